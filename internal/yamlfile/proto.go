@@ -1,0 +1,29 @@
+package yamlfile
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+
+	"google.golang.org/protobuf/encoding/protojson"
+	"google.golang.org/protobuf/proto"
+)
+
+// jsonPosition matches protojson's prefix, whose position is not one in the user's file.
+var jsonPosition = regexp.MustCompile(`^proto:[\s\x{a0}]*(syntax error )?(\(line \d+:\d+\): )?`)
+
+// DecodeProto fills a message of the contract from a file in its JSON form, written as JSON or YAML.
+func DecodeProto(name string, data []byte, into proto.Message) error {
+	var value any
+	if err := Decode(name, data, &value); err != nil {
+		return err
+	}
+	encoded, err := json.Marshal(value)
+	if err == nil {
+		err = protojson.Unmarshal(encoded, into)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %s", name, jsonPosition.ReplaceAllString(err.Error(), ""))
+	}
+	return nil
+}

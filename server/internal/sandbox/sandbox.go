@@ -1,0 +1,145 @@
+// Package sandbox is the only place where a target's code runs. It defines what a back end must
+// offer and carries no host path, so that a remote back end fits it too.
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+)
+
+// The folders that every sandbox has. Fixed paths keep build caches valid from one to the next.
+const (
+	// WorkDir holds the tree, and is where commands start.
+	WorkDir = "/work"
+	// ScratchDir holds build output and reports, outside the tree.
+	ScratchDir = "/scratch"
+	// HomeDir is $HOME. /tmp is private and writable too.
+	HomeDir = "/scratch/home"
+	// SnapshotDir holds each snapshot, read-only, in a folder named by its Recipe.Name.
+	SnapshotDir = "/snapshot"
+)
+
+// ErrUnavailable means that isolation cannot be had. The wrapping error gives the remedy.
+var ErrUnavailable = errors.New("no sandbox is available")
+
+// Provider makes sandboxes and the snapshots that they start from.
+type Provider interface {
+	// Prepare returns the recipe's snapshot, building it only if no process has done so before.
+	// It is the only step that may use the network. progress may be nil.
+	Prepare(ctx context.Context, recipe Recipe, progress func(line string)) (Snapshot, error)
+	Create(ctx context.Context, spec Spec) (Sandbox, error)
+	// Sweep destroys the sandboxes whose creating process has died, and returns their ids.
+	Sweep(ctx context.Context) ([]string, error)
+}
+
+// Sandbox has private loopback, no other network and none of the host's environment. Files last
+// from one Exec to the next; processes do not. Its methods may be called concurrently.
+type Sandbox interface {
+	Info() Info
+	// Put unpacks a tar into dir, replacing the files that it names.
+	Put(ctx context.Context, dir string, tar io.Reader) error
+	// Exec returns an error only when the command could not be run or watched. A command that
+	// fails, is not found or passes a limit is a Result.
+	Exec(ctx context.Context, cmd Command) (Result, error)
+	// Get writes a folder's contents, or one file under its base name, as a tar. It follows no
+	// symbolic link, and a missing path is fs.ErrNotExist.
+	Get(ctx context.Context, path string, tar io.Writer) error
+	// Destroy returns nil only once the sandbox is gone. It can be repeated.
+	Destroy(ctx context.Context) error
+}
+
+// Archive is a set of files that a back end may cache by its digest.
+type Archive interface {
+	Digest() string
+	WriteTar(w io.Writer) error
+}
+
+// Spec describes a sandbox.
+type Spec struct {
+	// Role says what it is for, such as "engineer" or "verifier".
+	Role string
+	// Secret keeps its commands' output out of the timeline.
+	Secret    bool
+	Snapshots []Snapshot
+	// Files, if set, is the first content of WorkDir.
+	Files  Archive
+	Limits Limits
+}
+
+// Info is the isolation that really applies, in words for the evidence.
+type Info struct {
+	ID      string
+	Backend string
+	Network string
+	Limits  string
+}
+
+// Limits bounds a sandbox. A zero field takes its value from DefaultLimits.
+type Limits struct {
+	// Time and OutputBytes bound each command.
+	Time        time.Duration
+	OutputBytes int64
+	MemoryBytes int64
+	DiskBytes   int64
+	Processes   int
+}
+
+// DefaultLimits fit the suite of a large repository.
+var DefaultLimits = Limits{
+	Time:        10 * time.Minute,
+	OutputBytes: 64 << 20,
+	MemoryBytes: 4 << 30,
+	DiskBytes:   8 << 30,
+	Processes:   2048,
+}
+
+// Command is a program run directly, with no shell.
+type Command struct {
+	Args []string
+	// Dir defaults to WorkDir.
+	Dir string
+	// Env holds KEY=VALUE pairs, added to HOME, LANG, TMPDIR and a PATH with the snapshots' tools.
+	Env   []string
+	Stdin []byte
+	// Timeout defaults to the sandbox's time limit.
+	Timeout time.Duration
+	// Service, if set, starts first on the same loopback and is killed when the command ends.
+	// Where the back end can, the two see nothing of each other's processes.
+	Service *Service
+}
+
+// Service is a server that runs beside one command.
+type Service struct {
+	Args []string
+	Dir  string
+	Env  []string
+	// Hidden lists folders under ScratchDir that the service must neither read nor change.
+	Hidden []string
+}
+
+// Result is how a command ended.
+type Result struct {
+	// ExitCode is 127 when the program was not found, and 128 plus the signal that ended it.
+	ExitCode int
+	Stdout   []byte
+	Stderr   []byte
+	// ServiceOutput is what Command.Service printed.
+	ServiceOutput []byte
+	// Exceeded names the limit that stopped the command, if one did.
+	Exceeded Limit
+	Duration time.Duration
+}
+
+// Limit names one of Limits.
+type Limit string
+
+// The limits that can stop a command.
+const (
+	LimitTime      Limit = "time"
+	LimitOutput    Limit = "output"
+	LimitMemory    Limit = "memory"
+	LimitDisk      Limit = "disk"
+	LimitProcesses Limit = "processes"
+)

@@ -1,0 +1,32 @@
+package sandbox
+
+// Recipe says how to build a snapshot from trusted inputs. The snapshot's key covers the
+// toolchain and every field but Inputs and Registries.
+type Recipe struct {
+	// Name is the folder under SnapshotDir. Steps may write to it; afterwards it is read-only.
+	Name string
+	// Tools are programs, such as "go" or "node", whose installations every sandbox with this
+	// snapshot can see. A back end that runs images expects them in Image instead.
+	Tools []string
+	Image string
+	// Parents are mounted while the steps run. A sandbox must list them too.
+	Parents []Snapshot
+	// Key is a digest of whatever in Inputs decides the result: lock files, say.
+	Key string
+	// Inputs, if set, is the content of WorkDir while the steps run. It is not kept.
+	Inputs Archive
+	// Steps run in order, and each must exit 0.
+	Steps []Command
+	// Registries gives the steps the network, with the user's proxy, certificate and registry
+	// settings. Those settings are not kept.
+	Registries bool
+}
+
+// Snapshot is a prepared, read-only folder with the tools that made it.
+type Snapshot struct {
+	// ID means something only to the provider that prepared it.
+	ID   string
+	Name string
+	// Toolchain gives the tools' versions, with no host path.
+	Toolchain string
+}
