@@ -1,0 +1,115 @@
+package tree
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// FromDir reads a folder as FromFS does. No link leads it outside the folder.
+func FromDir(dir string) (*Tree, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	return FromFS(root.FS())
+}
+
+// FromFS reads every file and link, but nothing in .git.
+func FromFS(fsys fs.FS) (*Tree, error) {
+	var paths []string
+	err := fs.WalkDir(fsys, ".", func(path string, d fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case d.IsDir() && inGit(d.Name()):
+			return fs.SkipDir
+		case !d.IsDir() && !inGit(d.Name()):
+			paths = append(paths, path)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return FromPaths(fsys, paths)
+}
+
+// FromPaths reads the named files and links. It passes over folders, sockets, pipes and devices.
+func FromPaths(fsys fs.FS, paths []string) (*Tree, error) {
+	var budget Budget
+	modes := make(map[string]Mode, len(paths))
+	for _, path := range paths {
+		info, err := fs.Lstat(fsys, path)
+		if err != nil {
+			return nil, err
+		}
+		if mode, ok := modeOf(info.Mode()); ok {
+			if err := budget.Add(path, info.Size()); err != nil {
+				return nil, err
+			}
+			modes[path] = mode
+		}
+	}
+	contents := make([][]byte, len(paths))
+	var readers errgroup.Group
+	workers := runtime.GOMAXPROCS(0)
+	for first := range workers {
+		readers.Go(func() (err error) {
+			for i := first; i < len(paths) && err == nil; i += workers {
+				if mode, ok := modes[paths[i]]; ok {
+					contents[i], err = readContent(fsys, paths[i], mode)
+				}
+			}
+			return err
+		})
+	}
+	if err := readers.Wait(); err != nil {
+		return nil, fmt.Errorf("read the tree: %w", err)
+	}
+	files := make(map[string]File, len(modes))
+	for i, path := range paths {
+		if mode, ok := modes[path]; ok {
+			files[path] = File{Data: contents[i], Mode: mode}
+		}
+	}
+	return New(files)
+}
+
+func readContent(fsys fs.FS, path string, mode Mode) ([]byte, error) {
+	if mode == Symlink {
+		link, err := fs.ReadLink(fsys, path)
+		return []byte(link), err
+	}
+	return fs.ReadFile(fsys, path)
+}
+
+func modeOf(mode fs.FileMode) (Mode, bool) {
+	switch {
+	case mode&fs.ModeSymlink != 0:
+		return Symlink, true
+	case mode&0o100 != 0:
+		return Executable, mode.IsRegular()
+	default:
+		return Regular, mode.IsRegular()
+	}
+}
+
+// git returns the mode as git and patches write it.
+func (m Mode) git() fs.FileMode { return [...]fs.FileMode{0o100644, 0o100755, 0o120000}[m] }
+
+// GitMode reads a mode as git writes it. It reports false for a folder or a submodule.
+func GitMode(mode fs.FileMode) (Mode, bool) {
+	switch mode &^ 0o7777 {
+	case 0o120000:
+		return Symlink, true
+	case 0o100000:
+		return modeOf(mode.Perm())
+	default:
+		return Regular, false
+	}
+}
