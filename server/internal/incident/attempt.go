@@ -1,0 +1,164 @@
+package incident
+
+import (
+	"fmt"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/text"
+)
+
+const maxLeads = 200
+
+// Propose records an attempt that has a patch, and sends it to the verifier.
+func (c *Change) Propose(attempt *pb.Attempt) error {
+	c.addAttempt(attempt)
+	in, patch := c.Incident, attempt.GetPatch()
+	patch.Authors = slices.Clone(in.GetExternalAuthors())
+	in.Patch, in.Report, in.Verification = patch, attempt.GetReport(), nil
+	c.Emit(&pb.Event{
+		Summary: fmt.Sprintf("Attempt %d: %s proposes a patch to %s (+%d -%d)", attempt.GetNumber(), attempt.GetEngineer(),
+			text.Count(len(patch.GetFiles()), "file"), patch.GetAddedLines(), patch.GetRemovedLines()),
+		Detail: &pb.Event_PatchProposed{PatchProposed: &pb.PatchProposed{
+			Attempt: attempt.GetNumber(), Engineer: attempt.GetEngineer(), PatchSha256: patch.GetSha256(),
+		}},
+	})
+	return c.Move(Verifying, "Verifying in sandboxes that no engineer touched")
+}
+
+// GiveUp records an attempt that ended with no patch.
+func (c *Change) GiveUp(attempt *pb.Attempt) {
+	c.addAttempt(attempt)
+	attempt.EndTime = c.Now
+	c.Emit(Note("%s has no patch: %s", attempt.GetEngineer(), attempt.GetGaveUp()))
+}
+
+func (c *Change) addAttempt(attempt *pb.Attempt) {
+	attempt.Number, attempt.Run = int32(len(c.Incident.GetAttempts()))+1, c.Incident.GetRun()
+	c.Incident.Attempts = append(c.Incident.Attempts, attempt)
+}
+
+// Judge records the verdict on the last attempt. The incident stays VERIFYING until Conclude, so
+// that its sandboxes can be destroyed first.
+func (c *Change) Judge(verification *pb.Verification) error {
+	if c.Incident.GetState() != Verifying {
+		return c.wrongState("take a verdict")
+	}
+	attempt := LastAttempt(c.Incident)
+	attempt.Verification, attempt.EndTime = verification, c.Now
+	c.Incident.Verification = verification
+	c.Emit(&pb.Event{
+		Summary: verdictLine(verification),
+		Detail: &pb.Event_VerdictReached{VerdictReached: &pb.VerdictReached{
+			Attempt: attempt.GetNumber(), Verdict: verification.GetVerdict(), Strength: verification.GetStrength(),
+		}},
+	})
+	return nil
+}
+
+func verdictLine(v *pb.Verification) string {
+	switch {
+	case v.GetVerdict() == pb.Verdict_VERDICT_REJECTED:
+		return "Rejected: " + v.GetReason()
+	case v.GetVerdict() != pb.Verdict_VERDICT_VERIFIED:
+		return "Inconclusive: " + v.GetReason()
+	case v.GetStrength() == pb.Strength_STRENGTH_INDEPENDENT:
+		return "Verified (independent)"
+	default:
+		return "Verified (visible tests only)"
+	}
+}
+
+// Conclude ends a run whose attempts are over, as its last verdict demands.
+func (c *Change) Conclude() error {
+	verification := c.Incident.GetVerification()
+	switch {
+	case verification == nil:
+		return c.Stop(Unfixed, pb.Cause_CAUSE_NO_PATCH, "No patch was found: "+LastAttempt(c.Incident).GetGaveUp())
+	case verification.GetVerdict() == pb.Verdict_VERDICT_VERIFIED:
+		return c.Move(AwaitingApproval, "A verified patch awaits a decision")
+	case verification.GetVerdict() == pb.Verdict_VERDICT_REJECTED:
+		return c.Stop(Unfixed, pb.Cause_CAUSE_PATCH_REJECTED, "No patch held: "+verification.GetReason())
+	default:
+		return c.Stop(Inconclusive, pb.Cause_CAUSE_HARNESS_FAULT, "The patch could not be judged: "+verification.GetReason())
+	}
+}
+
+// LastAttempt returns nil when there is none.
+func LastAttempt(in *pb.Incident) *pb.Attempt {
+	if attempts := in.GetAttempts(); len(attempts) > 0 {
+		return attempts[len(attempts)-1]
+	}
+	return nil
+}
+
+// NextEngineer returns the first engineer that has neither given up nor used its tries in this
+// run, or "" when all have.
+func NextEngineer(in *pb.Incident, tries int) string {
+	used := map[string]int{}
+	for _, attempt := range in.GetAttempts() {
+		if attempt.GetRun() != in.GetRun() {
+			continue
+		}
+		used[attempt.GetEngineer()]++
+		if attempt.GetPatch() == nil || attempt.GetEngineer() == Candidate {
+			used[attempt.GetEngineer()] = tries
+		}
+	}
+	for _, name := range in.GetEngineers() {
+		if used[name] < tries {
+			return name
+		}
+	}
+	return ""
+}
+
+// Two engineers that the rules of an incident know by name.
+const (
+	// Candidate proposes the finding's own patch, once.
+	Candidate = "candidate"
+	// External waits for a client outside Patchlane.
+	External = "external"
+)
+
+// AddLeads keeps the leads that are new.
+func (c *Change) AddLeads(leads []*pb.Lead) {
+	for _, lead := range leads {
+		if len(c.Incident.GetLeads()) < maxLeads {
+			c.Incident.Leads = appendNew(c.Incident.GetLeads(), lead)
+		}
+	}
+}
+
+// Seat records who fills a role.
+func (c *Change) Seat(role string, seat *pb.Seat) {
+	seat = proto.CloneOf(seat)
+	seat.Role = role
+	c.Incident.Seats = appendNew(c.Incident.GetSeats(), seat)
+}
+
+func appendNew[M proto.Message](list []M, item M) []M {
+	if slices.ContainsFunc(list, func(old M) bool { return proto.Equal(old, item) }) {
+		return list
+	}
+	return append(list, item)
+}
+
+// AddSpend adds to the incident's total.
+func (c *Change) AddSpend(delta *pb.Spend) {
+	if c.Incident.GetSpend() == nil {
+		c.Incident.Spend = &pb.Spend{}
+	}
+	total := c.Incident.GetSpend()
+	total.InputTokens += delta.GetInputTokens()
+	total.OutputTokens += delta.GetOutputTokens()
+	total.CachedInputTokens += delta.GetCachedInputTokens()
+	total.Turns += delta.GetTurns()
+	total.ToolCalls += delta.GetToolCalls()
+	total.BlockedToolCalls += delta.GetBlockedToolCalls()
+	total.CostMicros += delta.GetCostMicros()
+	total.CostUnknown = total.GetCostUnknown() || delta.GetCostUnknown()
+	total.Milliseconds += delta.GetMilliseconds()
+}

@@ -1,0 +1,87 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"time"
+)
+
+// NodeID names this connection among the nodes. No two processes share one.
+func (s *Store) NodeID() string { return s.node }
+
+// Beat shows that this node is alive, working a queue and reachable at an address.
+func (s *Store) Beat(ctx context.Context, queue, address string) error {
+	return s.exec(ctx, `INSERT INTO nodes (id, queue, address, beat) VALUES ($1, $2, $3, 0)
+		ON CONFLICT (id) DO UPDATE SET beat = nodes.beat + 1`, s.node, queue, address)
+}
+
+// Beats returns each node's count of beats. Counts are compared, not clocks, which differ.
+func (s *Store) Beats(ctx context.Context) (map[string]int64, error) {
+	beats := map[string]int64{}
+	_, err := collect(ctx, s.reader, func(rows *sql.Rows, id *string) error {
+		var beat int64
+		err := rows.Scan(id, &beat)
+		beats[*id] = beat
+		return err
+	}, `SELECT id, beat FROM nodes`)
+	return beats, err
+}
+
+// Expire forgets a node, unless it has beaten again since.
+func (s *Store) Expire(ctx context.Context, node string, beat int64) error {
+	return s.exec(ctx, `DELETE FROM nodes WHERE id = $1 AND beat = $2`, node, beat)
+}
+
+// Leave forgets this node.
+func (s *Store) Leave(ctx context.Context) error {
+	return s.exec(ctx, `DELETE FROM nodes WHERE id = $1`, s.node)
+}
+
+const leaseInterval = 500 * time.Millisecond
+
+// Lead runs work on one live node at a time, until ctx is done or work fails. A node that loses the
+// lease has work's context cancelled, but may overlap with the next for a moment.
+func (s *Store) Lead(ctx context.Context, name string, work func(context.Context) error) error {
+	for ctx.Err() == nil {
+		if s.lease(ctx, name) {
+			leading, lose := context.WithCancel(ctx)
+			go func() {
+				defer lose()
+				for sleep(leading, leaseInterval) && s.lease(leading, name) {
+				}
+			}()
+			err := work(leading)
+			lost := leading.Err() != nil
+			lose()
+			if !lost {
+				return errors.Join(err, s.exec(ctx, `DELETE FROM leases WHERE name = $1 AND node = $2`, name, s.node))
+			}
+		}
+		sleep(ctx, leaseInterval)
+	}
+	return nil
+}
+
+// lease takes a lease that no live node holds, and reports whether this node has it.
+func (s *Store) lease(ctx context.Context, name string) bool {
+	var holder string
+	err := s.reader.QueryRowContext(ctx, `SELECT node FROM leases WHERE name = $1
+		AND (node = $2 OR node IN (SELECT id FROM nodes))`, name, s.node).Scan(&holder)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = s.writer.QueryRowContext(ctx, `INSERT INTO leases (name, node) VALUES ($1, $2)
+			ON CONFLICT (name) DO UPDATE SET node = $2 WHERE leases.node NOT IN (SELECT id FROM nodes)
+			RETURNING node`, name, s.node).Scan(&holder)
+	}
+	return err == nil && holder == s.node
+}
+
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,150 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
+	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+	"github.com/riverqueue/river/riverdriver/riversqlite"
+	"github.com/riverqueue/river/rivermigrate"
+	_ "modernc.org/sqlite" // Registers the "sqlite" driver.
+)
+
+//go:embed migrations/*.sql
+var migrations embed.FS
+
+const (
+	readers = 8
+	// migrationLock is the PostgreSQL advisory lock that lets one node at a time migrate.
+	migrationLock = 0x70617463686c616e
+)
+
+func (s *Store) openSQLite(ctx context.Context, path string) error {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return err
+	}
+	lock := flock.New(path + ".lock")
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := createPrivate(path); err != nil {
+		return err
+	}
+	// FULL, because an acknowledged approval must survive a power cut.
+	if s.writer, err = s.sqlitePool(path, 1, "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_pragma=journal_size_limit(67108864)"); err != nil {
+		return err
+	}
+	if s.reader, err = s.sqlitePool(path, readers, "_pragma=query_only(ON)"); err != nil {
+		return err
+	}
+	s.driver = riversqlite.New(s.writer)
+	return s.migrate(ctx, goose.DialectSQLite3)
+}
+
+// createPrivate makes the file if it is missing; SQLite gives its journals the same mode. It must
+// not open an existing one, as closing that would drop this process's locks on it.
+func createPrivate(path string) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL, 0o600)
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func (s *Store) sqlitePool(path string, size int, options string) (*sql.DB, error) {
+	address := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(30000)&" + options}
+	db, err := sql.Open("sqlite", address.String())
+	if err != nil {
+		return nil, err
+	}
+	db.SetMaxOpenConns(size)
+	db.SetMaxIdleConns(size)
+	s.closers = append(s.closers, db)
+	return db, nil
+}
+
+func (s *Store) openPostgres(ctx context.Context, address string) error {
+	config, err := pgxpool.ParseConfig(address)
+	if err != nil {
+		return err
+	}
+	conn := config.ConnConfig.Copy()
+	// A node that is paused inside a transaction must not hold its locks against the node that takes over.
+	conn.RuntimeParams["idle_in_transaction_session_timeout"] = "3000"
+	s.writer = stdlib.OpenDB(*conn)
+	s.writer.SetMaxOpenConns(2 * readers)
+	s.writer.SetMaxIdleConns(readers)
+	s.reader = s.writer
+	config.MaxConns = 2
+	listener, err := pgxpool.NewWithConfig(ctx, config)
+	s.closers = append(s.closers, s.writer)
+	if err != nil {
+		return err
+	}
+	s.closers = append(s.closers, poolCloser{listener})
+	s.driver = riverdatabasesql.NewWithPgxListener(s.writer, listener)
+
+	lock, err := pgx.ConnectConfig(ctx, config.ConnConfig)
+	if err != nil {
+		return err
+	}
+	// Closing the connection frees the lock.
+	defer lock.Close(context.WithoutCancel(ctx))
+	if _, err := lock.Exec(ctx, `SELECT pg_advisory_lock($1)`, migrationLock); err != nil {
+		return err
+	}
+	return s.migrate(ctx, goose.DialectPostgres)
+}
+
+type poolCloser struct{ pool *pgxpool.Pool }
+
+func (p poolCloser) Close() error {
+	p.pool.Close()
+	return nil
+}
+
+func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
+	files, err := fs.Sub(migrations, "migrations")
+	if err != nil {
+		return err
+	}
+	ours, err := goose.NewProvider(dialect, s.writer, files)
+	if err != nil {
+		return err
+	}
+	stored, known, err := ours.GetVersions(ctx)
+	if err != nil {
+		return err
+	}
+	if stored > known {
+		return fmt.Errorf("its schema is version %d, from a later release; this one knows up to %d", stored, known)
+	}
+	if _, err := ours.Up(ctx); err != nil {
+		return err
+	}
+	rivers, err := rivermigrate.New(s.driver, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	_, err = rivers.Migrate(ctx, rivermigrate.DirectionUp, nil)
+	return err
+}
