@@ -156,7 +156,7 @@ func applyBinary(f *gitdiff.File, old File) ([]byte, error) {
 	if f.BinaryFragment == nil {
 		return nil, errors.New("the binary content is missing; make the patch with `git diff --binary`")
 	}
-	if id := blobID(&old); !f.IsNew && len(f.OldOIDPrefix) <= len(id) && f.OldOIDPrefix != id {
+	if !f.IsNew && !old.IsGitBlob(f.OldOIDPrefix) {
 		return nil, errors.New("the binary patch was made from other content")
 	}
 	var out bytes.Buffer

@@ -4,7 +4,10 @@ import (
 	"bytes"
 	"compress/zlib"
 	"crypto/sha1"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
+	"hash"
 	"path"
 	"strings"
 	"unicode/utf8"
@@ -136,8 +139,19 @@ func blobID(f *File) string {
 	if f == nil {
 		return strings.Repeat("0", 2*sha1.Size)
 	}
-	sum := sha1.New()
+	return f.gitHash(sha1.New())
+}
+
+func (f File) gitHash(sum hash.Hash) string {
 	fmt.Fprintf(sum, "blob %d\x00", len(f.Data))
 	sum.Write(f.Data)
-	return fmt.Sprintf("%x", sum.Sum(nil))
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// IsGitBlob reports whether git's full object id, of either length, names this content.
+func (f File) IsGitBlob(id string) bool {
+	if len(id) == 2*sha256.Size {
+		return id == f.gitHash(sha256.New())
+	}
+	return id == f.gitHash(sha1.New())
 }

@@ -1,6 +1,7 @@
 package tree
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -39,12 +40,15 @@ func FromFS(fsys fs.FS) (*Tree, error) {
 	return FromPaths(fsys, paths)
 }
 
-// FromPaths reads the named files and links. It passes over folders, sockets, pipes and devices.
+// FromPaths reads the named files and links. It passes over a path that is missing or is neither.
 func FromPaths(fsys fs.FS, paths []string) (*Tree, error) {
 	var budget Budget
 	modes := make(map[string]Mode, len(paths))
 	for _, path := range paths {
 		info, err := fs.Lstat(fsys, path)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}
