@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Usage: apply.sh [DIR]
+# Applies the reproducer and the patch, only to the very tree on which they were verified.
+set -e
+bundle=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd -P)
+. "$bundle/common.sh"
+cd -P -- "${1:-.}"
+
+[ "$verdict" = verified ] || stop 1 "REFUSED: this patch was not verified (verdict: $verdict)."
+if is base; then
+  apply_diff reproducer.diff
+elif is after; then
+  echo "The patch is already applied."
+  exit 0
+elif ! is before; then
+  refuse base "the tree that was verified, so nothing was changed"
+fi
+apply_diff patch.diff
+is after || refuse after "the verified result"
+echo "Applied. The tree is now the one that was verified."

@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# Usage: verify.sh [DIR]
+# Shows the reproducer red, green with the patch, and red again, in a scratch copy of the base.
+# DIR, if given, must be the verified tree, patched or not; it is left untouched.
+# This runs the target's tests with no sandbox. Use the Containerfile or `patchlane evidence rerun`
+# for a bundle that you do not trust.
+set -e
+bundle=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd -P)
+. "$bundle/common.sh"
+need tar env ln
+
+mkdir "$scratch/tree"
+if [ $# -gt 0 ]; then
+  cd -P -- "$1"
+  is base || is after || is before || refuse base "the tree that was verified"
+  [ ! -d node_modules ] || ln -s "$PWD/node_modules" "$scratch/node_modules"
+fi
+
+if [ "$has_checks" != true ]; then
+  need patchlane gzip
+  COPYFILE_DISABLE=1 tar -czf "$scratch/bundle.tar.gz" -C "$bundle/.." evidence || stop 3 "INCONCLUSIVE: the bundle's folder must be called evidence."
+  patchlane evidence rerun "$scratch/bundle.tar.gz"
+  exit
+fi
+# shellcheck disable=SC2086
+need $tools
+
+cd "$scratch/tree"
+tar -xf "$bundle/base.tar"
+apply_diff reproducer.diff
+is before || refuse before "the tree that was verified"
+
+# A reading takes the test's own line of output. A missing tool or a build error prints neither.
+run_check() {
+  local passed=$1 failed=$2 status=0
+  shift 2
+  "$@" >"$scratch/output" 2>&1 || status=$?
+  if [ "$status" -ne 0 ] && grep -aEq -- "$failed" "$scratch/output"; then
+    reds=$((reds + 1))
+  elif [ "$status" -eq 0 ] && grep -aEq -- "$passed" "$scratch/output"; then
+    greens=$((greens + 1))
+  else
+    head -40 "$scratch/output" >&2
+    stop 3 "INCONCLUSIVE: the reproducer did not run."
+  fi
+}
+
+read_tree() {
+  reds=0 greens=0
+  each_check run_check
+  echo "$1: $reds failing, $greens passing"
+}
+
+read_tree "Before the patch"
+[ "$reds" -gt 0 ] || stop 3 "INCONCLUSIVE: the reproducer does not fail here."
+apply_diff patch.diff
+read_tree "With the patch"
+[ "$reds" -eq 0 ] || stop 1 "RED: the reproducer still fails with the patch."
+apply_diff patch.diff --reverse
+read_tree "With the patch reverted"
+[ "$reds" -gt 0 ] || stop 3 "INCONCLUSIVE: the failure did not return."
+[ "$verdict" = verified ] || stop 1 "The reproducer passes with the patch, but the whole proof did not hold (verdict: $verdict). See SUMMARY.md."
+echo "GREEN: the reproducer fails without the patch and passes with it. \`patchlane evidence rerun\` repeats the other proofs."
