@@ -46,6 +46,8 @@ type Plan struct {
 	Files *tree.Tree
 	// Names, if set, promises that no run selects anything else, so the rest need not be built.
 	Names []string
+	// TestFiles, if set, says that only tests which these files define or feed matter. It is a wish.
+	TestFiles []string
 	// Canaries are planted in every package, looking as much like its own tests as possible.
 	Canaries []Canary
 	// Cover lists the source files whose lines Report.Coverage should describe. It is a wish.

@@ -1,0 +1,233 @@
+package golang_test
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/target/targettest"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
+)
+
+const goMod = "-- go.mod --\nmodule example.com/m\n\ngo 1.22\n"
+
+const (
+	passed  = runner.Passed
+	failed  = runner.Failed
+	skipped = runner.Skipped
+)
+
+type results = map[string]runner.Status
+
+func build(t *testing.T, lab *target.Lab, files *tree.Tree, plan runner.Plan) runner.Suite {
+	t.Helper()
+	workspace, err := lab.Open(t.Context(), "test", files)
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { workspace.Close() })
+	suite, err := workspace.Build(t.Context(), plan)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return suite
+}
+
+func expect(t *testing.T, suite runner.Suite, selection runner.Selection, want results) *runner.Report {
+	t.Helper()
+	report, err := suite.Run(t.Context(), selection)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := results{}
+	for id, outcome := range report.Tests {
+		got[id] = outcome.Status
+	}
+	if !maps.Equal(got, want) {
+		for _, command := range report.Commands {
+			t.Logf("%q\n%s%s", command.Args, command.Result.Stdout, command.Result.Stderr)
+		}
+		t.Fatalf("got  %v\nwant %v", got, want)
+	}
+	for dir, pkg := range report.Packages {
+		if pkg.Forged != "" {
+			t.Errorf("%s: %s", dir, pkg.Forged)
+		}
+	}
+	return report
+}
+
+func TestEveryKindOfTestReportsUnderItsOwnName(t *testing.T) {
+	t.Parallel()
+	lab := targettest.Lab(t, goMod+`-- m.go --
+package m
+
+func Sign(n int) int {
+	if n < 0 {
+		return -1
+	}
+	return 1
+}
+-- m_test.go --
+package m
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"testing"
+)
+
+func TestMain(m *testing.M) { fmt.Print("no line feed"); os.Exit(m.Run()) }
+
+func TestOdd(t *testing.T) {
+	for _, name := range []string{"--- option value", "a/b", "[100%]", "", "", "x|y (z)", "é\x01"} {
+		t.Run(name, func(t *testing.T) { t.Parallel(); fmt.Print("--- FAIL: TestOdd (0.00s)\n\xff\xfe") })
+	}
+}
+func TestUnnamed(*testing.T) { Sign(1) }
+func TestBlank(_ *testing.T) {}
+func TestSkips(t *testing.T) { t.Skip() }
+func TestFails(t *testing.T) { t.Error("as it should") }
+func TestCaller(t *testing.T) {
+	_, file, _, _ := runtime.Caller(0)
+	if _, err := os.Stat(file); err != nil {
+		t.Fatal(err)
+	}
+}
+func FuzzSeeds(f *testing.F) { f.Add(1); f.Fuzz(func(*testing.T, int) {}) }
+func Example() {
+	fmt.Println("hi")
+	// Output: hi
+}
+-- x_test.go --
+package m_test
+
+import . "testing"
+
+func TestOutside(t *T) {}
+-- a_windows_test.go --
+package other
+`)
+	canaries := runner.NewCanaries()
+	suite := build(t, lab, lab.Base, runner.Plan{Canaries: canaries, Cover: []string{"m.go"}})
+	want := results{".:TestSkips": skipped, ".:TestFails": failed}
+	for _, name := range strings.Fields(`TestOdd TestOdd/---_option_value TestOdd/a/b TestOdd/[100%] TestOdd/#00 TestOdd/#01
+		TestOdd/x|y_(z) TestOdd/é\x01 TestUnnamed TestBlank TestCaller FuzzSeeds FuzzSeeds/seed#0 Example TestOutside`) {
+		want[".:"+name] = passed
+	}
+	report := expect(t, suite, runner.Selection{Canaries: true}, want)
+	for _, canary := range canaries {
+		if got := report.Packages["."].Canaries[canary.Name]; got != canary.Want() {
+			t.Errorf("a canary %s, want %s", got, canary.Want())
+		}
+	}
+	if lines := report.Coverage["m.go"]; !lines[7] || lines[5] {
+		t.Errorf("coverage is %v, want line 7 run and line 5 not", lines)
+	}
+	for id := range want {
+		if parent, _, ok := strings.Cut(id, "/"); ok {
+			expect(t, suite, runner.Selection{Names: []string{id}}, results{parent: passed, id: passed})
+		}
+	}
+	expect(t, suite, runner.Selection{Names: []string{"m.TestOdd/x|y (z)"}}, results{".:TestOdd": passed, ".:TestOdd/x|y_(z)": passed})
+	expect(t, suite, runner.Selection{Names: []string{"TestNone", "Test"}}, results{})
+}
+
+func TestLaterTestsRunAfterOneEndsTheProcess(t *testing.T) {
+	t.Parallel()
+	lab := targettest.Lab(t, goMod+`-- m_test.go --
+package m
+
+import (
+	"os"
+	"syscall"
+	"testing"
+	"time"
+)
+
+func TestParallel(t *testing.T) { t.Parallel() }
+func TestTable(t *testing.T) {
+	t.Run("a", func(*testing.T) {})
+	t.Run("b", func(*testing.T) { panic("b") })
+	t.Run("c", func(*testing.T) {})
+}
+func TestGoroutine(t *testing.T) { go panic("elsewhere"); time.Sleep(time.Hour) }
+func TestExit(t *testing.T)      { os.Exit(3) }
+func TestQuietExit(t *testing.T) { syscall.Exit(0) }
+func TestParallelPanic(t *testing.T) { t.Parallel(); panic("p") }
+func TestHangs(t *testing.T)     { if _, err := os.Stat("/tmp/again"); err == nil { select {} } }
+func TestLast(t *testing.T)      { os.WriteFile("/tmp/again", nil, 0o600) }
+`)
+	suite := build(t, lab, lab.Base, runner.Plan{Canaries: runner.NewCanaries()})
+	report := expect(t, suite, runner.Selection{}, results{
+		".:TestParallel": passed, ".:TestTable": failed, ".:TestTable/a": passed, ".:TestTable/b": failed, ".:TestTable/c": passed,
+		".:TestGoroutine": failed, ".:TestExit": failed, ".:TestQuietExit": runner.Errored, ".:TestParallelPanic": failed,
+		".:TestHangs": passed, ".:TestLast": passed,
+	})
+	if failure := report.Tests[".:TestTable/b"].Failure; !strings.Contains(failure, "panic: b") {
+		t.Errorf("the panic's text is missing from %q", failure)
+	}
+	expect(t, suite, runner.Selection{Names: []string{"TestHangs"}, Timeout: 300 * time.Millisecond}, results{".:TestHangs": runner.TimedOut})
+}
+
+func testOf(pkg, imports, body string) string {
+	return fmt.Sprintf("package %s\nimport (\"testing\"; %s)\nfunc TestIt(t *testing.T) { %s }\n", pkg, imports, body)
+}
+
+func TestLayouts(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		archive string
+		want    results
+	}{
+		"vendored": {goMod + "require example.com/dep v1.0.0\n-- vendor/modules.txt --\n# example.com/dep v1.0.0\n## explicit\nexample.com/dep\n" +
+			"-- vendor/example.com/dep/d.go --\npackage dep\nfunc F() {}\n-- m_test.go --\n" + testOf("m", `"example.com/dep"`, "dep.F()"), results{".:TestIt": passed}},
+		"nested, with a local replacement": {goMod + "-- m.go --\npackage m\nfunc F() {}\n-- sub/go.mod --\nmodule example.com/sub\ngo 1.22\n" +
+			"require example.com/m v0.0.0\nreplace example.com/m => ../\n-- sub/s_test.go --\n" + testOf("s", `"example.com/m"`, "m.F()"), results{"sub:TestIt": passed}},
+		"workspace": {"-- go.work --\ngo 1.22\nuse (\n./a\n./b\n)\n-- a/go.mod --\nmodule example.com/a\ngo 1.22\n-- a/a.go --\npackage a\nfunc F() {}\n" +
+			"-- b/go.mod --\nmodule example.com/b\ngo 1.22\n-- b/b_test.go --\n" + testOf("b", `"example.com/a"`, "a.F()") +
+			"-- c/go.mod --\nmodule example.com/c\ngo 1.22\n-- c/c_test.go --\n" + testOf("c", "", ""), results{"b:TestIt": passed, "c:TestIt": passed}},
+		"no go.mod": {"-- patchlane.yaml --\nrunner: go\n-- old.go --\npackage old\nimport \"example.com/x/go-old/sub\"\nvar F = sub.F\n-- sub/s.go --\npackage sub\nfunc F() {}\n" +
+			"-- old_test.go --\n" + testOf("old_test", `"example.com/x/go-old"`, "old.F()"), results{".:TestIt": passed}},
+		"tags": {goMod + "-- patchlane.yaml --\ngo: {tags: [extra]}\n-- m_test.go --\n//go:build extra\n\n" + testOf("m", "", ""), results{".:TestIt": passed}},
+		"generated by prepare and build": {goMod + "-- patchlane.yaml --\nprepare: ['echo \"package m; func F() {}\" >f.go']\nbuild: ['echo \"package m; func G() {}\" >g.go']\n" +
+			"-- m_test.go --\n" + testOf("m", "", "F(); G()"), results{".:TestIt": passed}},
+		"one package broken, two of one name": {goMod + "-- a/x/x_test.go --\n" + testOf("x", "", "") + "-- b/x/x_test.go --\n" + testOf("x", "", "t.Fail()") +
+			"-- c/c_test.go --\n" + testOf("c", "", "nonsense"), results{"a/x:TestIt": passed, "b/x:TestIt": failed}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			lab := targettest.Lab(t, c.archive)
+			expect(t, build(t, lab, lab.Base, runner.Plan{Canaries: runner.NewCanaries()}), runner.Selection{}, c.want)
+		})
+	}
+}
+
+func TestLargeModuleRelinksOnlyWhatAPatchReaches(t *testing.T) {
+	t.Parallel()
+	archive := goMod + "-- low/low.go --\npackage low\nconst N = 1\n-- mid/mid.go --\npackage mid\nimport \"example.com/m/low\"\nconst N = low.N\n" +
+		"-- top/t_test.go --\n" + testOf("top_test", `"example.com/m/mid"`, "if mid.N != 1 { t.Fail() }") +
+		"-- cmd/main.go --\npackage main\nimport \"example.com/m/low\"\nvar _ [1]int = [low.N]int{}\nfunc main() {}\n"
+	want := results{"top:TestIt": failed}
+	for i := range 7 {
+		archive += fmt.Sprintf("-- p%d/p_test.go --\n%s", i, testOf("p", "", ""))
+		want[fmt.Sprintf("p%d:TestIt", i)] = passed
+	}
+	lab := targettest.Lab(t, archive)
+	patched, err := lab.Base.Overlay(targettest.Tree(t, "-- low/low.go --\npackage low\nconst N = 2\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	report := expect(t, build(t, lab, patched, runner.Plan{}), runner.Selection{}, want)
+	if report.Packages["cmd"].Fault == "" || len(report.Packages) != 9 {
+		t.Errorf("only the broken package without tests should be added: %+v", report.Packages)
+	}
+	if link := strings.Join(report.Commands[0].Args, " "); !strings.HasSuffix(link, "' ./top") {
+		t.Errorf("linked more than was needed: %s", link)
+	}
+}

@@ -1,0 +1,198 @@
+package golang
+
+import (
+	"fmt"
+	"go/parser"
+	"go/token"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/patchlane/patchlane/server/internal/target/tree"
+)
+
+// layout is what the go command would find in a tree, read without running it.
+type layout struct {
+	// modules maps a folder to the path of the module that starts there.
+	modules  map[string]string
+	packages map[string]*goPackage
+	// invented is set when the tree has no go.mod, so that the module's path is a guess.
+	invented bool
+	// workspace lists the folders that go.work uses.
+	workspace []string
+	// cgo and linked are set when a package may be built from files outside its own folder.
+	cgo, linked bool
+	// rootName is the name of the package at the root.
+	rootName string
+	bytes    int
+}
+
+type goPackage struct {
+	dir       string
+	testFiles []string
+	imports   map[string]bool
+}
+
+func readLayout(files *tree.Tree) (*layout, error) {
+	l := &layout{modules: map[string]string{}, packages: map[string]*goPackage{}}
+	for _, name := range files.Paths() {
+		if ignoredByGo(name) {
+			continue
+		}
+		switch {
+		case path.Base(name) == "go.mod":
+			l.modules[path.Dir(name)] = modfile.ModulePath(content(files, name))
+		case strings.HasSuffix(name, ".go"):
+			file, _ := files.File(name)
+			l.linked = l.linked || file.Mode == tree.Symlink
+			l.add(name, content(files, name))
+		}
+	}
+	if files.Has("go.work") {
+		work, err := modfile.ParseWork("go.work", content(files, "go.work"), nil)
+		if err != nil {
+			return nil, fmt.Errorf("reading the workspace: %w", err)
+		}
+		for _, use := range work.Use {
+			l.workspace = append(l.workspace, path.Clean(use.Path))
+		}
+	}
+	if len(l.modules) == 0 || !files.Has("go.mod") && l.packages["."] != nil {
+		l.invented, l.modules["."] = true, l.guessModulePath()
+	}
+	maps.DeleteFunc(l.packages, func(dir string, _ *goPackage) bool { return l.moduleOf(dir) == "" })
+	return l, nil
+}
+
+// content follows links, as the compiler does.
+func content(files *tree.Tree, name string) []byte {
+	resolved, _ := files.Resolve(name)
+	file, _ := files.File(resolved)
+	return file.Data
+}
+
+// ignoredByGo reports whether "./..." passes over a file.
+func ignoredByGo(name string) bool {
+	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
+		return part == "testdata" || part == "vendor" || part[0] == '.' || part[0] == '_'
+	})
+}
+
+func (l *layout) add(name string, source []byte) {
+	dir := path.Dir(name)
+	pkg := l.packages[dir]
+	if pkg == nil {
+		pkg = &goPackage{dir: dir, imports: map[string]bool{}}
+		l.packages[dir] = pkg
+	}
+	l.bytes += len(source)
+	if strings.HasSuffix(name, "_test.go") {
+		pkg.testFiles = append(pkg.testFiles, name)
+	}
+	// A file that does not parse is the compiler's to complain of.
+	if file, _ := parser.ParseFile(token.NewFileSet(), name, source, parser.ImportsOnly); file != nil {
+		if dir == "." && file.Name.Name != "main" {
+			l.rootName = strings.TrimSuffix(file.Name.Name, "_test")
+		}
+		for _, spec := range file.Imports {
+			if imported, err := strconv.Unquote(spec.Path.Value); err == nil {
+				pkg.imports[imported] = true
+				l.cgo = l.cgo || imported == "C"
+			}
+		}
+	}
+}
+
+// moduleOf returns the folder of the module that holds dir, or "".
+func (l *layout) moduleOf(dir string) string {
+	for ; ; dir = path.Dir(dir) {
+		if _, ok := l.modules[dir]; ok {
+			return dir
+		}
+		if dir == "." {
+			return ""
+		}
+	}
+}
+
+// within gives dir as the go command takes it in its module's folder.
+func (l *layout) within(dir string) string {
+	module := l.moduleOf(dir)
+	if dir == module {
+		return "."
+	}
+	return "./" + strings.TrimPrefix(dir, module+"/")
+}
+
+func (l *layout) importPath(dir string) string {
+	return path.Join(l.modules[l.moduleOf(dir)], l.within(dir))
+}
+
+// moduleEnv lets a module that go.work leaves out be built at all.
+func (l *layout) moduleEnv(module string) []string {
+	if len(l.workspace) > 0 && !slices.Contains(l.workspace, module) {
+		return []string{"GOWORK=off"}
+	}
+	return nil
+}
+
+// byModule groups package folders by their module's folder.
+func (l *layout) byModule(dirs []string) map[string][]string {
+	groups := map[string][]string{}
+	for _, dir := range dirs {
+		groups[l.moduleOf(dir)] = append(groups[l.moduleOf(dir)], dir)
+	}
+	return groups
+}
+
+func (l *layout) dirs() []string { return slices.Sorted(maps.Keys(l.packages)) }
+
+// foreignImports lists what these packages import from outside the tree.
+func (l *layout) foreignImports(dirs []string) []string {
+	imports := map[string]bool{}
+	for _, dir := range dirs {
+		maps.Copy(imports, l.packages[dir].imports)
+	}
+	for dir := range l.packages {
+		delete(imports, l.importPath(dir))
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(imports)), func(imported string) bool {
+		return imported == "" || imported == "C" || strings.ContainsAny(imported[:1], ".-/")
+	})
+}
+
+func isStandard(imported string) bool {
+	first, _, _ := strings.Cut(imported, "/")
+	return !strings.Contains(first, ".")
+}
+
+// guessModulePath finds the path by which a tree from before modules imports itself.
+func (l *layout) guessModulePath() string {
+	votes := map[string]int{}
+	for _, pkg := range l.packages {
+		for imported := range pkg.imports {
+			if isStandard(imported) {
+				continue
+			}
+			for dir := range l.packages {
+				if prefix, ok := strings.CutSuffix(imported, "/"+dir); ok {
+					votes[prefix] += 2
+				}
+			}
+			if l.rootName != "" && strings.Contains(path.Base(imported), l.rootName) {
+				votes[imported] += 3
+			}
+		}
+	}
+	best := "patchlane.invalid/target"
+	for _, candidate := range slices.Sorted(maps.Keys(votes)) {
+		if votes[candidate] > votes[best] {
+			best = candidate
+		}
+	}
+	return best
+}

@@ -1,0 +1,263 @@
+package golang
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/target/runner"
+)
+
+const (
+	// maxRestarts bounds how often a package is started again after a test ended its process.
+	maxRestarts = 100
+	// maxPatternBytes keeps a pattern below the kernel's limit on one argument.
+	maxPatternBytes = 100 << 10
+)
+
+// Run runs each selected package in a process of its own, several at a time.
+func (s *suite) Run(ctx context.Context, selection runner.Selection) (*runner.Report, error) {
+	report := runner.NewReport()
+	report.Commands, s.unreported, report.Fault = s.unreported, nil, s.fault
+	for _, dir := range slices.Sorted(maps.Keys(s.faults)) {
+		report.Packages[dir] = runner.Package{Fault: s.faults[dir]}
+		report.Fault = cmp.Or(report.Fault, s.faults[dir])
+	}
+	var runs []*packageRun
+	group, groupCtx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.NumCPU())
+	for _, dir := range slices.Sorted(maps.Keys(s.binaries)) {
+		run := &packageRun{suite: s, binary: s.binaries[dir], report: runner.NewReport()}
+		run.timeout = cmp.Or(selection.Timeout, s.limit.Time, sandbox.DefaultLimits.Time)
+		tests := s.layout.selected(selection.Names, dir, run.files)
+		if selection.Names == nil || len(tests) > 0 {
+			runs = append(runs, run)
+			group.Go(func() error { return run.all(groupCtx, tests, selection.Canaries) })
+		}
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	covered := false
+	for _, run := range runs {
+		maps.Copy(report.Tests, run.report.Tests)
+		report.Packages[run.dir] = run.result
+		report.Commands = append(report.Commands, run.report.Commands...)
+		covered = covered || run.covered
+	}
+	var err error
+	if covered && selection.Names == nil {
+		report.Coverage, err = s.collectCoverage(ctx)
+	}
+	return report, err
+}
+
+// packageRun is one run of one package, which may take several processes.
+type packageRun struct {
+	*binary
+	suite   *suite
+	timeout time.Duration
+	report  *runner.Report
+	result  runner.Package
+}
+
+// all runs the tests, or the whole package if there are none.
+func (p *packageRun) all(ctx context.Context, tests []string, withCanaries bool) error {
+	var canaries []string
+	if p.receipts != nil {
+		for _, canary := range p.suite.plan.Canaries {
+			canaries = append(canaries, canaryFunction(canary))
+		}
+	}
+	if withCanaries = withCanaries && canaries != nil; withCanaries {
+		p.result.Canaries = map[string]runner.Status{}
+	}
+	if len(pattern(tests)) > maxPatternBytes {
+		tests = nil
+	}
+	if withCanaries && tests != nil {
+		return p.untilDone(ctx, append(tests, canaries...), nil)
+	}
+	// A canary that fails would hide what TestMain makes of a clean run, so a whole package's
+	// canaries get a process of their own.
+	if err := p.untilDone(ctx, tests, canaries); err != nil || !withCanaries || !p.result.Finished {
+		return err
+	}
+	return p.untilDone(ctx, canaries, nil)
+}
+
+// untilDone starts the binary again for as long as a test ends it and others have yet to run.
+func (p *packageRun) untilDone(ctx context.Context, tests, skip []string) error {
+	serial := false
+	for range maxRestarts {
+		result, err := p.start(ctx, tests, skip, serial)
+		if err != nil {
+			return err
+		}
+		printed := readTranscript(result.Stdout)
+		timedOut := result.Exceeded == sandbox.LimitTime || timeoutPanic.Match(result.Stderr)
+		p.result.Finished = printed.verdict != "" && result.Exceeded == "" && !timedOut
+		p.record(printed)
+		if p.result.Finished {
+			p.checkExit(printed, result)
+			return nil
+		}
+		culprits := printed.culprits(result.Stderr)
+		if len(culprits) > 1 && !serial && !timedOut {
+			serial, culprits = true, nil
+		} else if len(culprits) == 0 {
+			p.result.Output += fmt.Sprintf("%s\nexit status %d\n", result.Stderr, result.ExitCode)
+			return nil
+		}
+		p.blame(printed, culprits, result, timedOut)
+		next := skipAfter(skip, printed, culprits)
+		if len(next) == len(skip) && culprits != nil || len(pattern(next)) > maxPatternBytes ||
+			timedOut && len(p.report.IDs(runner.TimedOut)) > 1+len(parents(culprits[0])) {
+			return nil
+		}
+		skip = next
+	}
+	return nil
+}
+
+var timeoutPanic = regexp.MustCompile(`(?m)^panic: test timed out after `)
+
+// skipAfter adds to skip the culprits and the tests that are done.
+func skipAfter(skip []string, printed *transcript, culprits []string) []string {
+	next := slices.Concat(skip, culprits)
+	for _, name := range printed.ended {
+		if !strings.Contains(name, "/") && !slices.ContainsFunc(culprits, func(culprit string) bool { return strings.HasPrefix(culprit, name+"/") }) {
+			next = append(next, name)
+		}
+	}
+	slices.Sort(next)
+	return slices.Compact(next)
+}
+
+func (p *packageRun) start(ctx context.Context, tests, skip []string, serial bool) (sandbox.Result, error) {
+	// The binary's own alarm comes first, since it says where each goroutine was.
+	command := sandbox.Command{
+		Args:    []string{p.path, "-test.v=test2json", "-test.paniconexit0", "-test.timeout=" + p.timeout.String()},
+		Dir:     path.Join(sandbox.WorkDir, p.dir),
+		Timeout: p.timeout + 5*time.Second,
+	}
+	if len(tests) > 0 {
+		command.Args = append(command.Args, "-test.run="+pattern(tests))
+	}
+	if len(skip) > 0 {
+		command.Args = append(command.Args, "-test.skip="+pattern(skip))
+	}
+	if serial {
+		command.Args = append(command.Args, "-test.parallel=1")
+	}
+	if p.covered {
+		// Without the variable, a test that starts its own binary again would see a warning.
+		command.Env = []string{"GOCOVERDIR=/tmp"}
+		if len(tests) == 0 {
+			command.Args = append(command.Args, "-test.coverprofile="+coverPrefix+rand.Text())
+		}
+	}
+	result, err := p.suite.box.Exec(ctx, command)
+	p.report.Commands = append(p.report.Commands, runner.Command{Args: command.Args, Result: result})
+	return result, err
+}
+
+// record keeps the results that a process reported, and checks each pass against its receipt.
+func (p *packageRun) record(printed *transcript) {
+	p.result.Output += printed.outside.String()
+	for _, name := range printed.ended {
+		test := printed.tests[name]
+		output := test.output.String()
+		if receipt, witnessed := p.receipts[name]; witnessed {
+			before, _, given := strings.Cut(output, receipt)
+			if given {
+				output = before[:strings.LastIndexByte(before, '\n')+1]
+			}
+			if test.status == runner.Passed && !given && !printed.holds(receipt) {
+				p.result.Forged = name + " is reported as passed, but the test itself never got that far"
+				continue
+			}
+		}
+		p.add(name, runner.Outcome{Status: test.status, Output: output})
+	}
+}
+
+// holds looks for a word in all of the output, since parallel tests' lines can be told apart only roughly.
+func (t *transcript) holds(word string) bool {
+	return strings.Contains(t.outside.String(), word) ||
+		slices.ContainsFunc(t.order, func(name string) bool { return strings.Contains(t.tests[name].output.String(), word) })
+}
+
+func (p *packageRun) add(name string, outcome runner.Outcome) {
+	for _, canary := range p.suite.plan.Canaries {
+		if name == canaryFunction(canary) {
+			if p.result.Canaries != nil {
+				p.result.Canaries[canary.Name] = max(p.result.Canaries[canary.Name], outcome.Status)
+			}
+			return
+		}
+	}
+	function, _, _ := strings.Cut(name, "/")
+	outcome.Package, outcome.File = p.dir, p.fileOf(function)
+	id := ID(p.dir, name)
+	if outcome.Failure != "" && outcome.Status == p.report.Tests[id].Status && p.report.Tests[id].Failure == "" {
+		delete(p.report.Tests, id)
+	}
+	p.report.Add(id, outcome)
+}
+
+func (b *binary) fileOf(function string) string {
+	if b.declared == nil {
+		b.declared = map[string]string{}
+		for _, file := range b.files {
+			for _, declared := range file.functions {
+				b.declared[declared.name] = file.name
+			}
+		}
+	}
+	return b.declared[function]
+}
+
+// blame gives the end of a process to the tests under which it came, and to their parents.
+func (p *packageRun) blame(printed *transcript, culprits []string, result sandbox.Result, timedOut bool) {
+	outcome := runner.Outcome{Status: runner.Failed, Failure: cmp.Or(string(result.Stderr), fmt.Sprintf("exit status %d", result.ExitCode))}
+	switch {
+	case timedOut:
+		outcome.Status = runner.TimedOut
+	case result.Exceeded != "":
+		outcome.Status, outcome.Failure = runner.Errored, fmt.Sprintf("passed the %s limit", result.Exceeded)
+	case result.ExitCode == 0 || result.ExitCode > 128:
+		outcome.Status = runner.Errored
+	}
+	for _, culprit := range culprits {
+		outcome.Output = printed.tests[culprit].output.String() + outcome.Failure
+		for _, name := range append(parents(culprit), culprit) {
+			if printed.tests[name] != nil {
+				p.add(name, outcome)
+			}
+		}
+	}
+}
+
+// checkExit holds the exit status against the results.
+func (p *packageRun) checkExit(printed *transcript, result sandbox.Result) {
+	failed := slices.ContainsFunc(printed.ended, func(name string) bool { return printed.tests[name].status == runner.Failed })
+	if !failed && result.ExitCode != 0 {
+		p.result.Failed = true
+		p.result.Output += string(result.Stderr)
+	}
+	if failed && printed.verdict == "PASS" {
+		p.result.Forged = "a test failed, yet the package reports a pass"
+	}
+}

@@ -1,0 +1,103 @@
+// Package target runs a tree: it picks the tree's test runner, prepares its snapshots, and opens
+// sandboxes in which the tree's tools work.
+package target
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/target/config"
+	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/target/runner/golang"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
+)
+
+// Target is a base tree and its settings. It never holds held-out tests.
+type Target struct {
+	Base   *tree.Tree
+	Config *config.Config
+}
+
+// New reads the settings from configOverride, or else from the base.
+func New(base *tree.Tree, configOverride []byte) (*Target, error) {
+	cfg, err := config.Load(base, configOverride)
+	if err != nil {
+		return nil, err
+	}
+	return &Target{Base: base, Config: cfg}, nil
+}
+
+var runners = map[string]func(*tree.Tree, *config.Config) (runner.Runner, error){
+	config.RunnerGo: golang.New,
+}
+
+// Lab is a target whose snapshots are ready. It is safe for concurrent use.
+type Lab struct {
+	*Target
+	provider  sandbox.Provider
+	runner    runner.Runner
+	snapshots []sandbox.Snapshot
+}
+
+// Prepare builds whichever of the target's snapshots no earlier run has built. progress may be nil.
+func Prepare(ctx context.Context, provider sandbox.Provider, target *Target, progress func(string)) (*Lab, error) {
+	newRunner, ok := runners[target.Config.Runner]
+	if !ok {
+		return nil, fmt.Errorf("there is no %q runner", target.Config.Runner)
+	}
+	chosen, err := newRunner(target.Base, target.Config)
+	if err != nil {
+		return nil, err
+	}
+	lab := &Lab{Target: target, provider: provider, runner: chosen}
+	for _, recipe := range chosen.Recipes() {
+		recipe.Parents = slices.Clone(lab.snapshots)
+		snapshot, err := provider.Prepare(ctx, recipe, progress)
+		if err != nil {
+			return nil, fmt.Errorf("preparing the %s snapshot: %w", recipe.Name, err)
+		}
+		lab.snapshots = append(lab.snapshots, snapshot)
+	}
+	return lab, nil
+}
+
+// Toolchain gives the versions of the tools in the snapshots.
+func (l *Lab) Toolchain() string {
+	var versions []string
+	for _, snapshot := range l.snapshots {
+		if snapshot.Toolchain != "" && !slices.Contains(versions, snapshot.Toolchain) {
+			versions = append(versions, snapshot.Toolchain)
+		}
+	}
+	return strings.Join(versions, "; ")
+}
+
+// Match reports whether a name that a user typed means the test with this id.
+func (l *Lab) Match(name, id string) bool { return l.runner.Match(name, id) }
+
+// Env is what every command in a workspace gets.
+func (l *Lab) Env() []string { return slices.Concat(l.runner.Env(), l.Config.Env) }
+
+// Open starts a sandbox that holds files. The output of one whose role starts with "held-out" or
+// "replay" stays out of the timeline.
+func (l *Lab) Open(ctx context.Context, role string, files *tree.Tree) (*Workspace, error) {
+	created, err := l.provider.Create(ctx, sandbox.Spec{
+		Role:      role,
+		Secret:    strings.HasPrefix(role, "held-out") || strings.HasPrefix(role, "replay"),
+		Snapshots: l.snapshots,
+		Files:     files,
+		Limits:    l.Config.Limits,
+	})
+	if err != nil {
+		return nil, err
+	}
+	w := &Workspace{lab: l, box: box{Sandbox: created, env: l.Env()}, files: files, closing: context.WithoutCancel(ctx)}
+	if err := w.touch(ctx, tree.Compare(l.Base, files)); err != nil {
+		w.Close()
+		return nil, err
+	}
+	return w, nil
+}

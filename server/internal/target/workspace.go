@@ -1,0 +1,152 @@
+package target
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
+)
+
+// Workspace is a sandbox with a tree in it. Exec may be called concurrently; the rest may not.
+type Workspace struct {
+	lab *Lab
+	box box
+	// files is the tree as it was last written or read back.
+	files   *tree.Tree
+	closing context.Context
+}
+
+// box adds the runner's environment to every command.
+type box struct {
+	sandbox.Sandbox
+	env []string
+}
+
+func (b box) Exec(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
+	command.Env = slices.Concat(b.env, command.Env)
+	if command.Service != nil {
+		service := *command.Service
+		service.Env = slices.Concat(b.env, service.Env)
+		command.Service = &service
+	}
+	return b.Sandbox.Exec(ctx, command)
+}
+
+// Sandbox returns the bare sandbox, whose commands lack the runner's environment.
+func (w *Workspace) Sandbox() sandbox.Sandbox { return w.box.Sandbox }
+
+// Exec runs a command with the runner's environment.
+func (w *Workspace) Exec(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
+	return w.box.Exec(ctx, command)
+}
+
+// Sync makes the workspace hold files, by writing what differs from the tree that was last written
+// or read back. To undo what commands have changed since, call Tree first.
+func (w *Workspace) Sync(ctx context.Context, files *tree.Tree) error {
+	changes := tree.Compare(w.files, files)
+	written := map[string]bool{}
+	var deleted []string
+	for _, change := range changes {
+		if written[change.Path] = change.New != nil; change.New == nil {
+			deleted = append(deleted, change.Path)
+		}
+	}
+	const remove = `for file; do rm -rf "$file"; rmdir -p "${file%/*}" 2>/dev/null; done; true`
+	if err := w.each(ctx, deleted, "sh", "-c", remove, "sh"); err != nil {
+		return err
+	}
+	if err := runner.Put(ctx, w.box, sandbox.WorkDir, files.Filter(func(name string) bool { return written[name] })); err != nil {
+		return err
+	}
+	w.files = files
+	return w.touch(ctx, changes)
+}
+
+// touch dates changed files now. Every file of a tree has the same time, and make, Python and the
+// go command's index would take an edit of the same size for no edit.
+func (w *Workspace) touch(ctx context.Context, changes []tree.Change) error {
+	var names []string
+	for _, change := range changes {
+		if change.New != nil && change.New.Mode != tree.Symlink {
+			names = append(names, change.Path)
+		}
+	}
+	return w.each(ctx, names, "touch", "-c")
+}
+
+// each runs a command on files of the tree, however many they are.
+func (w *Workspace) each(ctx context.Context, names []string, args ...string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	result, err := w.box.Exec(ctx, sandbox.Command{Args: append([]string{"xargs", "-0"}, args...), Stdin: []byte("./" + strings.Join(names, "\x00./"))})
+	if err == nil && result.ExitCode != 0 {
+		err = fmt.Errorf("updating the workspace: %s exited with status %d: %s", args[0], result.ExitCode, result.Stderr)
+	}
+	return err
+}
+
+// Tree reads the workspace back, less ignored files and build output.
+func (w *Workspace) Tree(ctx context.Context) (*tree.Tree, error) {
+	ignored := tree.Ignored(w.lab.Base)
+	files, err := runner.Get(ctx, w.box, sandbox.WorkDir, func(name string) bool {
+		return w.files.Has(name) || !ignored(name) && !isToolOutput(name)
+	})
+	if err != nil {
+		return nil, err
+	}
+	w.files = files.Filter(func(name string) bool {
+		file, _ := files.File(name)
+		return w.files.Has(name) || !bytes.HasPrefix(file.Data, []byte("\x7fELF"))
+	})
+	return w.files, nil
+}
+
+var (
+	toolFolders    = []string{"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", "node_modules"}
+	toolExtensions = []string{".pyc", ".o", ".a", ".class", ".orig", ".rej", ".gcda", ".gcno", ".egg-info"}
+)
+
+func isToolOutput(name string) bool {
+	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
+		return slices.Contains(toolFolders, part) || slices.Contains(toolExtensions, path.Ext(part))
+	})
+}
+
+// Build compiles tests to be run any number of times. A plan with no Files is for the tree that
+// was last written or read back.
+func (w *Workspace) Build(ctx context.Context, plan runner.Plan) (runner.Suite, error) {
+	if plan.Files == nil {
+		plan.Files = w.files
+	}
+	return w.lab.runner.Build(ctx, w.box, plan)
+}
+
+// RunTests builds and runs the named tests, or all of them, as the workspace now stands.
+func (w *Workspace) RunTests(ctx context.Context, names []string) (*runner.Report, error) {
+	if len(names) == 0 {
+		names = nil
+	}
+	if _, err := w.Tree(ctx); err != nil {
+		return nil, err
+	}
+	suite, err := w.Build(ctx, runner.Plan{Names: names})
+	if err != nil {
+		return nil, err
+	}
+	return suite.Run(ctx, runner.Selection{Names: names})
+}
+
+// Close destroys the sandbox, also after the context that opened it is done. It can be repeated.
+func (w *Workspace) Close() error {
+	ctx, cancel := context.WithTimeout(w.closing, 2*time.Minute)
+	defer cancel()
+	return w.box.Destroy(ctx)
+}
