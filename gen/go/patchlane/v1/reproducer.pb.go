@@ -37,7 +37,7 @@ type Reproducer struct {
 	// The bug is a hang, so running out of time reads red.
 	Hang         bool          `protobuf:"varint,6,opt,name=hang,proto3" json:"hang,omitempty"`
 	Intermittent *Intermittent `protobuf:"bytes,7,opt,name=intermittent,proto3" json:"intermittent,omitempty"`
-	// The limit on one run. Zero means the target's limit.
+	// The limit on one run. Zero means ten seconds for a hang, and otherwise the target's limit.
 	TimeoutSeconds int32 `protobuf:"varint,8,opt,name=timeout_seconds,json=timeoutSeconds,proto3" json:"timeout_seconds,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
@@ -291,7 +291,10 @@ func (x *TestReproducer) GetNames() []string {
 type ChangedTestsReproducer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Old tests that the fix may remove or break.
-	Accepted      []string `protobuf:"bytes,1,rep,name=accepted,proto3" json:"accepted,omitempty"`
+	Accepted []string `protobuf:"bytes,1,rep,name=accepted,proto3" json:"accepted,omitempty"`
+	// The reproducer's files as they were, with `deleted` for one that was not there. A test that
+	// fails in that form too is not the change's own.
+	Before        []*File `protobuf:"bytes,2,rep,name=before,proto3" json:"before,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -333,6 +336,13 @@ func (x *ChangedTestsReproducer) GetAccepted() []string {
 	return nil
 }
 
+func (x *ChangedTestsReproducer) GetBefore() []*File {
+	if x != nil {
+		return x.Before
+	}
+	return nil
+}
+
 // A command that ends in a sanitizer report, a Go panic or a race report.
 type CommandReproducer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -341,6 +351,8 @@ type CommandReproducer struct {
 	Run   []string `protobuf:"bytes,2,rep,name=run,proto3" json:"run,omitempty"`
 	// An RE2 pattern that recognises the failure in the output, for failures of other kinds.
 	FailurePattern string `protobuf:"bytes,3,opt,name=failure_pattern,json=failurePattern,proto3" json:"failure_pattern,omitempty"`
+	// Exit statuses besides 0 with which a fixed program may end, as when it refuses the input.
+	GreenExitCodes []int32 `protobuf:"varint,4,rep,packed,name=green_exit_codes,json=greenExitCodes,proto3" json:"green_exit_codes,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
 }
@@ -394,6 +406,13 @@ func (x *CommandReproducer) GetFailurePattern() string {
 		return x.FailurePattern
 	}
 	return ""
+}
+
+func (x *CommandReproducer) GetGreenExitCodes() []int32 {
+	if x != nil {
+		return x.GreenExitCodes
+	}
+	return nil
 }
 
 // An exchange with the target's service on the sandbox's loopback.
@@ -720,15 +739,18 @@ const file_patchlane_v1_reproducer_proto_rawDesc = "" +
 	"executable\x12\x18\n" +
 	"\adeleted\x18\x04 \x01(\bR\adeleted\"<\n" +
 	"\x0eTestReproducer\x12*\n" +
-	"\x05names\x18\x01 \x03(\tB\x14\xbaH\x11\x92\x01\x0e\b\x01\x10\xc8\x01\"\ar\x05\x10\x01\x18\x80\bR\x05names\"F\n" +
+	"\x05names\x18\x01 \x03(\tB\x14\xbaH\x11\x92\x01\x0e\b\x01\x10\xc8\x01\"\ar\x05\x10\x01\x18\x80\bR\x05names\"}\n" +
 	"\x16ChangedTestsReproducer\x12,\n" +
 	"\baccepted\x18\x01 \x03(\tB\x10\xbaH\r\x92\x01\n" +
-	"\x10\xe8\a\"\x05r\x03\x18\x80\bR\baccepted\"\x94\x01\n" +
+	"\x10\xe8\a\"\x05r\x03\x18\x80\bR\baccepted\x125\n" +
+	"\x06before\x18\x02 \x03(\v2\x12.patchlane.v1.FileB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\x06before\"\xd0\x01\n" +
 	"\x11CommandReproducer\x12&\n" +
 	"\x05build\x18\x01 \x03(\tB\x10\xbaH\r\x92\x01\n" +
 	"\x10\x80\x02\"\x05r\x03\x18\x80@R\x05build\x12$\n" +
 	"\x03run\x18\x02 \x03(\tB\x12\xbaH\x0f\x92\x01\f\b\x01\x10\x80\x02\"\x05r\x03\x18\x80@R\x03run\x121\n" +
-	"\x0ffailure_pattern\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\x0efailurePattern\"\xb5\x03\n" +
+	"\x0ffailure_pattern\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\x0efailurePattern\x12:\n" +
+	"\x10green_exit_codes\x18\x04 \x03(\x05B\x10\xbaH\r\x92\x01\n" +
+	"\x10\x14\"\x06\x1a\x04\x18}(\x01R\x0egreenExitCodes\"\xb5\x03\n" +
 	"\x0eHttpReproducer\x12&\n" +
 	"\x05build\x18\x01 \x03(\tB\x10\xbaH\r\x92\x01\n" +
 	"\x10\x80\x02\"\x05r\x03\x18\x80@R\x05build\x12(\n" +
@@ -792,17 +814,18 @@ var file_patchlane_v1_reproducer_proto_depIdxs = []int32{
 	3,  // 3: patchlane.v1.Reproducer.changed_tests:type_name -> patchlane.v1.ChangedTestsReproducer
 	1,  // 4: patchlane.v1.Reproducer.files:type_name -> patchlane.v1.File
 	8,  // 5: patchlane.v1.Reproducer.intermittent:type_name -> patchlane.v1.Intermittent
-	6,  // 6: patchlane.v1.HttpReproducer.request:type_name -> patchlane.v1.HttpRequest
-	7,  // 7: patchlane.v1.HttpReproducer.red:type_name -> patchlane.v1.HttpRule
-	7,  // 8: patchlane.v1.HttpReproducer.green:type_name -> patchlane.v1.HttpRule
-	6,  // 9: patchlane.v1.HttpReproducer.benign_request:type_name -> patchlane.v1.HttpRequest
-	7,  // 10: patchlane.v1.HttpReproducer.benign:type_name -> patchlane.v1.HttpRule
-	9,  // 11: patchlane.v1.HttpRequest.headers:type_name -> patchlane.v1.HttpRequest.HeadersEntry
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	1,  // 6: patchlane.v1.ChangedTestsReproducer.before:type_name -> patchlane.v1.File
+	6,  // 7: patchlane.v1.HttpReproducer.request:type_name -> patchlane.v1.HttpRequest
+	7,  // 8: patchlane.v1.HttpReproducer.red:type_name -> patchlane.v1.HttpRule
+	7,  // 9: patchlane.v1.HttpReproducer.green:type_name -> patchlane.v1.HttpRule
+	6,  // 10: patchlane.v1.HttpReproducer.benign_request:type_name -> patchlane.v1.HttpRequest
+	7,  // 11: patchlane.v1.HttpReproducer.benign:type_name -> patchlane.v1.HttpRule
+	9,  // 12: patchlane.v1.HttpRequest.headers:type_name -> patchlane.v1.HttpRequest.HeadersEntry
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_patchlane_v1_reproducer_proto_init() }

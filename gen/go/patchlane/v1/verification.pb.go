@@ -138,7 +138,7 @@ type Strength int32
 const (
 	Strength_STRENGTH_UNSPECIFIED        Strength = 0
 	Strength_STRENGTH_VISIBLE_TESTS_ONLY Strength = 1
-	// Held-out tests or a replay agreed.
+	// Held-out tests or a replay saw the bug on the base, and agreed with the patch.
 	Strength_STRENGTH_INDEPENDENT Strength = 2
 )
 
@@ -334,7 +334,9 @@ type Reproduction struct {
 	WallFiles  int32  `protobuf:"varint,9,opt,name=wall_files,json=wallFiles,proto3" json:"wall_files,omitempty"`
 	Legs       []*Leg `protobuf:"bytes,10,rep,name=legs,proto3" json:"legs,omitempty"`
 	// Who wrote the reproducer: a caller or an engineer.
-	Author        string `protobuf:"bytes,11,opt,name=author,proto3" json:"author,omitempty"`
+	Author string `protobuf:"bytes,11,opt,name=author,proto3" json:"author,omitempty"`
+	// The kind and place of the failure, which is all that two runs share where its text varies.
+	Site          string `protobuf:"bytes,12,opt,name=site,proto3" json:"site,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -442,6 +444,13 @@ func (x *Reproduction) GetLegs() []*Leg {
 func (x *Reproduction) GetAuthor() string {
 	if x != nil {
 		return x.Author
+	}
+	return ""
+}
+
+func (x *Reproduction) GetSite() string {
+	if x != nil {
+		return x.Site
 	}
 	return ""
 }
@@ -576,10 +585,12 @@ func (x *Verification) GetDuration() *durationpb.Duration {
 
 // One step of the chain.
 type Proof struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Kind          ProofKind              `protobuf:"varint,1,opt,name=kind,proto3,enum=patchlane.v1.ProofKind" json:"kind,omitempty"`
-	Status        ProofStatus            `protobuf:"varint,2,opt,name=status,proto3,enum=patchlane.v1.ProofStatus" json:"status,omitempty"`
-	Detail        string                 `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Kind   ProofKind              `protobuf:"varint,1,opt,name=kind,proto3,enum=patchlane.v1.ProofKind" json:"kind,omitempty"`
+	Status ProofStatus            `protobuf:"varint,2,opt,name=status,proto3,enum=patchlane.v1.ProofStatus" json:"status,omitempty"`
+	Detail string                 `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
+	// What a failed check printed, cut to size. Always empty for held-out tests and the replay.
+	Output        string `protobuf:"bytes,4,opt,name=output,proto3" json:"output,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -631,6 +642,13 @@ func (x *Proof) GetStatus() ProofStatus {
 func (x *Proof) GetDetail() string {
 	if x != nil {
 		return x.Detail
+	}
+	return ""
+}
+
+func (x *Proof) GetOutput() string {
+	if x != nil {
+		return x.Output
 	}
 	return ""
 }
@@ -1212,7 +1230,7 @@ var File_patchlane_v1_verification_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_verification_proto_rawDesc = "" +
 	"\n" +
-	"\x1fpatchlane/v1/verification.proto\x12\fpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dpatchlane/v1/reproducer.proto\"\xff\x02\n" +
+	"\x1fpatchlane/v1/verification.proto\x12\fpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dpatchlane/v1/reproducer.proto\"\x93\x03\n" +
 	"\fReproduction\x128\n" +
 	"\n" +
 	"reproducer\x18\x01 \x01(\v2\x18.patchlane.v1.ReproducerR\n" +
@@ -1229,7 +1247,8 @@ const file_patchlane_v1_verification_proto_rawDesc = "" +
 	"wall_files\x18\t \x01(\x05R\twallFiles\x12%\n" +
 	"\x04legs\x18\n" +
 	" \x03(\v2\x11.patchlane.v1.LegR\x04legs\x12\x16\n" +
-	"\x06author\x18\v \x01(\tR\x06author\"\x97\x04\n" +
+	"\x06author\x18\v \x01(\tR\x06author\x12\x12\n" +
+	"\x04site\x18\f \x01(\tR\x04site\"\x97\x04\n" +
 	"\fVerification\x12/\n" +
 	"\averdict\x18\x01 \x01(\x0e2\x15.patchlane.v1.VerdictR\averdict\x122\n" +
 	"\bstrength\x18\x02 \x01(\x0e2\x16.patchlane.v1.StrengthR\bstrength\x12\x16\n" +
@@ -1242,11 +1261,12 @@ const file_patchlane_v1_verification_proto_rawDesc = "" +
 	"\bheld_out\x18\t \x01(\v2\x1c.patchlane.v1.TestComparisonR\aheldOut\x126\n" +
 	"\x06replay\x18\n" +
 	" \x01(\v2\x1e.patchlane.v1.ReplayComparisonR\x06replay\x125\n" +
-	"\bduration\x18\v \x01(\v2\x19.google.protobuf.DurationR\bduration\"\x7f\n" +
+	"\bduration\x18\v \x01(\v2\x19.google.protobuf.DurationR\bduration\"\x97\x01\n" +
 	"\x05Proof\x12+\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x17.patchlane.v1.ProofKindR\x04kind\x121\n" +
 	"\x06status\x18\x02 \x01(\x0e2\x19.patchlane.v1.ProofStatusR\x06status\x12\x16\n" +
-	"\x06detail\x18\x03 \x01(\tR\x06detail\"]\n" +
+	"\x06detail\x18\x03 \x01(\tR\x06detail\x12\x16\n" +
+	"\x06output\x18\x04 \x01(\tR\x06output\"]\n" +
 	"\n" +
 	"TreeHashes\x12\x16\n" +
 	"\x06before\x18\x01 \x01(\tR\x06before\x12\x14\n" +
