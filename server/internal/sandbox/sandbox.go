@@ -24,6 +24,14 @@ const (
 // ErrUnavailable means that isolation cannot be had. The wrapping error gives the remedy.
 var ErrUnavailable = errors.New("no sandbox is available")
 
+// Unavailable is ErrUnavailable with its cause and its remedy apart.
+type Unavailable struct{ Cause, Remedy string }
+
+func (u *Unavailable) Error() string {
+	return ErrUnavailable.Error() + ": " + u.Cause + "\n" + u.Remedy
+}
+func (u *Unavailable) Unwrap() error { return ErrUnavailable }
+
 // Provider makes sandboxes and the snapshots that they start from.
 type Provider interface {
 	// Prepare returns the recipe's snapshot, building it only if no process has done so before.
@@ -32,6 +40,9 @@ type Provider interface {
 	Create(ctx context.Context, spec Spec) (Sandbox, error)
 	// Sweep destroys the sandboxes whose creating process has died, and returns their ids.
 	Sweep(ctx context.Context) ([]string, error)
+	// Remove destroys a sandbox that any process made with this configuration. It returns nil once
+	// the sandbox is gone, also if it never existed.
+	Remove(ctx context.Context, id string) error
 }
 
 // Sandbox has private loopback, no other network and none of the host's environment. Files last

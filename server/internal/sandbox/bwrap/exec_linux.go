@@ -1,0 +1,147 @@
+package bwrap
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/sandbox/internal/folder"
+	"github.com/patchlane/patchlane/server/internal/sandbox/internal/output"
+)
+
+// exceeded is the cause with which a limit ends a command's context.
+type exceeded sandbox.Limit
+
+func (e exceeded) Error() string { return "passed the " + string(e) + " limit" }
+
+// Exec implements sandbox.Sandbox.
+func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, error) {
+	if err := cmd.Check(); err != nil {
+		return sandbox.Result{}, err
+	}
+	ctx, done, err := b.use(ctx)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	defer done()
+	if ctx.Err() != nil {
+		return sandbox.Result{}, context.Cause(ctx)
+	}
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	group, err := b.provider.cgroups.create(b.id, b.limits)
+	if err != nil {
+		return sandbox.Result{}, err
+	}
+	defer group.remove()
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+
+	var stdout, stderr, served bytes.Buffer
+	budget := output.NewBudget(b.limits.OutputBytes, func() { stop(exceeded(sandbox.LimitOutput)) })
+	l := launch{args: cmd.Args, env: cmd.Env, dir: cmd.Dir, stdin: cmd.Stdin, stdout: budget.Into(&stdout), stderr: budget.Into(&stderr), group: group}
+	var processes []*process
+	stopService := func() {}
+	if cmd.Service != nil {
+		if l.network, err = b.provider.host.startAnchor(b.overlay, true, "true"); err != nil {
+			return sandbox.Result{}, err
+		}
+		defer l.network.close()
+		service, err := b.startService(ctx, cmd.Service, l, &served)
+		if err != nil {
+			return sandbox.Result{}, b.explain(fmt.Errorf("service: %w", err), served.String())
+		}
+		processes = append(processes, service)
+		stopService = func() {
+			service.kill()
+			service.wait()
+		}
+	}
+	began := time.Now()
+	command, err := b.start(l)
+	if err != nil {
+		stopService()
+		return sandbox.Result{}, b.explain(err, stderr.String())
+	}
+	b.provider.started.Store(true)
+	timer := time.AfterFunc(cmp.Or(cmd.Timeout, b.limits.Time), func() { stop(exceeded(sandbox.LimitTime)) })
+	status := command.wait(func() { timer.Stop() }, b.watch(running, stop, append(processes, command), group))
+	result := sandbox.Result{ExitCode: status, Duration: time.Since(began)}
+	stopService()
+	result.Stdout, result.Stderr, result.ServiceOutput = stdout.Bytes(), stderr.Bytes(), served.Bytes()
+
+	var limit exceeded
+	switch {
+	case ctx.Err() != nil:
+		return sandbox.Result{}, context.Cause(ctx)
+	case !isDir(b.dir):
+		return sandbox.Result{}, sandbox.ErrDestroyed
+	case status < 0:
+		return sandbox.Result{}, errors.New("bubblewrap was killed from outside the sandbox")
+	case errors.As(context.Cause(running), &limit):
+		result.Exceeded = sandbox.Limit(limit)
+	default:
+		result.Exceeded = cmp.Or(group.exceeded(), b.disk.check(nil, false))
+	}
+	if result.Exceeded == "" && status != 0 && b.disk.hostIsFull() {
+		return sandbox.Result{}, errors.New("the disk that holds the sandbox is full")
+	}
+	if result.Exceeded != "" && status == 0 {
+		result.ExitCode = 137
+	}
+	return result, nil
+}
+
+// startService starts a service on the loopback of the command that beside describes.
+func (b *box) startService(ctx context.Context, service *sandbox.Service, beside launch, printed *bytes.Buffer) (*process, error) {
+	var pinned, covers []string
+	for _, hidden := range slices.Sorted(slices.Values(service.Hidden)) {
+		_, within, _ := sandbox.Split(hidden)
+		hidden = path.Join(sandbox.ScratchDir, within)
+		if slices.ContainsFunc(covers, func(covered string) bool { return strings.HasPrefix(hidden+"/", covered+"/") }) {
+			continue
+		}
+		if err := folder.Make(ctx, b.hostPath(sandbox.ScratchDir), within, b.provider.host.owner); err != nil {
+			return nil, err
+		}
+		covers = append(covers, hidden)
+		for dir := path.Dir(hidden); dir != sandbox.ScratchDir; dir = path.Dir(dir) {
+			pinned = append(pinned, dir)
+		}
+	}
+	var mounts []string
+	// A mount point cannot be renamed, so the service cannot swap a hidden folder's parent.
+	slices.Sort(pinned)
+	for _, dir := range slices.Compact(pinned) {
+		mounts = append(mounts, "--bind", b.dir+dir, dir)
+	}
+	for _, dir := range covers {
+		mounts = append(mounts, "--tmpfs", dir, "--remount-ro", dir)
+	}
+	return b.start(launch{
+		args: service.Args, env: service.Env, dir: service.Dir, mounts: mounts, network: beside.network, group: beside.group,
+		stdout: output.NewBudget(b.limits.OutputBytes, nil).Into(printed),
+	})
+}
+
+// explain adds what bubblewrap said, and a remedy if no command has ever started here.
+func (b *box) explain(err error, said string) error {
+	if !errors.Is(err, errNotStarted) {
+		return err
+	}
+	err = fmt.Errorf("%w: %s", err, text.Line(said, 500))
+	if b.provider.started.Load() {
+		return err
+	}
+	return &sandbox.Unavailable{Cause: err.Error(), Remedy: remedy(os.DirFS("/"), b.provider.host.bwrap)}
+}

@@ -1,0 +1,31 @@
+// Package shell writes the few lines of POSIX shell with which every back end starts a command.
+package shell
+
+import (
+	"path"
+	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+)
+
+// SystemPath ends every sandbox's PATH.
+const SystemPath = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
+
+// Quote returns text that a shell reads back as exactly these words.
+func Quote(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	return strings.Join(quoted, " ")
+}
+
+// Enter returns lines that change to a command's folder, or exit, and then set its variables. The
+// later of two values wins.
+func Enter(dir string, env []string) string {
+	if !path.IsAbs(dir) {
+		dir = path.Join(sandbox.WorkDir, dir)
+	}
+	base := []string{"HOME=" + sandbox.HomeDir, "LANG=C.UTF-8", "TMPDIR=" + sandbox.TempDir}
+	return "cd " + Quote(dir) + " || exit 125\nunset OLDPWD\nexport " + Quote(append(base, env...)...) + "\n"
+}
