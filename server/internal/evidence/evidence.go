@@ -39,8 +39,6 @@ type Contents struct {
 	Base, HeldOut *tree.Tree
 	// Config is a patchlane.yaml that is kept outside the tree.
 	Config []byte
-	// Subdir is the folder of its repository that Base is. Only Package needs it.
-	Subdir string
 	// Records are the engineers' prompts, by name.
 	Records map[string][]byte
 	// IncludeHeldOut adds the held-out tests' source and output, and the prompts of their author.

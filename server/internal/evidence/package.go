@@ -42,8 +42,8 @@ func mailbox(c Contents) ([]byte, error) {
 		return nil, err
 	}
 	diff := patch.Diff
-	if c.Subdir != "" {
-		if diff, err = tree.Reroot(diff, c.Subdir); err != nil {
+	if prefix := c.Incident.GetBase().GetPrefix(); prefix != "" {
+		if diff, err = tree.Reroot(diff, prefix); err != nil {
 			return nil, err
 		}
 	}

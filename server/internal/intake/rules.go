@@ -132,7 +132,7 @@ func (r *Rule) complete() error {
 			return err
 		}
 		r.reproducer = &pb.Reproducer{}
-		if err := yamlfile.DecodeProto("reproducer", encoded, r.reproducer); err != nil {
+		if err := decodeWritten("reproducer", encoded, r.reproducer); err != nil {
 			return err
 		}
 	}
