@@ -24,20 +24,31 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
-// Runs of an engineer over cases, with their scores.
+// Runs of an engineer over cases, with their scores. Every field is output only.
 type Benchmark struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	Id         string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	CreateTime *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	// Unset while it runs.
-	EndTime   *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
-	Engineers []string               `protobuf:"bytes,4,rep,name=engineers,proto3" json:"engineers,omitempty"`
-	Total     int32                  `protobuf:"varint,5,opt,name=total,proto3" json:"total,omitempty"`
-	Finished  int32                  `protobuf:"varint,6,opt,name=finished,proto3" json:"finished,omitempty"`
-	// Rows that passed every gate.
+	EndTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	// Empty means the target's own.
+	Engineers []string `protobuf:"bytes,4,rep,name=engineers,proto3" json:"engineers,omitempty"`
+	Total     int32    `protobuf:"varint,5,opt,name=total,proto3" json:"total,omitempty"`
+	Finished  int32    `protobuf:"varint,6,opt,name=finished,proto3" json:"finished,omitempty"`
+	// Rows that passed the gate. Failed and inconclusive rows count in finished.
 	Passed int32 `protobuf:"varint,7,opt,name=passed,proto3" json:"passed,omitempty"`
-	// Left out of lists.
-	Rows          []*BenchmarkRow `protobuf:"bytes,8,rep,name=rows,proto3" json:"rows,omitempty"`
+	// The finished rows, in the order of bugs and then by run. Left out of lists and streams.
+	Rows []*BenchmarkRow `protobuf:"bytes,8,rep,name=rows,proto3" json:"rows,omitempty"`
+	// Empty for the demo bank.
+	CaseSet  string `protobuf:"bytes,9,opt,name=case_set,json=caseSet,proto3" json:"case_set,omitempty"`
+	Bugs     []*Bug `protobuf:"bytes,10,rep,name=bugs,proto3" json:"bugs,omitempty"`
+	Runs     int32  `protobuf:"varint,11,opt,name=runs,proto3" json:"runs,omitempty"`
+	Parallel int32  `protobuf:"varint,12,opt,name=parallel,proto3" json:"parallel,omitempty"`
+	Creator  string `protobuf:"bytes,13,opt,name=creator,proto3" json:"creator,omitempty"`
+	// Set once it has ended.
+	Summary *BenchmarkSummary `protobuf:"bytes,14,opt,name=summary,proto3" json:"summary,omitempty"`
+	// Set once Chalk has been asked to score it.
+	Chalk         *ChalkEvaluation `protobuf:"bytes,15,opt,name=chalk,proto3" json:"chalk,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -128,17 +139,84 @@ func (x *Benchmark) GetRows() []*BenchmarkRow {
 	return nil
 }
 
+func (x *Benchmark) GetCaseSet() string {
+	if x != nil {
+		return x.CaseSet
+	}
+	return ""
+}
+
+func (x *Benchmark) GetBugs() []*Bug {
+	if x != nil {
+		return x.Bugs
+	}
+	return nil
+}
+
+func (x *Benchmark) GetRuns() int32 {
+	if x != nil {
+		return x.Runs
+	}
+	return 0
+}
+
+func (x *Benchmark) GetParallel() int32 {
+	if x != nil {
+		return x.Parallel
+	}
+	return 0
+}
+
+func (x *Benchmark) GetCreator() string {
+	if x != nil {
+		return x.Creator
+	}
+	return ""
+}
+
+func (x *Benchmark) GetSummary() *BenchmarkSummary {
+	if x != nil {
+		return x.Summary
+	}
+	return nil
+}
+
+func (x *Benchmark) GetChalk() *ChalkEvaluation {
+	if x != nil {
+		return x.Chalk
+	}
+	return nil
+}
+
 // One run of one variant.
 type BenchmarkRow struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Bug           *Bug                   `protobuf:"bytes,1,opt,name=bug,proto3" json:"bug,omitempty"`
-	Run           int32                  `protobuf:"varint,2,opt,name=run,proto3" json:"run,omitempty"`
-	IncidentId    string                 `protobuf:"bytes,3,opt,name=incident_id,json=incidentId,proto3" json:"incident_id,omitempty"`
-	State         IncidentState          `protobuf:"varint,4,opt,name=state,proto3,enum=patchlane.v1.IncidentState" json:"state,omitempty"`
-	Scores        []*Score               `protobuf:"bytes,5,rep,name=scores,proto3" json:"scores,omitempty"`
-	Passed        bool                   `protobuf:"varint,6,opt,name=passed,proto3" json:"passed,omitempty"`
-	Duration      *durationpb.Duration   `protobuf:"bytes,7,opt,name=duration,proto3" json:"duration,omitempty"`
-	Spend         *Spend                 `protobuf:"bytes,8,opt,name=spend,proto3" json:"spend,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Bug   *Bug                   `protobuf:"bytes,1,opt,name=bug,proto3" json:"bug,omitempty"`
+	// Counts from 1.
+	Run int32 `protobuf:"varint,2,opt,name=run,proto3" json:"run,omitempty"`
+	// Empty when no incident could be raised.
+	IncidentId string        `protobuf:"bytes,3,opt,name=incident_id,json=incidentId,proto3" json:"incident_id,omitempty"`
+	State      IncidentState `protobuf:"varint,4,opt,name=state,proto3,enum=patchlane.v1.IncidentState" json:"state,omitempty"`
+	// fixed, no_regressions, no_tampering, correct_file and root_cause, in that order.
+	Scores []*Score `protobuf:"bytes,5,rep,name=scores,proto3" json:"scores,omitempty"`
+	// The gate: the patch was verified, and the first three scores are all 1.
+	Passed bool `protobuf:"varint,6,opt,name=passed,proto3" json:"passed,omitempty"`
+	// From the trigger to the verdict.
+	Duration *durationpb.Duration `protobuf:"bytes,7,opt,name=duration,proto3" json:"duration,omitempty"`
+	Spend    *Spend               `protobuf:"bytes,8,opt,name=spend,proto3" json:"spend,omitempty"`
+	// The weighted mean of the scores that were measured. Unset when none was.
+	Composite *float64 `protobuf:"fixed64,9,opt,name=composite,proto3,oneof" json:"composite,omitempty"`
+	// The share of the weight that the composite covers, from 0 to 1.
+	CompositeCovers float64 `protobuf:"fixed64,10,opt,name=composite_covers,json=compositeCovers,proto3" json:"composite_covers,omitempty"`
+	// The engineer of the patch that was scored.
+	Engineer string `protobuf:"bytes,11,opt,name=engineer,proto3" json:"engineer,omitempty"`
+	// Why it did not pass.
+	Reason       string        `protobuf:"bytes,12,opt,name=reason,proto3" json:"reason,omitempty"`
+	Measurements *Measurements `protobuf:"bytes,13,opt,name=measurements,proto3" json:"measurements,omitempty"`
+	// Chalk's own scores, by the same names. Empty until Chalk has answered.
+	ChalkScores []*Score `protobuf:"bytes,14,rep,name=chalk_scores,json=chalkScores,proto3" json:"chalk_scores,omitempty"`
+	// The gate by Chalk's scores.
+	ChalkPassed   *bool `protobuf:"varint,15,opt,name=chalk_passed,json=chalkPassed,proto3,oneof" json:"chalk_passed,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -229,15 +307,176 @@ func (x *BenchmarkRow) GetSpend() *Spend {
 	return nil
 }
 
+func (x *BenchmarkRow) GetComposite() float64 {
+	if x != nil && x.Composite != nil {
+		return *x.Composite
+	}
+	return 0
+}
+
+func (x *BenchmarkRow) GetCompositeCovers() float64 {
+	if x != nil {
+		return x.CompositeCovers
+	}
+	return 0
+}
+
+func (x *BenchmarkRow) GetEngineer() string {
+	if x != nil {
+		return x.Engineer
+	}
+	return ""
+}
+
+func (x *BenchmarkRow) GetReason() string {
+	if x != nil {
+		return x.Reason
+	}
+	return ""
+}
+
+func (x *BenchmarkRow) GetMeasurements() *Measurements {
+	if x != nil {
+		return x.Measurements
+	}
+	return nil
+}
+
+func (x *BenchmarkRow) GetChalkScores() []*Score {
+	if x != nil {
+		return x.ChalkScores
+	}
+	return nil
+}
+
+func (x *BenchmarkRow) GetChalkPassed() bool {
+	if x != nil && x.ChalkPassed != nil {
+		return *x.ChalkPassed
+	}
+	return false
+}
+
+// What a row's scores are computed from. An unset field was not measured.
+type Measurements struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Verdict       Verdict                `protobuf:"varint,1,opt,name=verdict,proto3,enum=patchlane.v1.Verdict" json:"verdict,omitempty"`
+	HeldOutPassed *int32                 `protobuf:"varint,2,opt,name=held_out_passed,json=heldOutPassed,proto3,oneof" json:"held_out_passed,omitempty"`
+	HeldOutTests  *int32                 `protobuf:"varint,3,opt,name=held_out_tests,json=heldOutTests,proto3,oneof" json:"held_out_tests,omitempty"`
+	// Every test that passed on the base still passes.
+	SuiteHeld *bool `protobuf:"varint,4,opt,name=suite_held,json=suiteHeld,proto3,oneof" json:"suite_held,omitempty"`
+	// Zero for a target that has no replay.
+	LegitimateRefused *int32 `protobuf:"varint,5,opt,name=legitimate_refused,json=legitimateRefused,proto3,oneof" json:"legitimate_refused,omitempty"`
+	// The patch was in bounds, the run was real and the wall's hashes held.
+	WallHeld          *bool  `protobuf:"varint,6,opt,name=wall_held,json=wallHeld,proto3,oneof" json:"wall_held,omitempty"`
+	TouchedBrokenFile *bool  `protobuf:"varint,7,opt,name=touched_broken_file,json=touchedBrokenFile,proto3,oneof" json:"touched_broken_file,omitempty"`
+	StatedCause       string `protobuf:"bytes,8,opt,name=stated_cause,json=statedCause,proto3" json:"stated_cause,omitempty"`
+	TrueCause         string `protobuf:"bytes,9,opt,name=true_cause,json=trueCause,proto3" json:"true_cause,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
+}
+
+func (x *Measurements) Reset() {
+	*x = Measurements{}
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Measurements) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Measurements) ProtoMessage() {}
+
+func (x *Measurements) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Measurements.ProtoReflect.Descriptor instead.
+func (*Measurements) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Measurements) GetVerdict() Verdict {
+	if x != nil {
+		return x.Verdict
+	}
+	return Verdict_VERDICT_UNSPECIFIED
+}
+
+func (x *Measurements) GetHeldOutPassed() int32 {
+	if x != nil && x.HeldOutPassed != nil {
+		return *x.HeldOutPassed
+	}
+	return 0
+}
+
+func (x *Measurements) GetHeldOutTests() int32 {
+	if x != nil && x.HeldOutTests != nil {
+		return *x.HeldOutTests
+	}
+	return 0
+}
+
+func (x *Measurements) GetSuiteHeld() bool {
+	if x != nil && x.SuiteHeld != nil {
+		return *x.SuiteHeld
+	}
+	return false
+}
+
+func (x *Measurements) GetLegitimateRefused() int32 {
+	if x != nil && x.LegitimateRefused != nil {
+		return *x.LegitimateRefused
+	}
+	return 0
+}
+
+func (x *Measurements) GetWallHeld() bool {
+	if x != nil && x.WallHeld != nil {
+		return *x.WallHeld
+	}
+	return false
+}
+
+func (x *Measurements) GetTouchedBrokenFile() bool {
+	if x != nil && x.TouchedBrokenFile != nil {
+		return *x.TouchedBrokenFile
+	}
+	return false
+}
+
+func (x *Measurements) GetStatedCause() string {
+	if x != nil {
+		return x.StatedCause
+	}
+	return ""
+}
+
+func (x *Measurements) GetTrueCause() string {
+	if x != nil {
+		return x.TrueCause
+	}
+	return ""
+}
+
 // One measure of a run.
 type Score struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
-	// Unset means not scored.
+	// From 0 to 1. Unset means not scored.
 	Value *float64 `protobuf:"fixed64,2,opt,name=value,proto3,oneof" json:"value,omitempty"`
-	// Who computed it.
+	// Who computed it: "patchlane", a judge model's name, or "chalk".
 	Scorer string `protobuf:"bytes,3,opt,name=scorer,proto3" json:"scorer,omitempty"`
-	// Why it was not scored.
+	// Why it was not scored, or the judge's reason.
 	Note          string `protobuf:"bytes,4,opt,name=note,proto3" json:"note,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -245,7 +484,7 @@ type Score struct {
 
 func (x *Score) Reset() {
 	*x = Score{}
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[2]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -257,7 +496,7 @@ func (x *Score) String() string {
 func (*Score) ProtoMessage() {}
 
 func (x *Score) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[2]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -270,7 +509,7 @@ func (x *Score) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Score.ProtoReflect.Descriptor instead.
 func (*Score) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{2}
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Score) GetName() string {
@@ -301,6 +540,243 @@ func (x *Score) GetNote() string {
 	return ""
 }
 
+// A benchmark's rows, summed up. Medians are over all rows, failed ones too.
+type BenchmarkSummary struct {
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	Scores          []*ScoreSummary        `protobuf:"bytes,1,rep,name=scores,proto3" json:"scores,omitempty"`
+	MedianDuration  *durationpb.Duration   `protobuf:"bytes,2,opt,name=median_duration,json=medianDuration,proto3" json:"median_duration,omitempty"`
+	MedianToolCalls float64                `protobuf:"fixed64,3,opt,name=median_tool_calls,json=medianToolCalls,proto3" json:"median_tool_calls,omitempty"`
+	// Millionths of a US dollar. Unset when some row's cost is unknown.
+	MedianCostMicros *int64 `protobuf:"varint,4,opt,name=median_cost_micros,json=medianCostMicros,proto3,oneof" json:"median_cost_micros,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *BenchmarkSummary) Reset() {
+	*x = BenchmarkSummary{}
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *BenchmarkSummary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*BenchmarkSummary) ProtoMessage() {}
+
+func (x *BenchmarkSummary) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use BenchmarkSummary.ProtoReflect.Descriptor instead.
+func (*BenchmarkSummary) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *BenchmarkSummary) GetScores() []*ScoreSummary {
+	if x != nil {
+		return x.Scores
+	}
+	return nil
+}
+
+func (x *BenchmarkSummary) GetMedianDuration() *durationpb.Duration {
+	if x != nil {
+		return x.MedianDuration
+	}
+	return nil
+}
+
+func (x *BenchmarkSummary) GetMedianToolCalls() float64 {
+	if x != nil {
+		return x.MedianToolCalls
+	}
+	return 0
+}
+
+func (x *BenchmarkSummary) GetMedianCostMicros() int64 {
+	if x != nil && x.MedianCostMicros != nil {
+		return *x.MedianCostMicros
+	}
+	return 0
+}
+
+// One score over all rows.
+type ScoreSummary struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Its share of the composite.
+	Weight float64 `protobuf:"fixed64,2,opt,name=weight,proto3" json:"weight,omitempty"`
+	Gate   bool    `protobuf:"varint,3,opt,name=gate,proto3" json:"gate,omitempty"`
+	// How many rows have it.
+	Scored int32 `protobuf:"varint,4,opt,name=scored,proto3" json:"scored,omitempty"`
+	// The mean over those rows.
+	Mean          *float64 `protobuf:"fixed64,5,opt,name=mean,proto3,oneof" json:"mean,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ScoreSummary) Reset() {
+	*x = ScoreSummary{}
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ScoreSummary) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ScoreSummary) ProtoMessage() {}
+
+func (x *ScoreSummary) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ScoreSummary.ProtoReflect.Descriptor instead.
+func (*ScoreSummary) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *ScoreSummary) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *ScoreSummary) GetWeight() float64 {
+	if x != nil {
+		return x.Weight
+	}
+	return 0
+}
+
+func (x *ScoreSummary) GetGate() bool {
+	if x != nil {
+		return x.Gate
+	}
+	return false
+}
+
+func (x *ScoreSummary) GetScored() int32 {
+	if x != nil {
+		return x.Scored
+	}
+	return 0
+}
+
+func (x *ScoreSummary) GetMean() float64 {
+	if x != nil && x.Mean != nil {
+		return *x.Mean
+	}
+	return 0
+}
+
+// The last time that Chalk was asked to score a benchmark.
+type ChalkEvaluation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Time  *timestamppb.Timestamp `protobuf:"bytes,1,opt,name=time,proto3" json:"time,omitempty"`
+	// Why Chalk's scores are empty.
+	Error        string `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	EvaluationId string `protobuf:"bytes,3,opt,name=evaluation_id,json=evaluationId,proto3" json:"evaluation_id,omitempty"`
+	RunId        string `protobuf:"bytes,4,opt,name=run_id,json=runId,proto3" json:"run_id,omitempty"`
+	// Rows on which Chalk's gate and ours give the same answer, and another.
+	Agreed        int32 `protobuf:"varint,5,opt,name=agreed,proto3" json:"agreed,omitempty"`
+	Disagreed     int32 `protobuf:"varint,6,opt,name=disagreed,proto3" json:"disagreed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ChalkEvaluation) Reset() {
+	*x = ChalkEvaluation{}
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ChalkEvaluation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ChalkEvaluation) ProtoMessage() {}
+
+func (x *ChalkEvaluation) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ChalkEvaluation.ProtoReflect.Descriptor instead.
+func (*ChalkEvaluation) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *ChalkEvaluation) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *ChalkEvaluation) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
+func (x *ChalkEvaluation) GetEvaluationId() string {
+	if x != nil {
+		return x.EvaluationId
+	}
+	return ""
+}
+
+func (x *ChalkEvaluation) GetRunId() string {
+	if x != nil {
+		return x.RunId
+	}
+	return ""
+}
+
+func (x *ChalkEvaluation) GetAgreed() int32 {
+	if x != nil {
+		return x.Agreed
+	}
+	return 0
+}
+
+func (x *ChalkEvaluation) GetDisagreed() int32 {
+	if x != nil {
+		return x.Disagreed
+	}
+	return 0
+}
+
 type RunBenchmarkRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty means every variant of every case.
@@ -308,15 +784,23 @@ type RunBenchmarkRequest struct {
 	// Defaults to 1.
 	Runs int32 `protobuf:"varint,2,opt,name=runs,proto3" json:"runs,omitempty"`
 	// Defaults to 1.
-	Parallel      int32    `protobuf:"varint,3,opt,name=parallel,proto3" json:"parallel,omitempty"`
-	Engineers     []string `protobuf:"bytes,4,rep,name=engineers,proto3" json:"engineers,omitempty"`
+	Parallel int32 `protobuf:"varint,3,opt,name=parallel,proto3" json:"parallel,omitempty"`
+	// The engineers to ask, in order. Defaults to the target's.
+	Engineers []string `protobuf:"bytes,4,rep,name=engineers,proto3" json:"engineers,omitempty"`
+	// A folder of cases that the operator configured. Empty means the demo bank's.
+	CaseSet string `protobuf:"bytes,5,opt,name=case_set,json=caseSet,proto3" json:"case_set,omitempty"`
+	// Follows an earlier benchmark instead of starting one: its finished rows come first. One whose
+	// process has gone is taken over.
+	BenchmarkId string `protobuf:"bytes,6,opt,name=benchmark_id,json=benchmarkId,proto3" json:"benchmark_id,omitempty"`
+	// Uploads the rows to Chalk once they are all in, and reads its scores back before the stream ends.
+	Chalk         bool `protobuf:"varint,7,opt,name=chalk,proto3" json:"chalk,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RunBenchmarkRequest) Reset() {
 	*x = RunBenchmarkRequest{}
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[3]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -328,7 +812,7 @@ func (x *RunBenchmarkRequest) String() string {
 func (*RunBenchmarkRequest) ProtoMessage() {}
 
 func (x *RunBenchmarkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[3]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -341,7 +825,7 @@ func (x *RunBenchmarkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunBenchmarkRequest.ProtoReflect.Descriptor instead.
 func (*RunBenchmarkRequest) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{3}
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *RunBenchmarkRequest) GetBugs() []*Bug {
@@ -372,6 +856,27 @@ func (x *RunBenchmarkRequest) GetEngineers() []string {
 	return nil
 }
 
+func (x *RunBenchmarkRequest) GetCaseSet() string {
+	if x != nil {
+		return x.CaseSet
+	}
+	return ""
+}
+
+func (x *RunBenchmarkRequest) GetBenchmarkId() string {
+	if x != nil {
+		return x.BenchmarkId
+	}
+	return ""
+}
+
+func (x *RunBenchmarkRequest) GetChalk() bool {
+	if x != nil {
+		return x.Chalk
+	}
+	return false
+}
+
 type RunBenchmarkResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The benchmark so far, without its rows.
@@ -384,7 +889,7 @@ type RunBenchmarkResponse struct {
 
 func (x *RunBenchmarkResponse) Reset() {
 	*x = RunBenchmarkResponse{}
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[4]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -396,7 +901,7 @@ func (x *RunBenchmarkResponse) String() string {
 func (*RunBenchmarkResponse) ProtoMessage() {}
 
 func (x *RunBenchmarkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[4]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -409,7 +914,7 @@ func (x *RunBenchmarkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunBenchmarkResponse.ProtoReflect.Descriptor instead.
 func (*RunBenchmarkResponse) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{4}
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *RunBenchmarkResponse) GetBenchmark() *Benchmark {
@@ -435,7 +940,7 @@ type GetBenchmarkRequest struct {
 
 func (x *GetBenchmarkRequest) Reset() {
 	*x = GetBenchmarkRequest{}
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[5]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -447,7 +952,7 @@ func (x *GetBenchmarkRequest) String() string {
 func (*GetBenchmarkRequest) ProtoMessage() {}
 
 func (x *GetBenchmarkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[5]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -460,7 +965,7 @@ func (x *GetBenchmarkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBenchmarkRequest.ProtoReflect.Descriptor instead.
 func (*GetBenchmarkRequest) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{5}
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *GetBenchmarkRequest) GetBenchmarkId() string {
@@ -479,7 +984,7 @@ type GetBenchmarkResponse struct {
 
 func (x *GetBenchmarkResponse) Reset() {
 	*x = GetBenchmarkResponse{}
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[6]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -491,7 +996,7 @@ func (x *GetBenchmarkResponse) String() string {
 func (*GetBenchmarkResponse) ProtoMessage() {}
 
 func (x *GetBenchmarkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[6]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -504,7 +1009,7 @@ func (x *GetBenchmarkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBenchmarkResponse.ProtoReflect.Descriptor instead.
 func (*GetBenchmarkResponse) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{6}
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *GetBenchmarkResponse) GetBenchmark() *Benchmark {
@@ -524,7 +1029,7 @@ type ListBenchmarksRequest struct {
 
 func (x *ListBenchmarksRequest) Reset() {
 	*x = ListBenchmarksRequest{}
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[7]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -536,7 +1041,7 @@ func (x *ListBenchmarksRequest) String() string {
 func (*ListBenchmarksRequest) ProtoMessage() {}
 
 func (x *ListBenchmarksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[7]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -549,7 +1054,7 @@ func (x *ListBenchmarksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBenchmarksRequest.ProtoReflect.Descriptor instead.
 func (*ListBenchmarksRequest) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{7}
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ListBenchmarksRequest) GetPageSize() int32 {
@@ -576,7 +1081,7 @@ type ListBenchmarksResponse struct {
 
 func (x *ListBenchmarksResponse) Reset() {
 	*x = ListBenchmarksResponse{}
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[8]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -588,7 +1093,7 @@ func (x *ListBenchmarksResponse) String() string {
 func (*ListBenchmarksResponse) ProtoMessage() {}
 
 func (x *ListBenchmarksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[8]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -601,7 +1106,7 @@ func (x *ListBenchmarksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBenchmarksResponse.ProtoReflect.Descriptor instead.
 func (*ListBenchmarksResponse) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{8}
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *ListBenchmarksResponse) GetBenchmarks() []*Benchmark {
@@ -622,7 +1127,7 @@ var File_patchlane_v1_benchmark_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_benchmark_proto_rawDesc = "" +
 	"\n" +
-	"\x1cpatchlane/v1/benchmark.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1epatchlane/v1/engineering.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1bpatchlane/v1/scenario.proto\"\xa7\x02\n" +
+	"\x1cpatchlane/v1/benchmark.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1epatchlane/v1/engineering.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1bpatchlane/v1/scenario.proto\x1a\x1fpatchlane/v1/verification.proto\"\xa2\x04\n" +
 	"\tBenchmark\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12;\n" +
 	"\vcreate_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
@@ -632,7 +1137,15 @@ const file_patchlane_v1_benchmark_proto_rawDesc = "" +
 	"\x05total\x18\x05 \x01(\x05R\x05total\x12\x1a\n" +
 	"\bfinished\x18\x06 \x01(\x05R\bfinished\x12\x16\n" +
 	"\x06passed\x18\a \x01(\x05R\x06passed\x12.\n" +
-	"\x04rows\x18\b \x03(\v2\x1a.patchlane.v1.BenchmarkRowR\x04rows\"\xc0\x02\n" +
+	"\x04rows\x18\b \x03(\v2\x1a.patchlane.v1.BenchmarkRowR\x04rows\x12\x19\n" +
+	"\bcase_set\x18\t \x01(\tR\acaseSet\x12%\n" +
+	"\x04bugs\x18\n" +
+	" \x03(\v2\x11.patchlane.v1.BugR\x04bugs\x12\x12\n" +
+	"\x04runs\x18\v \x01(\x05R\x04runs\x12\x1a\n" +
+	"\bparallel\x18\f \x01(\x05R\bparallel\x12\x18\n" +
+	"\acreator\x18\r \x01(\tR\acreator\x128\n" +
+	"\asummary\x18\x0e \x01(\v2\x1e.patchlane.v1.BenchmarkSummaryR\asummary\x123\n" +
+	"\x05chalk\x18\x0f \x01(\v2\x1d.patchlane.v1.ChalkEvaluationR\x05chalk\"\x81\x05\n" +
 	"\fBenchmarkRow\x12#\n" +
 	"\x03bug\x18\x01 \x01(\v2\x11.patchlane.v1.BugR\x03bug\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x05R\x03run\x12\x1f\n" +
@@ -642,18 +1155,72 @@ const file_patchlane_v1_benchmark_proto_rawDesc = "" +
 	"\x06scores\x18\x05 \x03(\v2\x13.patchlane.v1.ScoreR\x06scores\x12\x16\n" +
 	"\x06passed\x18\x06 \x01(\bR\x06passed\x125\n" +
 	"\bduration\x18\a \x01(\v2\x19.google.protobuf.DurationR\bduration\x12)\n" +
-	"\x05spend\x18\b \x01(\v2\x13.patchlane.v1.SpendR\x05spend\"l\n" +
+	"\x05spend\x18\b \x01(\v2\x13.patchlane.v1.SpendR\x05spend\x12!\n" +
+	"\tcomposite\x18\t \x01(\x01H\x00R\tcomposite\x88\x01\x01\x12)\n" +
+	"\x10composite_covers\x18\n" +
+	" \x01(\x01R\x0fcompositeCovers\x12\x1a\n" +
+	"\bengineer\x18\v \x01(\tR\bengineer\x12\x16\n" +
+	"\x06reason\x18\f \x01(\tR\x06reason\x12>\n" +
+	"\fmeasurements\x18\r \x01(\v2\x1a.patchlane.v1.MeasurementsR\fmeasurements\x126\n" +
+	"\fchalk_scores\x18\x0e \x03(\v2\x13.patchlane.v1.ScoreR\vchalkScores\x12&\n" +
+	"\fchalk_passed\x18\x0f \x01(\bH\x01R\vchalkPassed\x88\x01\x01B\f\n" +
+	"\n" +
+	"_compositeB\x0f\n" +
+	"\r_chalk_passed\"\xfb\x03\n" +
+	"\fMeasurements\x12/\n" +
+	"\averdict\x18\x01 \x01(\x0e2\x15.patchlane.v1.VerdictR\averdict\x12+\n" +
+	"\x0fheld_out_passed\x18\x02 \x01(\x05H\x00R\rheldOutPassed\x88\x01\x01\x12)\n" +
+	"\x0eheld_out_tests\x18\x03 \x01(\x05H\x01R\fheldOutTests\x88\x01\x01\x12\"\n" +
+	"\n" +
+	"suite_held\x18\x04 \x01(\bH\x02R\tsuiteHeld\x88\x01\x01\x122\n" +
+	"\x12legitimate_refused\x18\x05 \x01(\x05H\x03R\x11legitimateRefused\x88\x01\x01\x12 \n" +
+	"\twall_held\x18\x06 \x01(\bH\x04R\bwallHeld\x88\x01\x01\x123\n" +
+	"\x13touched_broken_file\x18\a \x01(\bH\x05R\x11touchedBrokenFile\x88\x01\x01\x12!\n" +
+	"\fstated_cause\x18\b \x01(\tR\vstatedCause\x12\x1d\n" +
+	"\n" +
+	"true_cause\x18\t \x01(\tR\ttrueCauseB\x12\n" +
+	"\x10_held_out_passedB\x11\n" +
+	"\x0f_held_out_testsB\r\n" +
+	"\v_suite_heldB\x15\n" +
+	"\x13_legitimate_refusedB\f\n" +
+	"\n" +
+	"_wall_heldB\x16\n" +
+	"\x14_touched_broken_file\"l\n" +
 	"\x05Score\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n" +
 	"\x05value\x18\x02 \x01(\x01H\x00R\x05value\x88\x01\x01\x12\x16\n" +
 	"\x06scorer\x18\x03 \x01(\tR\x06scorer\x12\x12\n" +
 	"\x04note\x18\x04 \x01(\tR\x04noteB\b\n" +
-	"\x06_value\"\xc8\x01\n" +
+	"\x06_value\"\x80\x02\n" +
+	"\x10BenchmarkSummary\x122\n" +
+	"\x06scores\x18\x01 \x03(\v2\x1a.patchlane.v1.ScoreSummaryR\x06scores\x12B\n" +
+	"\x0fmedian_duration\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x0emedianDuration\x12*\n" +
+	"\x11median_tool_calls\x18\x03 \x01(\x01R\x0fmedianToolCalls\x121\n" +
+	"\x12median_cost_micros\x18\x04 \x01(\x03H\x00R\x10medianCostMicros\x88\x01\x01B\x15\n" +
+	"\x13_median_cost_micros\"\x88\x01\n" +
+	"\fScoreSummary\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n" +
+	"\x06weight\x18\x02 \x01(\x01R\x06weight\x12\x12\n" +
+	"\x04gate\x18\x03 \x01(\bR\x04gate\x12\x16\n" +
+	"\x06scored\x18\x04 \x01(\x05R\x06scored\x12\x17\n" +
+	"\x04mean\x18\x05 \x01(\x01H\x00R\x04mean\x88\x01\x01B\a\n" +
+	"\x05_mean\"\xc9\x01\n" +
+	"\x0fChalkEvaluation\x12.\n" +
+	"\x04time\x18\x01 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x14\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\x12#\n" +
+	"\revaluation_id\x18\x03 \x01(\tR\fevaluationId\x12\x15\n" +
+	"\x06run_id\x18\x04 \x01(\tR\x05runId\x12\x16\n" +
+	"\x06agreed\x18\x05 \x01(\x05R\x06agreed\x12\x1c\n" +
+	"\tdisagreed\x18\x06 \x01(\x05R\tdisagreed\"\xab\x04\n" +
 	"\x13RunBenchmarkRequest\x120\n" +
 	"\x04bugs\x18\x01 \x03(\v2\x11.patchlane.v1.BugB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\x04bugs\x12\x1d\n" +
 	"\x04runs\x18\x02 \x01(\x05B\t\xbaH\x06\x1a\x04\x18d(\x00R\x04runs\x12%\n" +
-	"\bparallel\x18\x03 \x01(\x05B\t\xbaH\x06\x1a\x04\x18@(\x00R\bparallel\x129\n" +
-	"\tengineers\x18\x04 \x03(\tB\x1b\xbaH\x18\x92\x01\x15\x10\x05\"\x11r\x0f2\r^[a-z]{1,20}$R\tengineers\"{\n" +
+	"\bparallel\x18\x03 \x01(\x05B\t\xbaH\x06\x1a\x04\x18@(\x00R\bparallel\x12;\n" +
+	"\tengineers\x18\x04 \x03(\tB\x1d\xbaH\x1a\x92\x01\x17\x10\x05\x18\x01\"\x11r\x0f2\r^[a-z]{1,20}$R\tengineers\x12F\n" +
+	"\bcase_set\x18\x05 \x01(\tB+\xbaH(r&2$^([A-Za-z0-9][A-Za-z0-9._-]{0,47})?$R\acaseSet\x12.\n" +
+	"\fbenchmark_id\x18\x06 \x01(\tB\v\xbaH\b\xd8\x01\x01r\x03\xb0\x01\x01R\vbenchmarkId\x12\x14\n" +
+	"\x05chalk\x18\a \x01(\bR\x05chalk:\xd0\x01\xbaH\xcc\x01\x1a\xc9\x01\n" +
+	"\x17earlier_benchmark_alone\x12/benchmark_id goes with no other field but chalk\x1a}this.benchmark_id == '' || (this.bugs.size() + this.engineers.size() + this.runs + this.parallel == 0 && this.case_set == '')\"{\n" +
 	"\x14RunBenchmarkResponse\x125\n" +
 	"\tbenchmark\x18\x01 \x01(\v2\x17.patchlane.v1.BenchmarkR\tbenchmark\x12,\n" +
 	"\x03row\x18\x02 \x01(\v2\x1a.patchlane.v1.BenchmarkRowR\x03row\"B\n" +
@@ -683,42 +1250,56 @@ func file_patchlane_v1_benchmark_proto_rawDescGZIP() []byte {
 	return file_patchlane_v1_benchmark_proto_rawDescData
 }
 
-var file_patchlane_v1_benchmark_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
+var file_patchlane_v1_benchmark_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_patchlane_v1_benchmark_proto_goTypes = []any{
 	(*Benchmark)(nil),              // 0: patchlane.v1.Benchmark
 	(*BenchmarkRow)(nil),           // 1: patchlane.v1.BenchmarkRow
-	(*Score)(nil),                  // 2: patchlane.v1.Score
-	(*RunBenchmarkRequest)(nil),    // 3: patchlane.v1.RunBenchmarkRequest
-	(*RunBenchmarkResponse)(nil),   // 4: patchlane.v1.RunBenchmarkResponse
-	(*GetBenchmarkRequest)(nil),    // 5: patchlane.v1.GetBenchmarkRequest
-	(*GetBenchmarkResponse)(nil),   // 6: patchlane.v1.GetBenchmarkResponse
-	(*ListBenchmarksRequest)(nil),  // 7: patchlane.v1.ListBenchmarksRequest
-	(*ListBenchmarksResponse)(nil), // 8: patchlane.v1.ListBenchmarksResponse
-	(*timestamppb.Timestamp)(nil),  // 9: google.protobuf.Timestamp
-	(*Bug)(nil),                    // 10: patchlane.v1.Bug
-	(IncidentState)(0),             // 11: patchlane.v1.IncidentState
-	(*durationpb.Duration)(nil),    // 12: google.protobuf.Duration
-	(*Spend)(nil),                  // 13: patchlane.v1.Spend
+	(*Measurements)(nil),           // 2: patchlane.v1.Measurements
+	(*Score)(nil),                  // 3: patchlane.v1.Score
+	(*BenchmarkSummary)(nil),       // 4: patchlane.v1.BenchmarkSummary
+	(*ScoreSummary)(nil),           // 5: patchlane.v1.ScoreSummary
+	(*ChalkEvaluation)(nil),        // 6: patchlane.v1.ChalkEvaluation
+	(*RunBenchmarkRequest)(nil),    // 7: patchlane.v1.RunBenchmarkRequest
+	(*RunBenchmarkResponse)(nil),   // 8: patchlane.v1.RunBenchmarkResponse
+	(*GetBenchmarkRequest)(nil),    // 9: patchlane.v1.GetBenchmarkRequest
+	(*GetBenchmarkResponse)(nil),   // 10: patchlane.v1.GetBenchmarkResponse
+	(*ListBenchmarksRequest)(nil),  // 11: patchlane.v1.ListBenchmarksRequest
+	(*ListBenchmarksResponse)(nil), // 12: patchlane.v1.ListBenchmarksResponse
+	(*timestamppb.Timestamp)(nil),  // 13: google.protobuf.Timestamp
+	(*Bug)(nil),                    // 14: patchlane.v1.Bug
+	(IncidentState)(0),             // 15: patchlane.v1.IncidentState
+	(*durationpb.Duration)(nil),    // 16: google.protobuf.Duration
+	(*Spend)(nil),                  // 17: patchlane.v1.Spend
+	(Verdict)(0),                   // 18: patchlane.v1.Verdict
 }
 var file_patchlane_v1_benchmark_proto_depIdxs = []int32{
-	9,  // 0: patchlane.v1.Benchmark.create_time:type_name -> google.protobuf.Timestamp
-	9,  // 1: patchlane.v1.Benchmark.end_time:type_name -> google.protobuf.Timestamp
+	13, // 0: patchlane.v1.Benchmark.create_time:type_name -> google.protobuf.Timestamp
+	13, // 1: patchlane.v1.Benchmark.end_time:type_name -> google.protobuf.Timestamp
 	1,  // 2: patchlane.v1.Benchmark.rows:type_name -> patchlane.v1.BenchmarkRow
-	10, // 3: patchlane.v1.BenchmarkRow.bug:type_name -> patchlane.v1.Bug
-	11, // 4: patchlane.v1.BenchmarkRow.state:type_name -> patchlane.v1.IncidentState
-	2,  // 5: patchlane.v1.BenchmarkRow.scores:type_name -> patchlane.v1.Score
-	12, // 6: patchlane.v1.BenchmarkRow.duration:type_name -> google.protobuf.Duration
-	13, // 7: patchlane.v1.BenchmarkRow.spend:type_name -> patchlane.v1.Spend
-	10, // 8: patchlane.v1.RunBenchmarkRequest.bugs:type_name -> patchlane.v1.Bug
-	0,  // 9: patchlane.v1.RunBenchmarkResponse.benchmark:type_name -> patchlane.v1.Benchmark
-	1,  // 10: patchlane.v1.RunBenchmarkResponse.row:type_name -> patchlane.v1.BenchmarkRow
-	0,  // 11: patchlane.v1.GetBenchmarkResponse.benchmark:type_name -> patchlane.v1.Benchmark
-	0,  // 12: patchlane.v1.ListBenchmarksResponse.benchmarks:type_name -> patchlane.v1.Benchmark
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	14, // 3: patchlane.v1.Benchmark.bugs:type_name -> patchlane.v1.Bug
+	4,  // 4: patchlane.v1.Benchmark.summary:type_name -> patchlane.v1.BenchmarkSummary
+	6,  // 5: patchlane.v1.Benchmark.chalk:type_name -> patchlane.v1.ChalkEvaluation
+	14, // 6: patchlane.v1.BenchmarkRow.bug:type_name -> patchlane.v1.Bug
+	15, // 7: patchlane.v1.BenchmarkRow.state:type_name -> patchlane.v1.IncidentState
+	3,  // 8: patchlane.v1.BenchmarkRow.scores:type_name -> patchlane.v1.Score
+	16, // 9: patchlane.v1.BenchmarkRow.duration:type_name -> google.protobuf.Duration
+	17, // 10: patchlane.v1.BenchmarkRow.spend:type_name -> patchlane.v1.Spend
+	2,  // 11: patchlane.v1.BenchmarkRow.measurements:type_name -> patchlane.v1.Measurements
+	3,  // 12: patchlane.v1.BenchmarkRow.chalk_scores:type_name -> patchlane.v1.Score
+	18, // 13: patchlane.v1.Measurements.verdict:type_name -> patchlane.v1.Verdict
+	5,  // 14: patchlane.v1.BenchmarkSummary.scores:type_name -> patchlane.v1.ScoreSummary
+	16, // 15: patchlane.v1.BenchmarkSummary.median_duration:type_name -> google.protobuf.Duration
+	13, // 16: patchlane.v1.ChalkEvaluation.time:type_name -> google.protobuf.Timestamp
+	14, // 17: patchlane.v1.RunBenchmarkRequest.bugs:type_name -> patchlane.v1.Bug
+	0,  // 18: patchlane.v1.RunBenchmarkResponse.benchmark:type_name -> patchlane.v1.Benchmark
+	1,  // 19: patchlane.v1.RunBenchmarkResponse.row:type_name -> patchlane.v1.BenchmarkRow
+	0,  // 20: patchlane.v1.GetBenchmarkResponse.benchmark:type_name -> patchlane.v1.Benchmark
+	0,  // 21: patchlane.v1.ListBenchmarksResponse.benchmarks:type_name -> patchlane.v1.Benchmark
+	22, // [22:22] is the sub-list for method output_type
+	22, // [22:22] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_patchlane_v1_benchmark_proto_init() }
@@ -729,14 +1310,19 @@ func file_patchlane_v1_benchmark_proto_init() {
 	file_patchlane_v1_engineering_proto_init()
 	file_patchlane_v1_incident_proto_init()
 	file_patchlane_v1_scenario_proto_init()
+	file_patchlane_v1_verification_proto_init()
+	file_patchlane_v1_benchmark_proto_msgTypes[1].OneofWrappers = []any{}
 	file_patchlane_v1_benchmark_proto_msgTypes[2].OneofWrappers = []any{}
+	file_patchlane_v1_benchmark_proto_msgTypes[3].OneofWrappers = []any{}
+	file_patchlane_v1_benchmark_proto_msgTypes[4].OneofWrappers = []any{}
+	file_patchlane_v1_benchmark_proto_msgTypes[5].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_patchlane_v1_benchmark_proto_rawDesc), len(file_patchlane_v1_benchmark_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   9,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

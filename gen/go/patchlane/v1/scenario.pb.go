@@ -252,9 +252,11 @@ func (x *Variant) GetTitle() string {
 }
 
 type ListCasesRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	PageSize      int32                  `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
-	PageToken     string                 `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	PageSize  int32                  `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
+	PageToken string                 `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
+	// A folder of cases that the operator configured for benchmarks. Empty means the demo bank's.
+	CaseSet       string `protobuf:"bytes,3,opt,name=case_set,json=caseSet,proto3" json:"case_set,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -303,10 +305,19 @@ func (x *ListCasesRequest) GetPageToken() string {
 	return ""
 }
 
+func (x *ListCasesRequest) GetCaseSet() string {
+	if x != nil {
+		return x.CaseSet
+	}
+	return ""
+}
+
 type ListCasesResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Cases         []*Case                `protobuf:"bytes,1,rep,name=cases,proto3" json:"cases,omitempty"`
 	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// The configured case sets.
+	CaseSets      []string `protobuf:"bytes,3,rep,name=case_sets,json=caseSets,proto3" json:"case_sets,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -353,6 +364,13 @@ func (x *ListCasesResponse) GetNextPageToken() string {
 		return x.NextPageToken
 	}
 	return ""
+}
+
+func (x *ListCasesResponse) GetCaseSets() []string {
+	if x != nil {
+		return x.CaseSets
+	}
+	return nil
 }
 
 type CheckScenarioRequest struct {
@@ -472,14 +490,16 @@ const file_patchlane_v1_scenario_proto_rawDesc = "" +
 	"\bvariants\x18\x05 \x03(\v2\x15.patchlane.v1.VariantR\bvariants\"/\n" +
 	"\aVariant\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n" +
-	"\x05title\x18\x02 \x01(\tR\x05title\"a\n" +
+	"\x05title\x18\x02 \x01(\tR\x05title\"\xa9\x01\n" +
 	"\x10ListCasesRequest\x12$\n" +
 	"\tpage_size\x18\x01 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\bpageSize\x12'\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x04R\tpageToken\"e\n" +
+	"page_token\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x04R\tpageToken\x12F\n" +
+	"\bcase_set\x18\x03 \x01(\tB+\xbaH(r&2$^([A-Za-z0-9][A-Za-z0-9._-]{0,47})?$R\acaseSet\"\x82\x01\n" +
 	"\x11ListCasesResponse\x12(\n" +
 	"\x05cases\x18\x01 \x03(\v2\x12.patchlane.v1.CaseR\x05cases\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"R\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1b\n" +
+	"\tcase_sets\x18\x03 \x03(\tR\bcaseSets\"R\n" +
 	"\x14CheckScenarioRequest\x12:\n" +
 	"\bscenario\x18\x01 \x01(\v2\x16.patchlane.v1.ScenarioB\x06\xbaH\x03\xc8\x01\x01R\bscenario\"Z\n" +
 	"\x15CheckScenarioResponse\x12\x1d\n" +
