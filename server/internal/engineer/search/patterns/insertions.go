@@ -1,0 +1,267 @@
+package patterns
+
+import (
+	"go/ast"
+	"go/types"
+	"slices"
+	"strings"
+)
+
+// insertions offers the statements that may be missing before the block's statement at index.
+func (p *place) insertions(index int) {
+	block := p.site.Block
+	pos := block.Open
+	if index > 0 {
+		pos = block.Stmts[index-1].End()
+	}
+	v := p.look(p.file.Package.Types.Scope().Innermost(block.Open), pos)
+	gap := p.gapAt(index)
+	insert := func(pattern string, cost float64, make func() []option) {
+		if cost+gap.cost-orphanCredit("")-mostCredit > p.ceiling {
+			return
+		}
+		for _, o := range family(make()) {
+			p.emit(pattern, cost+o.cost+gap.price(o.text), p.file.Insertion(block, index, o.text))
+		}
+	}
+	insert("call an existing check", 2.4, v.guardCalls)
+	insert("repeat a statement from elsewhere", 3, v.borrowedStatements)
+	insert("repeat a check from elsewhere", 3, v.borrowedGuards)
+	insert("add a check", 3.8, v.newGuards)
+	insert("add a missing call", 3.4, v.effects)
+	insert("add a missing update", 3.4, v.updates)
+	insert("take a lock", 3, v.locks)
+	if index == len(block.Stmts) && block.Parent != nil {
+		insert("add a missing exit", 2.4, v.exits)
+	}
+}
+
+// gap is a point between two statements, judged as a home for a new one.
+type gap struct {
+	cost  float64
+	depth int
+	// before holds the earlier statements of the block, latest first.
+	before []neighbour
+	// checksAhead counts the guards that follow it in the block.
+	checksAhead int
+	// holdsLock means that leaving here would leave a lock taken.
+	holdsLock bool
+	present   map[string]bool
+}
+
+type neighbour struct {
+	declared []string
+	counts   bool
+}
+
+func (p *place) gapAt(index int) *gap {
+	block := p.site.Block
+	g := &gap{present: map[string]bool{}}
+	for outer := block; outer.Parent != nil; outer = outer.Parent.Block {
+		g.depth++
+	}
+	if len(block.Stmts) == 0 {
+		g.cost = -2 // People seldom write an empty block.
+	}
+	for i, stmt := range block.Stmts {
+		g.present[squeeze(p.file.Text(stmt))] = true
+		name := statementCall(stmt)
+		_, deferred := stmt.(*ast.DeferStmt)
+		switch {
+		case i >= index:
+			if (name == "Lock" || name == "RLock") && !deferred {
+				g.cost = 1.2 // What the new statement touches may need that lock.
+			}
+			if isGuard(stmt) {
+				g.checksAhead++
+			}
+		case name == "Lock" || name == "RLock":
+			g.holdsLock = true
+		case name == "Unlock" || name == "RUnlock":
+			g.holdsLock = false
+		}
+		if i < index {
+			g.before = slices.Insert(g.before, 0, neighbour{p.declared(stmt), !deferred && !p.belongsToPrevious(i)})
+		}
+	}
+	if p.belongsToPrevious(index) {
+		g.cost += 1.5
+	}
+	return g
+}
+
+// belongsToPrevious reports whether a statement checks or undoes the one before it.
+func (p *place) belongsToPrevious(index int) bool {
+	stmts := p.site.Block.Stmts
+	if index == 0 || index == len(stmts) {
+		return false
+	}
+	switch stmt := stmts[index].(type) {
+	case *ast.DeferStmt:
+		return true
+	case *ast.IfStmt:
+		previous, ok := stmts[index-1].(*ast.AssignStmt)
+		return ok && len(previous.Lhs) > 1 && isGuard(stmt) &&
+			slices.Contains(tokenize(p.file.Text(stmt.Cond)), p.file.Text(previous.Lhs[len(previous.Lhs)-1]))
+	}
+	return false
+}
+
+func (p *place) declared(stmt ast.Stmt) (names []string) {
+	if assign, ok := stmt.(*ast.AssignStmt); ok {
+		for _, target := range assign.Lhs {
+			names = append(names, p.file.Text(target))
+		}
+	}
+	return names
+}
+
+// price favours a check as soon as what it tests is known, and a change once all checks are past.
+func (g *gap) price(text string) float64 {
+	cost := g.cost
+	if g.present[squeeze(text)] {
+		cost += 2
+	}
+	if !strings.HasPrefix(text, "if ") && !strings.Contains(text, "defer ") {
+		return cost + min(0.2*float64(g.checksAhead), 0.6)
+	}
+	if g.holdsLock && strings.Contains(text, "return") && !strings.Contains(text, "Unlock") {
+		cost += 2
+	}
+	words, late := tokenize(text), 0.0
+	if strings.Contains(text, "err := ") {
+		words = slices.DeleteFunc(words, func(word string) bool { return word == "err" })
+	}
+	for _, earlier := range g.before {
+		if slices.ContainsFunc(earlier.declared, func(name string) bool { return name != "_" && slices.Contains(words, name) }) {
+			break
+		}
+		if earlier.counts {
+			late += 0.15
+		}
+	}
+	return cost + min(late, 1.2) + 0.3*float64(min(g.depth, 2))
+}
+
+func squeeze(code string) string { return strings.Join(strings.Fields(code), "") }
+
+func statementCall(stmt ast.Node) string {
+	switch stmt := stmt.(type) {
+	case *ast.ExprStmt:
+		return calleeName(stmt.X)
+	case *ast.DeferStmt:
+		return calleeName(stmt.Call)
+	}
+	return ""
+}
+
+func (v *view) borrowedStatements() (options []option) {
+	results := v.signature(v.site.Block.Func).Results()
+	for _, d := range v.stock.statements {
+		if isGuard(d.node) && !types.Identical(v.signature(d.site.Block.Func).Results(), results) {
+			continue
+		}
+		options = append(options, v.borrow(d, d.node.Pos(), d.node.End(), nil)...)
+	}
+	return options
+}
+
+// effects writes calls that are made for what they do.
+func (v *view) effects() (options []option) {
+	for _, call := range v.calls(func(results *types.Tuple) bool { return results.Len() == 0 }) {
+		options = append(options, call, option{text: "defer " + call.text, cost: call.cost + 1.5})
+	}
+	for _, call := range v.calls(func(results *types.Tuple) bool { return results.Len() > 0 }) {
+		if strings.HasSuffix(call.text, ".Close()") {
+			options = append(options, option{text: "defer " + call.text, cost: call.cost - 0.5})
+		}
+		options = append(options, call.plus(1.5))
+	}
+	return options
+}
+
+// updates writes assignments to what is in view.
+func (v *view) updates() (options []option) {
+	for _, t := range v.terms {
+		if !t.variable {
+			continue
+		}
+		if strings.Contains(t.text, ".") {
+			t.cost -= v.neglect(t)
+		}
+		add := func(text string, cost float64) { options = append(options, option{text: text, cost: t.cost + cost}) }
+		for _, value := range v.values(t.text, t.typ) {
+			if value.text == t.text {
+				continue
+			}
+			add(t.text+" = "+value.text, value.cost+0.2)
+			if isBasic(t.typ, types.IsNumeric) {
+				add(t.text+" += "+value.text, value.cost+0.2)
+				add(t.text+" -= "+value.text, value.cost+0.4)
+			}
+		}
+		add(t.text+" = "+v.zero(t.typ), 0.8)
+		if isBasic(t.typ, types.IsInteger) {
+			add(t.text+"++", 0.2)
+			add(t.text+"--", 0.5)
+		}
+		for _, call := range v.filters(option{text: t.text}, t.typ) {
+			add(t.text+" = "+call.text, call.cost+0.6)
+		}
+		switch container := t.typ.Underlying().(type) {
+		case *types.Slice:
+			for _, element := range v.fit(container.Elem()) {
+				add(t.text+" = append("+t.text+", "+element.text+")", element.cost)
+			}
+			add(t.text+" = "+t.text+"[1:]", 1.2)
+			add(t.text+" = "+t.text+"[:0]", 1.4)
+			add(t.text+" = "+t.text+"[:len("+t.text+")-1]", 1.4)
+		case *types.Map:
+			v.mapUpdates(t, container, add)
+		}
+	}
+	return options
+}
+
+func (v *view) mapUpdates(t term, table *types.Map, add func(string, float64)) {
+	for _, key := range v.fit(table.Key()) {
+		entry := t.text + "[" + key.text + "]"
+		add("delete("+t.text+", "+key.text+")", key.cost)
+		for _, value := range v.values(t.text, table.Elem()) {
+			add(entry+" = "+value.text, key.cost+value.cost-0.4)
+			if isBasic(table.Elem(), types.IsNumeric) {
+				add(entry+" += "+value.text, key.cost+value.cost-0.2)
+				add(entry+" -= "+value.text, key.cost+value.cost)
+			}
+		}
+		if isBasic(table.Elem(), types.IsInteger) {
+			add(entry+"++", key.cost+0.2)
+		} else if is[*types.Struct](table.Elem()) {
+			add(entry+" = "+v.zero(table.Elem()), key.cost+0.6)
+		}
+	}
+}
+
+// neglect is the credit for writing a field that the package reads and never assigns to.
+func (v *view) neglect(t term) float64 {
+	if t.root != nil {
+		for _, field := range v.fields(t.root.Type()) {
+			if t.text == t.root.Name()+"."+field.Name() && v.isOurs(field) && v.stock.uses[field] > 0 && !v.stock.written[field] {
+				return 0.7
+			}
+		}
+	}
+	return 0
+}
+
+// locks writes the taking of a lock for the rest of the function.
+func (v *view) locks() (options []option) {
+	for _, c := range v.functions() {
+		for lock, unlock := range map[string]string{".Lock": ".Unlock", ".RLock": ".RUnlock"} {
+			if holder, ok := strings.CutSuffix(c.text, lock); ok && !inLoop(v.site.Block) {
+				options = append(options, option{text: c.text + "()\ndefer " + holder + unlock + "()", cost: float64(len(lock) - len(".Lock"))})
+			}
+		}
+	}
+	return options
+}

@@ -1,0 +1,153 @@
+package search
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/patchlane/patchlane/server/internal/engineer/search/program"
+	"github.com/patchlane/patchlane/server/internal/engineer/search/trial"
+	"github.com/patchlane/patchlane/server/internal/engineer/search/trial/wire"
+)
+
+// survivor is an edit that turns a goal green.
+type survivor struct {
+	edit   *program.Edit
+	mutant int
+	// score is the edit's cost, with what the other tests showed of it.
+	score float64
+	// doubt is the part of the score that does not come from the place.
+	doubt float64
+	// complete means that all of the reproducer's tests pass.
+	complete bool
+	broken   bool
+	// cured lists the failing tests that it makes pass, and kept counts the passing ones that
+	// reach it and still pass.
+	cured []string
+	kept  int
+	// uncured counts the tests outside the reproducer that reach it and still fail.
+	uncured int
+	// reached holds the sites that any test reaches with the edit, and lost those that some
+	// passing tests no longer do.
+	reached, lost map[int]bool
+	// rivals are the other survivors that scored about as well, and behave differently.
+	rivals []*survivor
+}
+
+// vet runs the rest of the suite on edits that pass a goal, and keeps those that break nothing.
+// Other packages' tests are built only for edits that get past the nearest ones.
+func (r *round) vet(ctx context.Context, passed []*survivor, budget *budget) error {
+	const group = 12
+	for some := range slices.Chunk(passed, group) {
+		horizon := r.horizon()
+		some = slices.DeleteFunc(slices.Clone(some), func(s *survivor) bool { return s.edit.Cost > horizon })
+		for _, s := range some {
+			s.reached, s.lost, s.complete = map[int]bool{}, map[int]bool{}, true
+		}
+		near := slices.DeleteFunc(slices.Clone(r.program.Packages), func(pkg *program.Package) bool {
+			return !slices.ContainsFunc(r.goals, func(goal *unit) bool { return goal.pkg == pkg })
+		})
+		some, err := r.regress(ctx, some, near, budget)
+		if err != nil {
+			return err
+		}
+		far := slices.DeleteFunc(slices.Clone(r.program.Packages), func(pkg *program.Package) bool {
+			reach := r.program.Reach(pkg)
+			return !pkg.HasTests() || slices.Contains(near, pkg) ||
+				!slices.ContainsFunc(some, func(s *survivor) bool { return reach[s.edit.Site.File.Package] })
+		})
+		if some, err = r.regress(ctx, some, far, budget); err != nil {
+			return err
+		}
+		r.admit(some)
+	}
+	return nil
+}
+
+// regress returns the survivors that break no test of these packages. A test that never reaches
+// an edit's site runs as it did before, and is not run again.
+func (r *round) regress(ctx context.Context, survivors []*survivor, packages []*program.Package, budget *budget) ([]*survivor, error) {
+	if len(survivors) == 0 {
+		return nil, nil
+	}
+	// A package whose tests do not build has no binary: it lists no tests, and blames no edit.
+	err := r.build(ctx, packages...)
+	if _, refused := errors.AsType[*trial.Refusal](err); err != nil && !refused {
+		return nil, err
+	}
+	if err := r.readSuites(ctx, packages); err != nil {
+		return nil, err
+	}
+	type run struct {
+		*survivor
+		units []*unit
+	}
+	var runs []run
+	var jobs []wire.Job
+	for _, s := range survivors {
+		for _, units := range r.affected(s, packages) {
+			job := r.trialOf(s.mutant, units...)
+			job.Sites, job.CPU, job.Idle = len(r.program.Sites), job.CPU+time.Second/2, job.Idle+time.Second
+			runs, jobs = append(runs, run{s, units}), append(jobs, job)
+		}
+	}
+	replies, err := r.rig.Run(ctx, jobs, r.serial)
+	for i, reply := range replies {
+		budget.cpu -= reply.CPU
+		runs[i].record(runs[i].units, reply, slices.Contains(r.goals, runs[i].units[0]))
+	}
+	return slices.DeleteFunc(survivors, func(s *survivor) bool { return s.broken }), err
+}
+
+// affected groups the tests that reach the edit into processes: each goal and each failing test
+// alone, and a package's other tests together.
+func (r *round) affected(s *survivor, packages []*program.Package) (groups [][]*unit) {
+	const mostBystanders, mostNames = 8, 500
+	together, bystanders := map[*program.Package][]*unit{}, 0
+	for _, u := range r.units() {
+		isGoal := slices.Contains(r.goals, u)
+		switch {
+		case !slices.Contains(packages, u.pkg):
+		case !u.reaches(s.edit.Site):
+			s.record([]*unit{u}, u.Reply, isGoal)
+		case isGoal:
+			groups = append(groups, []*unit{u})
+		case u.Passed:
+			together[u.pkg] = append(together[u.pkg], u)
+		case bystanders < mostBystanders:
+			groups, bystanders = append(groups, []*unit{u}), bystanders+1
+		}
+	}
+	for _, pkg := range packages {
+		groups = slices.AppendSeq(groups, slices.Chunk(together[pkg], mostNames))
+	}
+	return groups
+}
+
+func (s *survivor) record(units []*unit, reply wire.Reply, isGoal bool) {
+	for _, id := range reply.Reached {
+		s.reached[id] = true
+	}
+	first := units[0]
+	switch {
+	case first.Passed && !reply.Passed:
+		s.broken = true
+	case first.Passed && first.reaches(s.edit.Site):
+		for _, u := range units {
+			s.kept += len(u.tests)
+			for _, id := range u.Reached {
+				if _, still := slices.BinarySearch(reply.Reached, id); !still {
+					s.lost[id] = true
+				}
+			}
+		}
+	case first.Passed:
+	case reply.Passed:
+		s.cured = append(s.cured, first.ids()...)
+	case isGoal:
+		s.complete = false
+	case first.reaches(s.edit.Site):
+		s.uncured++
+	}
+}
