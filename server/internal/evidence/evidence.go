@@ -23,7 +23,7 @@ const (
 	patchFile        = "patch.diff"
 	configFile       = "patchlane.yaml"
 	heldOutFile      = "held-out.tar"
-	dependencyFolder = "dependencies/"
+	dependenciesFile = "dependencies.tar"
 )
 
 // ErrSecret means that a credential is in a file that must be kept byte for byte.
@@ -43,8 +43,8 @@ type Contents struct {
 	Records map[string][]byte
 	// IncludeHeldOut adds the held-out tests' source and output, and the prompts of their author.
 	IncludeHeldOut bool
-	// Dependencies is filled by PackDependencies.
-	Dependencies map[string][]byte
+	// Dependencies is what PackDependencies returned, if they are to go in.
+	Dependencies []byte
 	// Secrets are the installation's credentials, which must not appear.
 	Secrets []string
 	// Version is Patchlane's own.

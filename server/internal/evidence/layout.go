@@ -109,7 +109,7 @@ func (l *layout) addLegs(folder string, legs []*pb.Leg) {
 	// Whatever ran beside held-out files may have printed them.
 	private := map[string]bool{}
 	for _, sandbox := range l.Incident.GetSandboxes() {
-		private[sandbox.Id] = isHeldOut(sandbox.Role)
+		private[sandbox.Id] = isHeldOut(sandbox.Role) || strings.HasPrefix(sandbox.Role, "replay") && l.HeldOut.Len() > 0
 	}
 	sawHeldOut := func(leg *pb.Leg) bool {
 		return leg.Proof == pb.ProofKind_PROOF_KIND_HELD_OUT || leg.Proof == pb.ProofKind_PROOF_KIND_REPLAY && l.HeldOut.Len() > 0
@@ -136,8 +136,8 @@ func (l *layout) addSource() {
 	if l.IncludeHeldOut && l.HeldOut.Len() > 0 {
 		l.tar(heldOutFile, l.HeldOut)
 	}
-	for name, packed := range l.Dependencies {
-		l.exact(dependencyFolder+name+".tar", packed)
+	if len(l.Dependencies) > 0 {
+		l.exact(dependenciesFile, l.Dependencies)
 	}
 	diff := []byte(l.Incident.GetPatch().GetDiff())
 	if len(diff) > 0 {

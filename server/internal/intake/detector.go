@@ -18,6 +18,8 @@ import (
 // log holds twice is one loss.
 const rememberedFlags = 1 << 18
 
+var errUnknownAccount = errors.New("not in the accounts table")
+
 // FlagFunc takes each flagged transfer. An error from it ends the reading.
 type FlagFunc func(*Rule, *pb.Transaction) error
 
@@ -100,7 +102,7 @@ func (d *Detector) fires(rule *compiledRule) (fires bool, err error) {
 	result, _, err := rule.condition.Eval(&d.scope)
 	if err != nil {
 		if account, ok := strings.CutPrefix(err.Error(), "no such key: "); ok {
-			return false, fmt.Errorf("the account %.60q is not in the accounts table", account)
+			return false, fmt.Errorf("the account %.60q is %w", account, errUnknownAccount)
 		}
 		return false, err
 	}

@@ -27,29 +27,28 @@ func newLineReader(s *schema, each rowFunc) *lineReader {
 	return &lineReader{schema: s, each: each, row: r, csv: csvReader{schema: s, each: each, row: r}}
 }
 
-// read takes every whole line and returns the bytes that it used. A last line with no ending is
-// taken only if final is set, since a writer may be in the middle of it.
-func (l *lineReader) read(in *bufio.Reader, final bool) (used int64, err error) {
+// read takes a whole file, through a buffer of MaxRowBytes.
+func (l *lineReader) read(in *bufio.Reader) error {
 	for {
 		chunk, readErr := in.Peek(in.Size())
 		if readErr != nil && !errors.Is(readErr, io.EOF) {
-			return used, readErr
+			return readErr
 		}
-		n, err := l.split(chunk, readErr != nil && final)
-		if err == nil && n == 0 && len(chunk) == in.Size() {
-			n, l.overlong = len(chunk), true
+		used, err := l.split(chunk, readErr != nil)
+		if err != nil {
+			return err
 		}
-		used += int64(n)
-		if err != nil || readErr != nil {
-			return used, err
+		if readErr != nil {
+			return l.finish()
 		}
-		if _, err := in.Discard(n); err != nil {
-			return used, err
+		if _, err := in.Discard(used); err != nil {
+			return err
 		}
 	}
 }
 
-// split feeds the lines of a chunk, which may end in LF, CRLF or CR.
+// split feeds the lines of a chunk, which may end in LF, CRLF or CR, and returns the bytes that it
+// used. A last line with no ending is taken only if final is set: more of it may be on its way.
 func (l *lineReader) split(chunk []byte, final bool) (used int, err error) {
 	nextLF := -1
 	for used < len(chunk) {
@@ -75,6 +74,9 @@ func (l *lineReader) split(chunk []byte, final bool) (used int, err error) {
 			return used, err
 		}
 		used = min(end+1, len(chunk))
+	}
+	if used == 0 && len(chunk) == MaxRowBytes {
+		used, l.overlong = len(chunk), true
 	}
 	return used, nil
 }
@@ -109,6 +111,9 @@ func (l *lineReader) feed(line string) error {
 
 // finish reports what was left open at the end of the file.
 func (l *lineReader) finish() error {
+	if l.overlong {
+		return l.feed("")
+	}
 	if l.json {
 		return nil
 	}

@@ -71,32 +71,51 @@ func Detect(rules *Rules, log, accounts io.Reader) (*Report, error) {
 // Scan streams a log through the rules. A bad row does not stop it: see Totals.Err. If the log is
 // an io.ReaderAt, an ambiguous date or amount is settled by the rest of the file where that can be.
 func (d *Detector) Scan(log io.Reader, flag FlagFunc) (Totals, error) {
-	var totals Totals
-	file, canLookAhead := log.(io.ReaderAt)
-	err := readTable(log, d.logColumns, func(line int, r *row, unjudged error) error {
-		if unjudged != nil {
-			totals.note(line, unjudged)
-			return nil
-		}
-		totals.Transfers++
-		succeeded, unjudged, err := d.judge(r, totals.Transfers, flag)
-		if _, ambiguous := errors.AsType[*ambiguousError](unjudged); ambiguous && !succeeded && canLookAhead {
-			canLookAhead = false
-			d.learnSpelling(io.NewSectionReader(file, 0, 1<<62))
-			succeeded, unjudged, err = d.judge(r, totals.Transfers, flag)
-		}
-		if unjudged != nil {
-			totals.note(line, unjudged)
-		} else if !succeeded {
-			totals.Refused++
+	p := &pass{Detector: d, flag: flag}
+	p.ahead, _ = log.(io.ReaderAt)
+	err := readTable(log, d.logColumns, p.row)
+	if err == nil && p.Transfers+p.Unjudged == 0 && p.Skipped > 0 {
+		_, missing := d.logColumns.required(d.logColumns.newRow())
+		err = &LineError{p.FirstSkippedLine, d.logColumns.errMissing(missing)}
+	}
+	return p.Totals, err
+}
+
+// pass is one reading of one file.
+type pass struct {
+	*Detector
+	Totals
+	flag FlagFunc
+	// ahead is the file, until it has been searched once for what settles an ambiguous value.
+	ahead io.ReaderAt
+	// wait, if set, takes each row whose account is not in the table.
+	wait func(r *row, number int64)
+}
+
+func (p *pass) row(line int, r *row, unreadable error) error {
+	if unreadable != nil {
+		p.note(line, unreadable)
+		return nil
+	}
+	p.Transfers++
+	succeeded, unjudged, err := p.judge(r, p.Transfers, p.flag)
+	if unjudged == nil {
+		if !succeeded {
+			p.Refused++
 		}
 		return err
-	})
-	if err == nil && totals.Transfers+totals.Unjudged == 0 && totals.Skipped > 0 {
-		_, missing := d.logColumns.required(d.logColumns.newRow())
-		err = &LineError{totals.FirstSkippedLine, d.logColumns.errMissing(missing)}
 	}
-	return totals, err
+	if _, ambiguous := errors.AsType[*ambiguousError](unjudged); ambiguous && !succeeded && p.ahead != nil {
+		p.learnSpelling(io.NewSectionReader(p.ahead, 0, 1<<62))
+		p.ahead = nil
+		p.Transfers--
+		return p.row(line, r, nil)
+	}
+	if p.wait != nil && errors.Is(unjudged, errUnknownAccount) {
+		p.wait(r, p.Transfers)
+	}
+	p.note(line, unjudged)
+	return err
 }
 
 func (t *Totals) note(line int, cause error) {

@@ -46,17 +46,21 @@ func readTable(file io.Reader, s *schema, each rowFunc) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	if bytes.IndexByte(head[:min(len(head), 512)], 0) >= 0 {
-		return errors.New("this is not UTF-8 text: export it as CSV, JSON or JSON Lines")
+	if err := checkIsText(head); err != nil {
+		return err
 	}
 	if start, ok := jsonDocumentStart(head, s); ok {
 		return readJSONDocument(in, start, s, each)
 	}
-	lines := newLineReader(s, each)
-	if _, err := lines.read(in, true); err != nil {
-		return err
+	return newLineReader(s, each).read(in)
+}
+
+func checkIsText(head []byte) error {
+	// A log that was truncated under its writer starts with a hole of zeros, which is harmless.
+	if head = bytes.TrimLeft(head, "\x00"); bytes.IndexByte(head[:min(len(head), 512)], 0) >= 0 {
+		return errors.New("this is not UTF-8 text: export it as CSV, JSON or JSON Lines")
 	}
-	return lines.finish()
+	return nil
 }
 
 // deliver checks what every format must and hands the record on.
