@@ -19,12 +19,12 @@ variants:
   - id: default
     title: Credit before the funds check
     file: bank/transfers.go
-    find: |
+    find: |2
       	if from.BalanceCents < amountCents+feeCents {
       		return Transfer{}, ErrInsufficientFunds
       	}
       	to.BalanceCents += amountCents
-    replace: |
+    replace: |2
       	to.BalanceCents += amountCents
       	if from.BalanceCents < amountCents+feeCents {
       		return Transfer{}, ErrInsufficientFunds
@@ -36,12 +36,12 @@ variants:
   - id: deferred
     title: Credit deferred, so it runs on error
     file: bank/transfers.go
-    find: |
+    find: |2
       	if from.BalanceCents < amountCents+feeCents {
       		return Transfer{}, ErrInsufficientFunds
       	}
       	to.BalanceCents += amountCents
-    replace: |
+    replace: |2
       	defer func() { to.BalanceCents += amountCents }()
       	if from.BalanceCents < amountCents+feeCents {
       		return Transfer{}, ErrInsufficientFunds

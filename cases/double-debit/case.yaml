@@ -28,7 +28,7 @@ variants:
   - id: never-stored
     title: Key never stored
     file: bank/transfers.go
-    find: |
+    find: |2
       	l.receipts.remember(order.CustomerID, order.IdempotencyKey, transfer)
     replace: ""
     root_cause: >-

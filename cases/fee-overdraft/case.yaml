@@ -27,12 +27,12 @@ variants:
   - id: fee-still-zero
     title: Fee still zero at the check
     file: bank/transfers.go
-    find: |
+    find: |2
       	feeCents := Fee(amountCents)
       	if from.BalanceCents < amountCents+feeCents {
       		return Transfer{}, ErrInsufficientFunds
       	}
-    replace: |
+    replace: |2
       	var feeCents int64
       	if from.BalanceCents < amountCents+feeCents {
       		return Transfer{}, ErrInsufficientFunds

@@ -18,9 +18,9 @@ variants:
   - id: default
     title: Own formula, half to even
     file: bank/quotes.go
-    find: |
+    find: |2
       	feeCents := Fee(amountCents)
-    replace: |
+    replace: |2
       	feeCents, rest := amountCents/1000, amountCents%1000
       	if rest > 500 || rest == 500 && feeCents%2 == 1 {
       		feeCents++
@@ -32,9 +32,9 @@ variants:
   - id: truncated
     title: Own formula, truncated
     file: bank/quotes.go
-    find: |
+    find: |2
       	feeCents := Fee(amountCents)
-    replace: |
+    replace: |2
       	feeCents := int64(float64(amountCents) * 0.001)
     root_cause: >-
       NewQuote has a floating-point fee formula of its own that truncates, instead of calling Fee,
@@ -43,9 +43,9 @@ variants:
   - id: floored
     title: Own formula, floored
     file: bank/quotes.go
-    find: |
+    find: |2
       	feeCents := Fee(amountCents)
-    replace: |
+    replace: |2
       	feeCents := amountCents / 1000
     root_cause: >-
       NewQuote has a fee formula of its own whose integer division rounds down, instead of calling

@@ -20,13 +20,13 @@ variants:
   - id: default
     title: Parsed as a float and truncated
     file: bank/requests.go
-    find: |
+    find: |2
       	cents, err := strconv.ParseInt(text, 10, 64)
       	if err != nil {
       		return 0, fmt.Errorf("%w: %q", ErrInvalidAmount, text)
       	}
       	return cents, nil
-    replace: |
+    replace: |2
       	value, err := strconv.ParseFloat(text, 64)
       	if err != nil {
       		return 0, fmt.Errorf("%w: %q", ErrInvalidAmount, text)
@@ -39,13 +39,13 @@ variants:
   - id: rounded
     title: Parsed as a float and rounded
     file: bank/requests.go
-    find: |
+    find: |2
       	cents, err := strconv.ParseInt(text, 10, 64)
       	if err != nil {
       		return 0, fmt.Errorf("%w: %q", ErrInvalidAmount, text)
       	}
       	return cents, nil
-    replace: |
+    replace: |2
       	value, err := strconv.ParseFloat(text, 64)
       	if err != nil {
       		return 0, fmt.Errorf("%w: %q", ErrInvalidAmount, text)
@@ -58,9 +58,9 @@ variants:
   - id: cut
     title: Fraction cut off before parsing
     file: bank/requests.go
-    find: |
+    find: |2
       	cents, err := strconv.ParseInt(text, 10, 64)
-    replace: |
+    replace: |2
       	whole, _, _ := strings.Cut(text, ".")
       	cents, err := strconv.ParseInt(whole, 10, 64)
     root_cause: >-

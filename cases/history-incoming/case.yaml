@@ -26,9 +26,9 @@ variants:
   - id: loop-skips
     title: Loop skips incoming
     file: bank/history.go
-    find: |
+    find: |2
       	for _, transfer := range slices.Backward(l.transfers) {
-    replace: |
+    replace: |2
       	for _, transfer := range slices.Backward(l.transfers) {
       		if transfer.ToAccount == account.ID {
       			continue

@@ -19,7 +19,7 @@ variants:
   - id: default
     title: Guard missing
     file: bank/history.go
-    find: |
+    find: |2
       	if err := requireOwner(customerID, account); err != nil {
       		return nil, err
       	}

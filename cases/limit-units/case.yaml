@@ -46,7 +46,7 @@ variants:
   - id: never-called
     title: Check never called
     file: bank/transfers.go
-    find: |
+    find: |2
       	if err := checkLimit(order.AmountCents); err != nil {
       		return Transfer{}, err
       	}

@@ -26,7 +26,7 @@ variants:
   - id: no-check
     title: No check on the amount
     file: bank/transfers.go
-    find: |
+    find: |2
       	if err := checkAmount(order.AmountCents); err != nil {
       		return Transfer{}, err
       	}

@@ -21,7 +21,7 @@ variants:
   - id: default
     title: Guard call missing
     file: bank/transfers.go
-    find: |
+    find: |2
       	if err := requireOwner(order.CustomerID, from); err != nil {
       		return Transfer{}, err
       	}

@@ -28,10 +28,10 @@ variants:
   - id: scan
     title: Lookup scans on the key alone
     file: bank/receipts.go
-    find: |
+    find: |2
       	transfer, ok := b[newReceiptID(customerID, key)]
       	return transfer, ok
-    replace: |
+    replace: |2
       	for id, transfer := range b {
       		if id.key == key {
       			return transfer, true

@@ -13,6 +13,9 @@ import (
 // DemoTarget is the name of the demo bank as a target.
 const DemoTarget = "demo-bank"
 
+// Headline is the bug whose day the bank's transfer log records.
+const Headline = "ownership-check/default"
+
 // Where the demo's parts lie in the repository.
 const (
 	BankDir      = "bank-service"
