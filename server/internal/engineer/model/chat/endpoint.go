@@ -1,0 +1,55 @@
+package chat
+
+import (
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/patchlane/patchlane/internal/text"
+)
+
+const maxReplyBytes = 16 << 20
+
+// ShortestKey is the length below which a key is taken for a placeholder, such as self-hosted
+// servers suggest. Replacing a word like "ollama" or "password" would garble source code.
+const ShortestKey = 12
+
+// Endpoint is where a model is served.
+type Endpoint struct {
+	URL   string
+	Model string
+	// Key is empty for an endpoint that needs none.
+	Key string
+}
+
+// Redact takes the key out of text.
+func (e Endpoint) Redact(s string) string {
+	if len(e.Key) < ShortestKey {
+		return s
+	}
+	return strings.ReplaceAll(s, e.Key, "[key]")
+}
+
+// Do sends an SDK's request. It follows no redirect, which would carry the key and the source to a
+// host that nobody chose. It reports every error status as a *Refused, whatever shape the body has,
+// and takes the key out of whatever comes back.
+func (e Endpoint) Do(request *http.Request) (*http.Response, error) {
+	response, err := http.DefaultTransport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	raw, err := io.ReadAll(http.MaxBytesReader(nil, response.Body, maxReplyBytes))
+	if err != nil {
+		return nil, err
+	}
+	body := e.Redact(string(raw))
+	if response.StatusCode >= http.StatusMultipleChoices {
+		if len(e.Key) > 4 {
+			body = strings.ReplaceAll(body, e.Key, "[key]") // An error holds no source.
+		}
+		return nil, &Refused{Status: response.StatusCode, Header: response.Header, Body: text.Line(body, 600)}
+	}
+	response.Body = io.NopCloser(strings.NewReader(body))
+	return response, nil
+}

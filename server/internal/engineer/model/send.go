@@ -1,0 +1,122 @@
+package model
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/patchlane/patchlane/server/internal/engineer/budget"
+	"github.com/patchlane/patchlane/server/internal/engineer/model/chat"
+)
+
+// How many times a request is sent. A rate limit passes by itself, so it is worth more patience.
+const (
+	triesWhenFailing = 4
+	triesWhenLimited = 10
+	longestBackoff   = time.Minute
+	longestWait      = 10 * time.Minute
+)
+
+// send asks the model, and asks again after a failure that may pass. An endpoint that stays down is
+// a harness fault, even if the incident's time ran out while waiting for it.
+func (e *Engineer) send(ctx context.Context, request chat.Request, note func(string)) (*chat.Reply, error) {
+	var failure error
+	for try := 1; ; try++ {
+		reply, err := e.sendOnce(ctx, request)
+		switch {
+		case err == nil:
+			return reply, nil
+		case errors.Is(ctx.Err(), context.DeadlineExceeded) && failure != nil:
+			return nil, failure
+		case ctx.Err() != nil:
+			return nil, context.Cause(ctx)
+		}
+		failure = fmt.Errorf("the model's endpoint failed: %w", err)
+		wait, again := e.nextTry(err, try)
+		if !again {
+			return nil, failure
+		}
+		note(fmt.Sprintf("Asking again in %s, since %v", wait.Round(time.Millisecond), failure))
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (e *Engineer) sendOnce(ctx context.Context, request chat.Request) (*chat.Reply, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, e.config.RequestTimeout, fmt.Errorf("no answer came in %s", e.config.RequestTimeout))
+	defer cancel()
+	reply, err := e.config.Client.Send(ctx, request)
+	if err != nil {
+		return nil, budget.Cause(ctx, err)
+	}
+	// Some servers report no usage, and the ceilings must hold for them too.
+	if reply.Usage.Input <= 0 && reply.Usage.CacheRead <= 0 && reply.Usage.CacheWrite <= 0 {
+		reply.Usage.Input = estimateTokens(request)
+	}
+	if reply.Usage.Output <= 0 {
+		reply.Usage.Output = estimateTokens(reply.Turn)
+	}
+	return reply, nil
+}
+
+// estimateTokens errs on the high side, at three bytes to a token.
+func estimateTokens(value any) int64 {
+	encoded, _ := json.Marshal(value)
+	return int64(len(encoded) / 3)
+}
+
+func (e *Engineer) nextTry(err error, try int) (wait time.Duration, again bool) {
+	wait = min(e.config.Backoff<<(try-1), longestBackoff)
+	wait -= rand.N(wait/4 + 1)
+	refused, ok := errors.AsType[*chat.Refused](err)
+	if !ok {
+		return wait, try < triesWhenFailing
+	}
+	wait = max(wait, retryAfter(refused.Header))
+	const overloaded = 529 // Anthropic's own status.
+	switch status := refused.Status; {
+	case wait > longestWait || contextIsFull(err) || strings.Contains(refused.Body, "insufficient_quota"):
+		return 0, false
+	case status == http.StatusTooManyRequests || status == overloaded:
+		return wait, try < triesWhenLimited
+	default:
+		return wait, try < triesWhenFailing && (status == http.StatusRequestTimeout || status >= http.StatusInternalServerError)
+	}
+}
+
+func retryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil {
+		return time.Duration(min(seconds, 1e6) * float64(time.Second))
+	}
+	if at, err := http.ParseTime(value); err == nil {
+		return time.Until(at)
+	}
+	return 0
+}
+
+// contextIsFull goes by wording, since no status or code is common to the servers.
+func contextIsFull(err error) bool {
+	refused, ok := errors.AsType[*chat.Refused](err)
+	if !ok || refused.Status == http.StatusTooManyRequests {
+		return false
+	}
+	body := strings.ReplaceAll(strings.ToLower(refused.Body), "_", " ")
+	for _, phrase := range []string{
+		"context length", "context window", "context size", "context limit", "prompt is too long", "input is too long",
+		"maximum prompt length", "maximum model length", "maximum number of tokens",
+	} {
+		if strings.Contains(body, phrase) {
+			return true
+		}
+	}
+	return refused.Status == http.StatusRequestEntityTooLarge
+}
