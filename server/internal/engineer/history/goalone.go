@@ -1,0 +1,163 @@
+package history
+
+import (
+	"bytes"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/target/runner/golang"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
+)
+
+// goTestsAlone returns the test files of the tests' packages, with everything blanked out that
+// those tests do not need. Every line keeps its number.
+func goTestsAlone(files *tree.Tree, tests []string) map[string]tree.File {
+	roots := map[string][]string{}
+	for _, id := range tests {
+		dir, name := golang.SplitID(id)
+		function, _, _ := strings.Cut(name, "/")
+		roots[dir] = append(roots[dir], function)
+	}
+	cut := map[string]tree.File{}
+	for dir, functions := range roots {
+		parsed := map[string]*ast.File{}
+		for _, name := range files.Paths() {
+			if file, _ := files.File(name); path.Dir(name) == dir && strings.HasSuffix(name, "_test.go") {
+				if syntax, err := parser.ParseFile(token.NewFileSet(), name, file.Data, parser.ParseComments); err == nil {
+					parsed[name] = syntax
+				}
+			}
+		}
+		needed := reachable(parsed, append(functions, "TestMain", "init"))
+		for name, syntax := range parsed {
+			file, _ := files.File(name)
+			cut[name] = tree.File{Data: keepOnly(file.Data, syntax, needed), Mode: file.Mode}
+		}
+	}
+	return cut
+}
+
+// reachable follows names, not types, so it may keep a declaration too many but never one too few.
+func reachable(files map[string]*ast.File, names []string) map[ast.Decl]bool {
+	byName := map[string][]ast.Decl{}
+	for _, file := range files {
+		for _, decl := range file.Decls {
+			for _, name := range declares(decl) {
+				byName[name] = append(byName[name], decl)
+			}
+		}
+	}
+	needed := map[ast.Decl]bool{}
+	for i := 0; i < len(names); i++ {
+		for _, decl := range byName[names[i]] {
+			needed[decl] = true
+			names = append(names, identifiers(decl)...)
+		}
+		delete(byName, names[i])
+	}
+	return needed
+}
+
+// declares counts a method as part of its type.
+func declares(decl ast.Decl) (names []string) {
+	switch decl := decl.(type) {
+	case *ast.FuncDecl:
+		if decl.Recv == nil {
+			return []string{decl.Name.Name}
+		}
+		for _, receiver := range decl.Recv.List {
+			names = append(names, identifiers(receiver.Type)...)
+		}
+	case *ast.GenDecl:
+		for _, spec := range decl.Specs {
+			switch spec := spec.(type) {
+			case *ast.TypeSpec:
+				names = append(names, spec.Name.Name)
+			case *ast.ValueSpec:
+				for _, name := range spec.Names {
+					names = append(names, name.Name)
+				}
+			}
+		}
+	}
+	return names
+}
+
+func identifiers(root ast.Node) (names []string) {
+	for node := range ast.Preorder(root) {
+		if name, ok := node.(*ast.Ident); ok && name.Name != "_" {
+			names = append(names, name.Name)
+		}
+	}
+	return names
+}
+
+func keepOnly(source []byte, file *ast.File, needed map[ast.Decl]bool) []byte {
+	out := bytes.Clone(source)
+	blank := func(node ast.Node) {
+		for i := node.Pos() - file.FileStart; i < node.End()-file.FileStart; i++ {
+			if out[i] != '\n' {
+				out[i] = ' '
+			}
+		}
+	}
+	// The packages that the file names, and whether what is left still does.
+	qualifiers, anyKept := map[string]bool{}, false
+	for _, decl := range file.Decls {
+		anyKept = anyKept || needed[decl]
+		for node := range ast.Preorder(decl) {
+			if selector, ok := node.(*ast.SelectorExpr); ok {
+				if name, ok := selector.X.(*ast.Ident); ok && name.Obj == nil {
+					qualifiers[name.Name] = qualifiers[name.Name] || needed[decl]
+				}
+			}
+		}
+	}
+	for _, decl := range file.Decls {
+		general, _ := decl.(*ast.GenDecl)
+		if general != nil && general.Tok == token.IMPORT && anyKept {
+			unused := slices.DeleteFunc(slices.Clone(general.Specs), func(spec ast.Spec) bool {
+				used, known := qualifiers[importName(spec.(*ast.ImportSpec), qualifiers)]
+				return used || !known
+			})
+			for _, spec := range unused {
+				blank(spec)
+			}
+			if len(unused) < len(general.Specs) {
+				continue
+			}
+		}
+		if !needed[decl] {
+			blank(decl)
+			if general != nil && general.Doc != nil {
+				blank(general.Doc) // It may be a go:embed line.
+			}
+		}
+	}
+	return out
+}
+
+// importName picks, of the file's qualifiers, the one that fits an import's path best: "money" for
+// "go-money", "yaml" for "yaml.v3", "chi" for "chi/v5".
+func importName(spec *ast.ImportSpec, qualifiers map[string]bool) string {
+	if spec.Name != nil {
+		return spec.Name.Name
+	}
+	elements := strings.Split(strings.Trim(spec.Path.Value, "\"`"), "/")
+	for _, element := range slices.Backward(elements) {
+		best := ""
+		for name := range qualifiers {
+			if len(name) > len(best) && strings.Contains(strings.ReplaceAll(element, "-", ""), name) {
+				best = name
+			}
+		}
+		if best != "" {
+			return best
+		}
+	}
+	return ""
+}
