@@ -15,6 +15,9 @@ import (
 // TempDir is $TMPDIR.
 const TempDir = "/tmp"
 
+// WritableDirs are the folders whose files last from one command to the next.
+var WritableDirs = []string{WorkDir, ScratchDir, TempDir}
+
 var (
 	// ErrDestroyed is the answer of a sandbox after Destroy.
 	ErrDestroyed = errors.New("the sandbox was destroyed")
@@ -58,7 +61,7 @@ func Size(bytes int64) string {
 // "." for the folder itself. Put and Get reach nothing else.
 func Split(name string) (root, within string, err error) {
 	clean := path.Clean(name)
-	for _, root := range []string{WorkDir, ScratchDir, TempDir} {
+	for _, root := range WritableDirs {
 		if clean == root {
 			return root, ".", nil
 		}

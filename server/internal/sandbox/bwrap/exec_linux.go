@@ -37,6 +37,10 @@ func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, er
 	if ctx.Err() != nil {
 		return sandbox.Result{}, context.Cause(ctx)
 	}
+	for _, dir := range sandbox.WritableDirs {
+		folder.Reopen(b.hostPath(dir))
+	}
+	shortages := memoryShortages()
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	group, err := b.provider.cgroups.create(b.id, b.limits)
@@ -93,13 +97,36 @@ func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, er
 	default:
 		result.Exceeded = cmp.Or(group.exceeded(), b.disk.check(nil, false))
 	}
-	if result.Exceeded == "" && status != 0 && b.disk.hostIsFull() {
-		return sandbox.Result{}, errors.New("the disk that holds the sandbox is full")
+	if result.Exceeded == "" && status != 0 {
+		if err := b.hostFault(result, shortages); err != nil {
+			return sandbox.Result{}, err
+		}
 	}
 	if result.Exceeded != "" && status == 0 {
 		result.ExitCode = 137
 	}
 	return result, nil
+}
+
+// memoryShortages counts the processes that the kernel has killed for want of memory.
+func memoryShortages() int64 {
+	counters, _ := os.ReadFile("/proc/vmstat")
+	return sumFields(counters, "oom_kill")
+}
+
+// hostFault returns an error if a command that kept to its limits may have failed because the
+// machine ran short, which says nothing about the command.
+func (b *box) hostFault(result sandbox.Result, shortagesBefore int64) error {
+	if b.disk.hostIsFull() {
+		return errors.New("the disk that holds the sandbox is full")
+	}
+	says := func(word string) bool {
+		return bytes.Contains(result.Stdout, []byte(word)) || bytes.Contains(result.Stderr, []byte(word))
+	}
+	if memoryShortages() > shortagesBefore && (result.ExitCode == 137 || says("signal: killed") || says("Killed") || says("SIGKILL")) {
+		return errors.New("the machine ran out of memory and killed a process")
+	}
+	return nil
 }
 
 // startService starts a service on the loopback of the command that beside describes.

@@ -13,15 +13,13 @@ import (
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/folder"
+	"github.com/patchlane/patchlane/server/internal/sandbox/internal/shell"
 )
-
-// guestID is the user and group that commands run as. Distributions leave it unassigned.
-const guestID = 65530
 
 // host is what this machine offers.
 type host struct {
 	bwrap string
-	// owner is guestID when Patchlane runs as root, and folder.Self otherwise. Root without
+	// owner is shell.GuestID when Patchlane runs as root, and folder.Self otherwise. Root without
 	// capabilities could still read root's files and write to /proc/sys, so commands do not stay root.
 	owner int
 	// setpriv, uidMap and gidMap are set with it.
@@ -56,7 +54,7 @@ func inspectHost(program string) (*host, error) {
 		// Root in name only, as under `unshare -r`.
 		return h, nil
 	}
-	h.owner = guestID
+	h.owner = shell.GuestID
 	if h.setpriv, err = utility("setpriv"); err != nil {
 		return nil, err
 	}
@@ -81,7 +79,7 @@ func identityMap(path string) (mapping string, hasGuest, realRoot bool) {
 		var first, outside, count int64
 		if _, err := fmt.Sscan(line, &first, &outside, &count); err == nil {
 			mapping += fmt.Sprintln(first, first, count)
-			hasGuest = hasGuest || first <= guestID && guestID < first+count
+			hasGuest = hasGuest || first <= shell.GuestID && shell.GuestID < first+count
 			realRoot = realRoot || first == 0 && outside == 0
 		}
 	}
@@ -111,7 +109,7 @@ func (h *host) give(path string) error {
 // identity returns bubblewrap's arguments, and the words before the command, that take every
 // privilege away. As root, bubblewrap waits on gate for mapUsers.
 func (h *host) identity(gate int) (args, prefix []string) {
-	id := strconv.Itoa(guestID)
+	id := strconv.Itoa(shell.GuestID)
 	args = []string{"--unshare-user", "--cap-drop", "ALL"}
 	if !h.isRoot() {
 		return append(args, "--uid", id, "--gid", id, "--block-fd", strconv.Itoa(gate)), nil

@@ -22,9 +22,6 @@ var etcAllowed = []string{
 	"mime.types", "protocols", "services", "os-release",
 }
 
-// usrHidden are the parts of /usr where people keep settings and checkouts.
-var usrHidden = []string{"/usr/etc", "/usr/local/etc", "/usr/src", "/usr/local/src", "/usr/local/var"}
-
 // mounts is a sandbox's view of the host, as arguments of bubblewrap.
 type mounts struct {
 	tools     []*toolchain.View
@@ -81,56 +78,68 @@ func guestPath(host string) string {
 // plan works out the arguments and variables that all of the sandbox's commands share.
 func (b *box) plan() error {
 	m := &b.mounts
-	m.args, m.env = systemMounts(), nil
-	files := map[string]string{
-		"/etc/passwd":        fmt.Sprintf("root:x:0:0::/root:/bin/sh\nsandbox:x:%d:%[1]d::%s:/bin/sh\nnobody:x:65534:65534::/:/bin/false\n", guestID, sandbox.HomeDir),
-		"/etc/group":         fmt.Sprintf("root:x:0:\nsandbox:x:%d:\nnogroup:x:65534:\n", guestID),
-		"/etc/hosts":         "127.0.0.1 localhost sandbox\n::1 localhost ip6-localhost\n",
-		"/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
-	}
-	all := toolchain.View{Links: map[string]string{}}
-	var path []string
-	for _, view := range m.tools {
-		all.Mounts = append(all.Mounts, view.Mounts...)
-		maps.Copy(all.Links, view.Links)
-		for _, dir := range view.Path {
-			if !slices.Contains(path, guestPath(dir)) {
-				path = append(path, guestPath(dir))
-			}
-		}
-		for name, dir := range view.Env {
-			m.env = append(m.env, name+"="+guestPath(dir))
-		}
-	}
-	m.env = append(m.env, "PATH="+strings.Join(append(path, shell.SystemPath), ":"))
-	slices.Sort(all.Mounts)
-	for _, mount := range slices.Compact(all.Mounts) {
-		m.args = append(m.args, place("--ro-bind", mount, guestPath(mount))...)
-	}
-	for link, target := range all.Links {
-		if !all.Shows(link) {
-			m.args = append(m.args, place("--symlink", guestPath(target), guestPath(link))...)
-		}
-	}
-	for _, view := range m.tools {
-		maps.Copy(files, movedScripts(view))
-	}
-	m.args = append(m.args, b.masks(&all)...)
-	for _, inside := range slices.Sorted(maps.Keys(files)) {
-		args, err := b.provide(inside, []byte(files[inside]))
+	tools := merge(m.tools)
+	// Tools may lie in a private part of /usr, and a folder to hide may lie within a tool's.
+	cover, seal := masks(toolchain.PrivateDirs)
+	hide, sealHidden := masks(slices.DeleteFunc(realPaths(b.provider.hide), func(dir string) bool { return !tools.Shows(dir) }))
+	m.args, m.env = slices.Concat(systemMounts(), cover, toolMounts(tools), hide, seal, sealHidden), toolEnv(tools)
+
+	files := movedScripts(tools)
+	files["/etc/passwd"], files["/etc/group"], files["/etc/hosts"] = shell.Passwd, shell.Group, shell.Hosts
+	files["/etc/nsswitch.conf"] = "passwd: files\ngroup: files\nhosts: files dns\n"
+	for inside, content := range files {
+		args, err := b.provide(inside, []byte(content))
 		if err != nil {
 			return err
 		}
 		m.args = append(m.args, args...)
 	}
-	m.args = append(m.args, m.snapshots...)
-	m.args = append(m.args, m.extra...)
-	m.args = append(m.args, "--proc", "/proc", "--dev", "/dev", "--bind", b.dir+"/shm", "/dev/shm")
-	for _, dir := range []string{sandbox.WorkDir, sandbox.ScratchDir, sandbox.TempDir} {
+	m.args = slices.Concat(m.args, m.snapshots, m.extra, []string{"--proc", "/proc", "--dev", "/dev", "--bind", b.dir + "/shm", "/dev/shm"})
+	for _, dir := range sandbox.WritableDirs {
 		m.args = append(m.args, "--bind", b.dir+dir, dir)
 	}
 	m.args = append(m.args, "--dir", "/var", "--symlink", sandbox.TempDir, "/var/tmp", "--remount-ro", "/dev", "--remount-ro", "/")
 	return nil
+}
+
+// merge joins the views of several snapshots. An earlier one comes first on PATH.
+func merge(views []*toolchain.View) *toolchain.View {
+	all := toolchain.NewView()
+	for _, view := range views {
+		all.Mounts = append(all.Mounts, view.Mounts...)
+		all.Path = append(all.Path, view.Path...)
+		maps.Copy(all.Links, view.Links)
+		maps.Copy(all.Env, view.Env)
+		maps.Copy(all.Scripts, view.Scripts)
+	}
+	slices.Sort(all.Mounts)
+	all.Mounts = slices.Compact(all.Mounts)
+	return all
+}
+
+func toolMounts(tools *toolchain.View) (args []string) {
+	for _, mount := range tools.Mounts {
+		args = append(args, place("--ro-bind", mount, guestPath(mount))...)
+	}
+	for link, target := range tools.Links {
+		if !tools.Shows(link) {
+			args = append(args, place("--symlink", guestPath(target), guestPath(link))...)
+		}
+	}
+	return args
+}
+
+func toolEnv(tools *toolchain.View) (env []string) {
+	for name, dir := range tools.Env {
+		env = append(env, name+"="+guestPath(dir))
+	}
+	var path []string
+	for _, dir := range tools.Path {
+		if !slices.Contains(path, guestPath(dir)) {
+			path = append(path, guestPath(dir))
+		}
+	}
+	return append(env, "PATH="+strings.Join(append(path, shell.SystemPath), ":"))
 }
 
 // movedScripts rewrites the first line of scripts whose interpreter guestPath has moved.
@@ -146,20 +155,29 @@ func movedScripts(view *toolchain.View) map[string]string {
 	return scripts
 }
 
-// masks covers the private folders that a mount would otherwise show.
-func (b *box) masks(view *toolchain.View) []string {
-	var args, covered []string
-	for _, dir := range slices.Concat(usrHidden, b.provider.hide) {
-		dir, err := filepath.EvalSymlinks(dir)
-		if err != nil || !view.Shows(dir) || slices.ContainsFunc(covered, func(c string) bool { return toolchain.Within(c, dir) }) {
+// masks returns the arguments that cover folders with empty ones, and those that make these read-only.
+func masks(dirs []string) (cover, seal []string) {
+	var covered []string
+	for _, dir := range slices.Sorted(slices.Values(dirs)) {
+		if info, err := os.Lstat(dir); err != nil || !info.IsDir() || slices.ContainsFunc(covered, func(c string) bool { return toolchain.Within(c, dir) }) {
 			continue
 		}
-		if entries, _ := os.ReadDir(dir); len(entries) > 0 {
+		if entries, err := os.ReadDir(dir); len(entries) > 0 || err != nil {
 			covered = append(covered, dir)
-			args = append(args, "--tmpfs", guestPath(dir), "--remount-ro", guestPath(dir))
+			cover, seal = append(cover, "--tmpfs", guestPath(dir)), append(seal, "--remount-ro", guestPath(dir))
 		}
 	}
-	return args
+	return cover, seal
+}
+
+func realPaths(paths []string) (resolved []string) {
+	for _, path := range paths {
+		absolute, _ := filepath.Abs(path)
+		if real, err := filepath.EvalSymlinks(absolute); err == nil && path != "" {
+			resolved = append(resolved, real)
+		}
+	}
+	return resolved
 }
 
 // provide stores a file outside the sandbox's reach, and returns the arguments that show it.

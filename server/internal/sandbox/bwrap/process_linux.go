@@ -96,6 +96,7 @@ func (b *box) start(l launch) (*process, error) {
 	}
 	if err != nil {
 		p.kill()
+		_ = gate.Close()
 		p.wait()
 		return nil, err
 	}

@@ -3,8 +3,6 @@
 package bwrap
 
 import (
-	"fmt"
-
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 )
 
@@ -13,5 +11,5 @@ type Provider struct{ sandbox.Provider }
 
 // New says what to use instead.
 func New(Options) (*Provider, error) {
-	return nil, fmt.Errorf("%w: bubblewrap needs Linux. Start Docker or Podman and set sandbox.backend to container", sandbox.ErrUnavailable)
+	return nil, &sandbox.Unavailable{Cause: "bubblewrap needs Linux", Remedy: "Start Docker or Podman, and set sandbox.backend to container."}
 }

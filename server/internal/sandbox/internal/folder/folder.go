@@ -47,11 +47,15 @@ func enter(parent *os.Root, name string, info fs.FileInfo, need fs.FileMode) (di
 	return dir, leave, nil
 }
 
-// openTop opens a folder that the sandbox can change the mode of, but not replace.
-func openTop(path string) (*os.Root, error) {
+// Reopen undoes the locking of a folder that the sandbox can change the mode of, but not replace.
+func Reopen(path string) {
 	if info, err := os.Stat(path); err == nil && info.Mode()&0o700 != 0o700 {
 		_ = os.Chmod(path, info.Mode().Perm()|0o700)
 	}
+}
+
+func openTop(path string) (*os.Root, error) {
+	Reopen(path)
 	return os.OpenRoot(path)
 }
 

@@ -11,6 +11,16 @@ import (
 // SystemPath ends every sandbox's PATH.
 const SystemPath = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 
+// GuestID is the user and group that commands run as. Distributions leave it unassigned.
+const GuestID = 65530
+
+// What a sandbox has in place of the host's files of these names.
+const (
+	Passwd = "root:x:0:0::/root:/bin/sh\nsandbox:x:65530:65530::" + sandbox.HomeDir + ":/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"
+	Group  = "root:x:0:\nsandbox:x:65530:\nnogroup:x:65534:\n"
+	Hosts  = "127.0.0.1 localhost sandbox\n::1 localhost ip6-localhost\n"
+)
+
 // Quote returns text that a shell reads back as exactly these words.
 func Quote(words ...string) string {
 	quoted := make([]string, len(words))

@@ -30,9 +30,14 @@ type View struct {
 	Scripts map[string]string
 }
 
+// NewView returns the view of no tools.
+func NewView() *View {
+	return &View{Links: map[string]string{}, Env: map[string]string{}, Scripts: map[string]string{}}
+}
+
 // Find resolves tools as the user's shell would, outside any project.
 func Find(ctx context.Context, tools []string) (*View, error) {
-	view := &View{Links: map[string]string{}, Env: map[string]string{}, Scripts: map[string]string{}}
+	view := NewView()
 	for _, tool := range tools {
 		if err := view.addTool(ctx, tool, 0); err != nil {
 			return nil, err
@@ -120,10 +125,13 @@ func firstLine(program string) []string {
 // SystemDirs hold the distribution's programs and libraries. Every sandbox sees those that exist.
 var SystemDirs = []string{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store", "/etc/alternatives"}
 
+// PrivateDirs are the parts of SystemDirs where people keep settings and checkouts.
+var PrivateDirs = []string{"/usr/etc", "/usr/local/etc", "/usr/src", "/usr/local/src", "/usr/local/var"}
+
 // Shows reports whether a sandbox with this view sees a host path.
 func (v *View) Shows(path string) bool {
 	holds := func(dir string) bool { return Within(dir, path) }
-	return slices.ContainsFunc(SystemDirs, holds) || slices.ContainsFunc(v.Mounts, holds)
+	return slices.ContainsFunc(SystemDirs, holds) && !slices.ContainsFunc(PrivateDirs, holds) || slices.ContainsFunc(v.Mounts, holds)
 }
 
 // Within reports whether path is dir or lies under it.
