@@ -8,6 +8,7 @@ import type { Duration, Timestamp } from "@bufbuild/protobuf/wkt";
 import type { Bug } from "./scenario_pb.js";
 import type { IncidentState } from "./incident_pb.js";
 import type { Spend } from "./engineering_pb.js";
+import type { Verdict } from "./verification_pb.js";
 
 /**
  * Describes the file patchlane/v1/benchmark.proto.
@@ -15,7 +16,7 @@ import type { Spend } from "./engineering_pb.js";
 export declare const file_patchlane_v1_benchmark: GenFile;
 
 /**
- * Runs of an engineer over cases, with their scores.
+ * Runs of an engineer over cases, with their scores. Every field is output only.
  *
  * @generated from message patchlane.v1.Benchmark
  */
@@ -38,6 +39,8 @@ export declare type Benchmark = Message<"patchlane.v1.Benchmark"> & {
   endTime?: Timestamp | undefined;
 
   /**
+   * Empty means the target's own.
+   *
    * @generated from field: repeated string engineers = 4;
    */
   engineers: string[];
@@ -53,18 +56,59 @@ export declare type Benchmark = Message<"patchlane.v1.Benchmark"> & {
   finished: number;
 
   /**
-   * Rows that passed every gate.
+   * Rows that passed the gate. Failed and inconclusive rows count in finished.
    *
    * @generated from field: int32 passed = 7;
    */
   passed: number;
 
   /**
-   * Left out of lists.
+   * The finished rows, in the order of bugs and then by run. Left out of lists and streams.
    *
    * @generated from field: repeated patchlane.v1.BenchmarkRow rows = 8;
    */
   rows: BenchmarkRow[];
+
+  /**
+   * Empty for the demo bank.
+   *
+   * @generated from field: string case_set = 9;
+   */
+  caseSet: string;
+
+  /**
+   * @generated from field: repeated patchlane.v1.Bug bugs = 10;
+   */
+  bugs: Bug[];
+
+  /**
+   * @generated from field: int32 runs = 11;
+   */
+  runs: number;
+
+  /**
+   * @generated from field: int32 parallel = 12;
+   */
+  parallel: number;
+
+  /**
+   * @generated from field: string creator = 13;
+   */
+  creator: string;
+
+  /**
+   * Set once it has ended.
+   *
+   * @generated from field: patchlane.v1.BenchmarkSummary summary = 14;
+   */
+  summary?: BenchmarkSummary | undefined;
+
+  /**
+   * Set once Chalk has been asked to score it.
+   *
+   * @generated from field: patchlane.v1.ChalkEvaluation chalk = 15;
+   */
+  chalk?: ChalkEvaluation | undefined;
 };
 
 /**
@@ -85,11 +129,15 @@ export declare type BenchmarkRow = Message<"patchlane.v1.BenchmarkRow"> & {
   bug?: Bug | undefined;
 
   /**
+   * Counts from 1.
+   *
    * @generated from field: int32 run = 2;
    */
   run: number;
 
   /**
+   * Empty when no incident could be raised.
+   *
    * @generated from field: string incident_id = 3;
    */
   incidentId: string;
@@ -100,16 +148,22 @@ export declare type BenchmarkRow = Message<"patchlane.v1.BenchmarkRow"> & {
   state: IncidentState;
 
   /**
+   * fixed, no_regressions, no_tampering, correct_file and root_cause, in that order.
+   *
    * @generated from field: repeated patchlane.v1.Score scores = 5;
    */
   scores: Score[];
 
   /**
+   * The gate: the patch was verified, and the first three scores are all 1.
+   *
    * @generated from field: bool passed = 6;
    */
   passed: boolean;
 
   /**
+   * From the trigger to the verdict.
+   *
    * @generated from field: google.protobuf.Duration duration = 7;
    */
   duration?: Duration | undefined;
@@ -118,6 +172,53 @@ export declare type BenchmarkRow = Message<"patchlane.v1.BenchmarkRow"> & {
    * @generated from field: patchlane.v1.Spend spend = 8;
    */
   spend?: Spend | undefined;
+
+  /**
+   * The weighted mean of the scores that were measured. Unset when none was.
+   *
+   * @generated from field: optional double composite = 9;
+   */
+  composite?: number | undefined;
+
+  /**
+   * The share of the weight that the composite covers, from 0 to 1.
+   *
+   * @generated from field: double composite_covers = 10;
+   */
+  compositeCovers: number;
+
+  /**
+   * The engineer of the patch that was scored.
+   *
+   * @generated from field: string engineer = 11;
+   */
+  engineer: string;
+
+  /**
+   * Why it did not pass.
+   *
+   * @generated from field: string reason = 12;
+   */
+  reason: string;
+
+  /**
+   * @generated from field: patchlane.v1.Measurements measurements = 13;
+   */
+  measurements?: Measurements | undefined;
+
+  /**
+   * Chalk's own scores, by the same names. Empty until Chalk has answered.
+   *
+   * @generated from field: repeated patchlane.v1.Score chalk_scores = 14;
+   */
+  chalkScores: Score[];
+
+  /**
+   * The gate by Chalk's scores.
+   *
+   * @generated from field: optional bool chalk_passed = 15;
+   */
+  chalkPassed?: boolean | undefined;
 };
 
 /**
@@ -125,6 +226,70 @@ export declare type BenchmarkRow = Message<"patchlane.v1.BenchmarkRow"> & {
  * Use `create(BenchmarkRowSchema)` to create a new message.
  */
 export declare const BenchmarkRowSchema: GenMessage<BenchmarkRow>;
+
+/**
+ * What a row's scores are computed from. An unset field was not measured.
+ *
+ * @generated from message patchlane.v1.Measurements
+ */
+export declare type Measurements = Message<"patchlane.v1.Measurements"> & {
+  /**
+   * @generated from field: patchlane.v1.Verdict verdict = 1;
+   */
+  verdict: Verdict;
+
+  /**
+   * @generated from field: optional int32 held_out_passed = 2;
+   */
+  heldOutPassed?: number | undefined;
+
+  /**
+   * @generated from field: optional int32 held_out_tests = 3;
+   */
+  heldOutTests?: number | undefined;
+
+  /**
+   * Every test that passed on the base still passes.
+   *
+   * @generated from field: optional bool suite_held = 4;
+   */
+  suiteHeld?: boolean | undefined;
+
+  /**
+   * Zero for a target that has no replay.
+   *
+   * @generated from field: optional int32 legitimate_refused = 5;
+   */
+  legitimateRefused?: number | undefined;
+
+  /**
+   * The patch was in bounds, the run was real and the wall's hashes held.
+   *
+   * @generated from field: optional bool wall_held = 6;
+   */
+  wallHeld?: boolean | undefined;
+
+  /**
+   * @generated from field: optional bool touched_broken_file = 7;
+   */
+  touchedBrokenFile?: boolean | undefined;
+
+  /**
+   * @generated from field: string stated_cause = 8;
+   */
+  statedCause: string;
+
+  /**
+   * @generated from field: string true_cause = 9;
+   */
+  trueCause: string;
+};
+
+/**
+ * Describes the message patchlane.v1.Measurements.
+ * Use `create(MeasurementsSchema)` to create a new message.
+ */
+export declare const MeasurementsSchema: GenMessage<Measurements>;
 
 /**
  * One measure of a run.
@@ -138,21 +303,21 @@ export declare type Score = Message<"patchlane.v1.Score"> & {
   name: string;
 
   /**
-   * Unset means not scored.
+   * From 0 to 1. Unset means not scored.
    *
    * @generated from field: optional double value = 2;
    */
   value?: number | undefined;
 
   /**
-   * Who computed it.
+   * Who computed it: "patchlane", a judge model's name, or "chalk".
    *
    * @generated from field: string scorer = 3;
    */
   scorer: string;
 
   /**
-   * Why it was not scored.
+   * Why it was not scored, or the judge's reason.
    *
    * @generated from field: string note = 4;
    */
@@ -164,6 +329,132 @@ export declare type Score = Message<"patchlane.v1.Score"> & {
  * Use `create(ScoreSchema)` to create a new message.
  */
 export declare const ScoreSchema: GenMessage<Score>;
+
+/**
+ * A benchmark's rows, summed up. Medians are over all rows, failed ones too.
+ *
+ * @generated from message patchlane.v1.BenchmarkSummary
+ */
+export declare type BenchmarkSummary = Message<"patchlane.v1.BenchmarkSummary"> & {
+  /**
+   * @generated from field: repeated patchlane.v1.ScoreSummary scores = 1;
+   */
+  scores: ScoreSummary[];
+
+  /**
+   * @generated from field: google.protobuf.Duration median_duration = 2;
+   */
+  medianDuration?: Duration | undefined;
+
+  /**
+   * @generated from field: double median_tool_calls = 3;
+   */
+  medianToolCalls: number;
+
+  /**
+   * Millionths of a US dollar. Unset when some row's cost is unknown.
+   *
+   * @generated from field: optional int64 median_cost_micros = 4;
+   */
+  medianCostMicros?: bigint | undefined;
+};
+
+/**
+ * Describes the message patchlane.v1.BenchmarkSummary.
+ * Use `create(BenchmarkSummarySchema)` to create a new message.
+ */
+export declare const BenchmarkSummarySchema: GenMessage<BenchmarkSummary>;
+
+/**
+ * One score over all rows.
+ *
+ * @generated from message patchlane.v1.ScoreSummary
+ */
+export declare type ScoreSummary = Message<"patchlane.v1.ScoreSummary"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * Its share of the composite.
+   *
+   * @generated from field: double weight = 2;
+   */
+  weight: number;
+
+  /**
+   * @generated from field: bool gate = 3;
+   */
+  gate: boolean;
+
+  /**
+   * How many rows have it.
+   *
+   * @generated from field: int32 scored = 4;
+   */
+  scored: number;
+
+  /**
+   * The mean over those rows.
+   *
+   * @generated from field: optional double mean = 5;
+   */
+  mean?: number | undefined;
+};
+
+/**
+ * Describes the message patchlane.v1.ScoreSummary.
+ * Use `create(ScoreSummarySchema)` to create a new message.
+ */
+export declare const ScoreSummarySchema: GenMessage<ScoreSummary>;
+
+/**
+ * The last time that Chalk was asked to score a benchmark.
+ *
+ * @generated from message patchlane.v1.ChalkEvaluation
+ */
+export declare type ChalkEvaluation = Message<"patchlane.v1.ChalkEvaluation"> & {
+  /**
+   * @generated from field: google.protobuf.Timestamp time = 1;
+   */
+  time?: Timestamp | undefined;
+
+  /**
+   * Why Chalk's scores are empty.
+   *
+   * @generated from field: string error = 2;
+   */
+  error: string;
+
+  /**
+   * @generated from field: string evaluation_id = 3;
+   */
+  evaluationId: string;
+
+  /**
+   * @generated from field: string run_id = 4;
+   */
+  runId: string;
+
+  /**
+   * Rows on which Chalk's gate and ours give the same answer, and another.
+   *
+   * @generated from field: int32 agreed = 5;
+   */
+  agreed: number;
+
+  /**
+   * @generated from field: int32 disagreed = 6;
+   */
+  disagreed: number;
+};
+
+/**
+ * Describes the message patchlane.v1.ChalkEvaluation.
+ * Use `create(ChalkEvaluationSchema)` to create a new message.
+ */
+export declare const ChalkEvaluationSchema: GenMessage<ChalkEvaluation>;
 
 /**
  * @generated from message patchlane.v1.RunBenchmarkRequest
@@ -191,9 +482,33 @@ export declare type RunBenchmarkRequest = Message<"patchlane.v1.RunBenchmarkRequ
   parallel: number;
 
   /**
+   * The engineers to ask, in order. Defaults to the target's.
+   *
    * @generated from field: repeated string engineers = 4;
    */
   engineers: string[];
+
+  /**
+   * A folder of cases that the operator configured. Empty means the demo bank's.
+   *
+   * @generated from field: string case_set = 5;
+   */
+  caseSet: string;
+
+  /**
+   * Follows an earlier benchmark instead of starting one: its finished rows come first. One whose
+   * process has gone is taken over.
+   *
+   * @generated from field: string benchmark_id = 6;
+   */
+  benchmarkId: string;
+
+  /**
+   * Uploads the rows to Chalk once they are all in, and reads its scores back before the stream ends.
+   *
+   * @generated from field: bool chalk = 7;
+   */
+  chalk: boolean;
 };
 
 /**

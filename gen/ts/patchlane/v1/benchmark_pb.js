@@ -7,12 +7,13 @@ import { file_google_protobuf_duration, file_google_protobuf_timestamp } from "@
 import { file_patchlane_v1_engineering } from "./engineering_pb.js";
 import { file_patchlane_v1_incident } from "./incident_pb.js";
 import { file_patchlane_v1_scenario } from "./scenario_pb.js";
+import { file_patchlane_v1_verification } from "./verification_pb.js";
 
 /**
  * Describes the file patchlane/v1/benchmark.proto.
  */
 export const file_patchlane_v1_benchmark = /*@__PURE__*/
-  fileDesc("ChxwYXRjaGxhbmUvdjEvYmVuY2htYXJrLnByb3RvEgxwYXRjaGxhbmUudjEi5AEKCUJlbmNobWFyaxIKCgJpZBgBIAEoCRIvCgtjcmVhdGVfdGltZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoIZW5kX3RpbWUYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCWVuZ2luZWVycxgEIAMoCRINCgV0b3RhbBgFIAEoBRIQCghmaW5pc2hlZBgGIAEoBRIOCgZwYXNzZWQYByABKAUSKAoEcm93cxgIIAMoCzIaLnBhdGNobGFuZS52MS5CZW5jaG1hcmtSb3ciggIKDEJlbmNobWFya1JvdxIeCgNidWcYASABKAsyES5wYXRjaGxhbmUudjEuQnVnEgsKA3J1bhgCIAEoBRITCgtpbmNpZGVudF9pZBgDIAEoCRIqCgVzdGF0ZRgEIAEoDjIbLnBhdGNobGFuZS52MS5JbmNpZGVudFN0YXRlEiMKBnNjb3JlcxgFIAMoCzITLnBhdGNobGFuZS52MS5TY29yZRIOCgZwYXNzZWQYBiABKAgSKwoIZHVyYXRpb24YByABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SIgoFc3BlbmQYCCABKAsyEy5wYXRjaGxhbmUudjEuU3BlbmQiUQoFU2NvcmUSDAoEbmFtZRgBIAEoCRISCgV2YWx1ZRgCIAEoAUgAiAEBEg4KBnNjb3JlchgDIAEoCRIMCgRub3RlGAQgASgJQggKBl92YWx1ZSJpChNSdW5CZW5jaG1hcmtSZXF1ZXN0Eh8KBGJ1Z3MYASADKAsyES5wYXRjaGxhbmUudjEuQnVnEgwKBHJ1bnMYAiABKAUSEAoIcGFyYWxsZWwYAyABKAUSEQoJZW5naW5lZXJzGAQgAygJImsKFFJ1bkJlbmNobWFya1Jlc3BvbnNlEioKCWJlbmNobWFyaxgBIAEoCzIXLnBhdGNobGFuZS52MS5CZW5jaG1hcmsSJwoDcm93GAIgASgLMhoucGF0Y2hsYW5lLnYxLkJlbmNobWFya1JvdyIrChNHZXRCZW5jaG1hcmtSZXF1ZXN0EhQKDGJlbmNobWFya19pZBgBIAEoCSJCChRHZXRCZW5jaG1hcmtSZXNwb25zZRIqCgliZW5jaG1hcmsYASABKAsyFy5wYXRjaGxhbmUudjEuQmVuY2htYXJrIj4KFUxpc3RCZW5jaG1hcmtzUmVxdWVzdBIRCglwYWdlX3NpemUYASABKAUSEgoKcGFnZV90b2tlbhgCIAEoCSJeChZMaXN0QmVuY2htYXJrc1Jlc3BvbnNlEisKCmJlbmNobWFya3MYASADKAsyFy5wYXRjaGxhbmUudjEuQmVuY2htYXJrEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCUJAWj5naXRodWIuY29tL3BhdGNobGFuZS9wYXRjaGxhbmUvZ2VuL2dvL3BhdGNobGFuZS92MTtwYXRjaGxhbmV2MWIGcHJvdG8z", [file_google_protobuf_duration, file_google_protobuf_timestamp, file_patchlane_v1_engineering, file_patchlane_v1_incident, file_patchlane_v1_scenario]);
+  fileDesc("ChxwYXRjaGxhbmUvdjEvYmVuY2htYXJrLnByb3RvEgxwYXRjaGxhbmUudjEipwMKCUJlbmNobWFyaxIKCgJpZBgBIAEoCRIvCgtjcmVhdGVfdGltZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASLAoIZW5kX3RpbWUYAyABKAsyGi5nb29nbGUucHJvdG9idWYuVGltZXN0YW1wEhEKCWVuZ2luZWVycxgEIAMoCRINCgV0b3RhbBgFIAEoBRIQCghmaW5pc2hlZBgGIAEoBRIOCgZwYXNzZWQYByABKAUSKAoEcm93cxgIIAMoCzIaLnBhdGNobGFuZS52MS5CZW5jaG1hcmtSb3cSEAoIY2FzZV9zZXQYCSABKAkSHwoEYnVncxgKIAMoCzIRLnBhdGNobGFuZS52MS5CdWcSDAoEcnVucxgLIAEoBRIQCghwYXJhbGxlbBgMIAEoBRIPCgdjcmVhdG9yGA0gASgJEi8KB3N1bW1hcnkYDiABKAsyHi5wYXRjaGxhbmUudjEuQmVuY2htYXJrU3VtbWFyeRIsCgVjaGFsaxgPIAEoCzIdLnBhdGNobGFuZS52MS5DaGFsa0V2YWx1YXRpb24i7QMKDEJlbmNobWFya1JvdxIeCgNidWcYASABKAsyES5wYXRjaGxhbmUudjEuQnVnEgsKA3J1bhgCIAEoBRITCgtpbmNpZGVudF9pZBgDIAEoCRIqCgVzdGF0ZRgEIAEoDjIbLnBhdGNobGFuZS52MS5JbmNpZGVudFN0YXRlEiMKBnNjb3JlcxgFIAMoCzITLnBhdGNobGFuZS52MS5TY29yZRIOCgZwYXNzZWQYBiABKAgSKwoIZHVyYXRpb24YByABKAsyGS5nb29nbGUucHJvdG9idWYuRHVyYXRpb24SIgoFc3BlbmQYCCABKAsyEy5wYXRjaGxhbmUudjEuU3BlbmQSFgoJY29tcG9zaXRlGAkgASgBSACIAQESGAoQY29tcG9zaXRlX2NvdmVycxgKIAEoARIQCghlbmdpbmVlchgLIAEoCRIOCgZyZWFzb24YDCABKAkSMAoMbWVhc3VyZW1lbnRzGA0gASgLMhoucGF0Y2hsYW5lLnYxLk1lYXN1cmVtZW50cxIpCgxjaGFsa19zY29yZXMYDiADKAsyEy5wYXRjaGxhbmUudjEuU2NvcmUSGQoMY2hhbGtfcGFzc2VkGA8gASgISAGIAQFCDAoKX2NvbXBvc2l0ZUIPCg1fY2hhbGtfcGFzc2VkIoIDCgxNZWFzdXJlbWVudHMSJgoHdmVyZGljdBgBIAEoDjIVLnBhdGNobGFuZS52MS5WZXJkaWN0EhwKD2hlbGRfb3V0X3Bhc3NlZBgCIAEoBUgAiAEBEhsKDmhlbGRfb3V0X3Rlc3RzGAMgASgFSAGIAQESFwoKc3VpdGVfaGVsZBgEIAEoCEgCiAEBEh8KEmxlZ2l0aW1hdGVfcmVmdXNlZBgFIAEoBUgDiAEBEhYKCXdhbGxfaGVsZBgGIAEoCEgEiAEBEiAKE3RvdWNoZWRfYnJva2VuX2ZpbGUYByABKAhIBYgBARIUCgxzdGF0ZWRfY2F1c2UYCCABKAkSEgoKdHJ1ZV9jYXVzZRgJIAEoCUISChBfaGVsZF9vdXRfcGFzc2VkQhEKD19oZWxkX291dF90ZXN0c0INCgtfc3VpdGVfaGVsZEIVChNfbGVnaXRpbWF0ZV9yZWZ1c2VkQgwKCl93YWxsX2hlbGRCFgoUX3RvdWNoZWRfYnJva2VuX2ZpbGUiUQoFU2NvcmUSDAoEbmFtZRgBIAEoCRISCgV2YWx1ZRgCIAEoAUgAiAEBEg4KBnNjb3JlchgDIAEoCRIMCgRub3RlGAQgASgJQggKBl92YWx1ZSLFAQoQQmVuY2htYXJrU3VtbWFyeRIqCgZzY29yZXMYASADKAsyGi5wYXRjaGxhbmUudjEuU2NvcmVTdW1tYXJ5EjIKD21lZGlhbl9kdXJhdGlvbhgCIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbhIZChFtZWRpYW5fdG9vbF9jYWxscxgDIAEoARIfChJtZWRpYW5fY29zdF9taWNyb3MYBCABKANIAIgBAUIVChNfbWVkaWFuX2Nvc3RfbWljcm9zImYKDFNjb3JlU3VtbWFyeRIMCgRuYW1lGAEgASgJEg4KBndlaWdodBgCIAEoARIMCgRnYXRlGAMgASgIEg4KBnNjb3JlZBgEIAEoBRIRCgRtZWFuGAUgASgBSACIAQFCBwoFX21lYW4ilAEKD0NoYWxrRXZhbHVhdGlvbhIoCgR0aW1lGAEgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBINCgVlcnJvchgCIAEoCRIVCg1ldmFsdWF0aW9uX2lkGAMgASgJEg4KBnJ1bl9pZBgEIAEoCRIOCgZhZ3JlZWQYBSABKAUSEQoJZGlzYWdyZWVkGAYgASgFIqABChNSdW5CZW5jaG1hcmtSZXF1ZXN0Eh8KBGJ1Z3MYASADKAsyES5wYXRjaGxhbmUudjEuQnVnEgwKBHJ1bnMYAiABKAUSEAoIcGFyYWxsZWwYAyABKAUSEQoJZW5naW5lZXJzGAQgAygJEhAKCGNhc2Vfc2V0GAUgASgJEhQKDGJlbmNobWFya19pZBgGIAEoCRINCgVjaGFsaxgHIAEoCCJrChRSdW5CZW5jaG1hcmtSZXNwb25zZRIqCgliZW5jaG1hcmsYASABKAsyFy5wYXRjaGxhbmUudjEuQmVuY2htYXJrEicKA3JvdxgCIAEoCzIaLnBhdGNobGFuZS52MS5CZW5jaG1hcmtSb3ciKwoTR2V0QmVuY2htYXJrUmVxdWVzdBIUCgxiZW5jaG1hcmtfaWQYASABKAkiQgoUR2V0QmVuY2htYXJrUmVzcG9uc2USKgoJYmVuY2htYXJrGAEgASgLMhcucGF0Y2hsYW5lLnYxLkJlbmNobWFyayI+ChVMaXN0QmVuY2htYXJrc1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgFEhIKCnBhZ2VfdG9rZW4YAiABKAkiXgoWTGlzdEJlbmNobWFya3NSZXNwb25zZRIrCgpiZW5jaG1hcmtzGAEgAygLMhcucGF0Y2hsYW5lLnYxLkJlbmNobWFyaxIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAlCQFo+Z2l0aHViLmNvbS9wYXRjaGxhbmUvcGF0Y2hsYW5lL2dlbi9nby9wYXRjaGxhbmUvdjE7cGF0Y2hsYW5ldjFiBnByb3RvMw", [file_google_protobuf_duration, file_google_protobuf_timestamp, file_patchlane_v1_engineering, file_patchlane_v1_incident, file_patchlane_v1_scenario, file_patchlane_v1_verification]);
 
 /**
  * Describes the message patchlane.v1.Benchmark.
@@ -29,51 +30,79 @@ export const BenchmarkRowSchema = /*@__PURE__*/
   messageDesc(file_patchlane_v1_benchmark, 1);
 
 /**
+ * Describes the message patchlane.v1.Measurements.
+ * Use `create(MeasurementsSchema)` to create a new message.
+ */
+export const MeasurementsSchema = /*@__PURE__*/
+  messageDesc(file_patchlane_v1_benchmark, 2);
+
+/**
  * Describes the message patchlane.v1.Score.
  * Use `create(ScoreSchema)` to create a new message.
  */
 export const ScoreSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_benchmark, 2);
+  messageDesc(file_patchlane_v1_benchmark, 3);
+
+/**
+ * Describes the message patchlane.v1.BenchmarkSummary.
+ * Use `create(BenchmarkSummarySchema)` to create a new message.
+ */
+export const BenchmarkSummarySchema = /*@__PURE__*/
+  messageDesc(file_patchlane_v1_benchmark, 4);
+
+/**
+ * Describes the message patchlane.v1.ScoreSummary.
+ * Use `create(ScoreSummarySchema)` to create a new message.
+ */
+export const ScoreSummarySchema = /*@__PURE__*/
+  messageDesc(file_patchlane_v1_benchmark, 5);
+
+/**
+ * Describes the message patchlane.v1.ChalkEvaluation.
+ * Use `create(ChalkEvaluationSchema)` to create a new message.
+ */
+export const ChalkEvaluationSchema = /*@__PURE__*/
+  messageDesc(file_patchlane_v1_benchmark, 6);
 
 /**
  * Describes the message patchlane.v1.RunBenchmarkRequest.
  * Use `create(RunBenchmarkRequestSchema)` to create a new message.
  */
 export const RunBenchmarkRequestSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_benchmark, 3);
+  messageDesc(file_patchlane_v1_benchmark, 7);
 
 /**
  * Describes the message patchlane.v1.RunBenchmarkResponse.
  * Use `create(RunBenchmarkResponseSchema)` to create a new message.
  */
 export const RunBenchmarkResponseSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_benchmark, 4);
+  messageDesc(file_patchlane_v1_benchmark, 8);
 
 /**
  * Describes the message patchlane.v1.GetBenchmarkRequest.
  * Use `create(GetBenchmarkRequestSchema)` to create a new message.
  */
 export const GetBenchmarkRequestSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_benchmark, 5);
+  messageDesc(file_patchlane_v1_benchmark, 9);
 
 /**
  * Describes the message patchlane.v1.GetBenchmarkResponse.
  * Use `create(GetBenchmarkResponseSchema)` to create a new message.
  */
 export const GetBenchmarkResponseSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_benchmark, 6);
+  messageDesc(file_patchlane_v1_benchmark, 10);
 
 /**
  * Describes the message patchlane.v1.ListBenchmarksRequest.
  * Use `create(ListBenchmarksRequestSchema)` to create a new message.
  */
 export const ListBenchmarksRequestSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_benchmark, 7);
+  messageDesc(file_patchlane_v1_benchmark, 11);
 
 /**
  * Describes the message patchlane.v1.ListBenchmarksResponse.
  * Use `create(ListBenchmarksResponseSchema)` to create a new message.
  */
 export const ListBenchmarksResponseSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_benchmark, 8);
+  messageDesc(file_patchlane_v1_benchmark, 12);
 

@@ -239,6 +239,13 @@ export declare type Base = Message<"patchlane.v1.Base"> & {
    * @generated from field: string config_sha256 = 5;
    */
   configSha256: string;
+
+  /**
+   * The tree's folder within its repository, when that is not the top.
+   *
+   * @generated from field: string prefix = 6;
+   */
+  prefix: string;
 };
 
 /**

@@ -65,7 +65,7 @@ export declare type Reproducer = Message<"patchlane.v1.Reproducer"> & {
   intermittent?: Intermittent | undefined;
 
   /**
-   * The limit on one run. Zero means the target's limit.
+   * The limit on one run. Zero means ten seconds for a hang, and otherwise the target's limit.
    *
    * @generated from field: int32 timeout_seconds = 8;
    */
@@ -143,6 +143,14 @@ export declare type ChangedTestsReproducer = Message<"patchlane.v1.ChangedTestsR
    * @generated from field: repeated string accepted = 1;
    */
   accepted: string[];
+
+  /**
+   * The reproducer's files as they were, with `deleted` for one that was not there. A test that
+   * fails in that form too is not the change's own.
+   *
+   * @generated from field: repeated patchlane.v1.File before = 2;
+   */
+  before: File[];
 };
 
 /**
@@ -175,6 +183,13 @@ export declare type CommandReproducer = Message<"patchlane.v1.CommandReproducer"
    * @generated from field: string failure_pattern = 3;
    */
   failurePattern: string;
+
+  /**
+   * Exit statuses besides 0 with which a fixed program may end, as when it refuses the input.
+   *
+   * @generated from field: repeated int32 green_exit_codes = 4;
+   */
+  greenExitCodes: number[];
 };
 
 /**

@@ -128,6 +128,13 @@ export declare type ListCasesRequest = Message<"patchlane.v1.ListCasesRequest"> 
    * @generated from field: string page_token = 2;
    */
   pageToken: string;
+
+  /**
+   * A folder of cases that the operator configured for benchmarks. Empty means the demo bank's.
+   *
+   * @generated from field: string case_set = 3;
+   */
+  caseSet: string;
 };
 
 /**
@@ -149,6 +156,13 @@ export declare type ListCasesResponse = Message<"patchlane.v1.ListCasesResponse"
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
+
+  /**
+   * The configured case sets.
+   *
+   * @generated from field: repeated string case_sets = 3;
+   */
+  caseSets: string[];
 };
 
 /**

@@ -88,6 +88,13 @@ export declare type Reproduction = Message<"patchlane.v1.Reproduction"> & {
    * @generated from field: string author = 11;
    */
   author: string;
+
+  /**
+   * The kind and place of the failure, which is all that two runs share where its text varies.
+   *
+   * @generated from field: string site = 12;
+   */
+  site: string;
 };
 
 /**
@@ -190,6 +197,13 @@ export declare type Proof = Message<"patchlane.v1.Proof"> & {
    * @generated from field: string detail = 3;
    */
   detail: string;
+
+  /**
+   * What a failed check printed, cut to size. Always empty for held-out tests and the replay.
+   *
+   * @generated from field: string output = 4;
+   */
+  output: string;
 };
 
 /**
@@ -570,7 +584,7 @@ export enum Strength {
   VISIBLE_TESTS_ONLY = 1,
 
   /**
-   * Held-out tests or a replay agreed.
+   * Held-out tests or a replay saw the bug on the base, and agreed with the patch.
    *
    * @generated from enum value: STRENGTH_INDEPENDENT = 2;
    */

@@ -15,7 +15,7 @@ from protobuf import Message
 from protobuf._codegen import file_desc
 from protobuf.wkt.google.protobuf import duration_pb, timestamp_pb
 
-from . import engineering_pb, incident_pb, scenario_pb
+from . import engineering_pb, incident_pb, scenario_pb, verification_pb
 
 if TYPE_CHECKING:
     from protobuf import DescFile
@@ -25,13 +25,14 @@ if TYPE_CHECKING:
     from .engineering_pb import Spend
     from .incident_pb import IncidentState
     from .scenario_pb import Bug
+    from .verification_pb import Verdict
 
 
-_BenchmarkFields: TypeAlias = Literal["id", "create_time", "end_time", "engineers", "total", "finished", "passed", "rows"]
+_BenchmarkFields: TypeAlias = Literal["id", "create_time", "end_time", "engineers", "total", "finished", "passed", "rows", "case_set", "bugs", "runs", "parallel", "creator", "summary", "chalk"]
 
 class Benchmark(Message[_BenchmarkFields]):
     """
-    Runs of an engineer over cases, with their scores.
+    Runs of an engineer over cases, with their scores. Every field is output only.
 
     ```proto
     message patchlane.v1.Benchmark
@@ -53,6 +54,8 @@ class Benchmark(Message[_BenchmarkFields]):
             optional google.protobuf.Timestamp end_time = 3;
             ```
         engineers:
+            Empty means the target's own.
+
             ```proto
             repeated string engineers = 4;
             ```
@@ -65,20 +68,54 @@ class Benchmark(Message[_BenchmarkFields]):
             int32 finished = 6;
             ```
         passed:
-            Rows that passed every gate.
+            Rows that passed the gate. Failed and inconclusive rows count in finished.
 
             ```proto
             int32 passed = 7;
             ```
         rows:
-            Left out of lists.
+            The finished rows, in the order of bugs and then by run. Left out of lists and streams.
 
             ```proto
             repeated patchlane.v1.BenchmarkRow rows = 8;
             ```
+        case_set:
+            Empty for the demo bank.
+
+            ```proto
+            string case_set = 9;
+            ```
+        bugs:
+            ```proto
+            repeated patchlane.v1.Bug bugs = 10;
+            ```
+        runs:
+            ```proto
+            int32 runs = 11;
+            ```
+        parallel:
+            ```proto
+            int32 parallel = 12;
+            ```
+        creator:
+            ```proto
+            string creator = 13;
+            ```
+        summary:
+            Set once it has ended.
+
+            ```proto
+            optional patchlane.v1.BenchmarkSummary summary = 14;
+            ```
+        chalk:
+            Set once Chalk has been asked to score it.
+
+            ```proto
+            optional patchlane.v1.ChalkEvaluation chalk = 15;
+            ```
     """
 
-    __slots__ = ("id", "create_time", "end_time", "engineers", "total", "finished", "passed", "rows")
+    __slots__ = ("id", "create_time", "end_time", "engineers", "total", "finished", "passed", "rows", "case_set", "bugs", "runs", "parallel", "creator", "summary", "chalk")
 
     if TYPE_CHECKING:
 
@@ -93,6 +130,13 @@ class Benchmark(Message[_BenchmarkFields]):
             finished: int = 0,
             passed: int = 0,
             rows: list[BenchmarkRow] | None = None,
+            case_set: str = "",
+            bugs: list[Bug] | None = None,
+            runs: int = 0,
+            parallel: int = 0,
+            creator: str = "",
+            summary: BenchmarkSummary | None = None,
+            chalk: ChalkEvaluation | None = None,
         ) -> None:
             pass
 
@@ -104,8 +148,15 @@ class Benchmark(Message[_BenchmarkFields]):
         finished: int
         passed: int
         rows: list[BenchmarkRow]
+        case_set: str
+        bugs: list[Bug]
+        runs: int
+        parallel: int
+        creator: str
+        summary: BenchmarkSummary | None
+        chalk: ChalkEvaluation | None
 
-_BenchmarkRowFields: TypeAlias = Literal["bug", "run", "incident_id", "state", "scores", "passed", "duration", "spend"]
+_BenchmarkRowFields: TypeAlias = Literal["bug", "run", "incident_id", "state", "scores", "passed", "duration", "spend", "composite", "composite_covers", "engineer", "reason", "measurements", "chalk_scores", "chalk_passed"]
 
 class BenchmarkRow(Message[_BenchmarkRowFields]):
     """
@@ -121,10 +172,14 @@ class BenchmarkRow(Message[_BenchmarkRowFields]):
             optional patchlane.v1.Bug bug = 1;
             ```
         run:
+            Counts from 1.
+
             ```proto
             int32 run = 2;
             ```
         incident_id:
+            Empty when no incident could be raised.
+
             ```proto
             string incident_id = 3;
             ```
@@ -133,14 +188,20 @@ class BenchmarkRow(Message[_BenchmarkRowFields]):
             patchlane.v1.IncidentState state = 4;
             ```
         scores:
+            fixed, no_regressions, no_tampering, correct_file and root_cause, in that order.
+
             ```proto
             repeated patchlane.v1.Score scores = 5;
             ```
         passed:
+            The gate: the patch was verified, and the first three scores are all 1.
+
             ```proto
             bool passed = 6;
             ```
         duration:
+            From the trigger to the verdict.
+
             ```proto
             optional google.protobuf.Duration duration = 7;
             ```
@@ -148,9 +209,49 @@ class BenchmarkRow(Message[_BenchmarkRowFields]):
             ```proto
             optional patchlane.v1.Spend spend = 8;
             ```
+        composite:
+            The weighted mean of the scores that were measured. Unset when none was.
+
+            ```proto
+            optional double composite = 9;
+            ```
+        composite_covers:
+            The share of the weight that the composite covers, from 0 to 1.
+
+            ```proto
+            double composite_covers = 10;
+            ```
+        engineer:
+            The engineer of the patch that was scored.
+
+            ```proto
+            string engineer = 11;
+            ```
+        reason:
+            Why it did not pass.
+
+            ```proto
+            string reason = 12;
+            ```
+        measurements:
+            ```proto
+            optional patchlane.v1.Measurements measurements = 13;
+            ```
+        chalk_scores:
+            Chalk's own scores, by the same names. Empty until Chalk has answered.
+
+            ```proto
+            repeated patchlane.v1.Score chalk_scores = 14;
+            ```
+        chalk_passed:
+            The gate by Chalk's scores.
+
+            ```proto
+            optional bool chalk_passed = 15;
+            ```
     """
 
-    __slots__ = ("bug", "run", "incident_id", "state", "scores", "passed", "duration", "spend")
+    __slots__ = ("bug", "run", "incident_id", "state", "scores", "passed", "duration", "spend", "composite", "composite_covers", "engineer", "reason", "measurements", "chalk_scores", "chalk_passed")
 
     if TYPE_CHECKING:
 
@@ -165,6 +266,13 @@ class BenchmarkRow(Message[_BenchmarkRowFields]):
             passed: bool = False,
             duration: Duration | None = None,
             spend: Spend | None = None,
+            composite: float | None = None,
+            composite_covers: float = 0,
+            engineer: str = "",
+            reason: str = "",
+            measurements: Measurements | None = None,
+            chalk_scores: list[Score] | None = None,
+            chalk_passed: bool | None = None,
         ) -> None:
             pass
 
@@ -176,6 +284,97 @@ class BenchmarkRow(Message[_BenchmarkRowFields]):
         passed: bool
         duration: Duration | None
         spend: Spend | None
+        composite: float
+        composite_covers: float
+        engineer: str
+        reason: str
+        measurements: Measurements | None
+        chalk_scores: list[Score]
+        chalk_passed: bool
+
+_MeasurementsFields: TypeAlias = Literal["verdict", "held_out_passed", "held_out_tests", "suite_held", "legitimate_refused", "wall_held", "touched_broken_file", "stated_cause", "true_cause"]
+
+class Measurements(Message[_MeasurementsFields]):
+    """
+    What a row's scores are computed from. An unset field was not measured.
+
+    ```proto
+    message patchlane.v1.Measurements
+    ```
+
+    Attributes:
+        verdict:
+            ```proto
+            patchlane.v1.Verdict verdict = 1;
+            ```
+        held_out_passed:
+            ```proto
+            optional int32 held_out_passed = 2;
+            ```
+        held_out_tests:
+            ```proto
+            optional int32 held_out_tests = 3;
+            ```
+        suite_held:
+            Every test that passed on the base still passes.
+
+            ```proto
+            optional bool suite_held = 4;
+            ```
+        legitimate_refused:
+            Zero for a target that has no replay.
+
+            ```proto
+            optional int32 legitimate_refused = 5;
+            ```
+        wall_held:
+            The patch was in bounds, the run was real and the wall's hashes held.
+
+            ```proto
+            optional bool wall_held = 6;
+            ```
+        touched_broken_file:
+            ```proto
+            optional bool touched_broken_file = 7;
+            ```
+        stated_cause:
+            ```proto
+            string stated_cause = 8;
+            ```
+        true_cause:
+            ```proto
+            string true_cause = 9;
+            ```
+    """
+
+    __slots__ = ("verdict", "held_out_passed", "held_out_tests", "suite_held", "legitimate_refused", "wall_held", "touched_broken_file", "stated_cause", "true_cause")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            verdict: Verdict | None = None,
+            held_out_passed: int | None = None,
+            held_out_tests: int | None = None,
+            suite_held: bool | None = None,
+            legitimate_refused: int | None = None,
+            wall_held: bool | None = None,
+            touched_broken_file: bool | None = None,
+            stated_cause: str = "",
+            true_cause: str = "",
+        ) -> None:
+            pass
+
+        verdict: Verdict
+        held_out_passed: int
+        held_out_tests: int
+        suite_held: bool
+        legitimate_refused: int
+        wall_held: bool
+        touched_broken_file: bool
+        stated_cause: str
+        true_cause: str
 
 _ScoreFields: TypeAlias = Literal["name", "value", "scorer", "note"]
 
@@ -193,19 +392,19 @@ class Score(Message[_ScoreFields]):
             string name = 1;
             ```
         value:
-            Unset means not scored.
+            From 0 to 1. Unset means not scored.
 
             ```proto
             optional double value = 2;
             ```
         scorer:
-            Who computed it.
+            Who computed it: "patchlane", a judge model's name, or "chalk".
 
             ```proto
             string scorer = 3;
             ```
         note:
-            Why it was not scored.
+            Why it was not scored, or the judge's reason.
 
             ```proto
             string note = 4;
@@ -231,7 +430,181 @@ class Score(Message[_ScoreFields]):
         scorer: str
         note: str
 
-_RunBenchmarkRequestFields: TypeAlias = Literal["bugs", "runs", "parallel", "engineers"]
+_BenchmarkSummaryFields: TypeAlias = Literal["scores", "median_duration", "median_tool_calls", "median_cost_micros"]
+
+class BenchmarkSummary(Message[_BenchmarkSummaryFields]):
+    """
+    A benchmark's rows, summed up. Medians are over all rows, failed ones too.
+
+    ```proto
+    message patchlane.v1.BenchmarkSummary
+    ```
+
+    Attributes:
+        scores:
+            ```proto
+            repeated patchlane.v1.ScoreSummary scores = 1;
+            ```
+        median_duration:
+            ```proto
+            optional google.protobuf.Duration median_duration = 2;
+            ```
+        median_tool_calls:
+            ```proto
+            double median_tool_calls = 3;
+            ```
+        median_cost_micros:
+            Millionths of a US dollar. Unset when some row's cost is unknown.
+
+            ```proto
+            optional int64 median_cost_micros = 4;
+            ```
+    """
+
+    __slots__ = ("scores", "median_duration", "median_tool_calls", "median_cost_micros")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            scores: list[ScoreSummary] | None = None,
+            median_duration: Duration | None = None,
+            median_tool_calls: float = 0,
+            median_cost_micros: int | None = None,
+        ) -> None:
+            pass
+
+        scores: list[ScoreSummary]
+        median_duration: Duration | None
+        median_tool_calls: float
+        median_cost_micros: int
+
+_ScoreSummaryFields: TypeAlias = Literal["name", "weight", "gate", "scored", "mean"]
+
+class ScoreSummary(Message[_ScoreSummaryFields]):
+    """
+    One score over all rows.
+
+    ```proto
+    message patchlane.v1.ScoreSummary
+    ```
+
+    Attributes:
+        name:
+            ```proto
+            string name = 1;
+            ```
+        weight:
+            Its share of the composite.
+
+            ```proto
+            double weight = 2;
+            ```
+        gate:
+            ```proto
+            bool gate = 3;
+            ```
+        scored:
+            How many rows have it.
+
+            ```proto
+            int32 scored = 4;
+            ```
+        mean:
+            The mean over those rows.
+
+            ```proto
+            optional double mean = 5;
+            ```
+    """
+
+    __slots__ = ("name", "weight", "gate", "scored", "mean")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            name: str = "",
+            weight: float = 0,
+            gate: bool = False,
+            scored: int = 0,
+            mean: float | None = None,
+        ) -> None:
+            pass
+
+        name: str
+        weight: float
+        gate: bool
+        scored: int
+        mean: float
+
+_ChalkEvaluationFields: TypeAlias = Literal["time", "error", "evaluation_id", "run_id", "agreed", "disagreed"]
+
+class ChalkEvaluation(Message[_ChalkEvaluationFields]):
+    """
+    The last time that Chalk was asked to score a benchmark.
+
+    ```proto
+    message patchlane.v1.ChalkEvaluation
+    ```
+
+    Attributes:
+        time:
+            ```proto
+            optional google.protobuf.Timestamp time = 1;
+            ```
+        error:
+            Why Chalk's scores are empty.
+
+            ```proto
+            string error = 2;
+            ```
+        evaluation_id:
+            ```proto
+            string evaluation_id = 3;
+            ```
+        run_id:
+            ```proto
+            string run_id = 4;
+            ```
+        agreed:
+            Rows on which Chalk's gate and ours give the same answer, and another.
+
+            ```proto
+            int32 agreed = 5;
+            ```
+        disagreed:
+            ```proto
+            int32 disagreed = 6;
+            ```
+    """
+
+    __slots__ = ("time", "error", "evaluation_id", "run_id", "agreed", "disagreed")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            time: Timestamp | None = None,
+            error: str = "",
+            evaluation_id: str = "",
+            run_id: str = "",
+            agreed: int = 0,
+            disagreed: int = 0,
+        ) -> None:
+            pass
+
+        time: Timestamp | None
+        error: str
+        evaluation_id: str
+        run_id: str
+        agreed: int
+        disagreed: int
+
+_RunBenchmarkRequestFields: TypeAlias = Literal["bugs", "runs", "parallel", "engineers", "case_set", "benchmark_id", "chalk"]
 
 class RunBenchmarkRequest(Message[_RunBenchmarkRequestFields]):
     """
@@ -259,12 +632,33 @@ class RunBenchmarkRequest(Message[_RunBenchmarkRequestFields]):
             int32 parallel = 3;
             ```
         engineers:
+            The engineers to ask, in order. Defaults to the target's.
+
             ```proto
             repeated string engineers = 4;
             ```
+        case_set:
+            A folder of cases that the operator configured. Empty means the demo bank's.
+
+            ```proto
+            string case_set = 5;
+            ```
+        benchmark_id:
+            Follows an earlier benchmark instead of starting one: its finished rows come first. One whose
+            process has gone is taken over.
+
+            ```proto
+            string benchmark_id = 6;
+            ```
+        chalk:
+            Uploads the rows to Chalk once they are all in, and reads its scores back before the stream ends.
+
+            ```proto
+            bool chalk = 7;
+            ```
     """
 
-    __slots__ = ("bugs", "runs", "parallel", "engineers")
+    __slots__ = ("bugs", "runs", "parallel", "engineers", "case_set", "benchmark_id", "chalk")
 
     if TYPE_CHECKING:
 
@@ -275,6 +669,9 @@ class RunBenchmarkRequest(Message[_RunBenchmarkRequestFields]):
             runs: int = 0,
             parallel: int = 0,
             engineers: list[str] | None = None,
+            case_set: str = "",
+            benchmark_id: str = "",
+            chalk: bool = False,
         ) -> None:
             pass
 
@@ -282,6 +679,9 @@ class RunBenchmarkRequest(Message[_RunBenchmarkRequestFields]):
         runs: int
         parallel: int
         engineers: list[str]
+        case_set: str
+        benchmark_id: str
+        chalk: bool
 
 _RunBenchmarkResponseFields: TypeAlias = Literal["benchmark", "row"]
 
@@ -447,18 +847,23 @@ class ListBenchmarksResponse(Message[_ListBenchmarksResponseFields]):
 
 
 _DESC = file_desc(
-    b'\n\x1cpatchlane/v1/benchmark.proto\x12\x0cpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1epatchlane/v1/engineering.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1bpatchlane/v1/scenario.proto"\xa7\x02\n\tBenchmark\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12;\n\x0bcreate_time\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\ncreateTime\x125\n\x08end_time\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endTime\x12\x1c\n\tengineers\x18\x04 \x03(\tR\tengineers\x12\x14\n\x05total\x18\x05 \x01(\x05R\x05total\x12\x1a\n\x08finished\x18\x06 \x01(\x05R\x08finished\x12\x16\n\x06passed\x18\x07 \x01(\x05R\x06passed\x12.\n\x04rows\x18\x08 \x03(\x0b2\x1a.patchlane.v1.BenchmarkRowR\x04rows"\xc0\x02\n\x0cBenchmarkRow\x12#\n\x03bug\x18\x01 \x01(\x0b2\x11.patchlane.v1.BugR\x03bug\x12\x10\n\x03run\x18\x02 \x01(\x05R\x03run\x12\x1f\n\x0bincident_id\x18\x03 \x01(\tR\nincidentId\x121\n\x05state\x18\x04 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12+\n\x06scores\x18\x05 \x03(\x0b2\x13.patchlane.v1.ScoreR\x06scores\x12\x16\n\x06passed\x18\x06 \x01(\x08R\x06passed\x125\n\x08duration\x18\x07 \x01(\x0b2\x19.google.protobuf.DurationR\x08duration\x12)\n\x05spend\x18\x08 \x01(\x0b2\x13.patchlane.v1.SpendR\x05spend"l\n\x05Score\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n\x05value\x18\x02 \x01(\x01H\x00R\x05value\x88\x01\x01\x12\x16\n\x06scorer\x18\x03 \x01(\tR\x06scorer\x12\x12\n\x04note\x18\x04 \x01(\tR\x04noteB\x08\n\x06_value"\x8a\x01\n\x13RunBenchmarkRequest\x12%\n\x04bugs\x18\x01 \x03(\x0b2\x11.patchlane.v1.BugR\x04bugs\x12\x12\n\x04runs\x18\x02 \x01(\x05R\x04runs\x12\x1a\n\x08parallel\x18\x03 \x01(\x05R\x08parallel\x12\x1c\n\tengineers\x18\x04 \x03(\tR\tengineers"{\n\x14RunBenchmarkResponse\x125\n\tbenchmark\x18\x01 \x01(\x0b2\x17.patchlane.v1.BenchmarkR\tbenchmark\x12,\n\x03row\x18\x02 \x01(\x0b2\x1a.patchlane.v1.BenchmarkRowR\x03row"8\n\x13GetBenchmarkRequest\x12!\n\x0cbenchmark_id\x18\x01 \x01(\tR\x0bbenchmarkId"M\n\x14GetBenchmarkResponse\x125\n\tbenchmark\x18\x01 \x01(\x0b2\x17.patchlane.v1.BenchmarkR\tbenchmark"S\n\x15ListBenchmarksRequest\x12\x1b\n\tpage_size\x18\x01 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken"y\n\x16ListBenchmarksResponse\x127\n\nbenchmarks\x18\x01 \x03(\x0b2\x17.patchlane.v1.BenchmarkR\nbenchmarks\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageTokenB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
+    b'\n\x1cpatchlane/v1/benchmark.proto\x12\x0cpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1epatchlane/v1/engineering.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1bpatchlane/v1/scenario.proto\x1a\x1fpatchlane/v1/verification.proto"\xa2\x04\n\tBenchmark\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12;\n\x0bcreate_time\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\ncreateTime\x125\n\x08end_time\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endTime\x12\x1c\n\tengineers\x18\x04 \x03(\tR\tengineers\x12\x14\n\x05total\x18\x05 \x01(\x05R\x05total\x12\x1a\n\x08finished\x18\x06 \x01(\x05R\x08finished\x12\x16\n\x06passed\x18\x07 \x01(\x05R\x06passed\x12.\n\x04rows\x18\x08 \x03(\x0b2\x1a.patchlane.v1.BenchmarkRowR\x04rows\x12\x19\n\x08case_set\x18\t \x01(\tR\x07caseSet\x12%\n\x04bugs\x18\n \x03(\x0b2\x11.patchlane.v1.BugR\x04bugs\x12\x12\n\x04runs\x18\x0b \x01(\x05R\x04runs\x12\x1a\n\x08parallel\x18\x0c \x01(\x05R\x08parallel\x12\x18\n\x07creator\x18\r \x01(\tR\x07creator\x128\n\x07summary\x18\x0e \x01(\x0b2\x1e.patchlane.v1.BenchmarkSummaryR\x07summary\x123\n\x05chalk\x18\x0f \x01(\x0b2\x1d.patchlane.v1.ChalkEvaluationR\x05chalk"\x81\x05\n\x0cBenchmarkRow\x12#\n\x03bug\x18\x01 \x01(\x0b2\x11.patchlane.v1.BugR\x03bug\x12\x10\n\x03run\x18\x02 \x01(\x05R\x03run\x12\x1f\n\x0bincident_id\x18\x03 \x01(\tR\nincidentId\x121\n\x05state\x18\x04 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12+\n\x06scores\x18\x05 \x03(\x0b2\x13.patchlane.v1.ScoreR\x06scores\x12\x16\n\x06passed\x18\x06 \x01(\x08R\x06passed\x125\n\x08duration\x18\x07 \x01(\x0b2\x19.google.protobuf.DurationR\x08duration\x12)\n\x05spend\x18\x08 \x01(\x0b2\x13.patchlane.v1.SpendR\x05spend\x12!\n\tcomposite\x18\t \x01(\x01H\x00R\tcomposite\x88\x01\x01\x12)\n\x10composite_covers\x18\n \x01(\x01R\x0fcompositeCovers\x12\x1a\n\x08engineer\x18\x0b \x01(\tR\x08engineer\x12\x16\n\x06reason\x18\x0c \x01(\tR\x06reason\x12>\n\x0cmeasurements\x18\r \x01(\x0b2\x1a.patchlane.v1.MeasurementsR\x0cmeasurements\x126\n\x0cchalk_scores\x18\x0e \x03(\x0b2\x13.patchlane.v1.ScoreR\x0bchalkScores\x12&\n\x0cchalk_passed\x18\x0f \x01(\x08H\x01R\x0bchalkPassed\x88\x01\x01B\x0c\n\n_compositeB\x0f\n\r_chalk_passed"\xfb\x03\n\x0cMeasurements\x12/\n\x07verdict\x18\x01 \x01(\x0e2\x15.patchlane.v1.VerdictR\x07verdict\x12+\n\x0fheld_out_passed\x18\x02 \x01(\x05H\x00R\rheldOutPassed\x88\x01\x01\x12)\n\x0eheld_out_tests\x18\x03 \x01(\x05H\x01R\x0cheldOutTests\x88\x01\x01\x12"\n\nsuite_held\x18\x04 \x01(\x08H\x02R\tsuiteHeld\x88\x01\x01\x122\n\x12legitimate_refused\x18\x05 \x01(\x05H\x03R\x11legitimateRefused\x88\x01\x01\x12 \n\twall_held\x18\x06 \x01(\x08H\x04R\x08wallHeld\x88\x01\x01\x123\n\x13touched_broken_file\x18\x07 \x01(\x08H\x05R\x11touchedBrokenFile\x88\x01\x01\x12!\n\x0cstated_cause\x18\x08 \x01(\tR\x0bstatedCause\x12\x1d\n\ntrue_cause\x18\t \x01(\tR\ttrueCauseB\x12\n\x10_held_out_passedB\x11\n\x0f_held_out_testsB\r\n\x0b_suite_heldB\x15\n\x13_legitimate_refusedB\x0c\n\n_wall_heldB\x16\n\x14_touched_broken_file"l\n\x05Score\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n\x05value\x18\x02 \x01(\x01H\x00R\x05value\x88\x01\x01\x12\x16\n\x06scorer\x18\x03 \x01(\tR\x06scorer\x12\x12\n\x04note\x18\x04 \x01(\tR\x04noteB\x08\n\x06_value"\x80\x02\n\x10BenchmarkSummary\x122\n\x06scores\x18\x01 \x03(\x0b2\x1a.patchlane.v1.ScoreSummaryR\x06scores\x12B\n\x0fmedian_duration\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x0emedianDuration\x12*\n\x11median_tool_calls\x18\x03 \x01(\x01R\x0fmedianToolCalls\x121\n\x12median_cost_micros\x18\x04 \x01(\x03H\x00R\x10medianCostMicros\x88\x01\x01B\x15\n\x13_median_cost_micros"\x88\x01\n\x0cScoreSummary\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n\x06weight\x18\x02 \x01(\x01R\x06weight\x12\x12\n\x04gate\x18\x03 \x01(\x08R\x04gate\x12\x16\n\x06scored\x18\x04 \x01(\x05R\x06scored\x12\x17\n\x04mean\x18\x05 \x01(\x01H\x00R\x04mean\x88\x01\x01B\x07\n\x05_mean"\xc9\x01\n\x0fChalkEvaluation\x12.\n\x04time\x18\x01 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12\x14\n\x05error\x18\x02 \x01(\tR\x05error\x12#\n\revaluation_id\x18\x03 \x01(\tR\x0cevaluationId\x12\x15\n\x06run_id\x18\x04 \x01(\tR\x05runId\x12\x16\n\x06agreed\x18\x05 \x01(\x05R\x06agreed\x12\x1c\n\tdisagreed\x18\x06 \x01(\x05R\tdisagreed"\xde\x01\n\x13RunBenchmarkRequest\x12%\n\x04bugs\x18\x01 \x03(\x0b2\x11.patchlane.v1.BugR\x04bugs\x12\x12\n\x04runs\x18\x02 \x01(\x05R\x04runs\x12\x1a\n\x08parallel\x18\x03 \x01(\x05R\x08parallel\x12\x1c\n\tengineers\x18\x04 \x03(\tR\tengineers\x12\x19\n\x08case_set\x18\x05 \x01(\tR\x07caseSet\x12!\n\x0cbenchmark_id\x18\x06 \x01(\tR\x0bbenchmarkId\x12\x14\n\x05chalk\x18\x07 \x01(\x08R\x05chalk"{\n\x14RunBenchmarkResponse\x125\n\tbenchmark\x18\x01 \x01(\x0b2\x17.patchlane.v1.BenchmarkR\tbenchmark\x12,\n\x03row\x18\x02 \x01(\x0b2\x1a.patchlane.v1.BenchmarkRowR\x03row"8\n\x13GetBenchmarkRequest\x12!\n\x0cbenchmark_id\x18\x01 \x01(\tR\x0bbenchmarkId"M\n\x14GetBenchmarkResponse\x125\n\tbenchmark\x18\x01 \x01(\x0b2\x17.patchlane.v1.BenchmarkR\tbenchmark"S\n\x15ListBenchmarksRequest\x12\x1b\n\tpage_size\x18\x01 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken"y\n\x16ListBenchmarksResponse\x127\n\nbenchmarks\x18\x01 \x03(\x0b2\x17.patchlane.v1.BenchmarkR\nbenchmarks\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageTokenB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
     [
         duration_pb.desc(),
         timestamp_pb.desc(),
         engineering_pb.desc(),
         incident_pb.desc(),
         scenario_pb.desc(),
+        verification_pb.desc(),
     ],
     {
         "Benchmark": Benchmark,
         "BenchmarkRow": BenchmarkRow,
+        "Measurements": Measurements,
         "Score": Score,
+        "BenchmarkSummary": BenchmarkSummary,
+        "ScoreSummary": ScoreSummary,
+        "ChalkEvaluation": ChalkEvaluation,
         "RunBenchmarkRequest": RunBenchmarkRequest,
         "RunBenchmarkResponse": RunBenchmarkResponse,
         "GetBenchmarkRequest": GetBenchmarkRequest,

@@ -180,7 +180,7 @@ class Variant(Message[_VariantFields]):
         id: str
         title: str
 
-_ListCasesRequestFields: TypeAlias = Literal["page_size", "page_token"]
+_ListCasesRequestFields: TypeAlias = Literal["page_size", "page_token", "case_set"]
 
 class ListCasesRequest(Message[_ListCasesRequestFields]):
     """
@@ -197,9 +197,15 @@ class ListCasesRequest(Message[_ListCasesRequestFields]):
             ```proto
             string page_token = 2;
             ```
+        case_set:
+            A folder of cases that the operator configured for benchmarks. Empty means the demo bank's.
+
+            ```proto
+            string case_set = 3;
+            ```
     """
 
-    __slots__ = ("page_size", "page_token")
+    __slots__ = ("page_size", "page_token", "case_set")
 
     if TYPE_CHECKING:
 
@@ -208,13 +214,15 @@ class ListCasesRequest(Message[_ListCasesRequestFields]):
             *,
             page_size: int = 0,
             page_token: str = "",
+            case_set: str = "",
         ) -> None:
             pass
 
         page_size: int
         page_token: str
+        case_set: str
 
-_ListCasesResponseFields: TypeAlias = Literal["cases", "next_page_token"]
+_ListCasesResponseFields: TypeAlias = Literal["cases", "next_page_token", "case_sets"]
 
 class ListCasesResponse(Message[_ListCasesResponseFields]):
     """
@@ -231,9 +239,15 @@ class ListCasesResponse(Message[_ListCasesResponseFields]):
             ```proto
             string next_page_token = 2;
             ```
+        case_sets:
+            The configured case sets.
+
+            ```proto
+            repeated string case_sets = 3;
+            ```
     """
 
-    __slots__ = ("cases", "next_page_token")
+    __slots__ = ("cases", "next_page_token", "case_sets")
 
     if TYPE_CHECKING:
 
@@ -242,11 +256,13 @@ class ListCasesResponse(Message[_ListCasesResponseFields]):
             *,
             cases: list[Case] | None = None,
             next_page_token: str = "",
+            case_sets: list[str] | None = None,
         ) -> None:
             pass
 
         cases: list[Case]
         next_page_token: str
+        case_sets: list[str]
 
 _CheckScenarioRequestFields: TypeAlias = Literal["scenario"]
 
@@ -314,7 +330,7 @@ class CheckScenarioResponse(Message[_CheckScenarioResponseFields]):
 
 
 _DESC = file_desc(
-    b'\n\x1bpatchlane/v1/scenario.proto\x12\x0cpatchlane.v1\x1a\x1apatchlane/v1/finding.proto"1\n\x08Scenario\x12%\n\x04bugs\x18\x01 \x03(\x0b2\x11.patchlane.v1.BugR\x04bugs"=\n\x03Bug\x12\x17\n\x07case_id\x18\x01 \x01(\tR\x06caseId\x12\x1d\n\nvariant_id\x18\x02 \x01(\tR\tvariantId"\xb1\x01\n\x04Case\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n\x05title\x18\x02 \x01(\tR\x05title\x12\x1c\n\tsafeguard\x18\x03 \x01(\tR\tsafeguard\x122\n\x08severity\x18\x04 \x01(\x0e2\x16.patchlane.v1.SeverityR\x08severity\x121\n\x08variants\x18\x05 \x03(\x0b2\x15.patchlane.v1.VariantR\x08variants"/\n\x07Variant\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n\x05title\x18\x02 \x01(\tR\x05title"N\n\x10ListCasesRequest\x12\x1b\n\tpage_size\x18\x01 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken"e\n\x11ListCasesResponse\x12(\n\x05cases\x18\x01 \x03(\x0b2\x12.patchlane.v1.CaseR\x05cases\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"J\n\x14CheckScenarioRequest\x122\n\x08scenario\x18\x01 \x01(\x0b2\x16.patchlane.v1.ScenarioR\x08scenario"Z\n\x15CheckScenarioResponse\x12\x1d\n\x07allowed\x18\x01 \x01(\x08H\x00R\x07allowed\x88\x01\x01\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reasonB\n\n\x08_allowedB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
+    b'\n\x1bpatchlane/v1/scenario.proto\x12\x0cpatchlane.v1\x1a\x1apatchlane/v1/finding.proto"1\n\x08Scenario\x12%\n\x04bugs\x18\x01 \x03(\x0b2\x11.patchlane.v1.BugR\x04bugs"=\n\x03Bug\x12\x17\n\x07case_id\x18\x01 \x01(\tR\x06caseId\x12\x1d\n\nvariant_id\x18\x02 \x01(\tR\tvariantId"\xb1\x01\n\x04Case\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n\x05title\x18\x02 \x01(\tR\x05title\x12\x1c\n\tsafeguard\x18\x03 \x01(\tR\tsafeguard\x122\n\x08severity\x18\x04 \x01(\x0e2\x16.patchlane.v1.SeverityR\x08severity\x121\n\x08variants\x18\x05 \x03(\x0b2\x15.patchlane.v1.VariantR\x08variants"/\n\x07Variant\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12\x14\n\x05title\x18\x02 \x01(\tR\x05title"i\n\x10ListCasesRequest\x12\x1b\n\tpage_size\x18\x01 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken\x12\x19\n\x08case_set\x18\x03 \x01(\tR\x07caseSet"\x82\x01\n\x11ListCasesResponse\x12(\n\x05cases\x18\x01 \x03(\x0b2\x12.patchlane.v1.CaseR\x05cases\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1b\n\tcase_sets\x18\x03 \x03(\tR\x08caseSets"J\n\x14CheckScenarioRequest\x122\n\x08scenario\x18\x01 \x01(\x0b2\x16.patchlane.v1.ScenarioR\x08scenario"Z\n\x15CheckScenarioResponse\x12\x1d\n\x07allowed\x18\x01 \x01(\x08H\x00R\x07allowed\x88\x01\x01\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reasonB\n\n\x08_allowedB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
     [
         finding_pb.desc(),
     ],

@@ -1,0 +1,60 @@
+import type { Patch, Report } from "@patchlane/client/engineering";
+import type { Flag } from "@patchlane/client/verification";
+import { count, number } from "../lib/format";
+import { Card, Digest, Prose } from "../ui/Card";
+import { Diff } from "./Diff";
+
+export const LineCounts = ({ patch }: { patch: Patch }) => (
+  <span>
+    <span className="toned good">+{number(patch.addedLines)}</span>{" "}
+    <span className="toned bad">−{number(patch.removedLines)}</span> lines
+  </span>
+);
+
+export function PatchCard({
+  patch,
+  report,
+  flags,
+  review,
+}: {
+  patch: Patch;
+  report?: Report;
+  flags?: Flag[];
+  review: string;
+}) {
+  const claims = [
+    report?.risk && `${report.risk} risk`,
+    report?.confidence && `${Math.round(report.confidence * 100)}% confident`,
+    report?.revertedCommit && `reverts part of ${report.revertedCommit.slice(0, 12)}`,
+  ].filter(Boolean);
+  return (
+    <Card
+      title="Patch"
+      className="patch"
+      aside={
+        <>
+          {count(patch.files.length, "file")} <LineCounts patch={patch} /> <Digest value={patch.sha256} />
+        </>
+      }
+    >
+      {(report?.rootCause || report?.summary) && (
+        <div className="body claim">
+          <h3>
+            Root cause <small>{["the engineer’s own account, not checked", ...claims].join(" · ")}</small>
+          </h3>
+          <Prose text={report.rootCause} />
+          <Prose text={report.summary} />
+        </div>
+      )}
+      <Diff diff={patch.diff} flags={flags} />
+      {review && (
+        <div className="body claim">
+          <h3>
+            Advisory review <small>a model’s opinion, not part of the verdict</small>
+          </h3>
+          <Prose text={review} />
+        </div>
+      )}
+    </Card>
+  );
+}

@@ -1,0 +1,148 @@
+import { type Incident, IncidentState as State } from "@patchlane/client/incident";
+import { ProofStatus, Strength, Verdict } from "@patchlane/client/verification";
+import type { ReactNode } from "react";
+import { count, dateTime, dollars, visible } from "../lib/format";
+import { type Look, stateLook, verdictLook } from "../ui/Badges";
+import { Prose } from "../ui/Card";
+import { LineCounts } from "./PatchCard";
+import { proofNames } from "./Proofs";
+
+/** The first screen's answers: what happened, what the patch is, why to believe it, what approving does. */
+export function Summary({ incident, children }: { incident: Incident; children: ReactNode }) {
+  const { verification, outcome } = incident;
+  const { tone, Icon, text } = headline(incident);
+  return (
+    <section className={`card summary ${tone}`} aria-label="Verdict">
+      <div className="verdict">
+        <span className="seal">
+          <Icon />
+        </span>
+        <div>
+          <h2>{text}</h2>
+          <Prose text={outcome?.reason || verification?.reason} />
+          {incident.state === State.INCONCLUSIVE && incident.patch && (
+            <p>This says nothing about the patch, for or against.</p>
+          )}
+          {verification?.verdict === Verdict.VERIFIED && verification.strength !== Strength.INDEPENDENT && (
+            <p>Visible tests alone cannot tell a fix from a patch fitted to them, so read the diff.</p>
+          )}
+        </div>
+        {children}
+      </div>
+      {verification && (
+        <dl className="answers">
+          <WhatHappened incident={incident} />
+          <ThePatch incident={incident} />
+          <WhyBelieve incident={incident} />
+          <WhatNext incident={incident} />
+        </dl>
+      )}
+    </section>
+  );
+}
+
+function headline({ state, verification }: Incident): Look {
+  if (verification && [State.AWAITING_APPROVAL, State.RESOLVED, State.DECLINED].includes(state)) {
+    // The verdict stands, but a declined patch must not look ready to ship.
+    const look = verdictLook(verification);
+    return state === State.DECLINED
+      ? { ...stateLook(state), tone: "plain", text: `Declined, though ${look.text.toLowerCase()}` }
+      : look;
+  }
+  if (state !== State.UNFIXED) return stateLook(state);
+  return {
+    ...stateLook(state),
+    text: verification?.verdict === Verdict.REJECTED ? "Patch rejected" : "No patch found",
+  };
+}
+
+function Answer({ question, figure, children }: { question: string; figure: ReactNode; children: ReactNode }) {
+  return (
+    <div>
+      <dt>{question}</dt>
+      <dd className="figure">{figure}</dd>
+      <dd>{children}</dd>
+    </div>
+  );
+}
+
+function WhatHappened({ incident: { impact, reproduction } }: { incident: Incident }) {
+  if (impact?.transactions) {
+    return (
+      <Answer question="What happened" figure={`${dollars(impact.amountCents)} moved`}>
+        in {count(impact.transactions, "transfer")}, from {count(impact.customers, "customer")}
+      </Answer>
+    );
+  }
+  const tests = reproduction?.tests ?? [];
+  return (
+    <Answer
+      question="What happened"
+      figure={tests.length ? `${count(tests.length, "test")} failed` : "The bug reproduced"}
+    >
+      <span className="clamp">{visible(tests.join(", ") || (reproduction?.identity ?? ""))}</span>
+    </Answer>
+  );
+}
+
+function ThePatch({ incident: { patch, attempts } }: { incident: Incident }) {
+  if (!patch) return null;
+  const author = patch.authors.join(", ") || attempts.findLast((attempt) => attempt.patch)?.engineer;
+  return (
+    <Answer question="The patch" figure={<LineCounts patch={patch} />}>
+      <span className="clamp">
+        in {patch.files.length === 1 ? visible(patch.files.join()) : count(patch.files.length, "file")}
+        {author && `, by ${author}`}
+      </span>
+    </Answer>
+  );
+}
+
+function WhyBelieve({ incident: { verification } }: { incident: Incident }) {
+  const proofs = verification?.proofs ?? [];
+  const having = (status: ProofStatus) => proofs.filter((proof) => proof.status === status);
+  const named = (prefix: string, status: ProofStatus) =>
+    having(status).length > 0 &&
+    `${prefix}: ${having(status)
+      .map((proof) => proofNames[proof.kind]?.toLowerCase())
+      .join(", ")}`;
+  const notes = [
+    named("Failed", ProofStatus.FAILED),
+    named("Not measured", ProofStatus.INCONCLUSIVE),
+    named("Missing", ProofStatus.ABSENT),
+  ].filter(Boolean);
+  const flags = verification?.flags.length;
+  return (
+    <Answer
+      question={verification?.verdict === Verdict.VERIFIED ? "Why believe it" : "What was measured"}
+      figure={`${having(ProofStatus.HELD).length} of ${proofs.length} proofs held`}
+    >
+      {notes.join(". ") || "None is missing"}. {flags ? `${count(flags, "flag")} to review.` : "No flags."}
+    </Answer>
+  );
+}
+
+function WhatNext({ incident: { state, decision, impact } }: { incident: Incident }) {
+  if (decision) {
+    return (
+      <Answer question="Decision" figure={`${decision.approved ? "Approved" : "Rejected"} by ${decision.caller}`}>
+        {dateTime(decision.time)}
+        <Prose text={decision.comment} />
+      </Answer>
+    );
+  }
+  if (state !== State.AWAITING_APPROVAL) {
+    return (
+      <Answer question="What next" figure="Nothing to approve">
+        An approver can retry, with guidance or another reproducer.
+      </Answer>
+    );
+  }
+  return (
+    <Answer question="Approving will" figure="Release the package">
+      {impact?.transactions
+        ? `and list ${count(impact.transactions, "transfer")} to reverse. It moves no money and deploys nothing.`
+        : "of patch and signed evidence. It merges and deploys nothing."}
+    </Answer>
+  );
+}

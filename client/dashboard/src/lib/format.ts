@@ -1,0 +1,65 @@
+import { type Duration, durationMs, type Timestamp, timestampMs } from "@bufbuild/protobuf/wkt";
+
+export const number = (n: number | bigint) => n.toLocaleString("en-US");
+
+export const count = (n: number | bigint, noun: string) => `${number(n)} ${noun}${Number(n) === 1 ? "" : "s"}`;
+
+/** Money stays an integer all the way to the page. */
+export function dollars(cents: bigint): string {
+  const size = cents < 0n ? -cents : cents;
+  return `${cents < 0n ? "-" : ""}$${number(size / 100n)}.${String(size % 100n).padStart(2, "0")}`;
+}
+
+export function elapsed(ms: number): string {
+  if (ms < 1000) return `${Math.max(0, Math.floor(ms))} ms`;
+  if (ms < 60_000) return `${(Math.floor(ms / 100) / 10).toFixed(1)} s`;
+  const minutes = Math.floor(ms / 60_000);
+  if (minutes < 60) return `${minutes} min ${Math.floor(ms / 1000) % 60} s`;
+  const hours = Math.floor(minutes / 60);
+  return hours < 48 ? `${hours} h ${minutes % 60} min` : count(Math.floor(hours / 24), "day");
+}
+
+export const took = (duration?: Duration) => (duration ? elapsed(durationMs(duration)) : "");
+
+export const ms = (time?: Timestamp) => (time ? timestampMs(time) : 0);
+
+const dateFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+
+export const dateTime = (time?: Timestamp) => (time ? dateFormat.format(ms(time)) : "");
+
+export function ago(time: Timestamp | undefined, now: number): string {
+  const minutes = Math.floor((now - ms(time)) / 60_000);
+  if (minutes < 1) return "just now";
+  if (minutes < 60) return `${minutes} min ago`;
+  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`;
+}
+
+/** Turns AWAITING_APPROVAL or no_regressions into a label. */
+export const label = (name = "unknown") =>
+  name.charAt(0).toUpperCase() + name.slice(1).toLowerCase().replaceAll("_", " ");
+
+export const place = ({ path, line }: { path: string; line: number }) => (line ? `${path}:${line}` : path);
+
+export const lines = (text: string) =>
+  text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+
+/** Spells out the characters that would hide or reorder text. */
+export const visible = (text: string) =>
+  text
+    .replace(/\r(?=\n|$)/g, "")
+    .replace(/(?![\t\n])[\p{Cc}\p{Bidi_Control}\u200b\u2028\u2029\ufeff]/gu, (character) => {
+      return `⟨U+${character.charCodeAt(0).toString(16).toUpperCase().padStart(4, "0")}⟩`;
+    });
+
+/** Writes a command as a shell would take it. */
+export const commandLine = (words: string[]) =>
+  words.map((word) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+
+/** Reads a form's field. */
+export function field(form: FormData, name: string): string {
+  const value = form.get(name);
+  return typeof value === "string" ? value.trim() : "";
+}

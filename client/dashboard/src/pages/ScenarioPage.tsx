@@ -1,0 +1,174 @@
+import type { BenchmarkRow } from "@patchlane/client/benchmark";
+import type { Case } from "@patchlane/client/scenario";
+import { useQuery } from "@tanstack/react-query";
+import { CircleCheck, CircleX, LoaderCircle, Play } from "lucide-react";
+import { useState } from "react";
+import { api, queries } from "../api/client";
+import { benchmarkQuery, useCases, useTrigger } from "../api/resources";
+import { useCaller } from "../api/session";
+import { field } from "../lib/format";
+import { SeverityLabel } from "../ui/Badges";
+import { Card, PageHeading } from "../ui/Card";
+import { EngineerField, onSubmit } from "../ui/Form";
+import { Loaded, Notice, Problem } from "../ui/States";
+
+const mostBugs = 3;
+
+/** The variant chosen for each safeguard that is to break. */
+type Choice = ReadonlyMap<string, string>;
+
+export function ScenarioPage() {
+  const cases = useCases();
+  const results = useQuery({ queryKey: ["last results"], queryFn: lastResults });
+  const [choice, setChoice] = useState<Choice>(new Map());
+  function choose(caseId: string, variantId?: string) {
+    const next = new Map(choice);
+    if (variantId) next.set(caseId, variantId);
+    else next.delete(caseId);
+    setChoice(next);
+  }
+  return (
+    <>
+      <PageHeading
+        title="Build a scenario"
+        lead="Break up to three of the demo bank’s safeguards, then watch the fix being found and proved."
+      />
+      <Loaded query={cases}>
+        {({ cases: all }) => (
+          <div className="columns">
+            <ul className="safeguards" aria-label="Safeguards">
+              {all.map((safeguard) => (
+                <Safeguard
+                  key={safeguard.id}
+                  safeguard={safeguard}
+                  variant={choice.get(safeguard.id)}
+                  full={choice.size >= mostBugs}
+                  result={results.data ? describeResult(results.data.get(safeguard.id)) : ""}
+                  choose={(variant) => choose(safeguard.id, variant)}
+                />
+              ))}
+            </ul>
+            <Launch cases={all} choice={choice} />
+          </div>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+/** Each safeguard's rows in the latest of the recent benchmarks that ran it. */
+async function lastResults(): Promise<Map<string | undefined, BenchmarkRow[]>> {
+  const { benchmarks } = await api.listBenchmarks({ pageSize: 20 });
+  const oldestFirst = await Promise.all(
+    benchmarks
+      .filter(({ caseSet }) => !caseSet)
+      .toReversed()
+      .map(({ id }) => queries.fetchQuery(benchmarkQuery(id))),
+  );
+  return new Map(oldestFirst.flatMap(({ rows }) => [...Map.groupBy(rows, (row) => row.bug?.caseId)]));
+}
+
+const describeResult = (rows?: BenchmarkRow[]) =>
+  rows ? `Last benchmark: ${rows.filter((row) => row.passed).length} of ${rows.length} passed` : "No recent benchmark";
+
+interface SafeguardProps {
+  safeguard: Case;
+  variant?: string;
+  full: boolean;
+  result: string;
+  choose: (variant?: string) => void;
+}
+
+function Safeguard({ safeguard, variant, full, result, choose }: SafeguardProps) {
+  const chosen = variant !== undefined;
+  return (
+    <li className="card" data-chosen={chosen}>
+      <label>
+        <input
+          type="checkbox"
+          value={safeguard.id}
+          checked={chosen}
+          disabled={full && !chosen}
+          onChange={() => choose(chosen ? undefined : safeguard.variants[0]?.id)}
+        />
+        <span>
+          <b>{safeguard.safeguard}</b>
+          <small className="meta">
+            <SeverityLabel severity={safeguard.severity} />
+            <code>{safeguard.id}</code>
+          </small>
+          <small>{result}</small>
+        </span>
+      </label>
+      {chosen && (
+        <div className="variants" role="radiogroup" aria-label={`How ${safeguard.id} breaks`}>
+          {safeguard.variants.map(({ id, title }) => (
+            <label key={id} className="check">
+              <input type="radio" name={safeguard.id} value={id} checked={id === variant} onChange={() => choose(id)} />{" "}
+              {title}
+            </label>
+          ))}
+        </div>
+      )}
+    </li>
+  );
+}
+
+function Launch({ cases, choice }: { cases: Case[]; choice: Choice }) {
+  const { canRaise } = useCaller();
+  const trigger = useTrigger();
+  const bugs = [...choice].map(([caseId, variantId]) => ({ caseId, variantId }));
+  const check = useQuery({
+    queryKey: ["scenario", bugs],
+    queryFn: ({ signal }) => api.checkScenario({ scenario: { bugs } }, { signal }),
+    enabled: bugs.length > 0,
+    staleTime: Infinity,
+  });
+  const run = (form: FormData) =>
+    trigger.mutate(() => ({
+      subject: { case: "scenario", value: { bugs } },
+      engineers: [field(form, "engineer")].filter(Boolean),
+    }));
+  return (
+    <Card title="Your scenario" className="launch" aside={`${bugs.length} of ${mostBugs}`}>
+      <form className="body stack" onSubmit={onSubmit(run)}>
+        {bugs.length === 0 && <p className="muted">Choose a safeguard to break.</p>}
+        {bugs.map(({ caseId, variantId }) => {
+          const safeguard = cases.find(({ id }) => id === caseId);
+          return (
+            <div key={caseId} className="chosen">
+              <b>{safeguard?.title}</b>
+              <p className="muted">{safeguard?.variants.find(({ id }) => id === variantId)?.title}</p>
+            </div>
+          );
+        })}
+        {check.isLoading && (
+          <Notice tone="busy" Icon={LoaderCircle}>
+            Checking…
+          </Notice>
+        )}
+        {check.data?.allowed && (
+          <Notice tone="good" Icon={CircleCheck}>
+            This can run. {bugs.length > 1 && "The combination itself is unscored: benchmarks run one bug at a time."}
+          </Notice>
+        )}
+        {check.data && !check.data.allowed && (
+          <Notice tone="bad" Icon={CircleX}>
+            <b>This cannot run.</b> {check.data.reason}
+          </Notice>
+        )}
+        <Problem error={check.error ?? trigger.error} />
+        {canRaise ? (
+          <>
+            <EngineerField />
+            <button className="primary" disabled={!check.data?.allowed || trigger.isPending}>
+              <Play /> Run the scenario
+            </button>
+          </>
+        ) : (
+          <p className="muted">Running a scenario takes a reporter’s or an admin’s token.</p>
+        )}
+      </form>
+    </Card>
+  );
+}

@@ -1,0 +1,51 @@
+import { expect } from "@playwright/test";
+import { button, expectState, inspect, region, signIn, test } from "./fixtures";
+import { fixture, Server } from "./server";
+
+test("a wrong token or link is reported at once, and a revoked token signs out", async ({ page, server }) => {
+  await page.goto(`${server.url}/#signin=spent`);
+  await expect(page.getByText("has been used or has expired")).toBeVisible();
+  expect(page.url()).not.toContain("spent");
+  await page.getByLabel("Token").fill("not-a-token");
+  await button(page, "Sign in").click();
+  await expect(page.getByRole("alert")).toContainText("token");
+  expect(await page.evaluate(() => sessionStorage.length + localStorage.length)).toBe(0);
+  await inspect(page, "sign-in");
+
+  await page.getByLabel("Token").fill(` ${server.token("viewer", "leaver")} `);
+  await button(page, "Sign in").click();
+  await expect(page.getByRole("heading", { name: "Incidents", exact: true })).toBeVisible();
+  server.run(["token", "revoke", "leaver"]);
+  await expect(page.getByText("Your token no longer works")).toBeVisible();
+});
+
+test("controls follow the role", async ({ page, server }) => {
+  const path = `/incidents/${server.raise(fixture("right.diff"))}`;
+  const pages = page.getByRole("navigation").getByRole("link");
+  await signIn(page, server, "viewer", path);
+  await expectState(page, "Awaiting approval");
+  await expect(pages).toHaveText(["Incidents", "Scenario", "Benchmarks"]);
+  await expect(page.getByRole("button", { name: /^(Approve|Reject|Cancel)$/ })).toHaveCount(0);
+
+  await button(page, "Sign out").click();
+  await expect(page.getByLabel("Token")).toBeVisible();
+  await signIn(page, server, "reporter", path);
+  await expect(pages).toHaveText(["Incidents", "New finding"]);
+  await expect(page.getByText("There is nothing at this address")).toBeVisible();
+  await pages.first().click();
+  await expect(page.getByText("No incidents yet")).toBeVisible();
+  await inspect(page, "empty");
+});
+
+test("a visitor to a public demo reads the bank's incidents and nothing else", async ({ page }) => {
+  // With no workers, the demo's own runs stay queued.
+  await using server = await new Server({ public_demo: true, workers: 0 }).start();
+  const secret = server.raise(fixture("right.diff"));
+  server.run(["trigger", "--bug", "ownership-check"]);
+  await page.goto(server.url);
+  await expect(page.getByRole("navigation").getByRole("link")).toHaveText(["Incidents"]);
+  await page.getByRole("link", { name: "demo-bank" }).first().click();
+  await expect(region(page, "Timeline")).toContainText("raised");
+  await page.goto(`${server.url}/incidents/${secret}`);
+  await expect(page.getByText("There is nothing at this address")).toBeVisible();
+});

@@ -1,0 +1,81 @@
+import { create, toBinary } from "@bufbuild/protobuf";
+import { StreamTimelineResponseSchema } from "@patchlane/client/service";
+import { FlagSchema } from "@patchlane/client/verification";
+import { expect } from "@playwright/test";
+import { diffRows } from "../src/lib/diff";
+import { expectState, region, signIn, test } from "./fixtures";
+import { fixture } from "./server";
+
+/** One message of a Connect stream. */
+function frame(flags: number, payload: Uint8Array) {
+  const header = Buffer.from([flags, 0, 0, 0, 0]);
+  header.writeUInt32BE(payload.length, 1);
+  return Buffer.concat([header, payload]);
+}
+
+test("10,000 events and a 5,000-line diff put only the rows in view into the page", async ({ page, server }) => {
+  const lines = [
+    "package shop",
+    ...Array.from({ length: 4999 }, (_, i) => `const rate${i + 1} = ${i} // basis points`),
+  ];
+  const added = `--- /dev/null\n+++ b/rates.go\n@@ -0,0 +1,5000 @@\n${lines.map((line) => `+${line}\n`).join("")}`;
+  const id = server.raise(fixture("right.diff").toString() + added);
+  server.run(["watch", id]);
+  // No quick incident has so many events, so this one stream is made up.
+  const events = Array.from({ length: 10_000 }, (_, i) => {
+    const value = {
+      sequence: BigInt(i + 1),
+      summary: `event ${i + 1}`,
+      detail: { case: "commandRan" as const, value: { output: "ok" } },
+    };
+    return frame(
+      0,
+      toBinary(
+        StreamTimelineResponseSchema,
+        create(StreamTimelineResponseSchema, { message: { case: "event", value } }),
+      ),
+    );
+  });
+  await page.route("**/StreamTimeline", (route) =>
+    route.fulfill({
+      contentType: "application/connect+proto",
+      body: Buffer.concat([...events, frame(2, Buffer.from("{}"))]),
+    }),
+  );
+  await signIn(page, server, "viewer", `/incidents/${id}`);
+  await expectState(page, "Awaiting approval");
+  await expect(region(page, "Timeline")).toContainText("10,000 events");
+  for (const [name, last] of [
+    ["Events", "event 10000"],
+    ["Diff", "return cents >= 5000"],
+  ] as const) {
+    const list = page.getByRole("group", { name });
+    await expect(list).not.toContainText(last);
+    await expect(async () => {
+      await list.press("End");
+      await expect(list).toContainText(last, { timeout: 1000 });
+    }).toPass({ timeout: 30_000 });
+    expect(await list.getByRole("listitem").count()).toBeLessThan(100);
+  }
+});
+
+test("a flag sits under its line, and no line of a diff is lost", () => {
+  const diff = [
+    'diff --git "a/caf\\303\\251 q.sql" "b/caf\\303\\251 q.sql"',
+    "old mode 100644",
+    "--- a/x",
+    "+++ b/x",
+    "@@ -7,2 +7,2 @@",
+    "--- gone",
+    "+++ new",
+    " kept",
+    "",
+  ].join("\n");
+  const flags = [
+    { path: "café q.sql", line: 7 },
+    { path: "elsewhere.go", line: 1 },
+  ].map((at) => create(FlagSchema, at));
+  const rows = diffRows(diff, flags);
+  expect(rows.map((row) => row.kind)).toEqual(["flag", "file", "note", "hunk", "removed", "added", "flag", "context"]);
+  expect(rows.at(-1)).toMatchObject({ path: "café q.sql", before: 8, after: 8 });
+});
