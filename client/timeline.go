@@ -81,10 +81,12 @@ func (c *Client) readStream(ctx context.Context, incidentID string, after int64,
 	return err
 }
 
-// Working reports whether the pipeline will move an incident in this state on by itself. In every
-// other state it has ended or waits for a person.
-func Working(state pb.IncidentState) bool {
-	switch state {
+// Working reports whether the pipeline or an engineer is still at an incident. Otherwise it has ended
+// or waits for a person.
+func Working(incident *pb.Incident) bool {
+	switch incident.GetState() {
+	case pb.IncidentState_INCIDENT_STATE_AWAITING_REPRODUCER:
+		return incident.GetOutcome() == nil
 	case pb.IncidentState_INCIDENT_STATE_QUEUED, pb.IncidentState_INCIDENT_STATE_REPRODUCING,
 		pb.IncidentState_INCIDENT_STATE_PATCHING, pb.IncidentState_INCIDENT_STATE_VERIFYING:
 		return true
@@ -102,7 +104,7 @@ func (c *Client) Incident(ctx context.Context, incidentID string) (*pb.Incident,
 // every event after the given sequence number, up to that point.
 func (c *Client) Wait(ctx context.Context, incidentID string, after int64, onEvent func(*pb.Event)) (*pb.Incident, error) {
 	incident, err := c.Incident(ctx, incidentID)
-	if err != nil || !Working(incident.State) && incident.LastSequence <= after {
+	if err != nil || !Working(incident) && incident.LastSequence <= after {
 		return incident, err
 	}
 	for event, err := range c.Timeline(ctx, incidentID, after) {
@@ -112,13 +114,12 @@ func (c *Client) Wait(ctx context.Context, incidentID string, after int64, onEve
 		if onEvent != nil {
 			onEvent(event)
 		}
-		// A stop that is older than our view belongs to a run that has since been retried.
-		if changed := event.GetStateChanged(); changed != nil && !Working(changed.To) && event.Sequence > incident.LastSequence {
+		if event.GetStateChanged() != nil && event.Sequence > incident.LastSequence {
 			if incident, err = c.Incident(ctx, incidentID); err != nil {
 				return nil, err
 			}
 		}
-		if !Working(incident.State) && event.Sequence >= incident.LastSequence {
+		if !Working(incident) && event.Sequence >= incident.LastSequence {
 			return incident, nil
 		}
 	}

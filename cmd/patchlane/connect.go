@@ -15,7 +15,7 @@ const defaultURL = "http://127.0.0.1:8080"
 // addConfigFlags gives a command the flags that loadConfig reads.
 func addConfigFlags(cmd *cobra.Command) {
 	cmd.Flags().String("config", "", "the server's configuration `FILE` (default $PATCHLANE_CONFIG)")
-	cmd.Flags().String("database", "", "a PostgreSQL `URL` to use instead of SQLite in $PATCHLANE_DATA")
+	cmd.Flags().String("database", "", "a PostgreSQL `URL` or SQLite file (default $PATCHLANE_DATABASE, or a file in $PATCHLANE_DATA)")
 }
 
 // loadConfig reads the configuration that the flags and the environment name.
@@ -58,7 +58,7 @@ type session struct {
 func (s *session) Close() {
 	_ = s.Client.Close()
 	if s.local != nil {
-		s.local.Close()
+		_ = s.local.Close()
 	}
 }
 
@@ -93,7 +93,7 @@ func startLocal(cmd *cobra.Command, options server.LocalOptions) (*session, erro
 	}
 	c, err := client.New(local.URL, client.Options{Token: local.Token})
 	if err != nil {
-		local.Close()
+		_ = local.Close()
 		return nil, err
 	}
 	return &session{c, local}, nil

@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -81,4 +82,11 @@ func writeOutput(cmd *cobra.Command, path string, data []byte) error {
 		return fmt.Errorf("write standard output: %w", err)
 	}
 	return nil
+}
+
+// printDone reports a command whose whole result is that it did something to one thing.
+func printDone(cmd *cobra.Command, did, to string) error {
+	return printResult(cmd, map[string]string{did: to}, func(out *screen.Screen) {
+		out.Linef("%s%s %s", strings.ToUpper(did[:1]), did[1:], to)
+	})
 }

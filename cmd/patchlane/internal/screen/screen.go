@@ -104,8 +104,12 @@ func (s *Screen) Prompt(question string) { fmt.Fprint(s.w, s.paint(Bold.Of(quest
 
 // Heading starts a section.
 func (s *Screen) Heading(title string, more ...Span) {
+	spans := []Span{Bold.Of(oneLine(title))}
+	for _, span := range more {
+		spans = append(spans, span.Style.Of(oneLine(span.Text)))
+	}
 	s.Line()
-	s.Line(append([]Span{Bold.Of(title)}, more...)...)
+	s.Line(spans...)
 }
 
 // Paragraph writes prose indented, so that none of its lines can pass for a heading or a verdict.
@@ -156,4 +160,7 @@ func (s *Screen) table(indent string, header []string, rows [][]Span) {
 	}
 }
 
-func oneLine(s string) string { return text.Line(s, 2000) }
+// oneLine keeps spaces, which may align a number.
+func oneLine(s string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text.Printable(strings.TrimRight(s, " \r\n")), "\n", " "), "\t", " ")
+}

@@ -1,0 +1,171 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/text"
+)
+
+func init() { register(newListCommand, newWatchCommand, newCancelCommand, newRedeliverCommand) }
+
+// incidentCommand makes cmd a client command whose one argument is an incident's id.
+func incidentCommand(cmd *cobra.Command, action func(cmd *cobra.Command, s *session, id string) error) *cobra.Command {
+	cmd.GroupID, cmd.Args, cmd.ValidArgsFunction = groupIncident, cobra.ExactArgs(1), completeIncident
+	return clientCommand(cmd, func(cmd *cobra.Command, s *session, args []string) error {
+		return action(cmd, s, strings.ToLower(strings.TrimSpace(args[0])))
+	})
+}
+
+func completeIncident(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	var choices []cobra.Completion
+	if len(args) > 0 {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	if s, err := connect(cmd); err == nil {
+		defer s.Close()
+		page, _ := s.ListIncidents(cmd.Context(), &pb.ListIncidentsRequest{AwaitingFirst: true})
+		for _, incident := range page.GetIncidents() {
+			choices = append(choices, cobra.CompletionWithDesc(incident.Id, text.Line(incident.Title, 60)))
+		}
+	}
+	return choices, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
+}
+
+func newListCommand() *cobra.Command {
+	var states []string
+	var severity string
+	var limit uint
+	request := &pb.ListIncidentsRequest{AwaitingFirst: true}
+	cmd := clientCommand(&cobra.Command{
+		Use:     "list",
+		GroupID: groupIncident,
+		Short:   "List incidents, those that await a decision first",
+		Args:    cobra.NoArgs,
+	}, func(cmd *cobra.Command, s *session, _ []string) (err error) {
+		if request.Severity, err = parseEnum[pb.Severity]("severity", severity); err != nil {
+			return err
+		}
+		for _, word := range states {
+			state, err := parseEnum[pb.IncidentState]("state", word)
+			if err != nil {
+				return err
+			}
+			request.States = append(request.States, state)
+		}
+		var all pb.ListIncidentsResponse
+		for incident, err := range s.Incidents(cmd.Context(), request) {
+			if err != nil {
+				return err
+			}
+			if limit > 0 && uint(len(all.Incidents)) == limit {
+				defer stderr(cmd).Line(screen.Faint.Of("There are more: pass --limit 0 for all."))
+				break
+			}
+			all.Incidents = append(all.Incidents, incident)
+		}
+		if len(all.Incidents) == 0 && !wantsJSON(cmd) {
+			stderr(cmd).Linef("No incidents.")
+			return nil
+		}
+		return printResult(cmd, &all, func(out *screen.Screen) { showList(out, all.Incidents) })
+	})
+	cmd.Flags().StringSliceVar(&states, "state", nil, "only incidents in this `STATE`; repeats")
+	cmd.Flags().StringVar(&severity, "severity", "", "only incidents of this `SEVERITY`")
+	cmd.Flags().StringVar(&request.Target, "target", "", "only incidents of the target with this `NAME`")
+	cmd.Flags().UintVar(&limit, "limit", 50, "list at most `N`; 0 lists all")
+	completeFlag(cmd, "state", enumWords[pb.IncidentState]()...)
+	completeFlag(cmd, "severity", enumWords[pb.Severity]()...)
+	return cmd
+}
+
+func showList(out *screen.Screen, incidents []*pb.IncidentSummary) {
+	var rows [][]screen.Span
+	for _, i := range incidents {
+		rows = append(rows, []screen.Span{
+			screen.Plain.Of(i.Id), screen.Faint.Of(screen.Time(i.CreateTime)), screen.State(i.State), screen.Verdict(i.Verdict, i.Strength),
+			screen.Plain.Of(screen.Word(i.Severity)), screen.Plain.Of(i.Target), screen.Plain.Of(text.Line(i.Title, 80)),
+		})
+	}
+	out.Table([]string{"ID", "RAISED", "STATE", "VERDICT", "SEVERITY", "TARGET", "TITLE"}, rows)
+}
+
+func newWatchCommand() *cobra.Command {
+	cmd := incidentCommand(&cobra.Command{
+		Use:   "watch ID",
+		Short: "Follow an incident until it ends or waits for a person",
+		Long: `Follow an incident until it ends or waits for a person, and exit as its result asks.
+Ctrl-C stops the watching, not the incident. --json prints one Event a line.`,
+	}, func(cmd *cobra.Command, s *session, id string) error {
+		if wantsJSON(cmd) {
+			return watchAsJSON(cmd, s, id)
+		}
+		incident, err := s.Incident(cmd.Context(), id)
+		if err != nil {
+			return err
+		}
+		stdout(cmd).Intro(incident)
+		if incident, err = follow(cmd, s, stdout(cmd), incident, 0); err != nil {
+			return err
+		}
+		return concludeAndAdvise(cmd, s, incident)
+	})
+	addVerboseFlag(cmd)
+	return cmd
+}
+
+func watchAsJSON(cmd *cobra.Command, s *session, id string) error {
+	var writeErr error
+	incident, err := s.Wait(cmd.Context(), id, 0, func(event *pb.Event) {
+		if writeErr == nil {
+			writeErr = stdout(cmd).JSONLine(event)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if writeErr != nil {
+		return writeErr
+	}
+	return exitWith(incidentStatus(incident), nil)
+}
+
+// concludeAndAdvise also says what the incident needs from a person.
+func concludeAndAdvise(cmd *cobra.Command, s *session, incident *pb.Incident) error {
+	err := conclude(cmd, incident)
+	switch incident.State {
+	case pb.IncidentState_INCIDENT_STATE_AWAITING_APPROVAL:
+		explainHowToDecide(cmd, s, incident)
+	case pb.IncidentState_INCIDENT_STATE_AWAITING_REPRODUCER:
+		stderr(cmd).Linef("\nName a test that fails because of the bug:\n  %s --test NAME", commandLine(cmd, s, "retry", incident))
+	}
+	return err
+}
+
+func newCancelCommand() *cobra.Command {
+	var comment string
+	cmd := incidentCommand(&cobra.Command{Use: "cancel ID", Short: "Stop an incident that has not ended"},
+		func(cmd *cobra.Command, s *session, id string) error {
+			response, err := s.CancelIncident(cmd.Context(), &pb.CancelIncidentRequest{IncidentId: id, Comment: comment})
+			if err != nil {
+				return err
+			}
+			return printResult(cmd, response.Incident, func(*screen.Screen) { showDecided(cmd, s, response.Incident) })
+		})
+	cmd.Flags().StringVarP(&comment, "comment", "m", "", "`TEXT` that says why")
+	return cmd
+}
+
+func newRedeliverCommand() *cobra.Command {
+	return incidentCommand(&cobra.Command{Use: "redeliver ID", Short: "Send an incident's failed webhooks, branch or pull request again"},
+		func(cmd *cobra.Command, s *session, id string) error {
+			response, err := s.RetryDeliveries(cmd.Context(), &pb.RetryDeliveriesRequest{IncidentId: id})
+			if err != nil {
+				return err
+			}
+			return printResult(cmd, response.Incident, func(out *screen.Screen) { out.Deliveries(response.Incident.Deliveries) })
+		})
+}

@@ -1,0 +1,178 @@
+package screen
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/text"
+)
+
+// mostReversals is the length past which a reversal list is better read as CSV.
+const mostReversals = 40
+
+// Intro writes what an incident is about.
+func (s *Screen) Intro(incident *pb.Incident) {
+	finding := incident.GetFinding()
+	s.Line(Bold.Of(oneLine(finding.GetTitle())))
+	facts := []string{finding.GetTarget(), Word(finding.GetSeverity()) + " severity"}
+	if finding.GetSource() != "" {
+		facts = append(facts, "from "+finding.Source)
+	}
+	s.Line(Faint.Of(oneLine(strings.Join(append(facts, "incident "+incident.Id), " · "))))
+	if incident.Impact.GetTransactions() > 0 {
+		s.Line(Bad.Of(impact(incident.Impact)))
+	}
+}
+
+func impact(i *pb.Impact) string {
+	return fmt.Sprintf("%s moved %s from %s", text.Count(i.Transactions, "transfer"), text.Dollars(i.AmountCents), text.Count(i.Customers, "customer"))
+}
+
+// Incident writes everything that a decision rests on, with the verdict last, beside the prompt.
+func (s *Screen) Incident(incident *pb.Incident) {
+	s.Evidence(incident)
+	if patch := incident.Patch; patch != nil {
+		s.Heading("Patch", Faint.Ofs("  %s, +%d -%d, sha256 %s", text.Count(len(patch.Files), "file"), patch.AddedLines, patch.RemovedLines, patch.Sha256))
+		s.Diff(patch.Diff)
+	}
+	s.reversals(incident)
+	s.Deliveries(incident.Deliveries)
+	s.Conclusion(incident)
+}
+
+// Evidence writes the attempts, the engineer's account and the measurements.
+func (s *Screen) Evidence(incident *pb.Incident) {
+	s.attempts(incident.Attempts)
+	if report := incident.Report; report.GetRootCause()+report.GetSummary() != "" {
+		s.Heading("Root cause", Faint.Of("  the engineer's own account, not checked"))
+		s.Paragraph(Plain, report.RootCause)
+		s.Paragraph(Plain, report.Summary)
+	}
+	if incident.AdvisoryReview != "" {
+		s.Heading("Advisory review", Faint.Of("  a model's opinion, not part of the verdict"))
+		s.Paragraph(Plain, incident.AdvisoryReview)
+	}
+	s.seats(incident)
+	s.Verification(incident.Verification)
+}
+
+// Conclusion writes where an incident stands, and why.
+func (s *Screen) Conclusion(incident *pb.Incident) {
+	state := State(incident.State)
+	s.Line()
+	reason := incident.Outcome.GetReason()
+	if v := incident.Verification; v.GetVerdict() != pb.Verdict_VERDICT_UNSPECIFIED {
+		verdict := Verdict(v.Verdict, v.Strength)
+		s.Line(Bold.Of("Verdict: "), verdict.Style.bold().Of(verdict.Text))
+		s.Paragraph(Plain, v.Reason)
+		if v.Verdict == pb.Verdict_VERDICT_VERIFIED && v.Strength != pb.Strength_STRENGTH_INDEPENDENT {
+			s.Paragraph(Warn, "Visible tests alone cannot tell a fix from a patch fitted to them, so read the diff.")
+		}
+		if reason == v.Reason {
+			reason = ""
+		}
+	}
+	s.Line(Bold.Of("State:   "), state.Style.bold().Of(state.Text))
+	s.Paragraph(Plain, reason)
+	if incident.State == pb.IncidentState_INCIDENT_STATE_INCONCLUSIVE && incident.Patch != nil {
+		s.Paragraph(Faint, "This says nothing about the patch.")
+	}
+	s.Decision(incident.Decision)
+}
+
+// Decision writes who decided what, and when.
+func (s *Screen) Decision(decision *pb.Decision) {
+	if decision == nil {
+		return
+	}
+	verb := "rejected"
+	if decision.Approved {
+		verb = "approved"
+	}
+	s.Paragraph(Plain, fmt.Sprintf("%s %s patch %s at %s.", decision.Caller, verb, short(decision.PatchSha256), Time(decision.Time)))
+	s.Paragraph(Faint, decision.Comment)
+}
+
+func (s *Screen) attempts(attempts []*pb.Attempt) {
+	if len(attempts) == 0 || len(attempts) == 1 && attempts[0].Patch != nil {
+		return
+	}
+	s.Heading("Attempts")
+	var rows [][]Span
+	for _, a := range attempts {
+		result := Verdict(a.Verification.GetVerdict(), a.Verification.GetStrength())
+		if a.GaveUp != "" {
+			result = Faint.Of("no patch")
+		}
+		rows = append(rows, []Span{Plain.Ofs("%d", a.Number), Plain.Of(a.Engineer), result, Faint.Of(cmp.Or(a.GaveUp, a.Verification.GetReason()))})
+	}
+	s.table("  ", nil, rows)
+}
+
+func (s *Screen) seats(incident *pb.Incident) {
+	if len(incident.Seats) == 0 {
+		return
+	}
+	s.Heading("Engineers", Faint.Of("  "+spent(incident.Spend)))
+	var rows [][]Span
+	for _, seat := range incident.Seats {
+		rows = append(rows, []Span{Plain.Of(seat.Role), Plain.Of(seat.Engineer + " " + seat.Model), Faint.Of(seat.Isolation)})
+	}
+	s.table("  ", nil, rows)
+}
+
+func spent(spend *pb.Spend) string {
+	elapsed := Duration(time.Duration(spend.GetMilliseconds()) * time.Millisecond)
+	tokens := spend.GetInputTokens() + spend.GetOutputTokens()
+	switch {
+	case tokens == 0:
+		return elapsed
+	case spend.CostUnknown:
+		return fmt.Sprintf("%s, %s, cost unknown", elapsed, text.Count(tokens, "token"))
+	}
+	return fmt.Sprintf("%s, %s, $%.4f", elapsed, text.Count(tokens, "token"), float64(spend.CostMicros)/1e6)
+}
+
+func (s *Screen) reversals(incident *pb.Incident) {
+	if transactions := incident.Finding.GetTransactions(); len(transactions) > 0 && incident.Impact != nil {
+		s.Heading("To reverse", Faint.Ofs("  %s, sha256 %s", impact(incident.Impact), short(incident.Impact.ReversalsSha256)))
+		s.transactions(transactions)
+		s.Paragraph(Faint, "Patchlane lists reversals and never moves money.")
+	}
+	if unreviewed := incident.Impact.GetUnreviewed(); len(unreviewed) > 0 {
+		s.Heading("Not yet reviewed", Warn.Of("  reported after the approval"))
+		s.transactions(unreviewed)
+	}
+}
+
+func (s *Screen) transactions(all []*pb.Transaction) {
+	shown, width := all[:min(len(all), mostReversals)], 0
+	for _, t := range shown {
+		width = max(width, len(text.Dollars(t.AmountCents)))
+	}
+	var rows [][]Span
+	for _, t := range shown {
+		rows = append(rows, []Span{Plain.Of(t.Id), Plain.Of(t.CustomerId), Plain.Of(t.FromAccount), Plain.Of(t.ToAccount), Plain.Ofs("%*s", width, text.Dollars(t.AmountCents))})
+	}
+	s.table("  ", []string{"Transfer", "Customer", "From", "To", "Amount"}, rows)
+	if len(all) > len(shown) {
+		s.Paragraph(Warn, fmt.Sprintf("and %d more: \"patchlane show ID --reversals FILE\" saves the whole list", len(all)-len(shown)))
+	}
+}
+
+// Deliveries writes what an incident owes to the outside.
+func (s *Screen) Deliveries(deliveries []*pb.Delivery) {
+	if len(deliveries) == 0 {
+		return
+	}
+	s.Heading("Deliveries")
+	var rows [][]Span
+	for _, d := range deliveries {
+		style := map[pb.DeliveryState]Style{pb.DeliveryState_DELIVERY_STATE_DELIVERED: Good, pb.DeliveryState_DELIVERY_STATE_FAILED: Bad}[d.State]
+		rows = append(rows, []Span{style.Of(Word(d.State)), Plain.Of(d.Kind), Plain.Of(d.Destination), Faint.Of(d.Detail)})
+	}
+	s.table("  ", nil, rows)
+}

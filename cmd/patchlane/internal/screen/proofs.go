@@ -1,0 +1,160 @@
+package screen
+
+import (
+	"fmt"
+	"strings"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+)
+
+var proofNames = map[pb.ProofKind]string{
+	pb.ProofKind_PROOF_KIND_RED:          "Red on the base",
+	pb.ProofKind_PROOF_KIND_IN_BOUNDS:    "Patch in bounds",
+	pb.ProofKind_PROOF_KIND_GREEN:        "Green with the patch",
+	pb.ProofKind_PROOF_KIND_SUITE:        "Nothing broke",
+	pb.ProofKind_PROOF_KIND_HELD_OUT:     "Held-out tests",
+	pb.ProofKind_PROOF_KIND_RUN_WAS_REAL: "The run was real",
+	pb.ProofKind_PROOF_KIND_REPLAY:       "Traffic agrees",
+	pb.ProofKind_PROOF_KIND_RED_AGAIN:    "Red again on revert",
+}
+
+func proofMark(status pb.ProofStatus) Span {
+	switch status {
+	case pb.ProofStatus_PROOF_STATUS_HELD:
+		return Good.Of("✓")
+	case pb.ProofStatus_PROOF_STATUS_FAILED:
+		return Bad.Of("✗")
+	case pb.ProofStatus_PROOF_STATUS_INCONCLUSIVE:
+		return Unsure.Of("?")
+	case pb.ProofStatus_PROOF_STATUS_ABSENT:
+		return Warn.Of("-")
+	}
+	return Faint.Of("-")
+}
+
+// Verification writes what was measured: the proofs present and missing, before and after, and flags.
+func (s *Screen) Verification(v *pb.Verification) {
+	if len(v.GetProofs()) == 0 {
+		return
+	}
+	s.Heading("Proofs")
+	var rows [][]Span
+	for _, proof := range v.Proofs {
+		mark := proofMark(proof.Status)
+		rows = append(rows, []Span{mark.Style.Of(mark.Text + " " + Word(proof.Status)), Plain.Of(proofNames[proof.Kind]), Faint.Of(proof.Detail)})
+	}
+	s.table("  ", nil, rows)
+	for _, proof := range v.Proofs {
+		if proof.Output != "" {
+			s.Heading("Output", Faint.Of("  "+proofNames[proof.Kind]))
+			s.Paragraph(Faint, proof.Output)
+		}
+	}
+
+	if rows := beforeAndAfter(v); len(rows) > 0 {
+		s.Heading("Before and after")
+		s.table("  ", []string{"", "Before", "After"}, rows)
+		s.testList(Bad, "Broken", v.Suite.GetBroken())
+		s.testList(Bad, "Held-out tests that failed", v.HeldOut.GetBroken())
+		s.testList(Faint, "Already failing", v.Suite.GetAlreadyFailing())
+		s.testList(Faint, "Flaky", v.Suite.GetFlaky())
+		s.testList(Faint, "Skipped", v.Suite.GetSkipped())
+	}
+	if hashes := v.Hashes; hashes.GetAfterRevert() != "" {
+		s.Line(Faint.Ofs("  Tree %s, patched %s, reverted %s", short(hashes.Before), short(hashes.After), short(hashes.AfterRevert)))
+	}
+
+	if len(v.Flags) > 0 {
+		s.Heading("Flags for the reviewer")
+		rows = nil
+		for _, flag := range v.Flags {
+			rows = append(rows, []Span{Warn.Of(flag.Kind), Plain.Of(place(flag.Path, flag.Line)), Plain.Of(flag.Message)})
+		}
+		s.table("  ", nil, rows)
+	}
+}
+
+func place(path string, line int32) string {
+	if line == 0 {
+		return path
+	}
+	return fmt.Sprintf("%s:%d", path, line)
+}
+
+func (s *Screen) testList(style Style, title string, names []string) {
+	const most = 10
+	if len(names) == 0 {
+		return
+	}
+	list := strings.Join(names[:min(len(names), most)], ", ")
+	if len(names) > most {
+		list += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	s.Paragraph(style, title+": "+oneLine(list))
+}
+
+var notMeasured = Faint.Of("not measured")
+
+func beforeAndAfter(v *pb.Verification) [][]Span {
+	var rows [][]Span
+	add := func(name string, before, after Span) {
+		if before != notMeasured || after != notMeasured {
+			rows = append(rows, []Span{Plain.Of(name), before, after})
+		}
+	}
+	add("Reproducer", reading(v, pb.ProofKind_PROOF_KIND_RED, Bad.Of("red"), "not red"), reading(v, pb.ProofKind_PROOF_KIND_GREEN, Good.Of("green"), "not green"))
+	before, after := v.Replay.GetBefore(), v.Replay.GetAfter()
+	add("Attacks that succeed", harm(before, before.GetAttacksSucceeded(), before.GetAttacks()), harm(after, after.GetAttacksSucceeded(), after.GetAttacks()))
+	add("Legitimate requests refused", harm(before, before.GetLegitimateRefused(), before.GetLegitimate()), harm(after, after.GetLegitimateRefused(), after.GetLegitimate()))
+	for _, invariant := range after.GetInvariants() {
+		add(invariant.Name, held(before, invariant.Name), held(after, invariant.Name))
+	}
+	add("Test suite", counts(v.Suite.GetBefore()), counts(v.Suite.GetAfter()))
+	add("Held-out tests", counts(v.HeldOut.GetBefore()), counts(v.HeldOut.GetAfter()))
+	return rows
+}
+
+func reading(v *pb.Verification, kind pb.ProofKind, ifHeld Span, ifFailed string) Span {
+	for _, proof := range v.Proofs {
+		if proof.Kind == kind && proof.Status == pb.ProofStatus_PROOF_STATUS_HELD {
+			return ifHeld
+		}
+		if proof.Kind == kind && proof.Status == pb.ProofStatus_PROOF_STATUS_FAILED {
+			return Bad.Of(ifFailed)
+		}
+	}
+	return notMeasured
+}
+
+func goodIf(good bool) Style {
+	if good {
+		return Good
+	}
+	return Bad
+}
+
+func harm(report *pb.ReplayReport, count, total int32) Span {
+	if report == nil {
+		return notMeasured
+	}
+	return goodIf(count == 0).Ofs("%d of %d", count, total)
+}
+
+func held(report *pb.ReplayReport, name string) Span {
+	for _, invariant := range report.GetInvariants() {
+		if invariant.Name == name && invariant.Held {
+			return Good.Of("holds")
+		}
+		if invariant.Name == name {
+			return Bad.Of("broken")
+		}
+	}
+	return notMeasured
+}
+
+func counts(c *pb.TestCounts) Span {
+	if c == nil {
+		return notMeasured
+	}
+	return goodIf(c.Failed == 0).Ofs("%d of %d pass", c.Passed, c.Passed+c.Failed)
+}
