@@ -27,6 +27,7 @@ const (
 const (
 	FormatJUnit = "junit"
 	FormatTAP   = "tap"
+	FormatCargo = "cargo"
 )
 
 // ErrUnrecognised means that a tree has no configuration and none can be guessed.

@@ -63,3 +63,15 @@ func Scripts(base *tree.Tree) map[string]string {
 	_ = json.Unmarshal(bytes.TrimPrefix(file.Data, []byte("\uFEFF")), &manifest)
 	return manifest.Scripts
 }
+
+// NpmInstall returns the command that fetches a project's dependencies. npm reads yarn.lock too.
+func NpmInstall(base *tree.Tree, installScripts bool) Command {
+	script := "npm install --ignore-scripts || npm install --ignore-scripts --legacy-peer-deps"
+	if base.Has("package-lock.json") || base.Has("npm-shrinkwrap.json") {
+		script = "npm ci --ignore-scripts || " + script
+	}
+	if installScripts {
+		script += "; npm rebuild"
+	}
+	return Shell(script)
+}

@@ -142,7 +142,7 @@ func (k *checker) runner(c *Config) {
 	if c.Test.Format = strings.ToLower(c.Test.Format); c.Test.Format == "" {
 		c.Test.Format = map[string]string{".xml": FormatJUnit, ".tap": FormatTAP}[strings.ToLower(path.Ext(c.Test.Report))]
 	}
-	k.that(c.Test.Format == FormatJUnit || c.Test.Format == FormatTAP, "test.format", "must be junit or tap")
+	k.that(slices.Contains([]string{FormatJUnit, FormatTAP, FormatCargo}, c.Test.Format), "test.format", "must be junit, tap or cargo")
 	if c.Test.Report != "" {
 		c.Test.Report = strings.TrimPrefix(path.Clean(c.Test.Report), sandbox.WorkDir+"/")
 		inside := strings.TrimPrefix(c.Test.Report, sandbox.ScratchDir+"/")

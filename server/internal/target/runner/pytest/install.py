@@ -1,0 +1,122 @@
+"""Fills a snapshot with a project's dependencies and metadata. The settings are JSON on stdin.
+
+The interpreter's own packages stay visible behind the new ones, so that a user's virtual
+environment is enough, and nothing is downloaded that it already has.
+"""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import re
+import shutil
+import site
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+from declared import REQUIREMENT, Project, canonical, locked_versions, read_project, read_text
+
+# Tools that development groups hold and tests do not import. They are most of the download.
+NOT_FOR_TESTS = re.compile(
+    r"(sphinx|mkdocs|flake8|types-|pylint|tox|jupyter).*|furo|myst-parser|ruff|black|isort|pyright|pre-commit(-uv)?|nox|twine"
+    r"|bandit|ipython|ipdb|bump2?version|towncrier|codecov|coveralls|pip-tools|check-manifest|pip|wheel"
+)
+NETWORK_FAULT = re.compile(r"Retrying \(|ConnectionError|ProxyError|SSLError|timed out|HTTP error 5|too many 5")
+
+
+class Pip:
+    def __init__(self, python: Path, scripts: bool, options: list[str]) -> None:
+        self.command = [str(python), "-m", "pip", "install", "--no-input", "--disable-pip-version-check", "--no-warn-script-location", *options]
+        self.command += ["--prefer-binary"] if scripts else ["--only-binary=:all:"]
+        self.locks = Path("/tmp/locked.txt")
+        self.locks.write_text("\n".join(locked_versions()))
+        self.complaint = ""
+
+    def install(self, requirements: list[str]) -> bool:
+        """Tries the locked versions, then any that fit. A network fault is never kept as a result."""
+        for options in ([f"--constraint={self.locks}"], [])[0 if self.locks.stat().st_size else 1 :]:
+            done = subprocess.run([*self.command, *options, "--", *requirements], capture_output=True, text=True, errors="replace", check=False)
+            if done.returncode == 0:
+                return True
+            self.complaint = done.stderr
+            if NETWORK_FAULT.search(done.stderr):
+                raise SystemExit(f"pip could not reach its index:\n{done.stderr}")
+        return False
+
+
+def make_environment(snapshot: Path) -> Path:
+    venv.create(snapshot / "venv", symlinks=True, with_pip=importlib.util.find_spec("pip") is None)
+    packages = next((snapshot / "venv").glob("lib/*/site-packages"))
+    (packages / "interpreter.pth").write_text("\n".join([site.getusersitepackages(), *site.getsitepackages()]) + "\n")
+    (snapshot / "packages").symlink_to(packages)
+    return snapshot / "venv/bin/python"
+
+
+def write_metadata(folder: Path, project: Project, version: str, python: Path) -> None:
+    """Writes what installing the project would, less its code: its version, plugins and commands."""
+    version = project.version or version or "9999"
+    info = folder / f"{canonical(project.name).replace('-', '_')}-{version}.dist-info"
+    info.mkdir(exist_ok=True)
+    requires = "".join(f"Requires-Dist: {item}\n" for item in project.needed if REQUIREMENT.match(item))
+    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {project.name}\nVersion: {version}\n{requires}")
+    (info / "entry_points.txt").write_text("".join(f"[{name}]\n" + "\n".join(entries) + "\n" for name, entries in project.entry_points.items()))
+    for entry in project.entry_points.get("console_scripts", []):
+        match = re.match(r"(\w[\w.-]*)\s*=\s*([\w.]+):([\w.]+)", entry)
+        if match:
+            script = folder / "bin" / match[1]
+            script.write_text(f"#!{python}\nimport sys\nfrom {match[2]} import {match[3].split('.')[0]}\nsys.exit({match[3]}())\n")
+            script.chmod(0o755)
+
+
+def main() -> None:
+    settings = json.load(sys.stdin)
+    snapshot = Path(settings["snapshot"])
+    manifests = [path for name in ("pyproject.toml", "setup.py", "setup.cfg") for path in Path().rglob(name)]
+    projects = [read_project(folder) for folder in sorted({Path(), *(path.parent for path in manifests)})]
+    own = {canonical(project.name) for project in projects}
+
+    def name_of(requirement: str) -> str:
+        match = REQUIREMENT.match(requirement)
+        return canonical(match[1]) if match else ""
+
+    def usable(requirements: list[str]) -> list[str]:
+        # pip would run the build script of a folder or URL whatever --only-binary says.
+        remote = [item for item in requirements if "://" in item and not item.startswith("-")]
+        plain = [item for item in requirements if name_of(item) not in own | {""} and "/" not in item.split(";")[0]]
+        if remote and not settings["scripts"]:
+            print("left out, since install_scripts is off:", *remote)
+        return list(dict.fromkeys(plain + (remote if settings["scripts"] else [])))
+
+    needed = [item for project in projects for item in project.expand(project.needed)] + (settings["requirements"] or [])
+    if settings["builds"]:
+        needed += ["setuptools", *projects[0].for_building]
+    wanted = [item for project in projects for item in project.for_tests() if not NOT_FOR_TESTS.fullmatch(name_of(item))]
+    if any("--cov" in read_text(Path(name)) for name in ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini")):
+        wanted.append("pytest-cov")
+    python = make_environment(snapshot)
+    pip = Pip(python, settings["scripts"], sorted({item for item in needed + wanted if item.startswith("--")}))
+    needed, wanted = usable([*needed, "pytest"]), usable(wanted)
+    if not pip.install(needed + wanted):
+        if not wanted or not pip.install(needed):
+            hint = "" if settings["scripts"] else "A package that has no wheel needs `install_scripts: true` in patchlane.yaml."
+            raise SystemExit(pip.complaint + hint)
+        # A test group often names something that no longer installs, and that few tests need.
+        for requirement in wanted:
+            pip.install([requirement])
+    (snapshot / "project/bin").mkdir(parents=True)
+    for project in projects:
+        if project.name:
+            write_metadata(snapshot / "project", project, settings["version"], python)
+            # A dependency may have brought a released copy, whose plugins would load beside the tree's.
+            for info in (snapshot / "packages").glob("*.dist-info"):
+                if canonical(info.name.split("-")[0]) == canonical(project.name):
+                    shutil.rmtree(info)
+    if not (snapshot / "venv/bin/pytest").exists():
+        (snapshot / "venv/bin/pytest").write_text(f'#!/bin/sh\nexec {python} -m pytest "$@"\n')
+        os.chmod(snapshot / "venv/bin/pytest", 0o755)
+
+
+main()
