@@ -25,9 +25,13 @@ func (p preparing) Prepare(ctx context.Context, recipe sandbox.Recipe, progress 
 	return p.prepare(ctx, recipe, progress)
 }
 
-// PackDependencies returns, as one tar, the snapshots that a lab needed the network to build. It
-// returns nil if there are none.
-func PackDependencies(ctx context.Context, provider sandbox.Provider, lab *target.Lab) (_ []byte, err error) {
+// PackDependencies sets Dependencies to a tar of the snapshots that take the network to build, if
+// the target has any.
+func (c *Contents) PackDependencies(ctx context.Context, provider sandbox.Provider) (err error) {
+	subject, err := c.target()
+	if err != nil {
+		return err
+	}
 	var fetched []string
 	noting := preparing{provider, func(ctx context.Context, recipe sandbox.Recipe, progress func(string)) (sandbox.Snapshot, error) {
 		if recipe.Registries {
@@ -35,12 +39,13 @@ func PackDependencies(ctx context.Context, provider sandbox.Provider, lab *targe
 		}
 		return provider.Prepare(ctx, recipe, progress)
 	}}
-	if _, err := target.Prepare(ctx, noting, lab.Target, nil); err != nil || len(fetched) == 0 {
-		return nil, err
+	lab, err := target.Prepare(ctx, noting, subject, nil)
+	if err != nil || len(fetched) == 0 {
+		return err
 	}
 	workspace, err := lab.Open(ctx, "packer", lab.Base)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { err = errors.Join(err, workspace.Close()) }()
 	const out = sandbox.ScratchDir + "/packed"
@@ -48,19 +53,20 @@ func PackDependencies(ctx context.Context, provider sandbox.Provider, lab *targe
 		script := `mkdir -p "$0" && tar -czf "$0/$1" -C "$2" .`
 		result, err := workspace.Exec(ctx, sandbox.Command{Args: []string{"sh", "-c", script, out, name + packedSuffix, sandbox.SnapshotDir + "/" + name}})
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if result.ExitCode != 0 {
-			return nil, fmt.Errorf("packing the %s snapshot: %s", name, text.Clip(result.Stderr, 1000))
+			return fmt.Errorf("packing the %s snapshot: %s", name, text.Clip(result.Stderr, 1000))
 		}
 	}
 	packed, err := runner.Get(ctx, workspace.Sandbox(), out, func(string) bool { return true })
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var archive bytes.Buffer
 	err = packed.WriteTar(&archive)
-	return archive.Bytes(), err
+	c.Dependencies = archive.Bytes()
+	return err
 }
 
 // withPacked builds snapshots from a bundle's packed dependencies in place of the registries. The

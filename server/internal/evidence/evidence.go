@@ -9,6 +9,7 @@ import (
 	"io"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
@@ -43,7 +44,7 @@ type Contents struct {
 	Records map[string][]byte
 	// IncludeHeldOut adds the held-out tests' source and output, and the prompts of their author.
 	IncludeHeldOut bool
-	// Dependencies is what PackDependencies returned, if they are to go in.
+	// Dependencies is set by PackDependencies.
 	Dependencies []byte
 	// Secrets are the installation's credentials, which must not appear.
 	Secrets []string
@@ -71,6 +72,16 @@ func (c Contents) Reproducer() *pb.Reproducer {
 // Frozen returns the base with the reproducer's files, which is what a patch applies to.
 func (c Contents) Frozen() (*tree.Tree, error) {
 	return tree.WithFiles(c.Base, c.Reproducer().GetFiles())
+}
+
+// target is the frozen tree under the base's own settings, which a reproducer cannot change.
+func (c Contents) target() (*target.Target, error) {
+	subject, err := target.New(c.Base, c.Config)
+	if err != nil {
+		return nil, err
+	}
+	subject.Base, err = c.Frozen()
+	return subject, err
 }
 
 // Approved returns the base with the reproducer and the approved patch, having checked that these

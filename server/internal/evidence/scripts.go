@@ -26,7 +26,7 @@ func (l *layout) addScripts(frozen, patched *tree.Tree) {
 		l.fail(err)
 	}
 	l.files["trees/base"], l.files["trees/before"], l.files["trees/after"] = listing(l.Base), listing(frozen), listing(patched)
-	cfg, err := config.Load(frozen, l.Config)
+	cfg, err := config.Load(l.Base, l.Config)
 	if err != nil {
 		cfg = &config.Config{}
 	}
@@ -35,13 +35,17 @@ func (l *layout) addScripts(frozen, patched *tree.Tree) {
 	l.files["Containerfile"] = []byte(plan.containerfile())
 }
 
+// GitMode writes a mode as git does.
+func GitMode(mode tree.Mode) string {
+	return map[tree.Mode]string{tree.Regular: "100644", tree.Executable: "100755", tree.Symlink: "120000"}[mode]
+}
+
 // listing is the text whose SHA-256 is the tree's digest.
 func listing(files *tree.Tree) []byte {
-	modes := map[tree.Mode]string{tree.Regular: "100644", tree.Executable: "100755", tree.Symlink: "120000"}
 	var list []byte
 	for _, path := range files.Paths() {
 		file, _ := files.File(path)
-		list = fmt.Appendf(list, "%s %s %s\x00", modes[file.Mode], files.Hash(path), path)
+		list = fmt.Appendf(list, "%s %s %s\x00", GitMode(file.Mode), files.Hash(path), path)
 	}
 	return list
 }

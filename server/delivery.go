@@ -1,0 +1,149 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/delivery"
+)
+
+// WebhookConfig is a receiver of Standard Webhooks.
+type WebhookConfig struct {
+	URL string `yaml:"url"`
+	// SecretEnv names the variable, or SecretFile the file, that holds the signing secret.
+	SecretEnv  string `yaml:"secret_env"`
+	SecretFile string `yaml:"secret_file"`
+	// Events and Targets default to all.
+	Events  []string `yaml:"events"`
+	Targets []string `yaml:"targets"`
+}
+
+// DeliverConfig asks for a branch with each approved fix of a target.
+type DeliverConfig struct {
+	// Remote defaults to the target's git_url.
+	Remote string `yaml:"remote"`
+	// Base defaults to the target's ref, if that is a branch, and else to the default branch.
+	Base        string        `yaml:"base"`
+	Private     bool          `yaml:"private"`
+	AllowPublic bool          `yaml:"allow_public"`
+	GitHub      *GitHubConfig `yaml:"github"`
+}
+
+// GitHubConfig asks for a pull request too.
+type GitHubConfig struct {
+	Repository string `yaml:"repository"`
+	APIURL     string `yaml:"api_url"`
+	TokenEnv   string `yaml:"token_env"`
+	TokenFile  string `yaml:"token_file"`
+}
+
+// intakePaths lists the paths in the settings for monitors and deliveries.
+func (c *Config) intakePaths() []*string {
+	var paths []*string
+	for i := range c.Monitors {
+		paths = append(paths, &c.Monitors[i].Log, &c.Monitors[i].Accounts, &c.Monitors[i].Rules)
+	}
+	for i := range c.Webhooks {
+		paths = append(paths, &c.Webhooks[i].SecretFile)
+	}
+	for _, target := range c.Targets {
+		if target.Deliver != nil && !strings.Contains(target.Deliver.Remote, ":") {
+			paths = append(paths, &target.Deliver.Remote)
+		}
+		if target.Deliver != nil && target.Deliver.GitHub != nil {
+			paths = append(paths, &target.Deliver.GitHub.TokenFile)
+		}
+	}
+	return paths
+}
+
+// wireDelivery must follow wireService. A command queues what its decisions call for, and leaves the
+// sending to a server.
+func (n *node) wireDelivery(context.Context) error {
+	outbox := &delivery.Outbox{Store: n.store, Evidence: n.pipeline.Evidence, Logger: n.logger, Repositories: map[string]*delivery.Repository{}}
+	for i, cfg := range n.cfg.Webhooks {
+		hook, err := n.newWebhook(cfg)
+		if slices.ContainsFunc(n.cfg.Webhooks[:i], func(other WebhookConfig) bool { return other.URL == cfg.URL }) {
+			err = errors.New("an earlier webhook has the same url")
+		}
+		if err != nil {
+			return badInput(fmt.Errorf("webhooks[%d]: %w", i, err))
+		}
+		outbox.Webhooks = append(outbox.Webhooks, hook)
+	}
+	for name, target := range n.cfg.Targets {
+		if target.Deliver == nil {
+			continue
+		}
+		repository, err := n.newRepository(name, target)
+		if err != nil {
+			return badInput(fmt.Errorf("targets.%s.deliver: %w", name, err))
+		}
+		outbox.Repositories[name] = repository
+	}
+	if n.private {
+		outbox.Quiet = func(in *pb.Incident) bool {
+			return in.GetScenario() != nil || strings.HasPrefix(in.GetFinding().GetTarget(), "local-")
+		}
+	} else {
+		n.loops = append(n.loops, outbox.Run)
+	}
+	n.store.OnChange(outbox.OnChange)
+	return nil
+}
+
+func (n *node) newWebhook(cfg WebhookConfig) (*delivery.Webhook, error) {
+	secret, err := n.secret("secret", cfg.SecretEnv, cfg.SecretFile)
+	if err != nil {
+		return nil, err
+	}
+	return delivery.NewWebhook(cfg.URL, secret, cfg.Events, cfg.Targets)
+}
+
+func (n *node) newRepository(name string, target TargetConfig) (*delivery.Repository, error) {
+	cfg := target.Deliver
+	repository := &delivery.Repository{
+		Remote: cmp.Or(cfg.Remote, target.GitURL), Base: cfg.Base, Ref: target.Ref, Private: cfg.Private, AllowPublic: cfg.AllowPublic,
+		CacheDir: filepath.Join(n.cfg.CacheDir, "delivery", digestOf(n.cfg.DataDir, name)+".git"),
+	}
+	if github := cfg.GitHub; github != nil {
+		token, err := n.secret("token", github.TokenEnv, github.TokenFile)
+		if err == nil {
+			repository.GitHub, err = delivery.NewGitHub(github.Repository, github.APIURL, token)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("github: %w", err)
+		}
+	}
+	return repository, repository.Check()
+}
+
+// unsentSecret stands in for a secret inside a command, which sends nothing and so needs none.
+const unsentSecret = "whsec_AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA"
+
+// secret reads a credential from where the configuration says, and keeps it out of the evidence.
+func (n *node) secret(key, variable, file string) (string, error) {
+	if (variable == "") == (file == "") {
+		return "", fmt.Errorf("give either %s_env or %[1]s_file", key)
+	}
+	value, err := []byte(os.Getenv(variable)), error(nil)
+	if file != "" {
+		value, err = os.ReadFile(file)
+	}
+	secret := strings.TrimSpace(string(value))
+	switch {
+	case secret != "":
+		n.service.Secrets = append(n.service.Secrets, secret)
+		return secret, nil
+	case n.private:
+		return unsentSecret, nil
+	}
+	return "", cmp.Or(err, fmt.Errorf("%s is empty", cmp.Or(file, "$"+variable)))
+}

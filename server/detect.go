@@ -1,0 +1,176 @@
+package server
+
+import (
+	"cmp"
+	"compress/gzip"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/intake"
+	"github.com/patchlane/patchlane/server/internal/store"
+)
+
+// transactionsPerFinding keeps a finding well inside the contract's bounds.
+const transactionsPerFinding = 5000
+
+// What detection gives to commands.
+type (
+	Rule      = intake.Rule
+	Alerts    = intake.Alerts
+	Batch     = intake.Batch
+	Totals    = intake.Totals
+	LogFormat = intake.LogFormat
+)
+
+// DetectOptions names the files of a detection.
+type DetectOptions struct {
+	// Log may be "-" for standard input. Rules defaults to the built-in FR-12.
+	Log, Accounts, Rules string
+	// Format and AccountColumns are laid over the rules file's.
+	Format         LogFormat
+	AccountColumns map[string]string
+	// Target is for the rules that name none.
+	Target string
+}
+
+// Detection is a set of rules, ready to run over a log.
+type Detection struct {
+	options DetectOptions
+	rules   *intake.Rules
+	// overflows counts, by rule, the incidents that have reached their limit of transactions.
+	overflows map[string]int
+}
+
+// NewDetection reads the rules.
+func NewDetection(options DetectOptions) (*Detection, error) {
+	rules := intake.DefaultRules()
+	if options.Rules != "" {
+		data, err := os.ReadFile(options.Rules)
+		if err == nil {
+			rules, err = intake.LoadRules(options.Rules, data)
+		}
+		if err != nil {
+			return nil, badInput(err)
+		}
+	}
+	log, given := &rules.Log, options.Format
+	log.AmountUnit, log.DecimalMark = cmp.Or(given.AmountUnit, log.AmountUnit), cmp.Or(given.DecimalMark, log.DecimalMark)
+	log.DateOrder, log.TimeZone = cmp.Or(given.DateOrder, log.DateOrder), cmp.Or(given.TimeZone, log.TimeZone)
+	log.Columns, rules.Accounts.Columns = overlay(log.Columns, given.Columns), overlay(rules.Accounts.Columns, options.AccountColumns)
+	return &Detection{options, rules, map[string]int{}}, nil
+}
+
+func overlay(under, over map[string]string) map[string]string {
+	both := map[string]string{}
+	maps.Copy(both, under)
+	maps.Copy(both, over)
+	return both
+}
+
+// Targets lists the rules' targets, and refuses a rule that has none.
+func (d *Detection) Targets() ([]string, error) {
+	var targets []string
+	for _, rule := range d.rules.Rules {
+		if rule.Target == "" && d.options.Target == "" {
+			return nil, badInput(fmt.Errorf("the rule %s names no target: give it one, or give a target for all rules", rule.ID))
+		}
+		targets = append(targets, cmp.Or(rule.Target, d.options.Target))
+	}
+	return targets, nil
+}
+
+// Scan streams the whole log through the rules. An error from flag is returned as it is.
+func (d *Detection) Scan(flag func(*Rule, *pb.Transaction) error) (totals Totals, err error) {
+	detector, err := intake.NewDetector(d.rules)
+	if err != nil {
+		return totals, badInput(err)
+	}
+	if err := readTable(d.options.Accounts, detector.LoadAccounts); err != nil {
+		return totals, err
+	}
+	var stopped error
+	err = readTable(d.options.Log, func(log io.Reader) error {
+		totals, err = detector.Scan(log, func(rule *Rule, t *pb.Transaction) error {
+			stopped = flag(rule, t)
+			return stopped
+		})
+		return err
+	})
+	return totals, cmp.Or(stopped, err)
+}
+
+func readTable(path string, read func(io.Reader) error) error {
+	file, err := openInput(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	var content io.Reader = file
+	if strings.HasSuffix(path, ".gz") {
+		content, err = gzip.NewReader(file)
+	}
+	if err == nil {
+		err = read(content)
+	}
+	if err != nil {
+		return badInput(fmt.Errorf("%s: %w", path, err))
+	}
+	return nil
+}
+
+// Follow hands on what the rules flag as the log grows, until ctx is done. It keeps its place in
+// the data folder, apart for each purpose.
+func (d *Detection) Follow(ctx context.Context, cfg Config, purpose string, handle func(context.Context, *Batch) error) error {
+	log, err := filepath.Abs(d.options.Log)
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(log); err != nil {
+		return badInput(err)
+	}
+	return withStore(ctx, cfg, func(s *store.Store) error {
+		return d.follow(ctx, s, "follow "+digestOf(log, d.options.Target, purpose), handle)
+	})
+}
+
+// Raise reports alerts as findings. Each has a request id made from its content, so a repeat raises nothing.
+func (d *Detection) Raise(ctx context.Context, alerts Alerts, trigger func(ctx context.Context, requestID string, finding *pb.Finding) error) error {
+	for _, alert := range alerts {
+		for part := range slices.Chunk(alert.Transactions, transactionsPerFinding) {
+			for {
+				finding := alert.Finding(d.options.Target)
+				finding.Transactions = part
+				if n := d.overflows[alert.Rule.ID]; n > 0 {
+					finding.DedupKey += fmt.Sprintf(":%d", n+1)
+				}
+				encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(finding)
+				if err == nil {
+					err = trigger(ctx, "detect-"+digestOf(string(encoded)), finding)
+				}
+				if err == nil {
+					break
+				}
+				// A full incident's refusal asks for this, in the same words over the API and in process.
+				if !strings.Contains(err.Error(), "under another dedup_key") {
+					return err
+				}
+				d.overflows[alert.Rule.ID]++
+			}
+		}
+	}
+	return nil
+}
+
+func digestOf(parts ...string) string {
+	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
+}

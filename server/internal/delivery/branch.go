@@ -1,0 +1,215 @@
+package delivery
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/evidence"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
+)
+
+var defaultBranchLine = regexp.MustCompile(`(?m)^ref: refs/heads/(\S+)\tHEAD$`)
+
+// Repository is where a target's approved fixes go.
+type Repository struct {
+	Remote string
+	// Base is the branch that fixes are meant for. Without one it is Ref, if that is a branch, and
+	// else the remote's default.
+	Base, Ref string
+	// Private is the operator's word that the remote is not public. AllowPublic says that it may be.
+	Private, AllowPublic bool
+	// GitHub, if set, also gets a pull request.
+	GitHub *GitHub
+	// CacheDir keeps the remote's history from one delivery to the next.
+	CacheDir string
+}
+
+// pushed says where a fix went. Webhooks carry it.
+type pushed struct {
+	Branch      string `json:"branch"`
+	Commit      string `json:"commit"`
+	Base        string `json:"base"`
+	BaseMoved   bool   `json:"base_moved"`
+	PullRequest string `json:"pull_request_url,omitempty"`
+}
+
+// Check refuses a remote that might be public without the operator having said so.
+func (r *Repository) Check() error {
+	host, _ := splitRemote(r.Remote)
+	switch {
+	case r.Remote == "" || strings.HasPrefix(r.Remote, "-"):
+		return errors.New("remote must be a git URL or a folder")
+	case host != "" && !r.Private && !r.AllowPublic && (r.GitHub == nil || !r.GitHub.hosts(r.Remote)):
+		return errors.New("a branch discloses its bug before the fix is deployed, and Patchlane cannot tell who can read this remote: set private or allow_public to true")
+	}
+	return nil
+}
+
+func (r *Repository) describe() string { return urlCredentials.ReplaceAllString(r.Remote, "://") }
+
+// checkVisibility believes GitHub over the operator, since a repository can be made public later.
+func (r *Repository) checkVisibility(ctx context.Context) error {
+	if r.AllowPublic || r.GitHub == nil {
+		return nil
+	}
+	private, err := r.GitHub.isPrivate(ctx)
+	if err == nil && !private {
+		return finalf("%s is public, and a branch there would disclose the bug before the fix is deployed: set deliver.allow_public to true if that is wanted", r.GitHub.Repository)
+	}
+	return err
+}
+
+func branchName(in *pb.Incident) string { return "patchlane/" + in.GetId() }
+
+func movedNotice(in *pb.Incident, base string) string {
+	return fmt.Sprintf("The branch %s has moved since the patch was verified. To verify it again there, run `patchlane retry %s --rebase`.", base, in.GetId())
+}
+
+// push makes one commit of the reproducer and the approved patch on the verified base, and pushes
+// it as a new branch. The commit is the same on every attempt, so a repeat changes nothing.
+func (r *Repository) push(ctx context.Context, c evidence.Contents) (receipt, error) {
+	in := c.Incident
+	changes, err := approvedChanges(c)
+	if err != nil {
+		return receipt{}, finalError{err}
+	}
+	if err := r.checkVisibility(ctx); err != nil {
+		return receipt{}, err
+	}
+	w, err := r.openWorkshop(ctx)
+	if err != nil {
+		return receipt{}, err
+	}
+	result := &pushed{Branch: branchName(in)}
+	heads, err := r.fetchBase(ctx, w, result, in.GetBase().GetCommit())
+	if err != nil {
+		return receipt{}, err
+	}
+	if result.Commit, err = w.commit(ctx, in, changes); err != nil {
+		return receipt{}, err
+	}
+	ref := "refs/heads/" + result.Branch
+	if there := heads[result.Branch]; there == "" {
+		// An empty lease means that the branch must not exist yet.
+		_, err = w.git(ctx, nil, "push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", "--force-with-lease="+ref+":", "--", r.Remote, result.Commit+":"+ref)
+	} else if there != result.Commit {
+		err = finalf("the remote already has a branch %s with other content, which is left as it is", result.Branch)
+	}
+	if err != nil {
+		return receipt{}, err
+	}
+	detail := fmt.Sprintf("pushed %.12s.", result.Commit)
+	if result.BaseMoved {
+		detail += " " + movedNotice(in, result.Base)
+	}
+	return receipt{detail, result}, nil
+}
+
+// fetchBase settles the branch that the fix is meant for, and returns the remote's branches.
+func (r *Repository) fetchBase(ctx context.Context, w *workshop, result *pushed, verified string) (heads map[string]string, err error) {
+	listing, err := w.git(ctx, nil, "ls-remote", "--symref", "--", r.Remote, "HEAD", "refs/heads/*")
+	if err != nil {
+		return nil, err
+	}
+	heads = map[string]string{}
+	for line := range strings.Lines(listing) {
+		if id, name, ok := strings.Cut(strings.TrimSpace(line), "\trefs/heads/"); ok && !strings.HasPrefix(id, "ref:") {
+			heads[name] = id
+		}
+	}
+	var defaultBranch string
+	if found := defaultBranchLine.FindStringSubmatch(listing); found != nil {
+		defaultBranch = found[1]
+	}
+	result.Base = cmp.Or(r.Base, defaultBranch)
+	if ref := strings.TrimPrefix(r.Ref, "refs/heads/"); r.Base == "" && heads[ref] != "" {
+		result.Base = ref
+	}
+	switch {
+	case result.Branch == defaultBranch || result.Branch == result.Base:
+		return nil, finalf("%s is the default or base branch, to which Patchlane never pushes", result.Branch)
+	case heads[result.Base] == "":
+		return nil, finalf("the remote has no branch %q: set deliver.base to the branch that fixes are meant for", result.Base)
+	}
+	ref := "refs/heads/" + result.Base
+	if _, err := w.git(ctx, nil, "fetch", "--quiet", "--force", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--", r.Remote, ref+":refs/base"); err != nil {
+		return nil, err
+	}
+	// Otherwise the branch would also publish commits that nobody approved.
+	_, err = w.git(ctx, nil, "merge-base", "--is-ancestor", verified, "refs/base")
+	if _, exited := errors.AsType[*exec.ExitError](err); exited && ctx.Err() == nil {
+		return nil, finalf("the verified commit %.12s is not on the remote's branch %s: push it there and retry the delivery, or verify again with `patchlane retry --rebase`", verified, result.Base)
+	}
+	result.BaseMoved = heads[result.Base] != verified
+	return heads, err
+}
+
+func (w *workshop) commit(ctx context.Context, in *pb.Incident, changes []tree.Change) (string, error) {
+	scratch, err := os.MkdirTemp(w.dir, "index-")
+	if err != nil {
+		return "", err
+	}
+	defer os.RemoveAll(scratch)
+	date := fmt.Sprintf("@%d +0000", in.GetDecision().GetTime().GetSeconds())
+	w = w.with("GIT_INDEX_FILE="+filepath.Join(scratch, "index"),
+		"GIT_AUTHOR_NAME="+evidence.AuthorName, "GIT_AUTHOR_EMAIL="+evidence.AuthorEmail, "GIT_AUTHOR_DATE="+date,
+		"GIT_COMMITTER_NAME="+evidence.AuthorName, "GIT_COMMITTER_EMAIL="+evidence.AuthorEmail, "GIT_COMMITTER_DATE="+date)
+	base := in.GetBase().GetCommit()
+	if _, err := w.git(ctx, nil, "read-tree", base); err != nil {
+		return "", err
+	}
+	var removals, additions []byte
+	for _, change := range changes {
+		name := path.Join(in.GetBase().GetPrefix(), change.Path)
+		if err := w.checkUnchanged(ctx, base, name, change.Old); err != nil {
+			return "", err
+		}
+		if change.New == nil {
+			removals = fmt.Appendf(removals, "0 %s\t%s\x00", strings.Repeat("0", len(base)), name)
+			continue
+		}
+		blob, err := w.git(ctx, change.New.Data, "hash-object", "-w", "--no-filters", "--stdin")
+		if err != nil {
+			return "", err
+		}
+		additions = fmt.Appendf(additions, "%s %s\t%s\x00", evidence.GitMode(change.New.Mode), blob, name)
+	}
+	if _, err := w.git(ctx, append(removals, additions...), "update-index", "-z", "--index-info"); err != nil {
+		return "", err
+	}
+	written, err := w.git(ctx, nil, "write-tree")
+	if err != nil {
+		return "", err
+	}
+	return w.git(ctx, []byte(evidence.CommitMessage(in)), "commit-tree", "--no-gpg-sign", "-p", base, written)
+}
+
+// checkUnchanged makes sure that the commit holds the bytes that were patched. A checkout that
+// converts line endings, or a file inside a submodule, gives others.
+func (w *workshop) checkUnchanged(ctx context.Context, commit, name string, verified *tree.File) error {
+	entry, err := w.git(ctx, nil, "ls-tree", commit, "--", name)
+	if err != nil {
+		return err
+	}
+	same := !strings.Contains(entry, " blob ")
+	if verified != nil {
+		blob, err := w.git(ctx, verified.Data, "hash-object", "--no-filters", "--stdin")
+		if err != nil {
+			return err
+		}
+		same = strings.Contains(entry, " blob "+blob)
+	}
+	if !same {
+		return finalf("%s differs between the commit %.12s and the tree that was verified: give the target a git_url or a ref, or apply the package by hand", name, commit)
+	}
+	return nil
+}

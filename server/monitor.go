@@ -1,0 +1,152 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/intake"
+	"github.com/patchlane/patchlane/server/internal/pipeline"
+	"github.com/patchlane/patchlane/server/internal/store"
+)
+
+const (
+	followInterval = 250 * time.Millisecond
+	// alertInterval gathers a storm into one finding a second.
+	alertInterval  = time.Second
+	monitorBackoff = 5 * time.Second
+	// monitorCaller cannot be a token's name.
+	monitorCaller = "patchlane:monitor"
+)
+
+// MonitorConfig is a transfer log that the server follows.
+type MonitorConfig struct {
+	Log      string `yaml:"log"`
+	Accounts string `yaml:"accounts"`
+	// Rules is a rules file. It defaults to the built-in FR-12.
+	Rules string `yaml:"rules"`
+	// Target is for the rules that name none.
+	Target string `yaml:"target"`
+	// Name tells apart logs that have one path on different nodes.
+	Name string `yaml:"name"`
+}
+
+func (n *node) wireMonitors(context.Context) error {
+	if n.private {
+		return nil
+	}
+	for i, monitor := range n.cfg.Monitors {
+		detection, err := n.checkMonitor(monitor)
+		if err != nil {
+			return badInput(fmt.Errorf("monitors[%d]: %w", i, err))
+		}
+		name := "monitor " + digestOf(monitor.Name, monitor.Log, monitor.Rules, monitor.Target)
+		n.loops = append(n.loops, func(ctx context.Context) error {
+			n.monitor(ctx, name, detection)
+			return nil
+		})
+	}
+	return nil
+}
+
+func (n *node) checkMonitor(monitor MonitorConfig) (*Detection, error) {
+	if monitor.Log == "" || monitor.Accounts == "" {
+		return nil, errors.New("a monitor needs a log and an accounts table")
+	}
+	detection, err := NewDetection(DetectOptions{Log: monitor.Log, Accounts: monitor.Accounts, Rules: monitor.Rules, Target: monitor.Target})
+	if err != nil {
+		return nil, err
+	}
+	targets, err := detection.Targets()
+	for _, target := range targets {
+		if _, ok := n.cfg.Targets[target]; !ok {
+			return nil, fmt.Errorf("there is no target %q", target)
+		}
+	}
+	return detection, err
+}
+
+// monitor follows a log on one of the nodes that can see it. Whatever goes wrong, it says so and
+// starts again from the last place that it stored.
+func (n *node) monitor(ctx context.Context, name string, detection *Detection) {
+	logger := n.logger.With("log", detection.options.Log)
+	handle := func(ctx context.Context, batch *Batch) error {
+		for _, problem := range batch.Problems {
+			logger.Warn("the monitor could not judge part of its log", "problem", problem)
+		}
+		return detection.Raise(ctx, batch.Alerts, n.triggerAlert)
+	}
+	for said := ""; ; {
+		_, err := os.Stat(detection.options.Log)
+		wait := followInterval
+		if err == nil {
+			wait = monitorBackoff
+			err = n.store.Lead(ctx, name, func(ctx context.Context) error { return detection.follow(ctx, n.store, name, handle) })
+		}
+		if ctx.Err() == nil && err != nil && (wait == monitorBackoff || err.Error() != said) {
+			said = err.Error()
+			logger.Error("the monitor is not following its log, and will try again", "error", err)
+		}
+		if !pause(ctx, wait) {
+			return
+		}
+	}
+}
+
+func (n *node) triggerAlert(ctx context.Context, requestID string, finding *pb.Finding) error {
+	_, err := n.pipeline.Trigger(ctx, pipeline.Request{
+		Caller: monitorCaller, ID: requestID, Fingerprint: requestID,
+		Subject: func(ctx context.Context) (*pipeline.Subject, error) { return n.pipeline.TargetSubject(ctx, finding) },
+	})
+	return err
+}
+
+// follow hands on each batch before it stores its place, so nothing is lost. After a crash between
+// the two, the batch comes again, and the incident counts each transaction once.
+func (d *Detection) follow(ctx context.Context, s *store.Store, name string, handle func(context.Context, *Batch) error) error {
+	cursor, err := s.Cursor(ctx, name)
+	if err != nil {
+		return err
+	}
+	follower, err := intake.NewFollower(d.rules, d.options.Log, d.options.Accounts, cursor)
+	if err != nil {
+		return badInput(err)
+	}
+	defer follower.Close()
+	for wait := time.Duration(0); pause(ctx, wait); {
+		batch, err := follower.Poll(time.Now())
+		if err != nil {
+			return badInput(err)
+		}
+		if err := handle(ctx, batch); err != nil {
+			return err
+		}
+		if !bytes.Equal(batch.Cursor, cursor) {
+			if err := s.SaveCursor(context.WithoutCancel(ctx), name, batch.Cursor); err != nil {
+				return err
+			}
+		}
+		switch cursor = batch.Cursor; {
+		case batch.More:
+			wait = 0
+		case len(batch.Alerts) > 0:
+			wait = alertInterval
+		default:
+			wait = followInterval
+		}
+	}
+	return nil
+}
+
+// pause reports false if ctx is done.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+	return ctx.Err() == nil
+}
