@@ -51,6 +51,9 @@ type Task struct {
 	Reproduction *pb.Reproduction
 	// Rejected lists the earlier tries, oldest first.
 	Rejected []Rejection
+	// Independent says that held-out tests or a replay will judge the patch, so rival patches that
+	// all pass the visible tests can be told apart.
+	Independent bool
 	// Lab opens workspaces on the base.
 	Lab *target.Lab
 	// History is nil where the target has none.

@@ -24,6 +24,8 @@ type Change struct {
 	Now    *timestamppb.Timestamp
 	// FindingEdited says that the finding, which is large and seldom changes, must be stored again.
 	FindingEdited bool
+	// Idle says that the incident needs no more work, so whichever run has it must let go.
+	Idle bool
 }
 
 // Edit starts a change to a stored incident.
@@ -66,6 +68,7 @@ func (c *Change) Move(to pb.IncidentState, summary string) error {
 		return c.wrongState("become " + StateName(to))
 	}
 	c.Incident.State, c.Incident.Outcome = to, nil
+	c.Idle = c.Idle || Final(to)
 	c.Incident.Stages = append(c.Incident.Stages, &pb.Stage{State: to, StartTime: c.Now})
 	c.Emit(&pb.Event{Summary: summary, Detail: &pb.Event_StateChanged{StateChanged: &pb.StateChanged{From: from, To: to}}})
 	return nil

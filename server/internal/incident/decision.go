@@ -82,6 +82,9 @@ func (c *Change) Retry(caller, guidance string, reproducer *pb.Reproducer, engin
 	if len(engineers) > 0 {
 		in.Engineers = engineers
 	}
+	if in.GetDecision() != nil {
+		LastAttempt(in).Decision = in.GetDecision()
+	}
 	in.Run++
 	in.Guidance = guidance
 	in.Patch, in.Verification, in.Report, in.Decision, in.AdvisoryReview = nil, nil, nil, nil, ""

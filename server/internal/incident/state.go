@@ -50,11 +50,6 @@ func Final(state pb.IncidentState) bool {
 	return slices.Contains([]pb.IncidentState{Resolved, Declined, Unfixed, Inconclusive, Cancelled}, state)
 }
 
-// Working reports whether a state always has a job behind it.
-func Working(state pb.IncidentState) bool {
-	return slices.Contains([]pb.IncidentState{Queued, Reproducing, Patching, Verifying}, state)
-}
-
 // StateName returns a state as the docs spell it, such as "AWAITING_APPROVAL".
 func StateName(state pb.IncidentState) string {
 	return strings.TrimPrefix(state.String(), "INCIDENT_STATE_")

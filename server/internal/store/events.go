@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"google.golang.org/protobuf/proto"
-
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 )
 
@@ -15,7 +13,7 @@ func (tx *Tx) saveEvents(ctx context.Context, incidentID string, events []*pb.Ev
 		args := arguments{incidentID}
 		var rows []string
 		for _, event := range batch {
-			body, err := proto.Marshal(event)
+			body, err := encode(event)
 			if err != nil {
 				return err
 			}

@@ -65,10 +65,10 @@ func (tx *Tx) Create(ctx context.Context, change *incident.Change, job Job) erro
 		demo = 1
 	}
 	err := tx.exec(ctx, `INSERT INTO incidents
-		(id, state, target, severity, reporter, dedup_key, demo, created_at, last_sequence, job_id, queue, summary)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, $9, $10, $11)`,
+		(id, state, target, severity, reporter, dedup_key, demo, created_at, last_sequence, job_id, queue, summary, ended_at)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, $9, $10, $11, $12)`,
 		in.GetId(), int32(in.GetState()), finding.GetTarget(), int32(finding.GetSeverity()), in.GetReporter(),
-		finding.GetDedupKey(), demo, in.GetCreateTime().AsTime().UnixMicro(), job.ID, job.Queue, []byte{0})
+		finding.GetDedupKey(), demo, in.GetCreateTime().AsTime().UnixMicro(), job.ID, job.Queue, []byte{0}, endedAt(change))
 	if err != nil {
 		return err
 	}
@@ -119,8 +119,10 @@ func (tx *Tx) save(ctx context.Context, change *incident.Change) error {
 	args := arguments{in.GetId(), in.GetLastSequence(), summary}
 	query := `UPDATE incidents SET last_sequence = $2, summary = $3`
 	if in.GetState() != change.From && change.From != pb.IncidentState_INCIDENT_STATE_UNSPECIFIED {
-		ended := sql.NullInt64{Int64: change.Now.AsTime().UnixMicro(), Valid: incident.Final(in.GetState())}
-		query += `, state = ` + args.add(int32(in.GetState())) + `, ended_at = ` + args.add(ended)
+		query += `, state = ` + args.add(int32(in.GetState())) + `, ended_at = ` + args.add(endedAt(change))
+	}
+	if change.Idle {
+		query += `, epoch = epoch + 1, job_id = NULL, node = '', claims = 0`
 	}
 	if err := tx.exec(ctx, query+` WHERE id = $1`, args...); err != nil {
 		return err
@@ -130,6 +132,10 @@ func (tx *Tx) save(ctx context.Context, change *incident.Change) error {
 	}
 	tx.changed = append(tx.changed, in.GetId())
 	return tx.saveEvents(ctx, in.GetId(), change.Events)
+}
+
+func endedAt(change *incident.Change) sql.NullInt64 {
+	return sql.NullInt64{Int64: change.Now.AsTime().UnixMicro(), Valid: incident.Final(change.Incident.GetState())}
 }
 
 func (tx *Tx) saveBody(ctx context.Context, change *incident.Change) error {

@@ -16,21 +16,22 @@ func (s *Store) Beat(ctx context.Context, queue, address string) error {
 		ON CONFLICT (id) DO UPDATE SET beat = nodes.beat + 1`, s.node, queue, address)
 }
 
-// Beats returns each node's count of beats. Counts are compared, not clocks, which differ.
-func (s *Store) Beats(ctx context.Context) (map[string]int64, error) {
-	beats := map[string]int64{}
-	_, err := collect(ctx, s.reader, func(rows *sql.Rows, id *string) error {
-		var beat int64
-		err := rows.Scan(id, &beat)
-		beats[*id] = beat
-		return err
-	}, `SELECT id, beat FROM nodes`)
-	return beats, err
+// Node is a process that uses the database.
+type Node struct {
+	ID, Queue string
+	// Beat counts its beats. Counts are compared, not clocks, which differ between machines.
+	Beat int64
+}
+
+// Nodes returns those that have neither left nor expired.
+func (s *Store) Nodes(ctx context.Context) ([]Node, error) {
+	return collect(ctx, s.reader, func(rows *sql.Rows, n *Node) error { return rows.Scan(&n.ID, &n.Queue, &n.Beat) },
+		`SELECT id, queue, beat FROM nodes`)
 }
 
 // Expire forgets a node, unless it has beaten again since.
-func (s *Store) Expire(ctx context.Context, node string, beat int64) error {
-	return s.exec(ctx, `DELETE FROM nodes WHERE id = $1 AND beat = $2`, node, beat)
+func (s *Store) Expire(ctx context.Context, node Node) error {
+	return s.exec(ctx, `DELETE FROM nodes WHERE id = $1 AND beat = $2`, node.ID, node.Beat)
 }
 
 // Leave forgets this node.

@@ -47,11 +47,8 @@ func (tx *Tx) Fence(ctx context.Context, id string, epoch int64) error {
 	return err
 }
 
-// Assign gives an incident to a job, or to none, and fences off whichever run had it.
-func (tx *Tx) Assign(ctx context.Context, id string, job *Job) error {
-	if job == nil {
-		return tx.exec(ctx, `UPDATE incidents SET epoch = epoch + 1, job_id = NULL, node = '', claims = 0 WHERE id = $1`, id)
-	}
+// Assign gives an incident to a job, and fences off whichever run had it.
+func (tx *Tx) Assign(ctx context.Context, id string, job Job) error {
 	return tx.exec(ctx, `UPDATE incidents SET epoch = epoch + 1, job_id = $2, queue = $3, node = '' WHERE id = $1`, id, job.ID, job.Queue)
 }
 
@@ -76,21 +73,23 @@ func (s *Store) Epoch(ctx context.Context, id string) (epoch int64, err error) {
 	return epoch, err
 }
 
-// DropJob deletes a job whatever its state, and reports whether it was there. River's own calls
-// leave a running job in place until its worker answers, which a dead one never does.
-func (tx *Tx) DropJob(ctx context.Context, jobID int64) (bool, error) {
-	result, err := tx.ExecContext(ctx, `DELETE FROM river_job WHERE id = $1`, jobID)
-	if err != nil {
-		return false, err
-	}
-	deleted, err := result.RowsAffected()
-	return deleted > 0, err
+// DropJob deletes a job whatever its state. River's own calls leave a running job in place until
+// its worker answers, which a dead one never does.
+func (tx *Tx) DropJob(ctx context.Context, jobID int64) error {
+	return tx.exec(ctx, `DELETE FROM river_job WHERE id = $1`, jobID)
 }
 
-// Stranded returns the incidents whose jobs are on a private queue that no node works any more.
-func (s *Store) Stranded(ctx context.Context, privatePrefix string) ([]string, error) {
-	return collect(ctx, s.reader, scanOne[string], `SELECT id FROM incidents i WHERE job_id IS NOT NULL AND queue LIKE $1
-		AND NOT EXISTS (SELECT 1 FROM nodes n WHERE i.queue LIKE n.queue || '%')`, privatePrefix+"%")
+// Stranded returns, by incident, the jobs on a private queue that no node works any more.
+func (s *Store) Stranded(ctx context.Context, privatePrefix string) (map[string]int64, error) {
+	jobs := map[string]int64{}
+	_, err := collect(ctx, s.reader, func(rows *sql.Rows, id *string) error {
+		var job int64
+		err := rows.Scan(id, &job)
+		jobs[*id] = job
+		return err
+	}, `SELECT id, job_id FROM incidents i WHERE job_id IS NOT NULL AND queue > $1 AND queue LIKE $2
+		AND NOT EXISTS (SELECT 1 FROM nodes n WHERE i.queue LIKE n.queue || '%')`, privatePrefix, privatePrefix+"%")
+	return jobs, err
 }
 
 // OwnerAddress returns where the node that runs an incident can be reached. It is "" when that is

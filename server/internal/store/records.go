@@ -19,7 +19,7 @@ func (tx *Tx) PutRecord(ctx context.Context, incidentID, name string, content []
 
 // PutMessage is PutRecord for a message of the contract.
 func (tx *Tx) PutMessage(ctx context.Context, incidentID, name string, message proto.Message) error {
-	content, err := proto.Marshal(message)
+	content, err := encode(message)
 	if err != nil {
 		return err
 	}

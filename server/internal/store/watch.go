@@ -48,7 +48,7 @@ func (w *Watcher) Close() { w.store.feeds.leave(w.feed) }
 // Next returns the events that follow the last ones it returned, without waiting. When there are
 // none, the watcher has caught up with head, and changed is closed once there may be more.
 func (w *Watcher) Next(ctx context.Context) (events []*pb.Event, head Head, changed <-chan struct{}, err error) {
-	tail, head, changed, err := w.feed.read(ctx, w.store)
+	tail, head, changed, err := w.feed.read(ctx, w.store, w.after)
 	if err != nil || head.Sequence <= w.after {
 		return nil, head, changed, err
 	}
@@ -83,13 +83,14 @@ func (f *feed) wake() {
 	f.changed = make(chan struct{})
 }
 
-func (f *feed) read(ctx context.Context, s *Store) ([]*pb.Event, Head, <-chan struct{}, error) {
+// read goes to the database after a change, and for a cursor that another node has taken further.
+func (f *feed) read(ctx context.Context, s *Store, cursor int64) ([]*pb.Event, Head, <-chan struct{}, error) {
 	f.reading.Lock()
 	defer f.reading.Unlock()
 	f.mu.Lock()
 	changed := f.changed
 	f.mu.Unlock()
-	if f.fresh == changed {
+	if f.fresh == changed && cursor <= f.head.Sequence {
 		return f.tail, f.head, changed, nil
 	}
 	var head Head

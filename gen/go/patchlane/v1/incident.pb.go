@@ -214,7 +214,7 @@ type Incident struct {
 	LastSequence int64 `protobuf:"varint,27,opt,name=last_sequence,json=lastSequence,proto3" json:"last_sequence,omitempty"`
 	// Set when a benchmark raised it.
 	BenchmarkId string `protobuf:"bytes,28,opt,name=benchmark_id,json=benchmarkId,proto3" json:"benchmark_id,omitempty"`
-	// Callers who took an external engineer's token.
+	// Callers who supplied a candidate patch or took an external engineer's token.
 	ExternalAuthors []string `protobuf:"bytes,29,rep,name=external_authors,json=externalAuthors,proto3" json:"external_authors,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
@@ -464,7 +464,9 @@ type Base struct {
 	// Empty when the target has no held-out tests.
 	HeldOutSha256 string `protobuf:"bytes,4,opt,name=held_out_sha256,json=heldOutSha256,proto3" json:"held_out_sha256,omitempty"`
 	// The digest of a patchlane.yaml that the operator keeps outside the tree.
-	ConfigSha256  string `protobuf:"bytes,5,opt,name=config_sha256,json=configSha256,proto3" json:"config_sha256,omitempty"`
+	ConfigSha256 string `protobuf:"bytes,5,opt,name=config_sha256,json=configSha256,proto3" json:"config_sha256,omitempty"`
+	// The tree's folder within its repository, when that is not the top.
+	Prefix        string `protobuf:"bytes,6,opt,name=prefix,proto3" json:"prefix,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -534,6 +536,13 @@ func (x *Base) GetConfigSha256() string {
 	return ""
 }
 
+func (x *Base) GetPrefix() string {
+	if x != nil {
+		return x.Prefix
+	}
+	return ""
+}
+
 // When an incident entered a state.
 type Stage struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -598,9 +607,11 @@ type Attempt struct {
 	Report       *Report       `protobuf:"bytes,5,opt,name=report,proto3" json:"report,omitempty"`
 	Verification *Verification `protobuf:"bytes,6,opt,name=verification,proto3" json:"verification,omitempty"`
 	// Why the engineer gave no patch.
-	GaveUp        string                 `protobuf:"bytes,7,opt,name=gave_up,json=gaveUp,proto3" json:"gave_up,omitempty"`
-	StartTime     *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
-	EndTime       *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	GaveUp    string                 `protobuf:"bytes,7,opt,name=gave_up,json=gaveUp,proto3" json:"gave_up,omitempty"`
+	StartTime *timestamppb.Timestamp `protobuf:"bytes,8,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	EndTime   *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	// Set when a person declined this patch before a retry.
+	Decision      *Decision `protobuf:"bytes,10,opt,name=decision,proto3" json:"decision,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -694,6 +705,13 @@ func (x *Attempt) GetStartTime() *timestamppb.Timestamp {
 func (x *Attempt) GetEndTime() *timestamppb.Timestamp {
 	if x != nil {
 		return x.EndTime
+	}
+	return nil
+}
+
+func (x *Attempt) GetDecision() *Decision {
+	if x != nil {
+		return x.Decision
 	}
 	return nil
 }
@@ -1072,18 +1090,19 @@ const file_patchlane_v1_incident_proto_rawDesc = "" +
 	"deliveries\x12#\n" +
 	"\rlast_sequence\x18\x1b \x01(\x03R\flastSequence\x12!\n" +
 	"\fbenchmark_id\x18\x1c \x01(\tR\vbenchmarkId\x12)\n" +
-	"\x10external_authors\x18\x1d \x03(\tR\x0fexternalAuthors\"\xa2\x01\n" +
+	"\x10external_authors\x18\x1d \x03(\tR\x0fexternalAuthors\"\xba\x01\n" +
 	"\x04Base\x12\x1f\n" +
 	"\vtree_sha256\x18\x01 \x01(\tR\n" +
 	"treeSha256\x12\x16\n" +
 	"\x06commit\x18\x02 \x01(\tR\x06commit\x12\x14\n" +
 	"\x05dirty\x18\x03 \x01(\bR\x05dirty\x12&\n" +
 	"\x0fheld_out_sha256\x18\x04 \x01(\tR\rheldOutSha256\x12#\n" +
-	"\rconfig_sha256\x18\x05 \x01(\tR\fconfigSha256\"u\n" +
+	"\rconfig_sha256\x18\x05 \x01(\tR\fconfigSha256\x12\x16\n" +
+	"\x06prefix\x18\x06 \x01(\tR\x06prefix\"u\n" +
 	"\x05Stage\x121\n" +
 	"\x05state\x18\x01 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x129\n" +
 	"\n" +
-	"start_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\"\xf3\x02\n" +
+	"start_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\"\xa7\x03\n" +
 	"\aAttempt\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x05R\x03run\x12\x1a\n" +
@@ -1094,7 +1113,9 @@ const file_patchlane_v1_incident_proto_rawDesc = "" +
 	"\agave_up\x18\a \x01(\tR\x06gaveUp\x129\n" +
 	"\n" +
 	"start_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x125\n" +
-	"\bend_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\"\xd3\x01\n" +
+	"\bend_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x122\n" +
+	"\bdecision\x18\n" +
+	" \x01(\v2\x16.patchlane.v1.DecisionR\bdecision\"\xd3\x01\n" +
 	"\x06Impact\x12\"\n" +
 	"\ftransactions\x18\x01 \x01(\x05R\ftransactions\x12!\n" +
 	"\famount_cents\x18\x02 \x01(\x03R\vamountCents\x12\x1c\n" +
@@ -1223,20 +1244,21 @@ var file_patchlane_v1_incident_proto_depIdxs = []int32{
 	15, // 24: patchlane.v1.Attempt.verification:type_name -> patchlane.v1.Verification
 	12, // 25: patchlane.v1.Attempt.start_time:type_name -> google.protobuf.Timestamp
 	12, // 26: patchlane.v1.Attempt.end_time:type_name -> google.protobuf.Timestamp
-	22, // 27: patchlane.v1.Impact.unreviewed:type_name -> patchlane.v1.Transaction
-	12, // 28: patchlane.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	1,  // 29: patchlane.v1.Outcome.cause:type_name -> patchlane.v1.Cause
-	0,  // 30: patchlane.v1.IncidentSummary.state:type_name -> patchlane.v1.IncidentState
-	23, // 31: patchlane.v1.IncidentSummary.severity:type_name -> patchlane.v1.Severity
-	24, // 32: patchlane.v1.IncidentSummary.verdict:type_name -> patchlane.v1.Verdict
-	25, // 33: patchlane.v1.IncidentSummary.strength:type_name -> patchlane.v1.Strength
-	12, // 34: patchlane.v1.IncidentSummary.create_time:type_name -> google.protobuf.Timestamp
-	12, // 35: patchlane.v1.IncidentSummary.update_time:type_name -> google.protobuf.Timestamp
-	36, // [36:36] is the sub-list for method output_type
-	36, // [36:36] is the sub-list for method input_type
-	36, // [36:36] is the sub-list for extension type_name
-	36, // [36:36] is the sub-list for extension extendee
-	0,  // [0:36] is the sub-list for field type_name
+	7,  // 27: patchlane.v1.Attempt.decision:type_name -> patchlane.v1.Decision
+	22, // 28: patchlane.v1.Impact.unreviewed:type_name -> patchlane.v1.Transaction
+	12, // 29: patchlane.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	1,  // 30: patchlane.v1.Outcome.cause:type_name -> patchlane.v1.Cause
+	0,  // 31: patchlane.v1.IncidentSummary.state:type_name -> patchlane.v1.IncidentState
+	23, // 32: patchlane.v1.IncidentSummary.severity:type_name -> patchlane.v1.Severity
+	24, // 33: patchlane.v1.IncidentSummary.verdict:type_name -> patchlane.v1.Verdict
+	25, // 34: patchlane.v1.IncidentSummary.strength:type_name -> patchlane.v1.Strength
+	12, // 35: patchlane.v1.IncidentSummary.create_time:type_name -> google.protobuf.Timestamp
+	12, // 36: patchlane.v1.IncidentSummary.update_time:type_name -> google.protobuf.Timestamp
+	37, // [37:37] is the sub-list for method output_type
+	37, // [37:37] is the sub-list for method input_type
+	37, // [37:37] is the sub-list for extension type_name
+	37, // [37:37] is the sub-list for extension extendee
+	0,  // [0:37] is the sub-list for field type_name
 }
 
 func init() { file_patchlane_v1_incident_proto_init() }

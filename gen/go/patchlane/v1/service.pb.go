@@ -796,7 +796,8 @@ type RetryIncidentRequest struct {
 	Reproducer *Reproducer `protobuf:"bytes,3,opt,name=reproducer,proto3" json:"reproducer,omitempty"`
 	// Replaces the incident's engineers.
 	Engineers []string `protobuf:"bytes,4,rep,name=engineers,proto3" json:"engineers,omitempty"`
-	// Pins the target as it is now and judges the last verified patch again on it.
+	// Raises and returns a new incident instead, which judges this one's verified patch on the
+	// target as it is now.
 	Rebase        bool `protobuf:"varint,5,opt,name=rebase,proto3" json:"rebase,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

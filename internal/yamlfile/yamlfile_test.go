@@ -1,0 +1,37 @@
+package yamlfile_test
+
+import (
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/yamlfile"
+)
+
+func TestFilesAsEditorsSaveThem(t *testing.T) {
+	const clean = "title: café\ndescription: |\n  a\n  b\n"
+	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
+	for _, saved := range []string{clean, "\uFEFF" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), wide, `{"title": "caf\u00e9", "description": "a\nb\n"}`} {
+		var got pb.Finding
+		if err := yamlfile.DecodeProto("f", []byte(saved), &got); err != nil || got.GetTitle() != "café" || got.GetDescription() != "a\nb\n" {
+			t.Errorf("%q: %v, %v", saved, &got, err)
+		}
+	}
+}
+
+func TestMistakesNameTheirCause(t *testing.T) {
+	for file, want := range map[string]string{
+		"name: a\nnmae: b\n":                             `f:2: unknown field "nmae"`,
+		"name: a\nname: b\n":                             "f:2: ",
+		"name: " + strings.Repeat("[", 100_000):          "nested deeper",
+		"name: &a x\n" + strings.Repeat("k: *a\n", 1000): "aliases",
+		"name: caf\xe9\n":                                "f:1: the text is not UTF-8",
+	} {
+		var into struct{ Name string }
+		if err := yamlfile.Decode("f", []byte(file), &into); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.30q: got %v, want %q", file, err, want)
+		}
+	}
+}

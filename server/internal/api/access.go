@@ -1,0 +1,199 @@
+package api
+
+import (
+	"context"
+	"net/http"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"connectrpc.com/connect/v2"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/refusal"
+	"github.com/patchlane/patchlane/server/internal/store"
+)
+
+// recheckInterval is how long a stream can outlive the revocation of its token.
+const recheckInterval = 5 * time.Second
+
+const (
+	reporter = pb.Role_ROLE_REPORTER
+	viewer   = pb.Role_ROLE_VIEWER
+	approver = pb.Role_ROLE_APPROVER
+	admin    = pb.Role_ROLE_ADMIN
+	visitor  = pb.Role_ROLE_VISITOR
+)
+
+// roles says who may call each method besides an admin. One that is not listed is an admin's alone.
+// scopeOf narrows which incidents a reporter or a visitor gets.
+var roles = map[string][]pb.Role{
+	"TriggerIncident":      {reporter},
+	"Approve":              {approver},
+	"Reject":               {approver},
+	"CancelIncident":       {approver},
+	"RetryIncident":        {approver},
+	"RetryDeliveries":      {approver},
+	"ConnectEngineer":      {approver, reporter},
+	"StreamTimeline":       {approver, viewer, reporter, visitor},
+	"GetIncident":          {approver, viewer, reporter, visitor},
+	"ListIncidents":        {approver, viewer, reporter, visitor},
+	"ListEvents":           {approver, viewer, reporter, visitor},
+	"GetCaller":            {approver, viewer, reporter, visitor},
+	"GetEvidence":          {approver, viewer, reporter},
+	"ServerReflectionInfo": {approver, viewer, reporter},
+	"ListTargets":          {approver, viewer},
+	"ListCases":            {approver, viewer},
+	"CheckScenario":        {approver, viewer},
+	"GetBenchmark":         {approver, viewer},
+	"ListBenchmarks":       {approver, viewer},
+}
+
+type callerKey struct{}
+
+// callerOf returns who made the call that ctx belongs to.
+func callerOf(ctx context.Context) *pb.Caller {
+	caller, _ := ctx.Value(callerKey{}).(*pb.Caller)
+	return caller
+}
+
+// admit lets a call through once its caller is known, allowed and within their limits. It runs
+// before the request is read.
+func (s *Service) admit(next connect.ServerFunc) connect.ServerFunc {
+	return func(ctx context.Context, spec connect.Spec, stream connect.ServerStream) error {
+		method := path.Base(spec.Procedure)
+		if strings.HasPrefix(spec.Procedure, healthService) || method == "RedeemSignIn" {
+			return next(ctx, spec, stream)
+		}
+		header := authorization(ctx)
+		caller, err := s.authenticate(ctx, header)
+		if err != nil {
+			return err
+		}
+		if err := allow(caller, method, roles[method]...); err != nil {
+			return err
+		}
+		streaming := spec.StreamType != connect.StreamTypeUnary
+		release, err := s.quotas.take(caller.GetName(), streaming, s.Limits)
+		if err != nil {
+			return err
+		}
+		defer release()
+		ctx = context.WithValue(ctx, callerKey{}, caller)
+		if !streaming {
+			return next(ctx, spec, stream)
+		}
+
+		ctx, end := context.WithCancelCause(ctx)
+		defer end(nil)
+		go func() { end(s.guardStream(ctx, header)) }()
+		if err = next(ctx, spec, stream); ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		return err
+	}
+}
+
+// guardStream returns once a stream must end.
+func (s *Service) guardStream(ctx context.Context, header string) error {
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-s.Stopping:
+			return refusal.Unavailable("STOPPING", "the server is stopping; connect again")
+		case <-time.After(recheckInterval):
+		}
+		if _, err := s.authenticate(ctx, header); refusal.Is(err, refusal.KindUnauthenticated) {
+			return err
+		}
+	}
+}
+
+func authorization(ctx context.Context) string {
+	info, _ := connect.CallInfoForServerContext(ctx)
+	return info.RequestHeader().Get("Authorization")
+}
+
+func bearer(header string) (string, error) {
+	scheme, token, _ := strings.Cut(header, " ")
+	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
+		return "", errNoToken
+	}
+	return token, nil
+}
+
+var errNoToken = refusal.Unauthenticated("NO_TOKEN", `send "Authorization: Bearer TOKEN"; "patchlane token create" makes a token`)
+
+func (s *Service) authenticate(ctx context.Context, header string) (*pb.Caller, error) {
+	if header == "" && s.PublicDemo {
+		return &pb.Caller{Name: "(visitor)", Role: visitor}, nil
+	}
+	secret, err := bearer(header)
+	if err != nil {
+		return nil, err
+	}
+	if s.Identify != nil && !strings.HasPrefix(secret, store.TokenPrefix) {
+		return s.Identify(ctx, secret)
+	}
+	token, err := s.Store.Token(ctx, secret)
+	if err != nil {
+		return nil, err
+	}
+	if token.Kind != store.TokenNamed && token.Kind != store.TokenSession {
+		return nil, refusal.Forbidden("WRONG_KIND_OF_TOKEN", "this %s token cannot call the API", token.Kind)
+	}
+	return token.Caller, nil
+}
+
+func allow(caller *pb.Caller, action string, allowed ...pb.Role) error {
+	switch role := caller.GetRole(); {
+	case role == admin || slices.Contains(allowed, role):
+		return nil
+	case role == visitor:
+		return errNoToken
+	default:
+		return refusal.Forbidden("WRONG_ROLE", "%s has the role %s, which does not allow %s",
+			caller.GetName(), strings.ToLower(strings.TrimPrefix(role.String(), "ROLE_")), action)
+	}
+}
+
+// allowTarget refuses a target that the caller's token is not good for.
+func allowTarget(ctx context.Context, target string) error {
+	if caller := callerOf(ctx); len(caller.GetTargets()) > 0 && !slices.Contains(caller.GetTargets(), target) {
+		return refusal.Forbidden("WRONG_TARGET", "%s may not use the target %q", caller.GetName(), target)
+	}
+	return nil
+}
+
+func scopeOf(ctx context.Context) store.Scope {
+	caller := callerOf(ctx)
+	scope := store.Scope{Targets: caller.GetTargets(), DemoOnly: caller.GetRole() == visitor}
+	if caller.GetRole() == reporter {
+		scope.Reporter = caller.GetName()
+	}
+	return scope
+}
+
+// visible returns an incident's id in its stored form. It refuses an incident that the caller may
+// not know of exactly as it does one that does not exist.
+func (s *Service) visible(ctx context.Context, request interface{ GetIncidentId() string }) (string, error) {
+	id := strings.ToLower(request.GetIncidentId())
+	return id, s.Store.InScope(ctx, id, scopeOf(ctx))
+}
+
+// ForViewers serves a plain HTTP handler only to callers who may view.
+func (s *Service) ForViewers(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		caller, err := s.authenticate(r.Context(), r.Header.Get("Authorization"))
+		if err == nil {
+			err = allow(caller, r.URL.Path, viewer, approver)
+		}
+		if err != nil {
+			s.writeError(w, r, err)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}

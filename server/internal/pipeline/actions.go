@@ -1,0 +1,116 @@
+package pipeline
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/incident"
+	"github.com/patchlane/patchlane/server/internal/refusal"
+	"github.com/patchlane/patchlane/server/internal/store"
+)
+
+const engineerTokenLife = 24 * time.Hour
+
+// Act applies what a caller does to an incident, together with its audit entry.
+func (p *Pipeline) Act(ctx context.Context, entry store.AuditEntry, edit func(*store.Tx, *incident.Change) error) (in *pb.Incident, err error) {
+	err = p.Store.Act(ctx, entry.Caller, entry.Action, func(tx *store.Tx, logged *store.AuditEntry) error {
+		logged.Subject, logged.Detail = entry.Subject, entry.Detail
+		in, err = tx.Update(ctx, entry.Subject, func(c *incident.Change) error { return edit(tx, c) })
+		return err
+	})
+	return in, err
+}
+
+// Decide approves or rejects an incident's patch.
+func (p *Pipeline) Decide(ctx context.Context, id string, decision *pb.Decision) (*pb.Incident, error) {
+	entry := store.AuditEntry{Caller: decision.GetCaller(), Action: "reject", Subject: id, Detail: decision.GetPatchSha256()}
+	if decision.GetApproved() {
+		entry.Action = "approve"
+	}
+	return p.Act(ctx, entry, func(_ *store.Tx, c *incident.Change) error { return c.Decide(decision) })
+}
+
+// Cancel stops an incident. Its run, on whichever node, notices within a fraction of a second.
+func (p *Pipeline) Cancel(ctx context.Context, caller, id, comment string) (*pb.Incident, error) {
+	return p.Act(ctx, store.AuditEntry{Caller: caller, Action: "cancel", Subject: id},
+		func(_ *store.Tx, c *incident.Change) error { return c.Cancel(caller, comment) })
+}
+
+// Retry runs an incident again.
+func (p *Pipeline) Retry(ctx context.Context, caller string, request *pb.RetryIncidentRequest) (*pb.Incident, error) {
+	if err := p.CheckEngineers(request.GetEngineers()); err != nil {
+		return nil, err
+	}
+	in, err := p.Store.Incident(ctx, request.GetIncidentId())
+	if err != nil {
+		return nil, err
+	}
+	if request.GetRebase() {
+		return p.rebase(ctx, caller, in)
+	}
+	if request.GetReproducer() != nil {
+		subject, err := p.storedSubject(ctx, in)
+		if err == nil {
+			_, err = subject.frozen(request.GetReproducer())
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return p.Act(ctx, store.AuditEntry{Caller: caller, Action: "retry", Subject: in.GetId()}, func(tx *store.Tx, c *incident.Change) error {
+		if err := c.Retry(caller, request.GetGuidance(), request.GetReproducer(), request.GetEngineers()); err != nil {
+			return err
+		}
+		return p.requeue(ctx, tx, c.Incident)
+	})
+}
+
+// rebase raises a new incident that judges a verified patch on the target as it is now. The money to
+// reverse stays with the old one, so that nobody reverses it twice.
+func (p *Pipeline) rebase(ctx context.Context, caller string, old *pb.Incident) (*pb.Incident, error) {
+	if old.GetVerification().GetVerdict() != pb.Verdict_VERDICT_VERIFIED || old.GetScenario() != nil {
+		return nil, refusal.Precondition("NOTHING_TO_REBASE", "incident %s has no verified patch to a configured target", old.GetId())
+	}
+	finding := proto.CloneOf(old.GetFinding())
+	finding.CandidatePatch, finding.Transactions, finding.DedupKey = []byte(old.GetPatch().GetDiff()), nil, ""
+	// The transactions are what tells which text to keep from engineers, so the text goes without them.
+	withheld := newRedactor(old.GetFinding().GetTransactions())
+	finding.Title, finding.Description = withheld.words(finding.GetTitle()), withheld.words(finding.GetDescription())
+	finding.Evidence, finding.Source = withheld.exhibits(finding.GetEvidence()), "incident "+old.GetId()
+	return p.Trigger(ctx, Request{
+		Caller:  caller,
+		Subject: func(ctx context.Context) (*Subject, error) { return p.TargetSubject(ctx, finding) },
+		authors: append([]string{}, old.GetPatch().GetAuthors()...),
+	})
+}
+
+// ConnectEngineer returns a token for an incident's tools, and makes the caller an author of its
+// patch. An incident that waits for a reproducer is given to the external engineer.
+func (p *Pipeline) ConnectEngineer(ctx context.Context, caller, id string) (secret string, err error) {
+	_, err = p.Act(ctx, store.AuditEntry{Caller: caller, Action: "connect-engineer", Subject: id}, func(tx *store.Tx, c *incident.Change) error {
+		state, external := c.Incident.GetState(), slices.Contains(c.Incident.GetEngineers(), incident.External)
+		switch {
+		case state == incident.AwaitingReproducer && !external:
+			if err := c.Retry(caller, c.Incident.GetGuidance(), nil, []string{incident.External}); err != nil {
+				return err
+			}
+			if err := p.requeue(ctx, tx, c.Incident); err != nil {
+				return err
+			}
+		case incident.Final(state) || state == incident.AwaitingApproval || !external:
+			return refusal.Precondition("NO_EXTERNAL_ENGINEER", "incident %s is %s and does not wait for the external engineer; trigger or retry it with that engineer",
+				id, incident.StateName(state))
+		}
+		c.AddAuthor(caller)
+		c.Emit(incident.Note("%s took a token for the external engineer", caller))
+		secret, err = tx.CreateToken(ctx, store.Token{
+			Kind: store.TokenEngineer, Caller: &pb.Caller{Name: caller}, IncidentID: id, Expires: time.Now().Add(engineerTokenLife),
+		})
+		return err
+	})
+	return secret, err
+}

@@ -1,0 +1,80 @@
+package pipeline
+
+import (
+	"context"
+	"fmt"
+
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/evidence"
+	"github.com/patchlane/patchlane/server/internal/incident"
+	"github.com/patchlane/patchlane/server/internal/store"
+)
+
+// The records that hold what is too large for the incident itself.
+const (
+	configRecord       = "config"
+	reproductionRecord = "reproduction"
+	promptRecords      = "prompts/"
+)
+
+func verificationRecord(attempt *pb.Attempt) string {
+	return fmt.Sprintf("verification/%d", attempt.GetNumber())
+}
+
+func keepReproduction(ctx context.Context, tx *store.Tx, c *incident.Change, whole *pb.Reproduction) error {
+	brief := proto.CloneOf(whole)
+	brief.Reproducer = nil // The finding has it.
+	dropOutput(brief.GetLegs())
+	c.Incident.Reproduction = brief
+	return tx.PutMessage(ctx, c.Incident.GetId(), reproductionRecord, whole)
+}
+
+func keepVerification(ctx context.Context, tx *store.Tx, c *incident.Change, whole *pb.Verification) error {
+	brief := proto.CloneOf(whole)
+	dropOutput(brief.GetLegs())
+	if err := c.Judge(brief); err != nil {
+		return err
+	}
+	return tx.PutMessage(ctx, c.Incident.GetId(), verificationRecord(incident.LastAttempt(c.Incident)), whole)
+}
+
+func dropOutput(legs []*pb.Leg) {
+	for _, leg := range legs {
+		leg.Output = nil
+	}
+}
+
+// Evidence gathers all that was stored about an incident.
+func (p *Pipeline) Evidence(ctx context.Context, id string) (evidence.Contents, error) {
+	in, err := p.Store.Incident(ctx, id)
+	if err != nil {
+		return evidence.Contents{}, err
+	}
+	subject, err := p.storedSubject(ctx, in)
+	if err != nil {
+		return evidence.Contents{}, err
+	}
+	contents := evidence.Contents{
+		Incident: in, Base: subject.Tree, HeldOut: subject.HeldOut, Config: subject.Config,
+		Verifications: map[int32]*pb.Verification{},
+	}
+	if in.GetReproduction().GetReading() != pb.Reading_READING_UNSPECIFIED {
+		contents.Reproduction = &pb.Reproduction{}
+		if err := p.Store.Message(ctx, id, reproductionRecord, contents.Reproduction); err != nil {
+			return contents, err
+		}
+	}
+	for _, attempt := range in.GetAttempts() {
+		if attempt.GetVerification() != nil {
+			whole := &pb.Verification{}
+			if err := p.Store.Message(ctx, id, verificationRecord(attempt), whole); err != nil {
+				return contents, err
+			}
+			contents.Verifications[attempt.GetNumber()] = whole
+		}
+	}
+	contents.Records, err = p.Store.Records(ctx, id, promptRecords)
+	return contents, err
+}

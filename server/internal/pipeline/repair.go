@@ -1,0 +1,152 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"google.golang.org/protobuf/types/known/timestamppb"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/engineer"
+	"github.com/patchlane/patchlane/server/internal/incident"
+	"github.com/patchlane/patchlane/server/internal/store"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/verify"
+)
+
+// repair asks engineers for patches and has each judged, until one holds or none is left to ask.
+func (r *run) repair(ctx context.Context) (ending, error) {
+	if err := r.writeHeldOut(ctx); err != nil {
+		return nil, err
+	}
+	verifier := verify.Begin(ctx, verify.Inputs{
+		Lab: r.lab, Reproduction: r.reproduction, HeldOut: r.subject.HeldOut, Original: r.subject.Tree, Emit: r.journal.Emit,
+	})
+	defer verifier.Close()
+	for {
+		var err error
+		next := incident.NextEngineer(r.in, r.lab.Target.Config.Attempts)
+		switch verification := r.in.GetVerification(); {
+		case verification == nil && r.in.GetState() == incident.Verifying:
+			err = r.judge(ctx, verifier)
+		case verification.GetVerdict() == pb.Verdict_VERDICT_VERIFIED:
+			return (*incident.Change).Conclude, r.review(ctx)
+		case verification.GetVerdict() == pb.Verdict_VERDICT_INCONCLUSIVE || next == "":
+			return (*incident.Change).Conclude, nil
+		default:
+			err = r.attempt(ctx, next)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+// attempt asks one engineer for one patch, and derives the diff from the tree that it returns.
+func (r *run) attempt(ctx context.Context, name string) error {
+	ctx, span := r.Tracer.Start(ctx, "patch")
+	defer span.End()
+	author := r.Engineers[name]
+	if name == incident.Candidate {
+		author = candidate(r.in.GetFinding().GetCandidatePatch())
+	}
+	if author == nil {
+		return fmt.Errorf("the engineer %q is not configured on this node", name)
+	}
+	if err := r.enter(ctx, incident.Patching, "Asking "+name+" for another patch"); err != nil {
+		return err
+	}
+	probe := verify.NewProbe(r.lab, r.reproduction)
+	task := r.task("patch", author.Seat())
+	task.Read, task.History = probe.Read, r.history(ctx)
+	attempt := &pb.Attempt{Engineer: name, StartTime: timestamppb.Now()}
+	proposal, err := metered(ctx, task, author.Propose)
+	probe.Close()
+	if err == nil {
+		attempt.Report = proposal.Report
+		attempt.Patch, err = derive(r.lab.Target.Base, proposal)
+	}
+	if gaveUp, ok := errors.AsType[*engineer.GaveUp](err); ok {
+		attempt.GaveUp = text.Clip(gaveUp.Reason, 8<<10)
+		return r.change(ctx, func(c *incident.Change) error {
+			c.AddLeads(gaveUp.Leads)
+			c.GiveUp(attempt)
+			return nil
+		})
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return r.change(ctx, func(c *incident.Change) error {
+		c.AddLeads(proposal.Leads)
+		return c.Propose(attempt)
+	})
+}
+
+func derive(base *tree.Tree, proposal *engineer.Proposal) (*pb.Patch, error) {
+	if proposal.Tree.Digest() == base.Digest() {
+		return nil, &engineer.GaveUp{Reason: "it changed nothing", Leads: proposal.Leads}
+	}
+	patch, err := tree.Diff(base, proposal.Tree)
+	if err != nil {
+		return nil, &engineer.GaveUp{Reason: "its change cannot be a patch: " + err.Error(), Leads: proposal.Leads}
+	}
+	return patch, nil
+}
+
+// judge verifies the stored diff, not the engineer's tree, so that the bytes which a person
+// approves are the bytes which were proven.
+func (r *run) judge(ctx context.Context, verifier *verify.Verifier) error {
+	ctx, span := r.Tracer.Start(ctx, "verify")
+	defer span.End()
+	patched, err := tree.Apply(r.lab.Target.Base, []byte(r.in.GetPatch().GetDiff()))
+	if err != nil {
+		return fmt.Errorf("apply the derived patch: %w", err)
+	}
+	verification := verifier.Judge(ctx, patched)
+	return r.checkpoint(ctx, func(ctx context.Context, tx *store.Tx, c *incident.Change) error {
+		return keepVerification(ctx, tx, c, verification)
+	})
+}
+
+// writeHeldOut has a separate seat write held-out tests where the target has none, provided that no
+// patch exists yet. Without them the verdict is only weaker, so a failure does not stop the run.
+func (r *run) writeHeldOut(ctx context.Context) error {
+	if r.HeldOutAuthor == nil || r.subject.HeldOut != nil || len(r.in.GetAttempts()) > 0 {
+		return nil
+	}
+	tests, err := metered(ctx, r.task("held-out", r.HeldOutAuthor.Seat()), r.HeldOutAuthor.WriteHeldOut)
+	if err != nil || tests.Len() == 0 {
+		r.journal.Emit(incident.Note("No held-out tests were written: %v", err))
+		return context.Cause(ctx)
+	}
+	if err := r.Store.PutTree(ctx, tests); err != nil {
+		return &storeFault{err}
+	}
+	r.subject.HeldOut = tests
+	return r.change(ctx, func(c *incident.Change) error {
+		c.Incident.Base.HeldOutSha256 = tests.Digest()
+		c.Emit(incident.Note("A separate seat wrote %s of held-out tests", text.Count(tests.Len(), "file")))
+		return nil
+	})
+}
+
+// review adds an opinion of a verified patch, if a reviewer is configured and answers.
+func (r *run) review(ctx context.Context) error {
+	if r.Reviewer == nil || r.in.GetAdvisoryReview() != "" {
+		return nil
+	}
+	opinion, err := metered(ctx, r.task("review", r.Reviewer.Seat()), func(ctx context.Context, task *engineer.Task) (string, error) {
+		return r.Reviewer.Review(ctx, task, r.in.GetPatch().GetDiff())
+	})
+	if err != nil {
+		r.journal.Emit(incident.Note("No advisory review was written: %v", err))
+		return context.Cause(ctx)
+	}
+	return r.change(ctx, func(c *incident.Change) error {
+		c.Incident.AdvisoryReview = text.Clip(opinion, 32<<10)
+		return nil
+	})
+}

@@ -1,0 +1,257 @@
+package server_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/protobuf/proto"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server"
+	"github.com/patchlane/patchlane/server/internal/incident"
+	"github.com/patchlane/patchlane/server/servertest"
+)
+
+func TestTheHeadlineIncidentIsStillThereToApproveAfterARestart(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, nil)
+	raised, err := s.Admin.TriggerIncident(t.Context(), headlineRequest())
+	succeed(t, err)
+	in := s.Wait(raised.GetIncident().GetId())
+	wantState(t, in, incident.AwaitingApproval)
+	v, impact := in.GetVerification(), in.GetImpact()
+	before, after := v.GetReplay().GetBefore(), v.GetReplay().GetAfter()
+	got := fmt.Sprint(impact.GetTransactions(), impact.GetAmountCents(), impact.GetCustomers(), v.GetStrength(),
+		before.GetAttacksSucceeded(), after.GetAttacksSucceeded(), after.GetAttacks(), after.GetLegitimateRefused(), after.GetLegitimate())
+	if want := "14 754600 3 STRENGTH_INDEPENDENT 14 0 14 0 200"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	for _, proof := range v.GetProofs() {
+		if proof.GetStatus() != pb.ProofStatus_PROOF_STATUS_HELD {
+			t.Errorf("%v", proof)
+		}
+	}
+	wantWholeTimeline(t, s.Admin, in)
+
+	s.Restart()
+	if again := s.Get(in.GetId()); !proto.Equal(again, in) {
+		t.Fatal("the incident changed across a restart")
+	}
+	_, err = s.Admin.GetEvidence(t.Context(), &pb.GetEvidenceRequest{IncidentId: in.GetId(), Part: pb.EvidencePart_EVIDENCE_PART_PACKAGE})
+	wantRefusal(t, err, codes.FailedPrecondition, "only after approval")
+	approved, err := s.Admin.Approve(t.Context(), approvalOf(in))
+	succeed(t, err)
+	wantState(t, approved.GetIncident(), incident.Resolved)
+	if decision := approved.GetIncident().GetDecision(); decision.GetCaller() != "admin" || decision.GetTime() == nil {
+		t.Errorf("decision: %v", decision)
+	}
+	packaged, err := s.Admin.GetEvidence(t.Context(), &pb.GetEvidenceRequest{IncidentId: in.GetId(), Part: pb.EvidencePart_EVIDENCE_PART_PACKAGE})
+	if succeed(t, err); len(packaged.GetContent()) == 0 {
+		t.Error("the package is empty")
+	}
+}
+
+func TestExactlyOneDecisionWinsAndNeverTheAuthors(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, withSpan(t))
+	in := s.Wait(s.Trigger(spanFinding(spanFix)))
+	wantState(t, in, incident.AwaitingApproval)
+	_, err := s.Admin.Approve(t.Context(), approvalOf(in))
+	wantRefusal(t, err, codes.PermissionDenied, "author")
+	lead := s.Client("approver", "lead")
+	_, err = lead.Approve(t.Context(), &pb.ApproveRequest{IncidentId: in.GetId(), PatchSha256: strings.Repeat("0", 64)})
+	wantRefusal(t, err, codes.Aborted, "patch_sha256")
+	if !proto.Equal(s.Get(in.GetId()), in) {
+		t.Fatal("a refused call changed the incident")
+	}
+
+	rebased, err := lead.RetryIncident(t.Context(), &pb.RetryIncidentRequest{IncidentId: in.GetId(), Rebase: true})
+	succeed(t, err)
+	_, err = s.Admin.Approve(t.Context(), approvalOf(s.Wait(rebased.GetIncident().GetId())))
+	wantRefusal(t, err, codes.PermissionDenied, "author")
+
+	var wins atomic.Int32
+	var group sync.WaitGroup
+	for i := range 8 {
+		group.Go(func() {
+			var err error
+			if i%2 == 0 {
+				_, err = lead.Approve(t.Context(), approvalOf(in))
+			} else {
+				_, err = lead.Reject(t.Context(), &pb.RejectRequest{IncidentId: in.GetId(), PatchSha256: in.GetPatch().GetSha256()})
+			}
+			if err == nil {
+				wins.Add(1)
+			} else {
+				wantRefusal(t, err, codes.FailedPrecondition, "already")
+			}
+		})
+	}
+	if group.Wait(); wins.Load() != 1 {
+		t.Errorf("%d decisions won", wins.Load())
+	}
+	var actions []string
+	succeed(t, server.Audit(t.Context(), s.Config, func(entry server.AuditEntry) error {
+		if entry.Subject == in.GetId() {
+			actions = append(actions, entry.Caller+" "+entry.Action)
+		}
+		return nil
+	}))
+	if got := strings.Join(actions, ", "); got != "admin trigger, lead approve" && got != "admin trigger, lead reject" {
+		t.Errorf("the audit log has: %s", got)
+	}
+}
+
+func TestARejectedPatchCanBeRetriedOnThePinnedTree(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, withSpan(t))
+	in := s.Wait(s.Trigger(spanFinding(strings.Replace(spanFix, "n >= low && n <= high", "n >= low", 1))))
+	wantState(t, in, incident.Unfixed)
+	_, err := s.Admin.Approve(t.Context(), approvalOf(in))
+	wantRefusal(t, err, codes.FailedPrecondition, "only a verified patch")
+
+	succeed(t, os.Remove(filepath.Join(s.Config.Targets["span"].Path, "span.go")))
+	_, err = s.Admin.RetryIncident(t.Context(), &pb.RetryIncidentRequest{IncidentId: in.GetId(), Engineers: []string{"search"}, Guidance: "look at the bounds"})
+	succeed(t, err)
+	in = s.Wait(in.GetId())
+	wantState(t, in, incident.AwaitingApproval)
+	if attempts := in.GetAttempts(); len(attempts) != 2 || attempts[0].GetVerification().GetVerdict() != pb.Verdict_VERDICT_REJECTED || in.GetRun() != 2 {
+		t.Errorf("run %d has the attempts %v", in.GetRun(), attempts)
+	}
+	wantWholeTimeline(t, s.Admin, in)
+}
+
+func TestAFindingWithNoReproducerWaitsForOne(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, withSpan(t))
+	finding := spanFinding(spanFix)
+	finding.Reproducer = nil
+	id := s.Trigger(finding)
+	wantState(t, s.Wait(id), incident.AwaitingReproducer)
+	retry := func(reproducer *pb.Reproducer) error {
+		_, err := s.Admin.RetryIncident(t.Context(), &pb.RetryIncidentRequest{IncidentId: id, Reproducer: reproducer})
+		return err
+	}
+	wantRefusal(t, retry(nil), codes.FailedPrecondition, "waits for a reproducer")
+	smuggler := failingTests("TestUpperEnd")
+	smuggler.Files = []*pb.File{{Path: "extra.go", Content: []byte("package span\n")}}
+	wantRefusal(t, retry(smuggler), codes.InvalidArgument, "extra.go")
+
+	for name, cause := range map[string]pb.Cause{"TestMissing": pb.Cause_CAUSE_TEST_MISSING, "TestInside": pb.Cause_CAUSE_ALREADY_GREEN} {
+		succeed(t, retry(failingTests(name)))
+		if in := s.Wait(id); in.GetState() != incident.Inconclusive || in.GetOutcome().GetCause() != cause || len(in.GetAttempts()) > 0 {
+			t.Errorf("%s: %s, %v", name, in.GetState(), in.GetOutcome())
+		}
+	}
+	succeed(t, retry(failingTests("TestUpperEnd")))
+	in := s.Wait(id)
+	if wantState(t, in, incident.AwaitingApproval); in.GetReproduction().GetAuthor() != "admin" {
+		t.Errorf("the reproducer's author is %q", in.GetReproduction().GetAuthor())
+	}
+}
+
+func TestCancelDestroysTheSandboxes(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, withSpan(t))
+	finding := spanFinding("")
+	finding.Reproducer = &pb.Reproducer{Kind: &pb.Reproducer_Command{Command: &pb.CommandReproducer{Run: []string{"sleep", "600"}}}}
+	id := s.Trigger(finding)
+	s.Until(id, func(in *pb.Incident) bool { return len(in.GetSandboxes()) > 0 })
+	_, err := s.Admin.CancelIncident(t.Context(), &pb.CancelIncidentRequest{IncidentId: id, Comment: "a false alarm"})
+	succeed(t, err)
+	in := s.Until(id, sandboxesGone)
+	wantState(t, in, incident.Cancelled)
+	wantWholeTimeline(t, s.Admin, in)
+	_, err = s.Admin.CancelIncident(t.Context(), &pb.CancelIncidentRequest{IncidentId: id})
+	wantRefusal(t, err, codes.FailedPrecondition, "CANCELLED")
+}
+
+func TestAStoppedServerHandsItsRunToTheNext(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, withSpan(t))
+	id := s.Trigger(spanFinding(spanFix))
+	s.Until(id, func(in *pb.Incident) bool { return in.GetPatch() != nil })
+	s.Restart()
+	in := s.Wait(id)
+	if wantState(t, in, incident.AwaitingApproval); len(in.GetAttempts()) != 1 {
+		t.Errorf("%d attempts", len(in.GetAttempts()))
+	}
+	wantWholeTimeline(t, s.Admin, s.Until(id, sandboxesGone))
+}
+
+func TestTheMostSevereIncidentRunsFirst(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, withSpan(t, noWorkers))
+	ids := map[pb.Severity]string{}
+	for _, severity := range []pb.Severity{pb.Severity_SEVERITY_LOW, pb.Severity_SEVERITY_CRITICAL, pb.Severity_SEVERITY_MEDIUM} {
+		ids[severity] = s.Trigger(&pb.Finding{Target: "span", Title: "no reproducer", Severity: severity})
+	}
+	s.Config.Workers = 1
+	s.Restart()
+	started := func(severity pb.Severity) int64 {
+		return s.Wait(ids[severity]).GetStages()[1].GetStartTime().AsTime().UnixNano()
+	}
+	if started(pb.Severity_SEVERITY_CRITICAL) > started(pb.Severity_SEVERITY_MEDIUM) || started(pb.Severity_SEVERITY_MEDIUM) > started(pb.Severity_SEVERITY_LOW) {
+		t.Error("a less severe incident ran first")
+	}
+}
+
+func TestACommandAndAServerShareDataButNoJobs(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, withSpan(t, noWorkers))
+	queued := s.Trigger(spanFinding(spanFix))
+	local, err := server.StartLocal(t.Context(), s.Config, server.LocalOptions{Dir: s.Config.Targets["span"].Path})
+	succeed(t, err)
+	defer local.Close()
+	finding := spanFinding(spanFix)
+	finding.Target = local.Target
+	raised, err := servertest.Dial(t, local.URL, local.Token).TriggerIncident(t.Context(), findingRequest("", finding))
+	succeed(t, err)
+	_, err = s.Admin.Approve(t.Context(), approvalOf(s.Wait(raised.GetIncident().GetId())))
+	succeed(t, err)
+	wantState(t, s.Get(queued), incident.Queued)
+}
+
+func TestRepeatsAndDuplicatesRaiseOneIncident(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, withSpan(t, noWorkers))
+	alert := func(n int) *pb.Finding {
+		finding := spanFinding("")
+		finding.DedupKey, finding.Transactions = "rule", []*pb.Transaction{{Id: fmt.Sprint(n), CustomerId: "c", AmountCents: 100}}
+		return finding
+	}
+	var ids sync.Map
+	var group sync.WaitGroup
+	for n := range 20 {
+		group.Go(func() {
+			raised, err := s.Admin.TriggerIncident(t.Context(), findingRequest(fmt.Sprint("request-", n%10), alert(n%10)))
+			if err != nil {
+				t.Error(err)
+			}
+			ids.Store(raised.GetIncident().GetId(), true)
+		})
+	}
+	group.Wait()
+	list, err := s.Admin.ListIncidents(t.Context(), &pb.ListIncidentsRequest{})
+	if succeed(t, err); len(list.GetIncidents()) != 1 || list.GetIncidents()[0].GetAmountCents() != 1000 {
+		t.Fatalf("got %v", list)
+	}
+	for id := range ids.Range {
+		if id != list.GetIncidents()[0].GetId() {
+			t.Errorf("a caller was given the id %q", id)
+		}
+	}
+	_, err = s.Admin.TriggerIncident(t.Context(), findingRequest("request-1", alert(2)))
+	wantRefusal(t, err, codes.AlreadyExists, "another body")
+
+	joined, err := s.Client("reporter", "scanner").TriggerIncident(t.Context(), findingRequest("request-1", alert(11)))
+	if succeed(t, err); joined.GetIncident().GetId() != list.GetIncidents()[0].GetId() || joined.GetIncident().GetFinding() != nil {
+		t.Errorf("another reporter got %v", joined)
+	}
+}

@@ -1,0 +1,135 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/store"
+	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/verify"
+)
+
+const localTokenLife = 7 * 24 * time.Hour
+
+// LocalOptions registers a folder as a target.
+type LocalOptions struct {
+	// Dir may be empty, for no target.
+	Dir string
+	// HeldOut is a folder of held-out tests, and TargetConfig a file to use as patchlane.yaml.
+	HeldOut      string
+	TargetConfig string
+	// Fix is a commit or range to judge. The target is then its parent.
+	Fix string
+	// Accept names the old tests that the fix may remove or break.
+	Accept []string
+}
+
+// Local is the server inside a command. It shares the data folder with any other, but no jobs.
+type Local struct {
+	URL   string
+	Token string
+	// Target is the name of LocalOptions.Dir.
+	Target string
+	// FixReproducer and FixPatch are the two halves of LocalOptions.Fix.
+	FixReproducer *pb.Reproducer
+	FixPatch      []byte
+
+	node *node
+	stop func() error
+}
+
+// StartLocal starts a server on loopback. It runs until Close, even after ctx is done.
+func StartLocal(ctx context.Context, cfg Config, options LocalOptions) (*Local, error) {
+	cfg.Listen, cfg.TLS, cfg.Advertise, cfg.PublicDemo = "127.0.0.1:0", TLSConfig{}, "", false
+	cfg.Workers, cfg.Drain, cfg.LogLevel = max(cfg.Workers, 1), 0, max(cfg.LogLevel, slog.LevelError)
+	local := &Local{}
+	if options.Dir != "" {
+		folder, err := local.register(ctx, options)
+		if err != nil {
+			return nil, badInput(err)
+		}
+		cfg.Targets = map[string]TargetConfig{local.Target: folder}
+	}
+	n, err := newNode(ctx, cfg, true)
+	if err != nil {
+		return nil, err
+	}
+	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	done := make(chan error, 1)
+	go func() { done <- n.run(lasting) }()
+	local.node, local.URL = n, n.door.url
+	local.stop = sync.OnceValue(func() error {
+		// The token would expire by itself, so a failure to end it here is no error.
+		_ = n.store.Write(lasting, func(tx *store.Tx) error { return tx.SpendToken(lasting, local.Token) })
+		cancel()
+		return <-done
+	})
+	if local.Token, err = n.operatorToken(ctx, store.TokenSession, localTokenLife); err != nil {
+		return nil, errors.Join(err, local.Close())
+	}
+	return local, nil
+}
+
+// SignInURL returns a link that signs the local operator in to the dashboard, once.
+func (l *Local) SignInURL() (string, error) { return l.node.signInURL(context.Background()) }
+
+// Close stops the server, and returns once its sandboxes are gone.
+func (l *Local) Close() error { return l.stop() }
+
+var notInTargetName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+
+func (l *Local) register(ctx context.Context, options LocalOptions) (TargetConfig, error) {
+	folder := TargetConfig{Path: options.Dir, HeldOut: options.HeldOut, Config: options.TargetConfig}
+	for _, path := range []*string{&folder.Path, &folder.HeldOut, &folder.Config} {
+		if *path == "" {
+			continue
+		}
+		_, err := os.Stat(*path)
+		if err == nil {
+			*path, err = filepath.Abs(*path)
+		}
+		if err != nil {
+			return folder, err
+		}
+	}
+	// The prefix keeps a folder from passing for a configured target of the same name.
+	l.Target = fmt.Sprintf("local-%.50s", strings.Trim(notInTargetName.ReplaceAllString(filepath.Base(folder.Path), "-"), "-"))
+	if options.Fix == "" {
+		return folder, nil
+	}
+
+	var head *tree.Tree
+	var err error
+	if folder.Ref, head, err = folder.source("").Range(ctx, options.Fix); err != nil {
+		return folder, err
+	}
+	pinned, err := folder.source("").Pin(ctx)
+	if err != nil {
+		return folder, err
+	}
+	parent, err := target.New(pinned.Tree, pinned.Config)
+	if err != nil {
+		return folder, err
+	}
+	l.FixReproducer, l.FixPatch, err = verify.SplitFix(parent, head, options.Accept)
+	return folder, err
+}
+
+// RepositoryDiff returns an incident's patch with its paths from the top of the repository, which is
+// how git apply reads them.
+func RepositoryDiff(in *pb.Incident) (string, error) {
+	if prefix := in.GetBase().GetPrefix(); prefix != "" {
+		return tree.Reroot(in.GetPatch().GetDiff(), prefix)
+	}
+	return in.GetPatch().GetDiff(), nil
+}

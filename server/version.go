@@ -1,0 +1,4 @@
+package server
+
+// Version is set by `make dist`.
+var Version = "devel"
