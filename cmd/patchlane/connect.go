@@ -87,6 +87,10 @@ func startLocal(cmd *cobra.Command, options server.LocalOptions) (*session, erro
 	if err != nil {
 		return nil, err
 	}
+	return startLocalWith(cmd, config, options)
+}
+
+func startLocalWith(cmd *cobra.Command, config server.Config, options server.LocalOptions) (*session, error) {
 	local, err := server.StartLocal(cmd.Context(), config, options)
 	if err != nil {
 		return nil, err
