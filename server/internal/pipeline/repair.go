@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,11 @@ import (
 	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
+const defaultTries = 3
+
+// tries is how often each engineer may try in one run.
+func (r *run) tries() int { return cmp.Or(r.lab.Target.Config.Attempts, defaultTries) }
+
 // repair asks engineers for patches and has each judged, until one holds or none is left to ask.
 func (r *run) repair(ctx context.Context) (ending, error) {
 	if err := r.writeHeldOut(ctx); err != nil {
@@ -27,7 +33,7 @@ func (r *run) repair(ctx context.Context) (ending, error) {
 	defer verifier.Close()
 	for {
 		var err error
-		next := incident.NextEngineer(r.in, r.lab.Target.Config.Attempts)
+		next := incident.NextEngineer(r.in, r.tries())
 		switch verification := r.in.GetVerification(); {
 		case verification == nil && r.in.GetState() == incident.Verifying:
 			err = r.judge(ctx, verifier)

@@ -104,7 +104,7 @@ func (r *run) askForReproducer(ctx context.Context, name string, author engineer
 		return err
 	}
 	task := r.task("reproducer", r.Engineers[name].Seat())
-	for range r.lab.Target.Config.Attempts {
+	for range r.tries() {
 		if name == incident.External {
 			if err := r.enter(ctx, incident.AwaitingReproducer, "Waiting for the external engineer's reproducer"); err != nil {
 				return err
