@@ -11,7 +11,10 @@ import (
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/target/runner/custom"
 	"github.com/patchlane/patchlane/server/internal/target/runner/golang"
+	"github.com/patchlane/patchlane/server/internal/target/runner/node"
+	"github.com/patchlane/patchlane/server/internal/target/runner/pytest"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
@@ -31,7 +34,10 @@ func New(base *tree.Tree, configOverride []byte) (*Target, error) {
 }
 
 var runners = map[string]func(*tree.Tree, *config.Config) (runner.Runner, error){
-	config.RunnerGo: golang.New,
+	config.RunnerGo:     golang.New,
+	config.RunnerPytest: pytest.New,
+	config.RunnerNode:   node.New,
+	config.RunnerCustom: custom.New,
 }
 
 // Lab is a target whose snapshots are ready. It is safe for concurrent use.
@@ -88,14 +94,18 @@ func (l *Lab) Open(ctx context.Context, role string, files *tree.Tree) (*Workspa
 		Role:      role,
 		Secret:    strings.HasPrefix(role, "held-out") || strings.HasPrefix(role, "replay"),
 		Snapshots: l.snapshots,
-		Files:     files,
+		Files:     l.Base,
 		Limits:    l.Config.Limits,
 	})
 	if err != nil {
 		return nil, err
 	}
-	w := &Workspace{lab: l, box: box{Sandbox: created, env: l.Env()}, files: files, closing: context.WithoutCancel(ctx)}
-	if err := w.touch(ctx, tree.Compare(l.Base, files)); err != nil {
+	// Starting from the base lets a back end unpack a large tree once for all of its sandboxes.
+	w := &Workspace{lab: l, box: box{Sandbox: created, env: l.Env()}, files: l.Base, generated: map[string]bool{}, closing: context.WithoutCancel(ctx)}
+	if err = w.Sync(ctx, files); err == nil {
+		err = w.furnish(ctx)
+	}
+	if err != nil {
 		w.Close()
 		return nil, err
 	}

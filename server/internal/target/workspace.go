@@ -19,8 +19,10 @@ type Workspace struct {
 	lab *Lab
 	box box
 	// files is the tree as it was last written or read back.
-	files   *tree.Tree
-	closing context.Context
+	files *tree.Tree
+	// generated holds the files that the runner and the target's build commands added.
+	generated map[string]bool
+	closing   context.Context
 }
 
 // box adds the runner's environment to every command.
@@ -58,37 +60,57 @@ func (w *Workspace) Sync(ctx context.Context, files *tree.Tree) error {
 			deleted = append(deleted, change.Path)
 		}
 	}
-	const remove = `for file; do rm -rf "$file"; rmdir -p "${file%/*}" 2>/dev/null; done; true`
-	if err := w.each(ctx, deleted, "sh", "-c", remove, "sh"); err != nil {
-		return err
-	}
-	if err := runner.Put(ctx, w.box, sandbox.WorkDir, files.Filter(func(name string) bool { return written[name] })); err != nil {
-		return err
-	}
-	w.files = files
-	return w.touch(ctx, changes)
-}
-
-// touch dates changed files now. Every file of a tree has the same time, and make, Python and the
-// go command's index would take an edit of the same size for no edit.
-func (w *Workspace) touch(ctx context.Context, changes []tree.Change) error {
-	var names []string
-	for _, change := range changes {
-		if change.New != nil && change.New.Mode != tree.Symlink {
-			names = append(names, change.Path)
+	if len(deleted) > 0 {
+		const remove = `for file; do rm -rf "$file"; rmdir -p "${file%/*}" 2>/dev/null; [ ! -e "$file" ] || exit; done`
+		if _, err := w.run(ctx, "./"+strings.Join(deleted, "\x00./"), "xargs", "-0", "sh", "-c", remove, "sh"); err != nil {
+			return err
 		}
 	}
-	return w.each(ctx, names, "touch", "-c")
+	if len(changes) > len(deleted) {
+		if err := runner.Put(ctx, w.box, sandbox.WorkDir, files.Filter(func(name string) bool { return written[name] })); err != nil {
+			return err
+		}
+	}
+	w.files = files
+	return nil
 }
 
-// each runs a command on files of the tree, however many they are.
-func (w *Workspace) each(ctx context.Context, names []string, args ...string) error {
-	if len(names) == 0 {
+// run returns the output of a command that must succeed.
+func (w *Workspace) run(ctx context.Context, stdin string, args ...string) (string, error) {
+	result, err := w.box.Exec(ctx, sandbox.Command{Args: args, Stdin: []byte(stdin)})
+	if err == nil && result.ExitCode != 0 {
+		err = fmt.Errorf("keeping the workspace: %s exited with status %d: %s", args[0], result.ExitCode, result.Stderr)
+	}
+	return string(result.Stdout), err
+}
+
+func (w *Workspace) furnish(ctx context.Context) error {
+	furnisher, ok := w.lab.runner.(runner.Furnisher)
+	if !ok {
 		return nil
 	}
-	result, err := w.box.Exec(ctx, sandbox.Command{Args: append([]string{"xargs", "-0"}, args...), Stdin: []byte("./" + strings.Join(names, "\x00./"))})
-	if err == nil && result.ExitCode != 0 {
-		err = fmt.Errorf("updating the workspace: %s exited with status %d: %s", args[0], result.ExitCode, result.Stderr)
+	return w.generating(ctx, len(w.lab.Config.Prepare) > 0, func() error { return furnisher.Furnish(ctx, w.box) })
+}
+
+// generating runs a step, and keeps out of Tree the files that it adds, if it may add any.
+func (w *Workspace) generating(ctx context.Context, mayAdd bool, step func() error) error {
+	if !mayAdd {
+		return step()
+	}
+	const list = `find . -name node_modules -prune -o ! -type d -print0; true`
+	before, err := w.run(ctx, "", "sh", "-c", list)
+	if err != nil {
+		return err
+	}
+	if err := step(); err != nil {
+		return err
+	}
+	after, err := w.run(ctx, "", "sh", "-c", list)
+	there := slices.Sorted(strings.SplitSeq(before, "\x00"))
+	for name := range strings.SplitSeq(after, "\x00") {
+		if _, found := slices.BinarySearch(there, name); !found {
+			w.generated[path.Clean(name)] = true
+		}
 	}
 	return err
 }
@@ -97,7 +119,7 @@ func (w *Workspace) each(ctx context.Context, names []string, args ...string) er
 func (w *Workspace) Tree(ctx context.Context) (*tree.Tree, error) {
 	ignored := tree.Ignored(w.lab.Base)
 	files, err := runner.Get(ctx, w.box, sandbox.WorkDir, func(name string) bool {
-		return w.files.Has(name) || !ignored(name) && !isToolOutput(name)
+		return w.files.Has(name) || !ignored(name) && !isToolOutput(name) && !w.generated[name]
 	})
 	if err != nil {
 		return nil, err
@@ -126,7 +148,12 @@ func (w *Workspace) Build(ctx context.Context, plan runner.Plan) (runner.Suite, 
 	if plan.Files == nil {
 		plan.Files = w.files
 	}
-	return w.lab.runner.Build(ctx, w.box, plan)
+	var suite runner.Suite
+	err := w.generating(ctx, len(w.lab.Config.Build) > 0, func() (err error) {
+		suite, err = w.lab.runner.Build(ctx, w.box, plan)
+		return err
+	})
+	return suite, err
 }
 
 // RunTests builds and runs the named tests, or all of them, as the workspace now stands.

@@ -28,6 +28,12 @@ type Runner interface {
 	Match(name, id string) bool
 }
 
+// Furnisher is a Runner whose trees need more files than their own, such as installed dependencies.
+type Furnisher interface {
+	// Furnish adds them to the tree in box. It can be repeated.
+	Furnish(ctx context.Context, box Box) error
+}
+
 // Suite is a tree's built tests. Runs of one Suite never overlap.
 type Suite interface {
 	// Run starts fresh processes, and uses nothing that an earlier run wrote. When one test ends

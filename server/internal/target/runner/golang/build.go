@@ -14,6 +14,7 @@ import (
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/target/runner/internal/stage"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
@@ -91,14 +92,10 @@ func (r *Runner) Build(ctx context.Context, box runner.Box, plan runner.Plan) (r
 	return s, nil
 }
 
-// generate restores what the target's prepare commands added to the tree, and runs its build commands.
+// generate runs the target's build commands, with the programs that its prepare commands installed.
 func (r *Runner) generate(ctx context.Context, s *suite) error {
-	commands := r.config.Build
-	if len(r.config.Prepare) > 0 {
-		commands = append([][]string{{"sh", "-c", `tar -xkf "$0" 2>/dev/null || true`, preparedDir + "/added.tar"}}, commands...)
-	}
-	for _, args := range commands {
-		result, err := s.exec(ctx, sandbox.Command{Args: args})
+	for _, args := range r.config.Build {
+		result, err := s.exec(ctx, sandbox.Command{Args: append([]string{"sh", "-c", `PATH=$0:$PATH exec "$@"`, stage.Dir + "/bin"}, args...)})
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"context"
 	_ "embed"
 	"maps"
 	"path"
@@ -8,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/target/runner/internal/stage"
 )
 
 // The layers, lowest first. Each adds to the build cache only what those below it lack.
@@ -15,9 +18,7 @@ const (
 	coreDir = sandbox.SnapshotDir + "/go"
 	httpDir = sandbox.SnapshotDir + "/go-http"
 	depsDir = sandbox.SnapshotDir + "/go-deps"
-	// preparedDir holds what the target's own prepare commands made.
-	preparedDir = sandbox.SnapshotDir + "/go-prepared"
-	baseDir     = sandbox.SnapshotDir + "/go-base"
+	baseDir = sandbox.SnapshotDir + "/go-base"
 
 	cacheProgram = coreDir + "/cacheprog"
 )
@@ -49,7 +50,7 @@ func (r *Runner) Recipes() []sandbox.Recipe {
 		recipes = append(recipes, deps)
 	}
 	if len(r.config.Tools)+len(r.config.Prepare) > 0 {
-		recipes = append(recipes, r.preparedRecipe())
+		recipes = append(recipes, r.preparation().Recipe())
 	}
 	if r.prebuilds() {
 		recipes = append(recipes, r.baseRecipe())
@@ -154,20 +155,13 @@ cp go.mod go.sum "$0"`
 	return sandbox.Command{Args: append([]string{"sh", "-c", script, depsDir, module}, imports...), Env: env, Stdin: overlayJSON(inventedFiles)}
 }
 
-// preparedRecipe runs the target's own commands on the base. It keeps the programs that they
-// install and the files that they add to the tree.
-func (r *Runner) preparedRecipe() sandbox.Recipe {
-	recipe := sandbox.Recipe{Name: path.Base(preparedDir), Tools: append([]string{"go"}, r.config.Tools...), Image: r.config.Image}
-	if len(r.config.Prepare) == 0 {
-		return recipe
-	}
-	recipe.Inputs, recipe.Key, recipe.Registries = r.base, r.base.Digest(), true
-	env := slices.Concat(r.layerEnv(preparedDir, r.flags()), []string{"GOMODCACHE=/tmp/mod", "GOBIN=" + preparedDir + "/bin"}, r.config.Env)
-	recipe.Steps = []sandbox.Command{{Args: []string{"sh", "-c", `find . ! -type d >"$0/given"`, preparedDir}}}
-	for _, args := range r.config.Prepare {
-		recipe.Steps = append(recipe.Steps, sandbox.Command{Args: args, Env: env})
-	}
-	const keep = `find . ! -type d | grep -vxFf "$0/given" | tar -cf "$0/added.tar" -T -`
-	recipe.Steps = append(recipe.Steps, sandbox.Command{Args: []string{"sh", "-c", keep, preparedDir}})
-	return recipe
+// preparation is the target's own tools and prepare commands, which may fetch modules of their own.
+func (r *Runner) preparation() stage.Preparation {
+	env := append(r.env(r.flags()), "GOCACHEPROG="+cacheProgram, "GOMODCACHE=/tmp/mod", "GOBIN="+stage.Dir+"/bin")
+	return stage.Preparation{Base: r.base, Config: r.config, Commands: r.config.Prepare, Tools: []string{"go"}, Env: env, Programs: stage.Dir + "/bin"}
+}
+
+// Furnish implements runner.Furnisher.
+func (r *Runner) Furnish(ctx context.Context, box runner.Box) error {
+	return r.preparation().Furnish(ctx, box)
 }

@@ -1,0 +1,68 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/target/runner"
+)
+
+func sightCommand(ctx context.Context, s *station, command *pb.CommandReproducer, timeout time.Duration) (sighting, error) {
+	result, err := s.exec(ctx, sandbox.Command{Args: command.GetRun(), Timeout: timeout})
+	if err != nil {
+		return sighting{}, err
+	}
+	output := string(result.Stderr) + "\n" + string(result.Stdout)
+	seen := sighting{output: output, duration: result.Duration, commands: []runner.Command{{Args: command.GetRun(), Result: result}}}
+	failure, failed, err := findFailure(output, command.GetFailurePattern())
+	switch status := result.ExitCode; {
+	case err != nil:
+		seen.trouble = err.Error()
+	case failed:
+		seen.failures, seen.summary = []signature{failure}, "the command ended in "+failure.identity
+	case result.Exceeded == sandbox.LimitTime:
+		seen.timedOut = []string{"the command"}
+	case result.Exceeded != "":
+		seen.trouble = fmt.Sprintf("the command passed the sandbox's %s limit", result.Exceeded)
+	case status == 0 || slices.Contains(command.GetGreenExitCodes(), int32(status)):
+	case status > 125:
+		seen.trouble = fmt.Sprintf("the command was killed or could not start (status %d), with no failure that the finding recognises", status)
+	default:
+		seen.undecided = true
+		seen.trouble = fmt.Sprintf("the command exited with status %d and no failure that the finding recognises; "+
+			"if a fixed program should end so, list the status under green_exit_codes", status)
+	}
+	return seen, nil
+}
+
+// findFailure looks for the finding's own pattern, and then for a crash. A crash that does not
+// match the pattern keeps an identity of its own.
+func findFailure(output, pattern string) (signature, bool, error) {
+	crash, crashed := findCrash(output)
+	if pattern == "" {
+		return crash, crashed, nil
+	}
+	rule, err := regexp.Compile(pattern)
+	if err != nil {
+		return signature{}, false, fmt.Errorf("failure_pattern is not valid: %w", err)
+	}
+	if rule.MatchString("") {
+		return signature{}, false, fmt.Errorf("failure_pattern %q matches any output", pattern)
+	}
+	match := rule.FindString(output)
+	switch {
+	case match == "" && crashed:
+		return signature{unmatched + crash.identity, unmatched + crash.site}, true, nil
+	case match == "" || crashed:
+		return crash, crashed, nil
+	}
+	return signature{digest([]string{normalise(match)}), digest([]string{pattern})}, true, nil
+}
+
+// unmatched starts the identity of a failure that is not the one that the finding describes.
+const unmatched = "not as the finding says: "

@@ -1,0 +1,70 @@
+package verify
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+
+	"google.golang.org/protobuf/types/known/durationpb"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/target/runner"
+)
+
+// The limits on the raw output that is kept. Past the second, a leg keeps only a little.
+const (
+	maxLegOutput  = 1 << 20
+	maxLegsOutput = 16 << 20
+	minLegOutput  = 2 << 10
+)
+
+// legs collects the commands of a chain for the evidence.
+type legs struct {
+	mu    sync.Mutex
+	all   []*pb.Leg
+	bytes int
+}
+
+// recorder files commands under one proof and name.
+type recorder func(sandboxID string, reading pb.Reading, commands ...runner.Command)
+
+func discard(string, pb.Reading, ...runner.Command) {}
+
+func (l *legs) of(proof pb.ProofKind, name string, args ...any) recorder {
+	name = fmt.Sprintf(name, args...)
+	return func(sandboxID string, reading pb.Reading, commands ...runner.Command) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		for i, command := range commands {
+			result := command.Result
+			leg := &pb.Leg{Proof: proof, Name: name, SandboxId: sandboxID, ExitCode: int32(result.ExitCode), Duration: durationpb.New(result.Duration)}
+			for _, arg := range command.Args {
+				leg.Command = append(leg.Command, text.Clip(arg, 8<<10))
+			}
+			if i == len(commands)-1 {
+				leg.Reading = reading
+			}
+			leg.Output = slices.Concat(result.Stdout, result.Stderr, result.ServiceOutput)
+			if limit := max(minLegOutput, min(maxLegOutput, maxLegsOutput-l.bytes)); len(leg.Output) > limit {
+				leg.Output = []byte(text.Clip(leg.Output, limit))
+			}
+			l.bytes += len(leg.Output)
+			l.all = append(l.all, leg)
+		}
+	}
+}
+
+func (l *legs) include(other *legs) {
+	included := other.list()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.all = append(l.all, included...)
+}
+
+// list returns the legs in the order of the chain.
+func (l *legs) list() []*pb.Leg {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.SortedStableFunc(slices.Values(l.all), func(a, b *pb.Leg) int { return int(a.Proof - b.Proof) })
+}

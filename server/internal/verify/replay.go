@@ -1,0 +1,238 @@
+package verify
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"google.golang.org/protobuf/encoding/protojson"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
+)
+
+// The driver's folders, which the service can neither read nor change. The driver has a home and a
+// temporary folder of its own, since tools load code from both.
+const (
+	driverDir     = sandbox.ScratchDir + "/driver"
+	driverPrivate = sandbox.ScratchDir + "/driver-private"
+	driverTree    = driverPrivate + "/tree"
+	serviceDir    = sandbox.ScratchDir + "/service"
+)
+
+// replayBaseline is the replay against the base, and the driver that was built there.
+type replayBaseline struct {
+	source, driver *tree.Tree
+	replayRun
+	legs *legs
+}
+
+// replayRun holds a report, or else why there is none.
+type replayRun struct {
+	report   *pb.ReplayReport
+	trouble  string
+	duration time.Duration
+}
+
+func (v *Verifier) replayBase(ctx context.Context) (*replayBaseline, error) {
+	b := &replayBaseline{legs: &legs{}}
+	record := b.legs.of(pb.ProofKind_PROOF_KIND_REPLAY, "replay-baseline")
+	var err error
+	if b.source, err = v.Lab.Base.Overlay(v.HeldOut); err != nil {
+		return nil, err
+	}
+	own := stations{lab: v.Lab}
+	defer own.close()
+	s, trouble, err := openService(ctx, &own, "replay-baseline", v.Lab.Base, record)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.placeDriver(ctx, b); err != nil {
+		return nil, err
+	}
+	if args := v.Lab.Config.Replay.DriverBuild; len(args) > 0 {
+		result, err := s.exec(ctx, s.asDriver(args))
+		if err != nil {
+			return nil, err
+		}
+		if record(s.id(), pb.Reading_READING_UNSPECIFIED, runner.Command{Args: args, Result: result}); result.ExitCode != 0 {
+			return nil, fmt.Errorf("the replay's driver did not build (status %d)", result.ExitCode)
+		}
+		if b.driver, err = runner.Get(ctx, s.workspace.Sandbox(), driverDir, nil); err != nil {
+			return nil, err
+		}
+		if b.source, err = runner.Get(ctx, s.workspace.Sandbox(), driverTree, nil); err != nil {
+			return nil, err
+		}
+	}
+	if b.trouble = trouble; trouble == "" {
+		b.replayRun, err = s.drive(ctx, 0, record)
+	}
+	return b, err
+}
+
+// openService builds the service as the target normally does, from a tree with no held-out file.
+func openService(ctx context.Context, in *stations, role string, files *tree.Tree, record recorder) (s *station, trouble string, err error) {
+	if s, err = in.open(ctx, role, files); err != nil {
+		return nil, "", err
+	}
+	args := in.lab.Config.Replay.Build
+	if len(args) == 0 {
+		return s, "", nil
+	}
+	result, err := s.exec(ctx, sandbox.Command{Args: append([]string{"sh", "-c", `mkdir -p "$0" && exec "$@"`, serviceDir}, args...)})
+	if err != nil {
+		return nil, "", err
+	}
+	record(s.id(), pb.Reading_READING_UNSPECIFIED, runner.Command{Args: args, Result: result})
+	switch {
+	case result.Exceeded != "":
+		return nil, "", fmt.Errorf("the service's build passed the sandbox's %s limit", result.Exceeded)
+	case result.ExitCode != 0:
+		trouble = "the service does not build"
+	}
+	return s, trouble, nil
+}
+
+// placeDriver comes after the service's build, and clears whatever that put in the driver's way.
+func (s *station) placeDriver(ctx context.Context, from *replayBaseline) error {
+	const reset = `rm -rf "$0" "$1" && mkdir -p "$0" "$1/home" "$1/tmp"`
+	result, err := s.workspace.Exec(ctx, sandbox.Command{Args: []string{"sh", "-c", reset, driverDir, driverPrivate}})
+	if err != nil {
+		return err
+	}
+	if result.ExitCode != 0 {
+		return errors.New("the driver's folders could not be made")
+	}
+	box := s.workspace.Sandbox()
+	return errors.Join(runner.Put(ctx, box, driverTree, from.source), runner.Put(ctx, box, driverDir, from.driver))
+}
+
+// asDriver runs a command in the driver's copy of the base, and points there any search path that
+// would lead to the tree under test.
+func (s *station) asDriver(args []string) sandbox.Command {
+	env := []string{"HOME=" + driverPrivate + "/home", "TMPDIR=" + driverPrivate + "/tmp"}
+	for _, setting := range s.lab.Env() {
+		name, value, _ := strings.Cut(setting, "=")
+		places := strings.Split(value, ":")
+		for i, place := range places {
+			if rest, ok := strings.CutPrefix(place+"/", sandbox.WorkDir+"/"); ok {
+				places[i] = strings.TrimSuffix(driverTree+"/"+rest, "/")
+			} else if rest, ok := strings.CutPrefix(place, sandbox.ScratchDir+"/"); ok && !strings.HasPrefix(place, driverDir) {
+				places[i] = driverPrivate + "/" + rest
+			}
+		}
+		env = append(env, name+"="+strings.Join(places, ":"))
+	}
+	return sandbox.Command{Args: args, Dir: driverTree, Env: env}
+}
+
+func (s *station) drive(ctx context.Context, timeout time.Duration, record recorder) (replayRun, error) {
+	replay := s.lab.Config.Replay
+	command := s.asDriver(replay.Drive)
+	command.Timeout, command.Service = timeout, &sandbox.Service{Args: replay.Serve, Hidden: []string{driverDir, driverPrivate}}
+	result, err := s.exec(ctx, command)
+	if err != nil {
+		return replayRun{}, err
+	}
+	record(s.id(), pb.Reading_READING_UNSPECIFIED, runner.Command{Args: replay.Drive, Result: result})
+	run := replayRun{duration: result.Duration}
+	report, err := readReplayReport(result.Stdout)
+	switch {
+	case result.Exceeded != "":
+		run.trouble = fmt.Sprintf("the replay passed the sandbox's %s limit", result.Exceeded)
+	case err != nil:
+		run.trouble = fmt.Sprintf("the driver exited with status %d and %v", result.ExitCode, err)
+	case result.ExitCode != 0 && objection(report) == "":
+		run.trouble = fmt.Sprintf("the driver reported no fault, yet exited with status %d", result.ExitCode)
+	default:
+		run.report = report
+	}
+	return run, nil
+}
+
+const maxReplayReport = 1 << 20
+
+// readReplayReport takes all of the output, or else its last line. Its errors quote none of it.
+func readReplayReport(stdout []byte) (*pb.ReplayReport, error) {
+	stdout = bytes.TrimSpace(stdout)
+	report := &pb.ReplayReport{}
+	parses := func(data []byte) bool {
+		return len(data) <= maxReplayReport && protojson.Unmarshal(data, report) == nil
+	}
+	if !parses(stdout) && !parses(stdout[bytes.LastIndexByte(stdout, '\n')+1:]) {
+		return nil, errors.New("printed no report with the fields attacks, attacks_succeeded, legitimate, legitimate_refused and invariants")
+	}
+	if report.AttacksSucceeded < 0 || report.AttacksSucceeded > report.Attacks || report.LegitimateRefused < 0 || report.LegitimateRefused > report.Legitimate {
+		return nil, errors.New("printed a report whose counts do not add up")
+	}
+	return report, nil
+}
+
+// objection says what a replay found wrong, if anything.
+func objection(report *pb.ReplayReport) string {
+	var wrong []string
+	if report.AttacksSucceeded > 0 {
+		wrong = append(wrong, fmt.Sprintf("%d of %d attacks succeeded", report.AttacksSucceeded, report.Attacks))
+	}
+	if report.LegitimateRefused > 0 {
+		wrong = append(wrong, fmt.Sprintf("%d of %d legitimate requests were refused", report.LegitimateRefused, report.Legitimate))
+	}
+	if broken := len(slices.DeleteFunc(slices.Clone(report.Invariants), (*pb.Invariant).GetHeld)); broken > 0 {
+		wrong = append(wrong, text.Count(broken, "invariant")+" did not hold")
+	}
+	return strings.Join(wrong, ", and ")
+}
+
+// checkReplay drives the patched service with a driver that holds no patched code.
+func (j *judgement) checkReplay(ctx context.Context) (finding, error) {
+	if j.replay == nil {
+		return absent("the target has no replay"), nil
+	}
+	record := j.legs.of(pb.ProofKind_PROOF_KIND_REPLAY, "replay")
+	s, trouble, err := openService(ctx, &j.fresh, "replay", j.judged, record)
+	if err != nil {
+		return finding{}, err
+	}
+	before, err := j.replay.wait(ctx)
+	if err != nil {
+		return finding{}, err
+	}
+	j.legs.include(before.legs)
+	after := replayRun{trouble: trouble}
+	if trouble == "" {
+		if err := s.placeDriver(ctx, before); err != nil {
+			return finding{}, err
+		}
+		if after, err = s.drive(ctx, allowance(j.Lab, before.duration), record); err != nil {
+			return finding{}, err
+		}
+	}
+	j.update(func() { j.result.Replay = &pb.ReplayComparison{Before: before.report, After: after.report} })
+	return j.judgeReplay(before.replayRun, after), nil
+}
+
+func (j *judgement) judgeReplay(before, after replayRun) finding {
+	was, is := before.report, after.report
+	switch {
+	case is == nil && was == nil:
+		return unmeasured("the replay runs neither with the patch nor without it: %s", after.trouble)
+	case is == nil:
+		return failed("the replay runs without the patch, and with it %s", after.trouble)
+	case objection(is) != "":
+		return failed("with the patch, %s", objection(is))
+	case is.Attacks+is.Legitimate == 0 && len(is.Invariants) == 0:
+		return unmeasured("the replay sent no request and checked nothing")
+	case is.Attacks < was.GetAttacks() || is.Legitimate < was.GetLegitimate() || len(is.Invariants) < len(was.GetInvariants()):
+		return unmeasured("the replay checked less with the patch than without it")
+	}
+	return j.agreed("the replay", was != nil && objection(was) != "",
+		held("0 of %d attacks succeeded, 0 of %d legitimate requests were refused, and %s held", is.Attacks, is.Legitimate, text.Count(len(is.Invariants), "invariant")))
+}

@@ -1,0 +1,99 @@
+package verify
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/patchlane/patchlane/server/internal/target/runner"
+)
+
+// A test that passed on the base and not on the patch is run again on both, until chance is ruled in
+// or out, or the time is up.
+const (
+	minRetries = 3
+	maxRetries = 40
+	// retryBudget ends the retries once minRetries are done, and slowRetry ends them at once.
+	retryBudget = 5 * time.Second
+	slowRetry   = time.Minute
+	// convincing failures, with none on the base, would all fall to the patch's side by a chance of 1 in 128.
+	convincing = 8
+)
+
+// tally counts a suspect's results. It starts with the pass on the base and the failure on the patch.
+type tally struct{ basePasses, baseFailures, patchPasses, patchFailures int }
+
+// flaky reports whether the base disagrees with itself in a way that explains the failure. A name
+// that never comes back, on either side, is one that the test makes up each time.
+func (t tally) flaky() bool {
+	return t.baseFailures > 0 && (t.patchPasses > 0 || t.basePasses == 1 && t.baseFailures >= minRetries)
+}
+
+func (t tally) broken() bool {
+	return t.patchFailures >= convincing*(1+t.baseFailures)
+}
+
+func (j *judgement) retry(ctx context.Context, c *comparison, suspects, names []string) error {
+	// A new sandbox, so that nothing which the first run left can help, and a plain build, since
+	// measuring coverage can itself change a result.
+	plan := runner.Plan{Files: c.plan.Files, Names: names, Canaries: runner.NewCanaries()}
+	patched, err := j.fresh.openTests(ctx, c.role, plan)
+	if err != nil {
+		return err
+	}
+	tallies := make([]tally, len(suspects))
+	for i := range tallies {
+		tallies[i] = tally{basePasses: 1, patchFailures: 1}
+	}
+	began := time.Now()
+	for round := 1; round <= maxRetries; round++ {
+		var before, after *runner.Report
+		group, groupCtx := errgroup.WithContext(ctx)
+		group.Go(func() (err error) {
+			before, err = c.before.station.runTests(groupCtx, runner.Selection{Names: names}, j.legs.of(c.proof, "retry %d without the patch", round))
+			return err
+		})
+		group.Go(func() (err error) {
+			after, err = patched.runTests(groupCtx, runner.Selection{Names: names, Timeout: c.timeout}, j.legs.of(c.proof, "retry %d with the patch", round))
+			return err
+		})
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		for i, id := range suspects {
+			tallies[i].count(passes(before, id), passes(after, id))
+		}
+		spent := time.Since(began)
+		open := slices.ContainsFunc(tallies, func(t tally) bool { return !t.flaky() && !t.broken() })
+		if !open || spent > slowRetry || len(after.IDs(runner.TimedOut)) > 0 || spent > retryBudget && round >= minRetries {
+			break
+		}
+	}
+	for i, id := range suspects {
+		switch t := tallies[i]; {
+		case t.flaky() || t.patchFailures == 1:
+			c.flaky = append(c.flaky, id)
+		case t.broken() || t.patchPasses == 0 && t.baseFailures == 0:
+			c.broken = append(c.broken, id)
+		default:
+			c.unsure = append(c.unsure, id)
+		}
+	}
+	slices.Sort(c.broken)
+	return nil
+}
+
+func (t *tally) count(basePassed, patchPassed bool) {
+	if basePassed {
+		t.basePasses++
+	} else {
+		t.baseFailures++
+	}
+	if patchPassed {
+		t.patchPasses++
+	} else {
+		t.patchFailures++
+	}
+}

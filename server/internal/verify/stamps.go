@@ -1,0 +1,95 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/target/config"
+	"github.com/patchlane/patchlane/server/internal/target/runner"
+)
+
+// A file's inode and change time cannot be set by an unprivileged process, so they show what a hash
+// taken afterwards would not: a file that was rewritten for a run and then put back.
+
+func (s *station) readStamps(ctx context.Context, dirs ...string) (map[string]string, error) {
+	const list = `for dir; do [ ! -d "$dir" ] || find "$dir" -name node_modules -prune -o ! -type d -exec stat -c '%i %z|%n' {} +; done; echo end`
+	result, err := s.workspace.Exec(ctx, sandbox.Command{Args: append([]string{"sh", "-c", list, "sh"}, dirs...), Timeout: sandbox.DefaultLimits.Time})
+	if err != nil {
+		return nil, err
+	}
+	if !strings.HasSuffix(string(result.Stdout), "end\n") {
+		return nil, fmt.Errorf("listing the sandbox's files failed with status %d %s", result.ExitCode, result.Exceeded)
+	}
+	stamps := map[string]string{}
+	for line := range strings.Lines(string(result.Stdout)) {
+		// Joined, since a name with a line feed in it could pose as another file's line.
+		if stamp, name, ok := strings.Cut(strings.TrimSuffix(line, "\n"), "|"); ok {
+			stamps[name] += stamp
+		}
+	}
+	return stamps, nil
+}
+
+func (s *station) stamp(ctx context.Context, dir string) error {
+	stamps, err := s.readStamps(ctx, dir)
+	if err != nil {
+		return err
+	}
+	if dir == sandbox.WorkDir && len(stamps) == 0 {
+		return fmt.Errorf("the sandbox has no working find and stat, so its files cannot be checked")
+	}
+	maps.Copy(stamps, s.stamps)
+	s.stamps = stamps
+	return nil
+}
+
+// disturbed returns the files that judge a patch and that a build or run has changed, removed or added.
+func (s *station) disturbed(ctx context.Context) (map[string]bool, error) {
+	now, err := s.readStamps(ctx, sandbox.WorkDir, runner.BuildDir)
+	if err != nil {
+		return nil, err
+	}
+	changed := map[string]bool{}
+	for _, inSandbox := range slices.Concat(slices.Collect(maps.Keys(now)), slices.Collect(maps.Keys(s.stamps))) {
+		if now[inSandbox] == s.stamps[inSandbox] {
+			continue
+		}
+		name, inTree := strings.CutPrefix(inSandbox, sandbox.WorkDir+"/")
+		switch class := s.lab.Config.Class(name); {
+		case !inTree:
+			changed[name] = s.stamps[inSandbox] != ""
+		case s.plan.Files.Has(name):
+			changed[name] = class != config.Source && class != config.Other || isCode(name)
+		default:
+			changed[name] = isRunnerHook(name) || class == config.Protected && (isCode(name) || slices.Contains(settingsExtensions, path.Ext(name)))
+		}
+	}
+	maps.DeleteFunc(changed, func(_ string, matters bool) bool { return !matters })
+	return changed, nil
+}
+
+var (
+	codeExtensions     = strings.Fields(".go .py .js .mjs .cjs .jsx .ts .mts .cts .tsx .c .h .cc .cpp .hpp .java .kt .rs .rb")
+	settingsExtensions = strings.Fields(".ini .toml .cfg .pth")
+)
+
+func isCode(name string) bool { return slices.Contains(codeExtensions, path.Ext(name)) }
+
+// isRunnerHook reports whether a runner loads a file just because it is there, and lets it change results.
+func isRunnerHook(name string) bool { return path.Base(name) == "conftest.py" }
+
+// tampered names a file that was disturbed with the patch and not without it, if there is one.
+func (s *station) tampered(ctx context.Context, usual map[string]bool) (string, error) {
+	disturbed, err := s.disturbed(ctx)
+	for _, name := range slices.Sorted(maps.Keys(disturbed)) {
+		if !usual[name] {
+			return name, nil
+		}
+	}
+	return "", err
+}

@@ -1,0 +1,184 @@
+package verify
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"strconv"
+	"sync"
+	"time"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
+)
+
+// stations opens sandboxes, and destroys them all at the end.
+type stations struct {
+	lab *target.Lab
+	mu  sync.Mutex
+	all []*station
+}
+
+// station is a sandbox in which one tree is built once and run many times, one run at a time.
+type station struct {
+	lab       *target.Lab
+	workspace *target.Workspace
+	plan      runner.Plan
+	suite     runner.Suite
+	// build is the reproducer's own build, if it has one, until a run has reported it.
+	build []runner.Command
+	// fault says why that build failed.
+	fault string
+	// stamps identifies each file as it was before any run.
+	stamps map[string]string
+
+	running sync.Mutex
+	// slowdown is how many times slower than an idle one the machine was last found to be.
+	slowdown float64
+}
+
+func (s *stations) open(ctx context.Context, role string, files *tree.Tree) (*station, error) {
+	workspace, err := s.lab.Open(ctx, role, files)
+	if err != nil {
+		return nil, err
+	}
+	opened := &station{lab: s.lab, workspace: workspace, plan: runner.Plan{Files: files}, slowdown: 1}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.all = append(s.all, opened)
+	return opened, nil
+}
+
+// openTests builds a tree's tests. With canaries, it also notes the state of every file.
+func (s *stations) openTests(ctx context.Context, role string, plan runner.Plan) (*station, error) {
+	opened, err := s.open(ctx, role, plan.Files)
+	if err != nil {
+		return nil, err
+	}
+	return opened, opened.buildTests(ctx, plan)
+}
+
+func (s *station) buildTests(ctx context.Context, plan runner.Plan) (err error) {
+	s.plan = plan
+	if plan.Canaries != nil {
+		if err := s.stamp(ctx, sandbox.WorkDir); err != nil {
+			return err
+		}
+	}
+	if s.suite, err = s.workspace.Build(ctx, plan); err != nil || plan.Canaries == nil {
+		return err
+	}
+	return s.stamp(ctx, runner.BuildDir)
+}
+
+func (s *stations) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var closing sync.WaitGroup
+	for _, opened := range s.all {
+		// The provider sweeps up a sandbox that will not go, and no result depends on it.
+		closing.Go(func() { opened.workspace.Close() })
+	}
+	closing.Wait()
+	s.all = nil
+}
+
+func (s *station) id() string { return s.workspace.Sandbox().Info().ID }
+
+func (s *station) runTests(ctx context.Context, selection runner.Selection, record recorder) (*runner.Report, error) {
+	report, err := s.observeTests(ctx, selection)
+	if err == nil {
+		record(s.id(), pb.Reading_READING_UNSPECIFIED, report.Commands...)
+	}
+	return report, err
+}
+
+func (s *station) observeTests(ctx context.Context, selection runner.Selection) (report *runner.Report, err error) {
+	var earlier []runner.Command
+	err = s.patiently(ctx, selection.Timeout, func(timeout time.Duration) (bool, error) {
+		selection.Timeout = timeout
+		if report != nil {
+			earlier = report.Commands
+		}
+		if report, err = s.suite.Run(ctx, selection); err != nil {
+			return false, err
+		}
+		return report.Exceeded() == sandbox.LimitTime || len(report.IDs(runner.TimedOut)) > 0, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, command := range earlier {
+		// The limit that the first try met is no longer a fact about the tree.
+		command.Result.Exceeded = ""
+		report.Commands = append([]runner.Command{command}, report.Commands...)
+	}
+	return report, nil
+}
+
+func (s *station) exec(ctx context.Context, command sandbox.Command) (result sandbox.Result, err error) {
+	err = s.patiently(ctx, command.Timeout, func(timeout time.Duration) (bool, error) {
+		command.Timeout = timeout
+		result, err = s.workspace.Exec(ctx, command)
+		return result.Exceeded == sandbox.LimitTime, err
+	})
+	return result, err
+}
+
+// maxSlowdown bounds how far load can stretch a time limit.
+const maxSlowdown = 10
+
+// patiently runs work, which reports whether it ran out of time. A slow run is not a hang: if the
+// machine is then found to be loaded, the work gets one more try, with the time that it would have
+// had on an idle one.
+func (s *station) patiently(ctx context.Context, timeout time.Duration, work func(time.Duration) (bool, error)) error {
+	s.running.Lock()
+	defer s.running.Unlock()
+	timeout = cmp.Or(timeout, s.lab.Config.Limits.Time, sandbox.DefaultLimits.Time)
+	stretched := func() time.Duration { return time.Duration(float64(timeout) * s.slowdown).Round(time.Millisecond) }
+	if late, err := work(stretched()); err != nil || !late {
+		return err
+	}
+	slowdown, err := s.measureSlowdown(ctx)
+	if slowdown = min(slowdown, maxSlowdown); err != nil || slowdown < 2*s.slowdown {
+		return err
+	}
+	s.slowdown = slowdown
+	_, err = work(stretched())
+	return err
+}
+
+var shellTimes = regexp.MustCompile(`(\d+)m ?([\d.]+)s`)
+
+// measureSlowdown compares the time that a busy loop takes with the processor time that it gets.
+func (s *station) measureSlowdown(ctx context.Context) (float64, error) {
+	const loop = `i=0; while [ $i -lt 100000 ]; do i=$((i+1)); done; times`
+	result, err := s.workspace.Exec(ctx, sandbox.Command{Args: []string{"sh", "-c", loop}, Timeout: time.Minute})
+	if err != nil {
+		return 0, fmt.Errorf("measuring the machine's load: %w", err)
+	}
+	var busy float64
+	for _, match := range shellTimes.FindAllSubmatch(result.Stdout, -1) {
+		seconds, _ := strconv.ParseFloat(string(match[2]), 64)
+		busy += seconds
+	}
+	return result.Duration.Seconds() / max(busy, 0.05), nil
+}
+
+// allowance is the time for a patched run whose like took so long without the patch. It spares the
+// wait for the default limit when a patch loops; a target that sets a limit gets that.
+func allowance(lab *target.Lab, usual time.Duration) time.Duration {
+	return cmp.Or(lab.Config.Limits.Time, min(max(time.Minute, 30*usual), sandbox.DefaultLimits.Time))
+}
+
+func longest(commands []runner.Command) time.Duration {
+	var most time.Duration
+	for _, command := range commands {
+		most = max(most, command.Result.Duration)
+	}
+	return most
+}
