@@ -117,8 +117,8 @@ var fileAndLine = regexp.MustCompile(`([\w./@-]+\.go):(\d+)`)
 func (r *round) readHints(goal *unit) *hints {
 	task := r.task
 	h := &hints{words: map[string]bool{}}
-	for _, word := range patterns.Words(goal.tests[0] + " " + task.Title + " " + task.Guidance) {
-		h.words[word] = true
+	for word := range patterns.Words(goal.tests[0] + " " + task.Title + " " + task.Guidance) {
+		h.words[strings.ToLower(word)] = true
 	}
 	for _, lead := range task.Leads {
 		h.places = append(h.places, place{lead.GetPath(), int(lead.GetLine())})
@@ -150,8 +150,10 @@ func (h *hints) credit(site *program.Site) float64 {
 			credit = max(credit, 0.5)
 		}
 	}
-	if slices.ContainsFunc(patterns.Words(site.Owner()), func(word string) bool { return len(word) > 2 && h.words[word] }) {
-		credit += 0.4
+	for word := range patterns.Words(site.Owner()) {
+		if len(word) > 2 && h.words[strings.ToLower(word)] {
+			return credit + 0.4
+		}
 	}
 	return credit
 }

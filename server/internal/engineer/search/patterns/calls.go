@@ -54,6 +54,9 @@ func (v *view) functions() []callable {
 			cost := max(t.cost, 0) * 0.7
 			if !v.isOurs(method) {
 				cost += 0.8 + float64(method.Signature().Params().Len())
+				if t.root == nil || method.Signature().Params().Len() > 1 {
+					continue
+				}
 			}
 			add(t.text+".", method, cost)
 		}
@@ -76,6 +79,9 @@ func (v *view) functions() []callable {
 			add(name+".", scope.Lookup(member), cost)
 		}
 	}
+	const most = 250
+	slices.SortStableFunc(v.callables, func(a, b callable) int { return cmp.Compare(a.cost, b.cost) })
+	v.callables = v.callables[:min(len(v.callables), most)]
 	return v.callables
 }
 
@@ -110,7 +116,7 @@ func (v *view) call(c callable, given int, argument option) (options []option) {
 		cost      float64
 		arguments []string
 	}
-	const mostCalls = 12
+	const mostCalls = 8
 	partials := []partial{{cost: c.cost}}
 	parameters := c.signature.Params()
 	for i := range parameters.Len() {
@@ -119,13 +125,14 @@ func (v *view) call(c callable, given int, argument option) (options []option) {
 		}
 		choices := []option{argument}
 		if i != given {
-			choices = v.arguments(parameters.At(i))
+			parameter := parameters.At(i)
+			choices = v.remember(question{"arguments", parameter.Name(), parameter.Type()}, func() []option { return v.arguments(parameter) })
 		}
 		var next []partial
 		for _, choice := range choices {
 			for _, p := range partials {
 				if !slices.Contains(p.arguments, choice.text) {
-					next = append(next, partial{p.cost + choice.cost, append(slices.Clone(p.arguments), choice.text)})
+					next = append(next, partial{p.cost + choice.cost, append(slices.Clip(p.arguments), choice.text)})
 				}
 			}
 		}
@@ -155,7 +162,9 @@ func (v *view) arguments(parameter *types.Var) (options []option) {
 	if len(options) == 1 {
 		options[0].cost = min(options[0].cost, 0.1)
 	}
-	return options
+	const most = 6
+	options = cheapest(options)
+	return options[:min(len(options), most)]
 }
 
 func returns(accept func(types.Type) bool) func(*types.Tuple) bool {

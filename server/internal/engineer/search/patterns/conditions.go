@@ -26,6 +26,9 @@ func (p *place) condition(expr ast.Expr, parent ast.Node) {
 	default:
 		p.replace("negate a condition", 1.5, expr, parent, not(self))
 	}
+	if !p.affords(3) {
+		return
+	}
 	var clauses, others []option
 	for _, test := range p.viewAt(expr.Pos()).conditions() {
 		if strings.Contains(self.text, test.text) {
@@ -60,14 +63,13 @@ func protects(test string) bool {
 // conditions returns the tests that can be made here: those that the package makes elsewhere,
 // its predicates, and plain tests of the terms.
 func (v *view) conditions() []option {
-	if v.tests != nil {
-		return v.tests
-	}
-	var tests []option
+	return v.remember(question{kind: "conditions"}, v.gatherConditions)
+}
+
+func (v *view) gatherConditions() (tests []option) {
 	for _, d := range v.stock.conditions {
-		binds := optionOf(d.site.File, d.node.(ast.Expr)).binds
-		for _, o := range v.borrow(d, d.node.Pos(), d.node.End(), nil) {
-			tests = append(tests, option{o.text, o.cost + 0.3, binds})
+		for _, o := range v.borrowExpression(d) {
+			tests = append(tests, o.plus(0.3))
 		}
 	}
 	for _, call := range v.calls(returns(func(typ types.Type) bool { return isBasic(typ, types.IsBoolean) })) {
@@ -78,8 +80,7 @@ func (v *view) conditions() []option {
 			tests = append(append(tests, v.testsOf(t)...), v.comparisonsOf(t)...)
 		}
 	}
-	v.tests = cheapest(tests)
-	return v.tests
+	return cheapest(tests)
 }
 
 func (v *view) testsOf(t term) (tests []option) {

@@ -168,10 +168,7 @@ func (v *view) newGuards() (options []option) {
 	for _, exit := range exits[:min(len(exits), mostExits)] {
 		reason := strings.TrimPrefix(lastName(exit.text[strings.LastIndexByte(exit.text, ' ')+1:]), "Err")
 		for _, test := range tests {
-			cost := test.cost + exit.cost
-			if cost < v.ceiling {
-				options = append(options, option{text: guard(test.text, exit.text), cost: cost - 0.8*kinship(reason, test.text)})
-			}
+			options = append(options, option{text: guard(test.text, exit.text), cost: test.cost + exit.cost - 0.8*kinship(reason, test.text)})
 		}
 	}
 	return options

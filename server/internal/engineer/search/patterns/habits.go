@@ -2,6 +2,7 @@ package patterns
 
 import (
 	"go/token"
+	"iter"
 	"regexp"
 	"strings"
 	"unicode"
@@ -158,36 +159,43 @@ func count(words []string, word string) (n int) {
 	return n
 }
 
-// Words splits code or prose into its lower-case words, at changes of case too.
-func Words(text string) []string {
-	var words []string
-	start, previous := -1, ' '
-	for i, r := range text + " " {
-		if start >= 0 && (!unicode.IsLetter(r) || unicode.IsUpper(r) && unicode.IsLower(previous)) {
-			words, start = append(words, strings.ToLower(text[start:i])), -1
+// lastName returns what follows the last dot.
+func lastName(code string) string { return code[strings.LastIndexByte(code, '.')+1:] }
+
+// Words yields the words of code or prose, which also end where a capital follows a small letter.
+func Words(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		start, previous := -1, ' '
+		for i, r := range text {
+			letter := unicode.IsLetter(r)
+			if start >= 0 && (!letter || unicode.IsUpper(r) && unicode.IsLower(previous)) {
+				if !yield(text[start:i]) {
+					return
+				}
+				start = -1
+			}
+			if start < 0 && letter {
+				start = i
+			}
+			previous = r
 		}
-		if start < 0 && unicode.IsLetter(r) {
-			start = i
+		if start >= 0 {
+			yield(text[start:])
 		}
-		previous = r
 	}
-	return words
 }
 
 // kinship is the share of a name's words that the code has too, from 0 to 1.
 func kinship(name, code string) float64 {
-	wanted, have := Words(name), Words(code)
-	shared := 0
-	for _, a := range wanted {
-		for _, b := range have {
-			if a == b || min(len(a), len(b)) >= 3 && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a)) {
+	shared, all := 0, 0
+	for a := range Words(name) {
+		all++
+		for b := range Words(code) {
+			if n := min(len(a), len(b)); (n >= 3 || len(a) == len(b)) && strings.EqualFold(a[:n], b[:n]) {
 				shared++
 				break
 			}
 		}
 	}
-	return float64(shared) / float64(max(len(wanted), 1))
+	return float64(shared) / float64(max(all, 1))
 }
-
-// lastName returns what follows the last dot.
-func lastName(code string) string { return code[strings.LastIndexByte(code, '.')+1:] }

@@ -2,6 +2,7 @@ package patterns
 
 import (
 	"go/ast"
+	"go/token"
 	"go/types"
 	"slices"
 	"strings"
@@ -14,22 +15,24 @@ func (p *place) insertions(index int) {
 	if index > 0 {
 		pos = block.Stmts[index-1].End()
 	}
-	v := p.look(p.file.Package.Types.Scope().Innermost(block.Open), pos)
+	v := p.viewFrom(p.file.Package.Types.Scope().Innermost(block.Open), pos)
 	gap := p.gapAt(index)
-	insert := func(pattern string, cost float64, make func() []option) {
-		if cost+gap.cost-orphanCredit("")-mostCredit > p.ceiling {
+	insert := func(pattern string, cost float64, options func() []option) {
+		if !p.affords(cost + gap.cost - orphanCredit("")) {
 			return
 		}
-		for _, o := range family(make()) {
-			p.emit(pattern, cost+o.cost+gap.price(o.text), p.file.Insertion(block, index, o.text))
+		for _, o := range v.remember(question{kind: pattern}, func() []option { return family(options()) }) {
+			if p.affords(cost + o.cost + gap.cost) {
+				p.emit(pattern, cost+o.cost+gap.price(o.text), p.file.Insertion(block, index, o.text))
+			}
 		}
 	}
 	insert("call an existing check", 2.4, v.guardCalls)
-	insert("repeat a statement from elsewhere", 3, v.borrowedStatements)
+	insert("repeat a statement from elsewhere", 3.9, v.borrowedStatements)
 	insert("repeat a check from elsewhere", 3, v.borrowedGuards)
-	insert("add a check", 3.8, v.newGuards)
-	insert("add a missing call", 3.4, v.effects)
-	insert("add a missing update", 3.4, v.updates)
+	insert("add a check", 3.3, v.newGuards)
+	insert("add a missing call", 3.8, v.effects)
+	insert("add a missing update", 3.2, v.updates)
 	insert("take a lock", 3, v.locks)
 	if index == len(block.Stmts) && block.Parent != nil {
 		insert("add a missing exit", 2.4, v.exits)
@@ -46,7 +49,11 @@ type gap struct {
 	checksAhead int
 	// holdsLock means that leaving here would leave a lock taken.
 	holdsLock bool
-	present   map[string]bool
+	// shared is the cost of a check that would bind all of the function's callers.
+	shared float64
+	// inert holds the names that the next statement touches, if all that it does is assign.
+	inert   []string
+	present map[string]bool
 }
 
 type neighbour struct {
@@ -84,10 +91,35 @@ func (p *place) gapAt(index int) *gap {
 			g.before = slices.Insert(g.before, 0, neighbour{p.declared(stmt), !deferred && !p.belongsToPrevious(i)})
 		}
 	}
+	if p.stock.uses[p.info.Defs[declaredName(block.Func)]] > 1 && declaredName(block.Func) != nil {
+		g.shared = 0.9
+	}
+	if index < len(block.Stmts) {
+		g.inert = p.assignsOnly(block.Stmts[index])
+	}
 	if p.belongsToPrevious(index) {
 		g.cost += 1.5
 	}
 	return g
+}
+
+// assignsOnly returns the fields and variables of an assignment that calls nothing.
+func (p *place) assignsOnly(stmt ast.Stmt) (names []string) {
+	switch stmt.(type) {
+	case *ast.AssignStmt, *ast.IncDecStmt:
+	default:
+		return nil
+	}
+	words := tokenize(p.file.Text(stmt))
+	for i, word := range words {
+		if word == "(" {
+			return nil
+		}
+		if token.IsIdentifier(word) && (i+1 == len(words) || words[i+1] != ".") {
+			names = append(names, word)
+		}
+	}
+	return names
 }
 
 // belongsToPrevious reports whether a statement checks or undoes the one before it.
@@ -118,17 +150,20 @@ func (p *place) declared(stmt ast.Stmt) (names []string) {
 
 // price favours a check as soon as what it tests is known, and a change once all checks are past.
 func (g *gap) price(text string) float64 {
-	cost := g.cost
+	cost, words := g.cost, tokenize(text)
 	if g.present[squeeze(text)] {
 		cost += 2
 	}
 	if !strings.HasPrefix(text, "if ") && !strings.Contains(text, "defer ") {
+		if g.inert != nil && !slices.ContainsFunc(g.inert, func(word string) bool { return slices.Contains(words, word) }) {
+			cost += 1.2 // It would do the same one statement later.
+		}
 		return cost + min(0.2*float64(g.checksAhead), 0.6)
 	}
 	if g.holdsLock && strings.Contains(text, "return") && !strings.Contains(text, "Unlock") {
 		cost += 2
 	}
-	words, late := tokenize(text), 0.0
+	late := 0.0
 	if strings.Contains(text, "err := ") {
 		words = slices.DeleteFunc(words, func(word string) bool { return word == "err" })
 	}
@@ -137,10 +172,10 @@ func (g *gap) price(text string) float64 {
 			break
 		}
 		if earlier.counts {
-			late += 0.15
+			late = max(late+0.2, 0.6)
 		}
 	}
-	return cost + min(late, 1.2) + 0.3*float64(min(g.depth, 2))
+	return cost + min(late, 1.6) + 0.3*float64(min(g.depth, 2)) + g.shared
 }
 
 func squeeze(code string) string { return strings.Join(strings.Fields(code), "") }
@@ -183,8 +218,8 @@ func (v *view) effects() (options []option) {
 // updates writes assignments to what is in view.
 func (v *view) updates() (options []option) {
 	for _, t := range v.terms {
-		if !t.variable {
-			continue
+		if !t.variable || t.root == nil && (isError(t.typ) || !v.stock.written[v.file.Package.Types.Scope().Lookup(t.text)]) {
+			continue // A package-level variable that nothing assigns to is meant as a constant.
 		}
 		if strings.Contains(t.text, ".") {
 			t.cost -= v.neglect(t)

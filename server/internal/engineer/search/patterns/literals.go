@@ -23,6 +23,9 @@ func (p *place) literal(lit *ast.BasicLit, parent ast.Node) {
 		}
 		p.replace("change a constant", 1.9, lit, parent, write(n+1, 0), write(n-1, 0))
 		options = append(options, write(0, -0.3), write(1, -0.3), write(2, 0.3), write(-n, 0.5), write(n*2, 0.7), write(n*10, 0.5), write(n*100, 1))
+		for small := range int64(11) {
+			options = append(options, write(small, 1.8))
+		}
 		for _, divisor := range []int64{2, 10, 100} {
 			if n%divisor == 0 {
 				options = append(options, write(n/divisor, 0.6))
@@ -41,10 +44,13 @@ func (p *place) literal(lit *ast.BasicLit, parent ast.Node) {
 func (p *place) nearbyLiterals(lit *ast.BasicLit) (options []option) {
 	for _, site := range p.file.Sites {
 		site.Walk(func(node, _ ast.Node) {
-			if other, ok := node.(*ast.BasicLit); ok && other.Kind == lit.Kind && len(other.Value) <= 80 {
+			if other, ok := node.(*ast.BasicLit); ok && (other.Kind == token.STRING) == (lit.Kind == token.STRING) && len(other.Value) <= 80 {
 				cost := 1.0
 				if site.Owner() == p.site.Owner() {
 					cost = 0.3
+				}
+				if other.Kind != lit.Kind {
+					cost += 0.8
 				}
 				options = append(options, option{text: other.Value, cost: cost})
 			}
@@ -84,6 +90,11 @@ func (p *place) callee(expr ast.Expr, parent ast.Node) {
 		for _, member := range p.members(selector) {
 			offer(p.file.Text(selector.X)+"."+member.Name(), member.Type())
 		}
+		for _, c := range p.viewAt(expr.Pos()).functions() {
+			if strings.HasSuffix(c.text, "."+selector.Sel.Name) {
+				options = append(options, option{text: c.text, cost: 0.3 + c.cost})
+			}
+		}
 	} else {
 		for _, c := range p.viewAt(expr.Pos()).functions() {
 			offer(c.text, c.signature)
@@ -104,7 +115,10 @@ func (p *place) invocation(call *ast.CallExpr, parent ast.Node) {
 		}
 	}
 	same := func(other types.Type) bool { return types.Identical(other, typ) }
-	p.replace("reuse an existing function", 4.6, call, parent, family(p.viewAt(call.Pos()).calls(returns(same)))...)
+	if v := p.viewAt(call.Pos()); p.affords(4.6) {
+		calls := v.remember(question{kind: "calls", typ: typ}, func() []option { return family(v.calls(returns(same))) })
+		p.replace("reuse an existing function", 4.6, call, parent, calls...)
+	}
 }
 
 // swapPairs exchanges any two of the expressions that have one type.

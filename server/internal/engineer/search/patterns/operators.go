@@ -115,6 +115,9 @@ func (p *place) assignment(stmt *ast.AssignStmt) {
 		}
 		return
 	}
+	if _, plain := stmt.Lhs[0].(*ast.Ident); plain && stmt.Tok == token.ASSIGN {
+		change(3.5, token.DEFINE)
+	}
 	target := p.info.TypeOf(stmt.Lhs[0])
 	if len(stmt.Lhs) != 1 || target == nil {
 		return

@@ -18,11 +18,12 @@ type Generator struct {
 	program *program.Program
 	habits  *habits
 	stocks  map[*program.Package]*stock
+	views   map[viewpoint]*view
 }
 
 // New reads the habits of the packages, which must have been type-checked.
 func New(p *program.Program, packages map[*program.Package]bool) *Generator {
-	return &Generator{program: p, habits: readHabits(packages), stocks: map[*program.Package]*stock{}}
+	return &Generator{program: p, habits: readHabits(packages), stocks: map[*program.Package]*stock{}, views: map[viewpoint]*view{}}
 }
 
 // Edits returns the site's edits that cost no more than ceiling. Most of them type-check, and
@@ -32,7 +33,7 @@ func (g *Generator) Edits(site *program.Site, ceiling float64) []*program.Edit {
 	if g.stocks[pkg] == nil {
 		g.stocks[pkg] = g.takeStock(pkg)
 	}
-	p := &place{Generator: g, site: site, file: site.File, info: g.program.Info, stock: g.stocks[pkg], ceiling: ceiling, views: map[*types.Scope]*view{}}
+	p := &place{Generator: g, site: site, file: site.File, info: g.program.Info, stock: g.stocks[pkg], ceiling: ceiling}
 	site.Walk(func(node, parent ast.Node) {
 		if expr, ok := node.(ast.Expr); ok {
 			p.expression(expr, parent)
@@ -60,7 +61,6 @@ type place struct {
 	info    *types.Info
 	stock   *stock
 	ceiling float64
-	views   map[*types.Scope]*view
 	edits   []*program.Edit
 }
 
@@ -75,9 +75,17 @@ type option struct {
 // mostOptions bounds each family of edits at each place.
 const mostOptions = 120
 
+func cheaper(a, b option) int {
+	if a.cost != b.cost {
+		return cmp.Compare(a.cost, b.cost)
+	}
+	return cmp.Compare(a.text, b.text)
+}
+
 // cheapest keeps the cheapest options, once each.
 func cheapest(options []option) []option {
-	slices.SortStableFunc(options, func(a, b option) int { return cmp.Compare(a.cost, b.cost) })
+	options = slices.Clone(options)
+	slices.SortFunc(options, cheaper)
 	kept, seen := make([]option, 0, min(len(options), mostOptions)), map[string]bool{}
 	for _, o := range options {
 		if !seen[o.text] && len(kept) < mostOptions {
@@ -102,7 +110,7 @@ func family(options []option) []option {
 }
 
 func (p *place) emit(pattern string, cost float64, splices ...program.Splice) {
-	if cost-mostCredit > p.ceiling {
+	if !p.affords(cost) {
 		return
 	}
 	if cost += p.habits.surprise(splices); cost <= p.ceiling {
@@ -110,11 +118,14 @@ func (p *place) emit(pattern string, cost float64, splices ...program.Splice) {
 	}
 }
 
+// affords reports whether a family that starts at this cost is worth making.
+func (p *place) affords(cost float64) bool { return cost-mostCredit <= p.ceiling }
+
 // replace offers each option in node's place, in parentheses where parent needs them.
 func (p *place) replace(pattern string, cost float64, node, parent ast.Node, options ...option) {
 	old := p.file.Text(node)
 	for _, o := range options {
-		if o.text != old {
+		if o.text != old && p.affords(cost+o.cost) {
 			p.emit(pattern, cost+o.cost, p.file.Replace(node, o.within(needs(node, parent))))
 		}
 	}

@@ -36,6 +36,12 @@ func (p *place) statement(node ast.Node) {
 		if len(node.Call.Args) > 0 {
 			p.replace("defer the arguments too", 3, node, nil, option{text: "defer func() { " + p.file.Text(node.Call) + " }()"})
 		}
+	case *ast.RangeStmt:
+		if node.Value != nil {
+			p.emit("swap results", 2.2, p.file.Replace(node.Key, p.file.Text(node.Value)), p.file.Replace(node.Value, p.file.Text(node.Key)))
+		} else if node.Key != nil {
+			p.emit("swap results", 2.2, p.file.Replace(node.Key, "_, "+p.file.Text(node.Key)))
+		}
 	case *ast.GoStmt:
 		p.replace("wait for a call", 3.2, node, nil, option{text: p.file.Text(node.Call)})
 	case *ast.ExprStmt:

@@ -13,7 +13,7 @@ import (
 
 // stock is the code of a package that may be borrowed for another place in it.
 type stock struct {
-	statements, conditions []*donor
+	statements, conditions, formulas []*donor
 	// guards are the if statements that leave.
 	guards []*donor
 	uses   map[types.Object]int
@@ -50,6 +50,8 @@ func (g *Generator) takeStock(pkg *program.Package) *stock {
 					keep(&s.statements)
 				case isTest(node, parent):
 					keep(&s.conditions)
+				case isFormula(node) && g.program.Info.Types[node.(ast.Expr)].IsValue():
+					keep(&s.formulas)
 				}
 			})
 		}
@@ -95,6 +97,15 @@ func isGuard(node ast.Node) bool {
 func isMovable(node ast.Node) bool {
 	stmt, ok := node.(ast.Stmt)
 	return ok && !program.Declares(stmt) && !leaves(stmt)
+}
+
+func isFormula(node ast.Node) bool {
+	const longest = 64
+	switch node.(type) {
+	case *ast.BinaryExpr, *ast.CallExpr, *ast.IndexExpr, *ast.SliceExpr:
+		return node.End()-node.Pos() <= longest
+	}
+	return false
 }
 
 func isLogic(node ast.Node) bool {
@@ -155,6 +166,14 @@ func (v *view) borrow(d *donor, from, to token.Pos, fixed map[types.Object]strin
 	var options []option
 	for _, b := range bindings {
 		options = append(options, option{text: file.Spliced(file.Offset(from), file.Offset(to), b.splices), cost: b.cost})
+	}
+	return options
+}
+
+func (v *view) borrowExpression(d *donor) []option {
+	options := v.borrow(d, d.node.Pos(), d.node.End(), nil)
+	for i := range options {
+		options[i].binds = optionOf(d.site.File, d.node.(ast.Expr)).binds
 	}
 	return options
 }

@@ -5,7 +5,6 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
-	"strings"
 )
 
 // expression offers the edits of one expression, leaving its operands to their own turns.
@@ -46,7 +45,10 @@ func (p *place) expression(expr ast.Expr, parent ast.Node) {
 	}
 	if isBasic(value.Type, types.IsBoolean) {
 		p.condition(expr, parent)
-	} else if value.Value == nil {
+		return
+	}
+	p.surround(expr, parent, types.Default(value.Type))
+	if value.Value == nil {
 		p.extend(expr, parent, value.Type)
 	}
 }
@@ -96,7 +98,7 @@ func (p *place) role(expr ast.Expr, parent ast.Node) (string, types.Type) {
 func (p *place) substitute(expr ast.Expr, parent ast.Node, value types.TypeAndValue) {
 	old, typ := p.file.Text(expr), value.Type
 	name, wanted := p.role(expr, parent)
-	if value.IsNil() || wanted != nil && isError(wanted) {
+	if value.IsNil() || wanted != nil && is[*types.Interface](wanted) && !isAny(wanted) {
 		typ = wanted
 	}
 	if typ == nil {
@@ -115,7 +117,7 @@ func (p *place) substitute(expr ast.Expr, parent ast.Node, value types.TypeAndVa
 	}
 	v := p.viewAt(expr.Pos())
 	var options []option
-	for _, t := range slices.Concat(v.fit(types.Default(typ)), p.siblings(expr, typ)) {
+	for _, t := range slices.Concat(v.fit(types.Default(typ)), p.siblings(expr, typ), v.ofOtherTypes(expr, parent)) {
 		if isAssigned(expr, parent) && !t.variable || t.text == old || p.repeats(t.text, parent) {
 			continue
 		}
@@ -130,6 +132,33 @@ func (p *place) substitute(expr ast.Expr, parent ast.Node, value types.TypeAndVa
 	if !isAssigned(expr, parent) && !isSelected(parent) && value.Value == nil && !isBasic(typ, types.IsBoolean) {
 		p.replace("use a zero value", cost+2, expr, parent, option{text: p.zero(typ)})
 	}
+}
+
+// ofOtherTypes returns the variables that would do where the type hardly matters: in a comparison
+// with nil, or as an argument of any type.
+func (v *view) ofOtherTypes(expr ast.Expr, parent ast.Node) (terms []term) {
+	accept := func(types.Type) bool { return false }
+	switch parent := parent.(type) {
+	case *ast.BinaryExpr:
+		if expr == parent.X && v.info.Types[parent.Y].IsNil() {
+			accept = canBeNil
+		}
+	case *ast.CallExpr:
+		if signature, ok := v.info.TypeOf(parent.Fun).(*types.Signature); ok && signature.Params().Len() > 0 {
+			wanted := signature.Params().At(min(slices.Index(parent.Args, expr), signature.Params().Len()-1)).Type()
+			if rest, variadic := wanted.(*types.Slice); variadic {
+				wanted = rest.Elem()
+			}
+			accept = func(types.Type) bool { return isAny(wanted) }
+		}
+	}
+	for _, t := range v.terms {
+		if t.root != nil && t.variable && accept(t.typ) {
+			t.cost += 0.7
+			terms = append(terms, t)
+		}
+	}
+	return terms
 }
 
 // repeats reports whether a value would meet itself, as in x == x or x = x.
@@ -185,62 +214,4 @@ func (p *place) members(selector *ast.SelectorExpr) (members []types.Object) {
 		}
 	}
 	return slices.DeleteFunc(members, func(member types.Object) bool { return !p.mayName(member) })
-}
-
-// extend adds what a value may lack: a term, a sign, a copy or a pass through some function.
-func (p *place) extend(expr ast.Expr, parent ast.Node, typ types.Type) {
-	self, v := optionOf(p.file, expr), p.viewAt(expr.Pos())
-	if outer, ok := parent.(*ast.BinaryExpr); ok && (outer.Op == token.ADD || outer.Op == token.SUB) {
-		self.cost = 1 // The sum as a whole has its turn too.
-	}
-	var terms []option
-	if isBasic(typ, types.IsNumeric) {
-		one := option{text: "1"}
-		if isBasic(typ, types.IsInteger) {
-			p.replace("adjust by one", 2.6, expr, parent, join(self, token.ADD, one), join(self, token.SUB, one))
-		}
-		p.replace("negate a number", 3.6, expr, parent, option{text: "-" + self.within(token.UnaryPrec)})
-		for _, t := range v.fit(typ) {
-			if t.text != self.text {
-				terms = append(terms, join(self, token.ADD, t.option), join(self, token.SUB, t.option), join(self, token.MUL, t.plus(0.8)),
-					join(self, token.QUO, t.plus(1)), join(self, token.REM, t.plus(1.2)), join(t.plus(1.2), token.SUB, self),
-					option{text: "min(" + self.text + ", " + t.text + ")", cost: self.cost + t.cost + 1.5},
-					option{text: "max(" + self.text + ", " + t.text + ")", cost: self.cost + t.cost + 1.5})
-			}
-		}
-	}
-	if isBasic(typ, types.IsString) {
-		for _, t := range v.fit(typ) {
-			terms = append(terms, join(self, token.ADD, t.plus(0.5)), join(t.plus(0.5), token.ADD, self))
-		}
-	}
-	p.replace("add a missing term", 3.4, expr, parent, family(terms)...)
-	if is[*types.Slice](typ) || isBasic(typ, types.IsString) {
-		p.replace("add a bound", 4.4, expr, parent, option{text: self.within(token.UnaryPrec) + "[1:]"})
-	}
-	if is[*types.Slice](typ) {
-		if spelled, ok := p.program.Spell(p.file, expr.Pos(), typ); ok {
-			p.replace("copy a slice", 4, expr, parent, option{text: "append(" + spelled + "(nil), " + self.text + "...)"})
-		}
-	}
-	p.replace("pass a value through an existing function", 3.2, expr, parent, family(v.filters(self, typ))...)
-}
-
-// filters writes the calls that take a value and give back another of its type.
-func (v *view) filters(value option, typ types.Type) (options []option) {
-	same := func(other types.Type) bool { return types.Identical(other, typ) }
-	for _, c := range v.functions() {
-		if !returns(same)(c.signature.Results()) {
-			continue
-		}
-		if strings.HasPrefix(c.text, value.text+".") {
-			options = append(options, v.call(c, -1, option{})...)
-		}
-		for i := range c.signature.Params().Len() {
-			if same(c.signature.Params().At(i).Type()) {
-				options = append(options, v.call(c, i, value)...)
-			}
-		}
-	}
-	return options
 }

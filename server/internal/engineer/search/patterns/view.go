@@ -1,11 +1,14 @@
 package patterns
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"go/types"
 	"slices"
 	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/engineer/search/program"
 )
 
 // term is a value that code can name at some point.
@@ -18,28 +21,63 @@ type term struct {
 	variable, constant bool
 }
 
-// view is what can be named at one point.
+// view is what can be named at some point. Points of a block that see the same names share one,
+// and with it whatever has been worked out from it.
 type view struct {
+	// place is the first site to have this view.
 	*place
 	scope     *types.Scope
 	pos       token.Pos
 	terms     []term
 	callables []callable
 	fitting   map[types.Type][]term
-	tests     []option
+	known     map[question][]option
+}
+
+type viewpoint struct {
+	block  *program.Block
+	file   *program.File
+	newest types.Object
+}
+
+// question names a list of options that a view has made.
+type question struct {
+	kind, text string
+	typ        types.Type
+}
+
+// remember makes a list once. Its callers must not change it.
+func (v *view) remember(q question, answer func() []option) []option {
+	options, known := v.known[q]
+	if !known {
+		options = answer()
+		v.known[q] = options
+	}
+	return options
 }
 
 // viewAt returns the view from an expression of the site.
 func (p *place) viewAt(pos token.Pos) *view {
-	scope := p.file.Package.Types.Scope().Innermost(pos)
-	if p.views[scope] == nil {
-		p.views[scope] = p.look(scope, pos)
+	return p.viewFrom(p.file.Package.Types.Scope().Innermost(pos), pos)
+}
+
+func (p *place) viewFrom(scope *types.Scope, pos token.Pos) *view {
+	key := viewpoint{block: p.site.Block, file: p.file}
+	for s := scope; s != nil && s != p.info.Scopes[p.file.Syntax] && key.newest == nil; s = s.Parent() {
+		for _, name := range s.Names() {
+			if owner, object := s.LookupParent(name, pos); owner == s && (key.newest == nil || object.Pos() > key.newest.Pos()) {
+				key.newest = object
+			}
+		}
 	}
-	return p.views[scope]
+	if p.views[key] == nil {
+		p.views[key] = p.look(scope, pos)
+	}
+	return p.views[key]
 }
 
 func (p *place) look(scope *types.Scope, pos token.Pos) *view {
-	v := &view{place: p, scope: scope, pos: pos, fitting: map[types.Type][]term{}}
+	v := &view{place: p, scope: scope, pos: pos, fitting: map[types.Type][]term{}, known: map[question][]option{}}
 	body := ""
 	if p.site.Block != nil {
 		body = p.file.Text(p.site.Block.Func.Body)
@@ -149,6 +187,7 @@ func (g *Generator) locals(node ast.Node) (names []*ast.Ident) {
 
 // fit returns the terms that can stand for a value of a type.
 func (v *view) fit(want types.Type) []term {
+	const most = 40
 	terms, known := v.fitting[want]
 	if !known {
 		for _, t := range v.terms {
@@ -159,16 +198,23 @@ func (v *view) fit(want types.Type) []term {
 				terms = append(terms, t)
 			}
 		}
+		slices.SortStableFunc(terms, func(a, b term) int { return cmp.Compare(a.cost, b.cost) })
+		terms = terms[:min(len(terms), most)]
 		v.fitting[want] = terms
 	}
 	return terms
 }
 
 func fits(have, want types.Type) bool {
-	if open, ok := want.Underlying().(*types.Interface); ok && open.Empty() {
+	if isAny(want) {
 		return types.Identical(have, want)
 	}
 	return types.AssignableTo(have, want)
+}
+
+func isAny(typ types.Type) bool {
+	open, ok := typ.Underlying().(*types.Interface)
+	return ok && open.Empty()
 }
 
 // fields returns those of a struct, or of the one pointed to, that this package may name.
@@ -195,51 +241,4 @@ func (p *place) credit(object types.Object) float64 {
 
 func (p *place) mayName(object types.Object) bool {
 	return object.Name() != "_" && (object.Exported() || object.Pkg() == p.file.Package.Types)
-}
-
-func is[T types.Type](typ types.Type) bool {
-	_, ok := typ.Underlying().(T)
-	return ok
-}
-
-func isBasic(typ types.Type, kind types.BasicInfo) bool {
-	basic, ok := typ.Underlying().(*types.Basic)
-	return ok && basic.Info()&kind != 0
-}
-
-func isError(typ types.Type) bool {
-	return typ != nil && types.Identical(typ, types.Universe.Lookup("error").Type())
-}
-
-func hasLength(typ types.Type) bool {
-	return is[*types.Slice](typ) || is[*types.Map](typ) || isBasic(typ, types.IsString)
-}
-
-func canBeNil(typ types.Type) bool {
-	return is[*types.Pointer](typ) || is[*types.Interface](typ) || is[*types.Map](typ) || is[*types.Slice](typ) || is[*types.Signature](typ)
-}
-
-// zero writes a type's zero value.
-func (p *place) zero(typ types.Type) string {
-	switch {
-	case isBasic(typ, types.IsNumeric):
-		return "0"
-	case isBasic(typ, types.IsString):
-		return `""`
-	case isBasic(typ, types.IsBoolean):
-		return "false"
-	}
-	spelled := types.TypeString(typ, func(other *types.Package) string {
-		if other == p.file.Package.Types {
-			return ""
-		}
-		return other.Name()
-	})
-	if _, generic := typ.(*types.TypeParam); generic {
-		return "*new(" + spelled + ")"
-	}
-	if canBeNil(typ) || is[*types.Chan](typ) {
-		return "nil"
-	}
-	return spelled + "{}"
 }

@@ -40,6 +40,8 @@ type Func struct {
 	Body *ast.BlockStmt
 	// Sites leaves out those of nested function literals.
 	Sites []*Site
+
+	outside token.Pos
 }
 
 func (p *Program) cut(file *File) {

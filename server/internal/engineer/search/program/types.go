@@ -114,7 +114,7 @@ func (p *Program) Check(edit *Edit) bool {
 	site := edit.Site
 	at := site.Pos()
 	if site.Block != nil {
-		at = site.Block.Func.Body.Lbrace + 1
+		at = p.outside(site)
 	}
 	expr, err := parser.ParseExprFrom(p.Fset, "", edit.Unit(), parser.SkipObjectResolution)
 	if err != nil {
@@ -131,6 +131,25 @@ func (p *Program) Check(edit *Edit) bool {
 	}
 	slices.Sort(edit.Imports)
 	return true
+}
+
+// outside returns a position that sees what the start of the site's function does. At the real
+// one, a function literal would also see the names that the body goes on to declare.
+func (p *Program) outside(site *Site) token.Pos {
+	fn, top := site.Block.Func, site.File.Package.Types.Scope()
+	if fn.outside.IsValid() {
+		return fn.outside
+	}
+	fn.outside = token.Pos(p.Fset.AddFile("", -1, 1).Base())
+	copied, start := types.NewScope(top, fn.outside, fn.outside+1, ""), fn.Body.Lbrace+1
+	for scope := p.Info.Scopes[fn.Type]; scope != nil && scope != top; scope = scope.Parent() {
+		for _, name := range scope.Names() {
+			if owner, object := scope.LookupParent(name, start); owner == scope {
+				copied.Insert(object)
+			}
+		}
+	}
+	return fn.outside
 }
 
 // Spell writes a type as code at pos would, if it can be written there with the file's own imports.
