@@ -41,9 +41,9 @@ const (
 	// shadowModules would be imported in place of the test framework.
 	shadowModules names = `pytest _pytest pluggy unittest doctest iniconfig`
 
-	testFolders names = `test tests __test__ __tests__ __mocks__ __snapshots__ __fixtures__ testdata test[-_]data test[-_]files
-		test[-_]fixtures testfixtures test[-_]resources testcases test[-_]cases testsuite test[-_]suite test[-_]support
-		unittests unit[-_]test unit[-_]tests integration[-_]test integration[-_]tests functional[-_]tests e2e e2e[-_]tests`
+	testFolders names = `test tests __test__ __tests__ __mocks__ __snapshots__ __fixtures__ testdata test[\-_]data test[\-_]files
+		test[\-_]fixtures testfixtures test[\-_]resources testcases test[\-_]cases testsuite test[\-_]suite test[\-_]support
+		unittests unit[\-_]test unit[\-_]tests integration[\-_]test integration[\-_]tests functional[\-_]tests e2e e2e[\-_]tests`
 	// likelyTestFolders are test folders if they hold test files.
 	likelyTestFolders names = `testing spec specs t it checks integration acceptance regression *_tests *-tests tests_* tests-*`
 	// sourceSets are Maven's and Gradle's other test folders under src.
@@ -101,10 +101,10 @@ func testByName(name string) bool {
 	case python:
 		return names(`test_* *_test *_tests test tests`).match(stem)
 	case javascript:
-		return names(`*.test *.spec *.test-d *.cy *[-_]test *[-_]spec test[-_.]* test tests setupTests jest.setup vitest.setup`).match(stem)
+		return names(`*.test *.spec *.test-d *.cy *[\-_]test *[\-_]spec test[\-_.]* test tests setupTests jest.setup vitest.setup`).match(stem)
 	case otherCode:
 		return names(`*.t *.bats`).match(path.Base(name)) || !strings.Contains("/"+name, "/src/main/") &&
-			names(`test tests test[-_]* *[-_.]test *[-_]tests *_unittest *_spec run[-_]tests runtests *Test *Tests *IT`).match(stem)
+			names(`test tests test[\-_]* *[\-_.]test *[\-_]tests *_unittest *_spec run[\-_]tests runtests *Test *Tests *IT`).match(stem)
 	}
 	return dataFiles.match(path.Base(name)) || slices.ContainsFunc(strings.Split(path.Dir(name), "/"), dataFolders.match) && !isDocument(name)
 }

@@ -34,7 +34,7 @@ func (s *survey) followGoImports(code []string) {
 		looksLikeOne := inTestFolder || p.usesTesting || helperNames.match(folder) || !p.hasTests && (strings.HasSuffix(folder, "test") ||
 			// Nothing outside can import an internal package, so one that has no tests of its own and
 			// serves other packages' tests has no other use.
-			hasFolder(dir+"/", "internal") && !slices.ContainsFunc(p.byTests, func(by string) bool { return !packages[by].hasSource }))
+			hasFolder(dir+"/", "internal") && !slices.ContainsFunc(p.byTests, func(by string) bool { return !packages[by].hasSource || s.inTestFolder(by+"/_", 0) }))
 		verdicts[dir] = false
 		verdicts[dir] = inTestFolder && p.isMain || dir != "." && looksLikeOne && (inTestFolder || len(p.byTests)+len(p.bySource) > 0) &&
 			!slices.ContainsFunc(p.bySource, func(by string) bool { return !isHelper(by, depth+1) })

@@ -58,7 +58,8 @@ func (s *survey) findProduct(name string, bySources, subjects map[string]bool) {
 		})
 	case s.inTestFolder(name, 0):
 	case isPackaged && (module == "test" || module == "tests"):
-		s.product[name] = bySources[module] || subjects[module] && !bytes.Contains(s.read(name), []byte("def test_"))
+		siblings := slices.DeleteFunc(slices.Clone(s.sources), func(other string) bool { return path.Dir(other) != dir })
+		s.product[name] = s.imported(siblings)[module] || subjects[module] && !bytes.Contains(s.read(name), []byte("def test_"))
 	case language(name) == javascript && !names(`*.test *.spec`).match(module):
 		s.product[name] = bySources[module] && !bytes.Contains(s.read(name), []byte("assert"))
 	}

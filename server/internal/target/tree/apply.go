@@ -176,6 +176,10 @@ func (p *patcher) applyText(f *gitdiff.File, old File, crlf bool) ([]byte, error
 				}
 			}
 		}
+		// This is how a patch fills an empty file. Only the content's id can show that it means another.
+		if fragment.OldPosition == 0 && len(lines) > 0 && (f.OldOIDPrefix == "" || !strings.HasPrefix(blobID(&old), f.OldOIDPrefix)) {
+			return nil, errors.New("the hunk for an empty file does not match")
+		}
 		expected, replacement := sides(fragment)
 		at, err := p.find(fragment, expected, lines, used)
 		if err != nil {

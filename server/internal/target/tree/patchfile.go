@@ -102,7 +102,7 @@ func parseCommit(message string) (commit, error) {
 	var clean strings.Builder
 	unprefixed := false
 	for line := range strings.Lines(message) {
-		if strings.HasSuffix(line, " @@\r\n") && strings.HasPrefix(line, "@@ -") || strings.HasSuffix(line, "\r\n") && strings.HasPrefix(line, "diff --git ") {
+		if strings.HasSuffix(line, "\r\n") && (strings.HasPrefix(line, "@@ -") || strings.HasPrefix(line, "diff --git ")) {
 			c.crlf = true
 		}
 		if names, ok := strings.CutPrefix(strings.TrimRight(line, "\r\n"), "diff --git "); ok {

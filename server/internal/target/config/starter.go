@@ -1,0 +1,160 @@
+package config
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/target/tree"
+)
+
+const starterHead = "# How Patchlane builds and tests this project. Every setting is in docs/targets.md.\n"
+
+const starterTail = `
+# Tests that no engineer sees. The folder's files are laid over the project to judge a patch.
+# held_out: .held-out
+
+# Tests, their data, and build and CI files are already out of a patch's reach. To add more:
+# protected: [migrations/**]
+`
+
+const (
+	goStarter = `runner: go
+# go: {tags: [integration], race: true}
+`
+	pytestStarter = `runner: pytest
+# The requirements that the project declares are installed. To add others:
+# python: {requirements: [pytest-asyncio]}
+# test: {args: [-m, not slow]}
+`
+	nodeStarter = `runner: node
+# Flags and files come from the test script in package.json. To choose others:
+# test: {args: [--import=tsx], files: [test/**/*.test.ts]}
+`
+	mavenStarter = `# Only prepare has the network. It asks for no real test, but makes Maven fetch all that tests need.
+prepare: mvn -B -q test '-Dtest=*#noSuchTest' -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false
+build: mvn -B -q -o test-compile
+test:
+  command: mvn -B -q -o test -Dmaven.test.failure.ignore=true
+  report: "**/target/surefire-reports/TEST-*.xml"
+`
+	cargoStarter = `# Only prepare has the network.
+prepare:
+  - mkdir -p "$CARGO_HOME"
+  - cargo vendor --respect-source-config "$PREPARED/vendor" > /tmp/sources.toml; mv /tmp/sources.toml "$CARGO_HOME/config.toml"
+build: cargo test --workspace --no-run
+test:
+  command: cargo test --workspace --no-fail-fast 2>&1
+  format: cargo
+env: {CARGO_TARGET_DIR: /scratch/target}
+`
+	cmakeStarter = `build:
+  - cmake -S . -B /scratch/cmake
+  - cmake --build /scratch/cmake --parallel 4
+test:
+  command: ctest --test-dir /scratch/cmake --output-junit /scratch/report.xml
+  report: /scratch/report.xml
+`
+	makeStarter = `# Check these commands. The tests must print TAP ("1..2", "ok 1 - name", "not ok 2 - name"), or
+# write JUnit XML to a file that test.report names.
+# prepare: the command that downloads dependencies; only it has the network
+build: make
+test:
+  command: make -s %s
+  format: tap
+`
+)
+
+// Starter returns a short, commented patchlane.yaml for a tree.
+func Starter(base *tree.Tree) string { return starterHead + starterBody(base) + starterTail }
+
+func starterBody(base *tree.Tree) string {
+	runner, _ := detect(base)
+	known := map[string]string{RunnerGo: goStarter, RunnerPytest: pytestStarter, RunnerNode: nodeStarter}
+	makefile, _ := base.File("Makefile")
+	switch script := npmStarter(base); {
+	case runner != "":
+		return known[runner]
+	case base.Has("pom.xml"):
+		return mavenStarter
+	case base.Has("Cargo.toml"):
+		return cargoStarter
+	case script != "":
+		return script
+	case base.Has("CMakeLists.txt"):
+		return cmakeStarter
+	case slices.ContainsFunc(base.Paths(), func(name string) bool { return strings.HasSuffix(name, "_test.go") }):
+		return goStarter
+	case strings.Contains(string(makefile.Data), "\ncheck:") && !strings.Contains(string(makefile.Data), "\ntest:"):
+		return fmt.Sprintf(makeStarter, "check")
+	case base.Has("package.json") && !base.Has("Makefile"):
+		return nodeStarter
+	}
+	return fmt.Sprintf(makeStarter, "test")
+}
+
+// npmStarter keeps the arguments that the project's own test script gives its runner.
+func npmStarter(base *tree.Tree) string {
+	const report = "/scratch/report.xml"
+	reporters := map[string]string{
+		"jest":   "--ci --coverage=false --reporters=jest-junit",
+		"vitest": "--run --coverage.enabled=false --reporter=junit --outputFile=" + report,
+		"mocha":  "--no-bail --reporter xunit --reporter-option output=" + report,
+		"ava":    "--tap",
+		"tap":    "--reporter=tap",
+		"tape":   "",
+	}
+	scripts := Scripts(base)
+	for _, name := range []string{"test", "test:unit", "unit", "tests-only", "test-only"} {
+		for command := range strings.FieldsFuncSeq(scripts[name], func(r rune) bool { return strings.ContainsRune("&|;", r) }) {
+			words := strings.Fields(command)
+			at := slices.IndexFunc(words, func(word string) bool { _, known := reporters[word]; return known })
+			if at < 0 {
+				continue
+			}
+			tool, install, settings := words[at], NpmInstall(base, false)[2], "  format: tap\n"
+			// Variables stay, and wrappers such as nyc and cross-env go.
+			line := slices.DeleteFunc(words[:at:at], func(word string) bool { return !strings.Contains(word, "=") || word[0] == '-' })
+			line = append(line, withoutReporter(words[at:])...)
+			if strings.Contains(reporters[tool], "unit") {
+				settings = "  report: " + report + "\n"
+			}
+			if tool == "jest" {
+				install += "; npm install --no-save --legacy-peer-deps jest-junit"
+				settings += "env: {JEST_JUNIT_OUTPUT_FILE: " + report + `, JEST_JUNIT_SUITE_NAME: "{filepath}", JEST_JUNIT_CLASSNAME: "{classname}", JEST_JUNIT_TITLE: "{title}"}` + "\n"
+			}
+			if scripts["build"] != "" {
+				settings += "# If the tests import built files:\n# build: npm run build\n"
+			}
+			return fmt.Sprintf("# Only prepare has the network.\nprepare: %s\ntest:\n  command: %s\n%s",
+				install, quoted(strings.TrimSpace(strings.Join(line, " ")+" "+reporters[tool])), settings)
+		}
+	}
+	return ""
+}
+
+func withoutReporter(words []string) []string {
+	var kept []string
+	for i := 0; i < len(words); i++ {
+		switch flag, _, joined := strings.Cut(words[i], "="); flag {
+		case "-R", "--reporter", "--reporters":
+			if !joined {
+				i++
+			}
+		case "--bail", "-b", "--watch", "--watchAll", "--coverage", "--run", "--ci":
+		default:
+			kept = append(kept, words[i])
+		}
+	}
+	return kept
+}
+
+// quoted returns a line as a YAML string, plain where it can be.
+func quoted(line string) string {
+	if !strings.Contains(line, ": ") && !strings.Contains(line, " #") {
+		return line
+	}
+	encoded, _ := json.Marshal(line)
+	return string(encoded)
+}
