@@ -157,6 +157,7 @@ func (l *layout) addSource() {
 		l.fail(err)
 		l.exact("reproducer.diff", []byte(added.GetDiff()))
 	}
+	l.addWall()
 	if patched, err := tree.Apply(frozen, diff); err == nil {
 		l.addScripts(frozen, patched)
 	}

@@ -160,7 +160,7 @@ func (f *Follower) read(s *segment, batch *Batch, now time.Time) (bool, error) {
 	if info, err := s.file.Stat(); err == nil && !strings.HasSuffix(s.name, ".gz") {
 		s.info = info
 	}
-	s.Modified = s.info.ModTime()
+	s.touch(s.info)
 	if s.parsed == 0 {
 		if err := checkIsText(chunk[:n]); err != nil {
 			return false, err

@@ -57,32 +57,60 @@ func (f *Follower) adopt(found logFile, isHistory bool) error {
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(f.state.Segments, func(s *segment) bool {
-		return s.hasRows() && headOf(io.NewSectionReader(file, 0, headBytes), s.Offset) == s.Head
-	})
-	s := &segment{Head: headOf(file, 0)}
-	if i >= 0 {
-		s = f.state.Segments[i]
-	}
 	info, err := file.Stat()
 	if err != nil {
 		return errors.Join(err, file.Close())
 	}
-	// The log was replaced by a longer copy of itself, as an editor or rsync does.
-	replaced := found.path == f.log && info.Size() >= s.Offset
-	switch {
-	case i >= 0 && info.Size() < s.Offset && found.path == f.log:
-		s, i = &segment{Head: headOf(file, 0)}, -1
-	case i >= 0 && (s.file != nil && !replaced || info.Size() < s.Offset), i < 0 && isHistory:
+	s := f.segmentOf(file)
+	if s != nil && found.path == f.log && info.Size() < s.Offset {
+		s = nil
+	}
+	if s != nil {
+		s.touch(found.info)
+	}
+	if s == nil && isHistory || s != nil && !f.supersedes(found.path, info.Size(), s) {
 		f.passedOver[found.path] = found.info
 		return file.Close()
 	}
-	s.close()
-	s.name, s.info, s.file = found.path, found.info, file
-	if i < 0 {
+	if s == nil {
+		s = &segment{Head: headOf(file, 0)}
 		f.state.Segments = append(f.state.Segments, s)
 	}
+	s.close()
+	s.name, s.info, s.file = found.path, found.info, file
 	return nil
+}
+
+// segmentOf returns the segment that a file begins like, or nil. Two copies that were both found
+// before either was read are two segments, and the one that got further stands for both.
+func (f *Follower) segmentOf(file *os.File) (furthest *segment) {
+	begins := func(s *segment) bool {
+		return s.hasRows() && headOf(io.NewSectionReader(file, 0, headBytes), s.Offset) == s.Head
+	}
+	for _, s := range f.state.Segments {
+		if begins(s) && (furthest == nil || s.Offset > furthest.Offset) {
+			furthest = s
+		}
+	}
+	f.state.Segments = slices.DeleteFunc(f.state.Segments, func(s *segment) bool { return s != furthest && s.file == nil && begins(s) })
+	return furthest
+}
+
+// supersedes reports whether a copy of a segment's content is the one to read from now on: it is
+// the log itself, as after rsync or an editor, or it holds more than the copy that is open.
+func (f *Follower) supersedes(path string, size int64, s *segment) bool {
+	if s.file == nil || path == f.log {
+		return size >= s.Offset
+	}
+	open, err := s.file.Stat()
+	return err != nil || f.rotated(s) && size > open.Size()
+}
+
+// touch keeps the latest time of any copy, so that all of them are history once the segment is.
+func (s *segment) touch(copied fs.FileInfo) {
+	if copied.ModTime().After(s.Modified) {
+		s.Modified = copied.ModTime()
+	}
 }
 
 // hasRows is false for a file whose head, a CSV header alone, could be any file's.

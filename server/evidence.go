@@ -1,0 +1,121 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/patchlane/patchlane/server/internal/evidence"
+	"github.com/patchlane/patchlane/server/internal/store"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
+)
+
+// What checking and repeating a bundle give to commands.
+type (
+	Inspection = evidence.Inspection
+	Repetition = evidence.Repetition
+)
+
+// EvidenceOptions names a bundle and who is trusted to sign one.
+type EvidenceOptions struct {
+	// Bundle may be "-" for standard input.
+	Bundle string
+	// Keys are files of public keys. Without any, this installation's own key is trusted.
+	Keys []string
+	// HeldOut is a folder of the held-out files that the bundle left out.
+	HeldOut string
+	// Online lets a bundle from a signer who is not trusted fetch its dependencies.
+	Online   bool
+	Progress func(string)
+}
+
+// PublicKey returns, as PEM, the key with which others can check this installation's bundles.
+func PublicKey(ctx context.Context, cfg Config) ([]byte, error) {
+	key, err := ownKey(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return key.PEM(), nil
+}
+
+func ownKey(ctx context.Context, cfg Config) (key evidence.PublicKey, err error) {
+	err = withStore(ctx, cfg, func(s *store.Store) error {
+		signer, err := loadSigner(ctx, cfg, s)
+		if err == nil {
+			key = signer.PublicKey
+		}
+		return err
+	})
+	return key, err
+}
+
+func (o EvidenceOptions) trusted(ctx context.Context, cfg Config) ([]evidence.PublicKey, error) {
+	if len(o.Keys) == 0 {
+		// Someone who only checks other people's bundles needs no data folder.
+		if _, err := os.Stat(filepath.Join(cfg.DataDir, "patchlane.db")); err != nil && cfg.Database == "" && cfg.SigningKeyFile == "" {
+			return nil, nil //nolint:nilerr // With no installation there is no key of its own.
+		}
+		key, err := ownKey(ctx, cfg)
+		return []evidence.PublicKey{key}, err
+	}
+	keys := make([]evidence.PublicKey, len(o.Keys))
+	for i, path := range o.Keys {
+		encoded, err := os.ReadFile(path)
+		if err == nil {
+			keys[i], err = evidence.LoadPublicKey(encoded)
+		}
+		if err != nil {
+			return nil, badInput(fmt.Errorf("--key %s: %w", path, err))
+		}
+	}
+	return keys, nil
+}
+
+// CheckEvidence compares a bundle with its signed manifest.
+func CheckEvidence(ctx context.Context, cfg Config, options EvidenceOptions) (*Inspection, error) {
+	keys, err := options.trusted(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	file, err := openInput(options.Bundle)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	inspection, err := evidence.Check(file, keys)
+	return inspection, badInput(err)
+}
+
+// RerunEvidence checks a bundle and, if it is intact, repeats its proof in sandboxes with no server.
+func RerunEvidence(ctx context.Context, cfg Config, options EvidenceOptions) (*Inspection, *Repetition, error) {
+	keys, err := options.trusted(ctx, cfg)
+	if err != nil {
+		return nil, nil, err
+	}
+	file, err := openInput(options.Bundle)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer file.Close()
+	bundle, inspection, err := evidence.Open(file, keys)
+	if bundle == nil {
+		return inspection, nil, badInput(err)
+	}
+	rerun := evidence.RerunOptions{Online: options.Online || inspection.Trusted, Progress: options.Progress}
+	if options.HeldOut != "" {
+		if rerun.HeldOut, err = tree.FromDir(options.HeldOut); err != nil {
+			return nil, nil, badInput(err)
+		}
+	}
+	sandboxes, err := newSandboxProvider(cfg.Sandbox, cfg.CacheDir)
+	if err != nil {
+		return nil, nil, err
+	}
+	repetition, err := bundle.Rerun(ctx, sandboxes, rerun)
+	if errors.Is(err, evidence.ErrCannotRerun) {
+		err = badInput(err)
+	}
+	return inspection, repetition, err
+}

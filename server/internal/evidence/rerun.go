@@ -1,0 +1,140 @@
+package evidence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/verify"
+)
+
+// ErrCannotRerun marks a bundle with no proof in it, or held-out files that are not its own.
+var ErrCannotRerun = errors.New("the proof cannot be run again")
+
+// RerunOptions says what a re-run may use.
+type RerunOptions struct {
+	// HeldOut supplies the held-out files that the bundle left out.
+	HeldOut *tree.Tree
+	// Online lets the bundle's prepare steps reach the registries, with this user's settings.
+	Online bool
+	// Progress, if set, takes a line for each step.
+	Progress func(string)
+}
+
+// Repetition is what a re-run measured, beside what the bundle recorded.
+type Repetition struct {
+	Recorded, Measured *pb.Verification
+	// NotRepeated names each proof of the recorded verdict that was not measured again, and why.
+	NotRepeated []string
+}
+
+// Rerun repeats the proof of the bundle's last patch with the verifier that made it. Whatever stops
+// it from measuring makes the verdict inconclusive, and is no error.
+func (b *Bundle) Rerun(ctx context.Context, provider sandbox.Provider, options RerunOptions) (*Repetition, error) {
+	c := b.contents
+	if c.Reproduction == nil || b.patch == nil || c.Incident.GetVerification() == nil {
+		return nil, fmt.Errorf("%w: the incident ended before any patch was judged", ErrCannotRerun)
+	}
+	if options.HeldOut != nil {
+		if options.HeldOut.Digest() != c.Incident.GetBase().GetHeldOutSha256() {
+			return nil, fmt.Errorf("%w: these are not the held-out files that the incident used", ErrCannotRerun)
+		}
+		c.HeldOut = options.HeldOut
+	}
+	if options.Progress == nil {
+		options.Progress = func(string) {}
+	}
+	withheld := c.HeldOut == nil && c.Incident.GetBase().GetHeldOutSha256() != ""
+	measured, err := b.measure(ctx, withPacked(provider, b.dependencies, options.Online), c, withheld, options)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err != nil {
+		measured = &pb.Verification{Verdict: pb.Verdict_VERDICT_INCONCLUSIVE, Reason: err.Error()}
+	}
+	return compare(c.Incident.GetVerification(), measured, withheld), nil
+}
+
+func (b *Bundle) measure(ctx context.Context, provider sandbox.Provider, c Contents, withheld bool, options RerunOptions) (*pb.Verification, error) {
+	subject, err := c.target()
+	if err != nil {
+		return nil, err
+	}
+	patched, err := tree.Apply(subject.Base, b.patch)
+	if err != nil {
+		return nil, err
+	}
+	if withheld {
+		// What the target requires is named as not repeated, so the rest is still worth measuring.
+		subject.Config.Require = nil
+	}
+	lab, err := target.Prepare(ctx, provider, subject, options.Progress)
+	if err != nil && !options.Online {
+		err = fmt.Errorf("%w\nThe bundle's signer is not trusted, so it was not given the network: pass --key or --online, or ask for a bundle with its dependencies", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	emit := func(event *pb.Event) { options.Progress(event.GetSummary()) }
+	reproduction, err := verify.Reproduce(ctx, lab, c.Reproducer(), emit)
+	if err != nil {
+		return nil, err
+	}
+	if reproduction.Reading != pb.Reading_READING_RED {
+		return nil, fmt.Errorf("the bug did not show again: %s", reproduction.Reason)
+	}
+	judge := func() *pb.Verification {
+		verifier := verify.Begin(ctx, verify.Inputs{Lab: lab, Reproduction: reproduction, HeldOut: c.HeldOut, Original: c.Base, Emit: emit})
+		defer verifier.Close()
+		return verifier.Judge(ctx, patched)
+	}
+	measured := judge()
+	if withheld && statusOf(measured, pb.ProofKind_PROOF_KIND_REPLAY) == pb.ProofStatus_PROOF_STATUS_INCONCLUSIVE {
+		// The replay's driver or its traffic is among the held-out files.
+		subject.Config.Replay = nil
+		measured = judge()
+	}
+	return measured, nil
+}
+
+func statusOf(v *pb.Verification, kind pb.ProofKind) pb.ProofStatus {
+	if i := slices.IndexFunc(v.GetProofs(), func(p *pb.Proof) bool { return p.Kind == kind }); i >= 0 {
+		return v.Proofs[i].Status
+	}
+	return pb.ProofStatus_PROOF_STATUS_NOT_RUN
+}
+
+func compare(recorded, measured *pb.Verification, withheld bool) *Repetition {
+	r := &Repetition{Recorded: recorded, Measured: measured, NotRepeated: []string{}}
+	settled := func(status pb.ProofStatus) bool {
+		return status == pb.ProofStatus_PROOF_STATUS_HELD || status == pb.ProofStatus_PROOF_STATUS_FAILED
+	}
+	unanswered := false
+	for _, proof := range recorded.GetProofs() {
+		now := statusOf(measured, proof.Kind)
+		needsHeldOut := withheld && now == pb.ProofStatus_PROOF_STATUS_ABSENT
+		if settled(now) || proof.Status == pb.ProofStatus_PROOF_STATUS_ABSENT || !settled(proof.Status) && !needsHeldOut {
+			continue
+		}
+		why := "it could not be measured here"
+		if needsHeldOut {
+			why = "it needs the held-out files, which the bundle leaves out"
+			i := slices.IndexFunc(measured.Proofs, func(p *pb.Proof) bool { return p.Kind == proof.Kind })
+			measured.Proofs[i].Status, measured.Proofs[i].Detail = pb.ProofStatus_PROOF_STATUS_NOT_RUN, "The bundle leaves out the held-out files."
+		}
+		r.NotRepeated = append(r.NotRepeated, proofName(proof.Kind)+": "+why)
+		unanswered = unanswered || proof.Status != pb.ProofStatus_PROOF_STATUS_HELD
+	}
+	// Leaving out the very proof that a patch failed must never turn it into a verified one.
+	if unanswered && measured.Verdict == pb.Verdict_VERDICT_VERIFIED {
+		measured.Verdict, measured.Strength = pb.Verdict_VERDICT_INCONCLUSIVE, pb.Strength_STRENGTH_UNSPECIFIED
+		measured.Reason = "The recorded verdict rests on a proof that could not be repeated."
+	}
+	dropOutput(measured.Legs)
+	return r
+}
