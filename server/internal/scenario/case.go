@@ -83,6 +83,11 @@ func readCase(cases *tree.Tree, id string, project *tree.Tree) (*Case, error) {
 		return nil, err
 	}
 	c.ID, c.Incident, c.HeldOut = id, cases.Sub(path.Join(id, incidentDir)), cases.Sub(path.Join(id, heldOutDir))
+	for _, part := range []string{incidentDir, heldOutDir} {
+		if misnamed := path.Join(id, part[1:]); cases.HasDir(misnamed) {
+			return nil, fmt.Errorf("%s is not read: name it %s", misnamed, part)
+		}
+	}
 	if err := c.resolve(project); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -99,6 +104,8 @@ func (c *Case) resolve(project *tree.Tree) error {
 		return errors.New("tests must name the tests that the bug fails")
 	case c.Symptom.Title == "":
 		return errors.New("symptom.title is missing")
+	case c.HeldOut.Len() == 0:
+		return fmt.Errorf("%s holds no tests, and a fix is scored by them", heldOutDir)
 	case len(c.Variants) == 0 || slices.Contains(c.Variants, nil):
 		return errors.New("variants must list at least one variant, and no empty entry")
 	case c.Variants[0].ID != DefaultVariant:
@@ -134,6 +141,8 @@ func (v *Variant) place(project *tree.Tree) error {
 		return errors.New("an id may hold only a-z, 0-9 and dashes")
 	case !ok || file.Mode == tree.Symlink:
 		return fmt.Errorf("the project has no file %q", v.File)
+	case v.Case.Incident.Has(v.File):
+		return fmt.Errorf("%s holds %s, which would replace the edit", incidentDir, v.File)
 	case v.Find == "" || v.Find == v.Replace:
 		return errors.New("find must be set, and differ from replace")
 	case v.RootCause == "":

@@ -37,10 +37,13 @@ func newCatalog(target string, project, cases *tree.Tree) (*Catalog, error) {
 	c := &Catalog{Target: target, Project: project, sharedHeldOut: cases.Sub(heldOutDir)}
 	for _, name := range cases.Paths() {
 		id, rest, _ := strings.Cut(name, "/")
+		if rest == "" || strings.ContainsAny(id[:1], "._") {
+			continue
+		}
+		if !cases.Has(path.Join(id, caseFile)) {
+			return nil, fmt.Errorf("the folder %s has no %s; start its name with _ if it is no case", id, caseFile)
+		}
 		if rest != caseFile {
-			if rest != "" && !strings.ContainsAny(id[:1], "._") && !cases.Has(path.Join(id, caseFile)) {
-				return nil, fmt.Errorf("the folder %s has no %s; start its name with _ if it is no case", id, caseFile)
-			}
 			continue
 		}
 		one, err := readCase(cases, id, project)

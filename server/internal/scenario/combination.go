@@ -82,11 +82,9 @@ type Layout struct {
 // Lay lays a combination out, whether or not it is allowed.
 func (c *Catalog) Lay(bugs Combination) (layout Layout, err error) {
 	layout.Fixed, layout.HeldOut = c.Project, c.sharedHeldOut
-	broken, err := bugs.Break(c.Project)
-	if err != nil {
+	if layout.Tree, err = bugs.Break(c.Project); err != nil {
 		return Layout{}, err
 	}
-	layout.Tree = broken
 	for _, v := range bugs {
 		if layout.Tree, err = layout.Tree.Overlay(v.Case.Incident); err != nil {
 			return Layout{}, err
@@ -97,9 +95,6 @@ func (c *Catalog) Lay(bugs Combination) (layout Layout, err error) {
 		if layout.HeldOut, err = layout.HeldOut.Overlay(v.Case.HeldOut); err != nil {
 			return Layout{}, err
 		}
-	}
-	if layout.HeldOut.Len() == 0 {
-		layout.HeldOut = nil
 	}
 	return layout, nil
 }
