@@ -2,7 +2,8 @@
 # Usage: apply.sh [DIR]
 # Applies the reproducer and the patch, only to the very tree on which they were verified.
 set -e
-bundle=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd -P)
+[[ $0 == */* ]] && bundle=${0%/*} || bundle=.
+bundle=$(CDPATH='' cd -- "$bundle" && pwd -P)
 . "$bundle/common.sh"
 cd -P -- "${1:-.}"
 

@@ -2,7 +2,8 @@
 # Usage: rollback.sh [DIR]
 # Undoes apply.sh byte for byte, only on a tree that has not changed since.
 set -e
-bundle=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd -P)
+[[ $0 == */* ]] && bundle=${0%/*} || bundle=.
+bundle=$(CDPATH='' cd -- "$bundle" && pwd -P)
 . "$bundle/common.sh"
 cd -P -- "${1:-.}"
 

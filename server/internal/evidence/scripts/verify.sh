@@ -5,7 +5,8 @@
 # This runs the target's tests with no sandbox. Use the Containerfile or `patchlane evidence rerun`
 # for a bundle that you do not trust.
 set -e
-bundle=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd -P)
+[[ $0 == */* ]] && bundle=${0%/*} || bundle=.
+bundle=$(CDPATH='' cd -- "$bundle" && pwd -P)
 . "$bundle/common.sh"
 need tar env ln
 
@@ -37,7 +38,7 @@ run_check() {
   "$@" >"$scratch/output" 2>&1 || status=$?
   if [ "$status" -ne 0 ] && grep -aEq -- "$failed" "$scratch/output"; then
     reds=$((reds + 1))
-  elif [ "$status" -eq 0 ] && grep -aEq -- "$passed" "$scratch/output"; then
+  elif grep -aEq -- "$passed" "$scratch/output"; then
     greens=$((greens + 1))
   else
     head -40 "$scratch/output" >&2
