@@ -255,3 +255,17 @@ func TestRepeatsAndDuplicatesRaiseOneIncident(t *testing.T) {
 		t.Errorf("another reporter got %v", joined)
 	}
 }
+
+func TestAPublicDemoRunsEachCaseOnce(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, noWorkers)
+	_, err := s.Admin.TriggerIncident(t.Context(), headlineRequest())
+	succeed(t, err)
+	s.Config.PublicDemo = true
+	s.Restart()
+	s.Restart()
+	list, err := servertest.Dial(t, s.URL, "").ListIncidents(t.Context(), &pb.ListIncidentsRequest{})
+	if succeed(t, err); len(list.GetIncidents()) != 12 {
+		t.Errorf("a visitor sees %d incidents", len(list.GetIncidents()))
+	}
+}

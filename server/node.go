@@ -56,7 +56,7 @@ func newNode(ctx context.Context, cfg Config, private bool) (_ *node, err error)
 		return nil, errors.Join(err, n.door.Close())
 	}
 	for _, wire := range []func(context.Context) error{
-		n.wireTelemetry, n.wirePipeline, n.wireService, n.wireBenchmarks, n.wireDelivery, n.wireMonitors,
+		n.wireTelemetry, n.wirePipeline, n.wireService, n.wireBenchmarks, n.wireDelivery, n.wireMonitors, n.wirePublicDemo,
 	} {
 		if err := wire(ctx); err != nil {
 			return nil, errors.Join(err, n.door.Close(), n.store.Close())

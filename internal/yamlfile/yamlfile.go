@@ -46,10 +46,20 @@ func Decode(name string, data []byte, into any) error {
 	return nil
 }
 
-// checkShape refuses what would make the parser's work grow faster than the file.
+// checkShape refuses what the parser would drop, and what would make its work grow faster than the file.
 func checkShape(data []byte) error {
 	depth, dashes, aliases := 0, 0, 0
+	started, ended := false, false
 	for _, t := range lexer.Tokenize(string(data)) {
+		switch t.Type {
+		case token.CommentType:
+		case token.DocumentHeaderType, token.DocumentEndType:
+			ended = started
+		default:
+			if started = true; ended {
+				return fmt.Errorf("line %d starts a second document; the file must hold one", t.Position.Line)
+			}
+		}
 		if t.Type == token.SequenceEntryType {
 			dashes++
 		} else {

@@ -13,7 +13,7 @@ import (
 func TestFilesAsEditorsSaveThem(t *testing.T) {
 	const clean = "title: café\ndescription: |\n  a\n  b\n"
 	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
-	for _, saved := range []string{clean, "\uFEFF" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), wide, `{"title": "caf\u00e9", "description": "a\nb\n"}`} {
+	for _, saved := range []string{clean, "# a note\n---\n" + clean + "...\n", "\uFEFF" + clean, strings.ReplaceAll(clean, "\n", "\r\n"), wide, `{"title": "caf\u00e9", "description": "a\nb\n"}`} {
 		var got pb.Finding
 		if err := yamlfile.DecodeProto("f", []byte(saved), &got); err != nil || got.GetTitle() != "café" || got.GetDescription() != "a\nb\n" {
 			t.Errorf("%q: %v, %v", saved, &got, err)
@@ -27,6 +27,7 @@ func TestMistakesNameTheirCause(t *testing.T) {
 		"name: a\nname: b\n":                             "f:2: ",
 		"name: " + strings.Repeat("[", 100_000):          "nested deeper",
 		"name: &a x\n" + strings.Repeat("k: *a\n", 1000): "aliases",
+		"name: a\n---\nname: b\n":                        "line 3 starts a second document",
 		"name: caf\xe9\n":                                "f:1: the text is not UTF-8",
 	} {
 		var into struct{ Name string }

@@ -5,6 +5,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/pipeline"
+	"github.com/patchlane/patchlane/server/internal/scenario"
 )
 
 // TriggerIncident raises an incident from a finding or a scenario.
@@ -34,14 +35,21 @@ func (s *Service) subject(ctx context.Context, req *pb.TriggerIncidentRequest) (
 		}
 		return s.Pipeline.TargetSubject(ctx, finding)
 	}
+	if err := allowTarget(ctx, scenario.DemoTarget); err != nil {
+		return nil, err
+	}
+	return s.ScenarioSubject(req.GetScenario())
+}
+
+// ScenarioSubject turns a scenario into an ordinary finding with its trees.
+func (s *Service) ScenarioSubject(bugs *pb.Scenario) (*pipeline.Subject, error) {
 	catalog, err := s.Catalog()
 	if err != nil {
 		return nil, err
 	}
-	built, err := catalog.Build(req.GetScenario())
+	built, err := catalog.Build(bugs)
 	if err != nil {
 		return nil, err
 	}
-	subject := &pipeline.Subject{Finding: built.Finding, Scenario: built.Scenario, Tree: built.Tree, HeldOut: built.HeldOut}
-	return subject, allowTarget(ctx, built.Finding.GetTarget())
+	return &pipeline.Subject{Finding: built.Finding, Scenario: built.Scenario, Tree: built.Tree, HeldOut: built.HeldOut}, nil
 }

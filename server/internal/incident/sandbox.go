@@ -9,8 +9,11 @@ import (
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 )
 
-// SandboxCreated adds a sandbox to the incident.
+// SandboxCreated adds a sandbox to the incident, once.
 func (c *Change) SandboxCreated(box *pb.Sandbox) {
+	if c.sandbox(box.GetId()) != nil {
+		return
+	}
 	c.Incident.Sandboxes = append(c.Incident.Sandboxes, proto.CloneOf(box))
 	c.Emit(&pb.Event{
 		Time:    box.GetCreateTime(),

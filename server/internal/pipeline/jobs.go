@@ -70,8 +70,8 @@ type worker struct {
 // Work returns an error only when the outcome could not be stored, and River then tries again.
 func (w *worker) Work(ctx context.Context, job *river.Job[runArgs]) error {
 	p := w.pipeline
-	p.runs.Add(1)
-	defer p.runs.Done()
+	p.working.Store(job.ID, true)
+	defer p.working.Delete(job.ID)
 	own, err := p.Store.Claim(ctx, job.Args.IncidentID, job.ID)
 	if err == nil {
 		err = p.work(ctx, job.Args.IncidentID, own)

@@ -63,8 +63,8 @@ type Pipeline struct {
 	queue string
 	// queued is the depth of the queue as of the last beat, plus this node's triggers since.
 	queued atomic.Int64
-	// runs counts the runs in progress, so that stopping can wait for their sandboxes to go.
-	runs sync.WaitGroup
+	// working holds the ids of the jobs that this node is running.
+	working sync.Map
 }
 
 // New returns a pipeline that takes triggers at once, and works on them once Run is called.
