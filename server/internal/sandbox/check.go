@@ -47,6 +47,12 @@ func (l Limits) Filled() Limits {
 	}
 }
 
+// Describe puts the limits into words for Info. by names what holds memory and processes to theirs.
+func (l Limits) Describe(by string) string {
+	return fmt.Sprintf("%s and %s of output a command; %s of memory and %d processes, by %s; %s of disk, by a watchdog",
+		l.Time, Size(l.OutputBytes), Size(l.MemoryBytes), l.Processes, by, Size(l.DiskBytes))
+}
+
 // Size spells a number of bytes as a limit is usually written.
 func Size(bytes int64) string {
 	for i, unit := range []string{"GiB", "MiB", "KiB"} {
@@ -89,6 +95,35 @@ func (c Command) Check() error {
 		return fmt.Errorf("service: %w", err)
 	}
 	return nil
+}
+
+// Covers returns the hidden folders that lie in no other, and the folders between them and
+// ScratchDir, parents first. Those must not be renamed either.
+func (s *Service) Covers() (hidden, above []string) {
+	clean := make([]string, len(s.Hidden))
+	for i, dir := range s.Hidden {
+		clean[i] = path.Clean(dir)
+	}
+	slices.Sort(clean)
+	for _, dir := range clean {
+		if slices.ContainsFunc(hidden, func(outer string) bool { return strings.HasPrefix(dir+"/", outer+"/") }) {
+			continue
+		}
+		hidden = append(hidden, dir)
+		for dir = path.Dir(dir); len(dir) > len(ScratchDir); dir = path.Dir(dir) {
+			above = append(above, dir)
+		}
+	}
+	slices.Sort(above)
+	return hidden, slices.Compact(above)
+}
+
+// Stopped returns the result of a command that passed limit, if limit is set. That is never a success.
+func (r Result) Stopped(limit Limit) Result {
+	if r.Exceeded = limit; limit != "" && r.ExitCode == 0 {
+		r.ExitCode = 137
+	}
+	return r
 }
 
 func checkProgram(args []string, dir string, env []string) error {

@@ -7,11 +7,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/cache"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/folder"
+	"github.com/patchlane/patchlane/server/internal/sandbox/internal/life"
 )
 
 // box is one sandbox. Its folder holds work, scratch, tmp and shm, which commands can write.
@@ -21,30 +21,24 @@ type box struct {
 	limits   sandbox.Limits
 	lock     *cache.Lock
 	disk     *diskMeter
+	life     *life.Life
 
 	// These are set before the first command, and then only read.
 	mounts  mounts
-	entries []*cache.Entry
+	entries cache.Held
 	// overlay holds the mount of a large tree, if the sandbox has one.
 	overlay *anchor
 	online  bool
 	secret  bool
-
-	// life ends with Destroy, which then waits for the calls that hold busy.
-	life    context.Context
-	end     context.CancelFunc
-	busy    sync.RWMutex
-	removed bool
 }
 
 func (p *Provider) newBox(ctx context.Context, limits sandbox.Limits) (*box, error) {
-	b := &box{provider: p, id: sandbox.NewID(), limits: limits.Filled()}
-	b.dir = filepath.Join(p.boxes, b.id)
+	b := &box{provider: p, id: sandbox.NewID(), limits: limits.Filled(), life: life.New()}
+	b.dir = p.boxes.Path(b.id)
 	var err error
-	if b.lock, err = p.claim(ctx, b.id); err != nil {
+	if b.lock, err = p.boxes.Claim(ctx, b.id); err != nil {
 		return nil, fmt.Errorf("creating a sandbox: %w", err)
 	}
-	b.life, b.end = context.WithCancel(context.Background())
 	b.disk = newDiskMeter(b.dir, b.limits.DiskBytes)
 	return b, nil
 }
@@ -90,29 +84,7 @@ func (b *box) Info() sandbox.Info {
 	if b.provider.cgroups != nil {
 		by = "cgroups"
 	}
-	return sandbox.Info{
-		ID:      b.id,
-		Backend: "bubblewrap",
-		Network: "private loopback only",
-		Limits: fmt.Sprintf("%s and %s of output a command; %s of memory and %d processes, by %s; %s of disk, by a watchdog",
-			b.limits.Time, sandbox.Size(b.limits.OutputBytes), sandbox.Size(b.limits.MemoryBytes), b.limits.Processes, by, sandbox.Size(b.limits.DiskBytes)),
-	}
-}
-
-// use returns a context that also ends with the sandbox, and holds Destroy back until done.
-func (b *box) use(ctx context.Context) (_ context.Context, done func(), err error) {
-	b.busy.RLock()
-	if b.life.Err() != nil {
-		b.busy.RUnlock()
-		return nil, nil, sandbox.ErrDestroyed
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	stop := context.AfterFunc(b.life, func() { cancel(sandbox.ErrDestroyed) })
-	return ctx, func() {
-		stop()
-		cancel(nil)
-		b.busy.RUnlock()
-	}, nil
+	return sandbox.Info{ID: b.id, Backend: "bubblewrap", Network: "private loopback only", Limits: b.limits.Describe(by)}
 }
 
 // hostPath returns where this process finds one of the sandbox's writable folders.
@@ -129,12 +101,7 @@ func (b *box) transfer(ctx context.Context, path string, move func(ctx context.C
 	if err != nil {
 		return err
 	}
-	ctx, done, err := b.use(ctx)
-	if err != nil {
-		return err
-	}
-	defer done()
-	if err := move(ctx, b.hostPath(root), within); err != nil {
+	if err := b.life.Do(ctx, func(ctx context.Context) error { return move(ctx, b.hostPath(root), within) }); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
@@ -157,24 +124,16 @@ func (b *box) Get(ctx context.Context, path string, tar io.Writer) error {
 
 // Destroy implements sandbox.Sandbox. It finishes even if ctx has ended.
 func (b *box) Destroy(context.Context) error {
-	b.end()
-	b.busy.Lock()
-	defer b.busy.Unlock()
-	if b.removed {
+	return b.life.End(func() error {
+		if b.overlay != nil {
+			b.overlay.close()
+			b.overlay = nil
+		}
+		b.entries.Release()
+		if err := errors.Join(b.provider.cgroups.removeAll(b.id), folder.Remove(b.dir)); err != nil {
+			return fmt.Errorf("destroying sandbox %s: %w", b.id, err)
+		}
+		b.lock.Release()
 		return nil
-	}
-	if b.overlay != nil {
-		b.overlay.close()
-		b.overlay = nil
-	}
-	for _, entry := range b.entries {
-		entry.Release()
-	}
-	b.entries = nil
-	if err := errors.Join(b.provider.cgroups.removeAll(b.id), folder.Remove(b.dir)); err != nil {
-		return fmt.Errorf("destroying sandbox %s: %w", b.id, err)
-	}
-	b.lock.Release()
-	b.removed = true
-	return nil
+	})
 }

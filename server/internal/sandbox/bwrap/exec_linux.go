@@ -7,36 +7,26 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"runtime"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/folder"
+	"github.com/patchlane/patchlane/server/internal/sandbox/internal/life"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/output"
 )
-
-// exceeded is the cause with which a limit ends a command's context.
-type exceeded sandbox.Limit
-
-func (e exceeded) Error() string { return "passed the " + string(e) + " limit" }
 
 // Exec implements sandbox.Sandbox.
 func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, error) {
 	if err := cmd.Check(); err != nil {
 		return sandbox.Result{}, err
 	}
-	ctx, done, err := b.use(ctx)
+	ctx, done, err := b.life.Use(ctx)
 	if err != nil {
 		return sandbox.Result{}, err
 	}
 	defer done()
-	if ctx.Err() != nil {
-		return sandbox.Result{}, context.Cause(ctx)
-	}
 	for _, dir := range sandbox.WritableDirs {
 		folder.Reopen(b.hostPath(dir))
 	}
@@ -52,7 +42,7 @@ func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, er
 	defer stop(nil)
 
 	var stdout, stderr, served bytes.Buffer
-	budget := output.NewBudget(b.limits.OutputBytes, func() { stop(exceeded(sandbox.LimitOutput)) })
+	budget := output.NewBudget(b.limits.OutputBytes, func() { stop(life.Passed(sandbox.LimitOutput)) })
 	l := launch{args: cmd.Args, env: cmd.Env, dir: cmd.Dir, stdin: cmd.Stdin, stdout: budget.Into(&stdout), stderr: budget.Into(&stderr), group: group}
 	var processes []*process
 	stopService := func() {}
@@ -78,32 +68,25 @@ func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, er
 		return sandbox.Result{}, b.explain(err, stderr.String())
 	}
 	b.provider.started.Store(true)
-	timer := time.AfterFunc(cmp.Or(cmd.Timeout, b.limits.Time), func() { stop(exceeded(sandbox.LimitTime)) })
+	timer := time.AfterFunc(cmp.Or(cmd.Timeout, b.limits.Time), func() { stop(life.Passed(sandbox.LimitTime)) })
 	status := command.wait(func() { timer.Stop() }, b.watch(running, stop, append(processes, command), group))
 	result := sandbox.Result{ExitCode: status, Duration: time.Since(began)}
 	stopService()
 	result.Stdout, result.Stderr, result.ServiceOutput = stdout.Bytes(), stderr.Bytes(), served.Bytes()
 
-	var limit exceeded
 	switch {
 	case ctx.Err() != nil:
 		return sandbox.Result{}, context.Cause(ctx)
-	case !isDir(b.dir):
+	case !isDir(b.dir + sandbox.ScratchDir):
 		return sandbox.Result{}, sandbox.ErrDestroyed
 	case status < 0:
 		return sandbox.Result{}, errors.New("bubblewrap was killed from outside the sandbox")
-	case errors.As(context.Cause(running), &limit):
-		result.Exceeded = sandbox.Limit(limit)
-	default:
-		result.Exceeded = cmp.Or(group.exceeded(), b.disk.check(nil, false))
 	}
+	result = result.Stopped(cmp.Or(life.LimitOf(running), group.exceeded(), b.disk.check(nil, false)))
 	if result.Exceeded == "" && status != 0 {
 		if err := b.hostFault(result, shortages); err != nil {
 			return sandbox.Result{}, err
 		}
-	}
-	if result.Exceeded != "" && status == 0 {
-		result.ExitCode = 137
 	}
 	return result, nil
 }
@@ -131,28 +114,17 @@ func (b *box) hostFault(result sandbox.Result, shortagesBefore int64) error {
 
 // startService starts a service on the loopback of the command that beside describes.
 func (b *box) startService(ctx context.Context, service *sandbox.Service, beside launch, printed *bytes.Buffer) (*process, error) {
-	var pinned, covers []string
-	for _, hidden := range slices.Sorted(slices.Values(service.Hidden)) {
-		_, within, _ := sandbox.Split(hidden)
-		hidden = path.Join(sandbox.ScratchDir, within)
-		if slices.ContainsFunc(covers, func(covered string) bool { return strings.HasPrefix(hidden+"/", covered+"/") }) {
-			continue
-		}
+	hidden, above := service.Covers()
+	var mounts []string
+	// A mount point cannot be renamed, so the service cannot swap a hidden folder's parent.
+	for _, dir := range above {
+		mounts = append(mounts, "--bind", b.dir+dir, dir)
+	}
+	for _, dir := range hidden {
+		_, within, _ := sandbox.Split(dir)
 		if err := folder.Make(ctx, b.hostPath(sandbox.ScratchDir), within, b.provider.host.owner); err != nil {
 			return nil, err
 		}
-		covers = append(covers, hidden)
-		for dir := path.Dir(hidden); dir != sandbox.ScratchDir; dir = path.Dir(dir) {
-			pinned = append(pinned, dir)
-		}
-	}
-	var mounts []string
-	// A mount point cannot be renamed, so the service cannot swap a hidden folder's parent.
-	slices.Sort(pinned)
-	for _, dir := range slices.Compact(pinned) {
-		mounts = append(mounts, "--bind", b.dir+dir, dir)
-	}
-	for _, dir := range covers {
 		mounts = append(mounts, "--tmpfs", dir, "--remount-ro", dir)
 	}
 	return b.start(launch{

@@ -2,14 +2,11 @@
 // gets fresh namespaces over it, which end with the command.
 package bwrap
 
-// DefaultCacheBytes bounds the snapshots that are kept.
-const DefaultCacheBytes = 20 << 30
-
 // Options configures a Provider.
 type Options struct {
 	// CacheDir holds snapshots and running sandboxes. Processes of one user may share it.
 	CacheDir string
-	// CacheBytes bounds the snapshots that are not in use. It defaults to DefaultCacheBytes.
+	// CacheBytes bounds the snapshots that are not in use. It defaults to 20 GiB.
 	CacheBytes int64
 	// Program is the bubblewrap to run. It defaults to the bwrap on PATH.
 	Program string

@@ -2,11 +2,8 @@ package bwrap
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
 	"os"
 	"path"
@@ -26,38 +23,21 @@ import (
 )
 
 // snapshotFormat is part of every key. Raise it when a snapshot's layout changes.
-const snapshotFormat = "1\n"
-
-// manifest lies beside a snapshot's data.
-type manifest struct {
-	Name      string
-	Toolchain string
-	Tools     *toolchain.View
-}
+const snapshotFormat = "2\n"
 
 // Prepare implements sandbox.Provider.
 func (p *Provider) Prepare(ctx context.Context, recipe sandbox.Recipe, progress func(string)) (sandbox.Snapshot, error) {
 	if err := recipe.Check(); err != nil {
 		return sandbox.Snapshot{}, err
 	}
-	if progress == nil {
-		progress = func(string) {}
-	}
 	tools, err := p.findTools(ctx, recipe.Tools)
 	if err != nil {
 		return sandbox.Snapshot{}, err
 	}
 	key := recipe.Digest(snapshotFormat + tools.fingerprint)
-	waiting := func() { progress("waiting for another run that is preparing " + recipe.Name) }
-	entry, err := p.snapshots.Once(ctx, key, waiting, func() (*cache.Entry, error) {
+	return p.snapshots.Prepare(ctx, key, recipe.Name, progress, func() (*cache.Entry, error) {
 		return p.build(ctx, key, recipe, tools.view, progress)
 	})
-	if err != nil {
-		return sandbox.Snapshot{}, err
-	}
-	defer entry.Release()
-	m, err := readManifest(entry)
-	return sandbox.Snapshot{ID: key, Name: recipe.Name, Toolchain: m.Toolchain}, err
 }
 
 type foundTools struct {
@@ -99,7 +79,7 @@ func (p *Provider) build(ctx context.Context, key string, recipe sandbox.Recipe,
 	if err := b.furnish(ctx, sandbox.Spec{Snapshots: recipe.Parents, Files: recipe.Inputs}); err != nil {
 		return nil, err
 	}
-	m := manifest{Name: recipe.Name, Tools: tools}
+	m := cache.Manifest[*toolchain.View]{Name: recipe.Name, Detail: tools}
 	if m.Toolchain, err = sandbox.Toolchain(ctx, b, recipe.Tools); err != nil {
 		return nil, err
 	}
@@ -119,20 +99,20 @@ func (p *Provider) build(ctx context.Context, key string, recipe sandbox.Recipe,
 			return nil, err
 		}
 	}
-	if err := writeManifest(built, m, len(recipe.Steps) > 0); err != nil {
-		return nil, err
+	if len(recipe.Steps) > 0 {
+		if err := syncDisk(built); err != nil {
+			return nil, err
+		}
 	}
-	return p.snapshots.Add(ctx, key, built)
+	return p.snapshots.Keep(ctx, key, built, m, 0)
 }
 
 // connect gives the commands that follow the host's network and the user's registry settings.
 func (b *box) connect(ctx context.Context, settings *registry.Settings) error {
 	b.online = true
 	b.mounts.extra = append(b.mounts.extra, "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf", "--ro-bind-try", "/etc/hosts", "/etc/hosts")
-	home := map[string][]byte{}
 	for inside, content := range settings.Files {
-		if within, ok := strings.CutPrefix(inside, sandbox.HomeDir+"/"); ok {
-			home[within] = content
+		if toolchain.Within(sandbox.HomeDir, inside) {
 			continue
 		}
 		args, err := b.provide(inside, content)
@@ -144,58 +124,35 @@ func (b *box) connect(ctx context.Context, settings *registry.Settings) error {
 	for inside, host := range settings.Folders {
 		b.mounts.extra = append(b.mounts.extra, place("--ro-bind", host, inside)...)
 	}
-	if err := b.Put(ctx, sandbox.HomeDir, archive.Of(home)); err != nil {
+	if err := b.Put(ctx, sandbox.HomeDir, archive.Of(settings.Under(sandbox.HomeDir))); err != nil {
 		return err
 	}
 	return b.plan()
 }
 
-// writeManifest ends a build. A snapshot must be on disk before its name is, or a power cut would
-// leave a damaged one that looks finished.
-func writeManifest(built string, m manifest, hasData bool) error {
-	file, err := os.Create(filepath.Join(built, "manifest.json"))
+// syncDisk puts a snapshot on disk before its name gets there, or a power cut would leave a damaged
+// one that looks finished.
+func syncDisk(dir string) error {
+	file, err := os.Open(dir)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	if err := json.NewEncoder(file).Encode(m); err != nil {
-		return err
-	}
-	if hasData {
-		return unix.Syncfs(int(file.Fd()))
-	}
-	return file.Sync()
-}
-
-func readManifest(entry *cache.Entry) (m manifest, err error) {
-	content, err := os.ReadFile(filepath.Join(entry.Path, "manifest.json"))
-	if err == nil {
-		err = json.Unmarshal(content, &m)
-	}
-	if err != nil {
-		return m, fmt.Errorf("the snapshot in %s is damaged; delete that folder: %w", entry.Path, err)
-	}
-	return m, nil
+	return unix.Syncfs(int(file.Fd()))
 }
 
 // attach mounts a snapshot and its tools, and keeps it from eviction until the sandbox ends.
 func (b *box) attach(ctx context.Context, snapshot sandbox.Snapshot) error {
-	entry, err := b.provider.snapshots.Open(ctx, snapshot.ID)
-	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("the snapshot %s is not in the cache; prepare it again", snapshot.Name)
-	} else if err != nil {
-		return err
-	}
-	b.entries = append(b.entries, entry)
-	m, err := readManifest(entry)
+	entry, m, err := b.provider.snapshots.Use(ctx, snapshot)
 	if err != nil {
 		return err
 	}
+	b.entries = append(b.entries, entry)
 	inside := path.Join(sandbox.SnapshotDir, m.Name)
 	if slices.Contains(b.mounts.snapshots, inside) && !slices.Contains(b.mounts.snapshots, entry.Path+"/data") {
 		return fmt.Errorf("two snapshots are named %s", m.Name)
 	}
-	b.mounts.tools = append(b.mounts.tools, m.Tools)
+	b.mounts.tools = append(b.mounts.tools, m.Detail)
 	b.mounts.snapshots = append(b.mounts.snapshots, place("--ro-bind", entry.Path+"/data", inside)...)
 	return nil
 }

@@ -5,45 +5,17 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
-	"github.com/patchlane/patchlane/server/internal/sandbox/internal/cache"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/folder"
 )
 
-// removingSuffix marks the folder of a sandbox that another process has begun to remove.
-const removingSuffix = ".removing"
-
 // Sweep implements sandbox.Provider.
 func (p *Provider) Sweep(ctx context.Context) ([]string, error) {
-	guard, err := cache.WaitLock(ctx, p.boxes, cache.Exclusive, nil)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	entries, err := os.ReadDir(p.boxes)
-	var orphans, swept []string
-	for _, entry := range entries {
-		if lock, err := cache.TryLock(filepath.Join(p.boxes, entry.Name()), cache.Exclusive); err == nil {
-			defer lock.Release()
-			orphans = append(orphans, strings.TrimSuffix(entry.Name(), removingSuffix))
-		}
-	}
-	guard.Release()
-	for _, id := range orphans {
-		if failed := p.Remove(ctx, id); failed != nil {
-			err = errors.Join(err, failed)
-		} else {
-			swept = append(swept, id)
-		}
-	}
-	return swept, err
+	return p.boxes.Sweep(ctx, p.Remove)
 }
 
 // Remove implements sandbox.Provider.
@@ -51,12 +23,12 @@ func (p *Provider) Remove(_ context.Context, id string) error {
 	if !sandbox.IsID(id) {
 		return nil
 	}
-	// An owner that still lives can start nothing once the folder has another name.
-	dir := filepath.Join(p.boxes, id) + removingSuffix
-	if err := os.Rename(filepath.Join(p.boxes, id), dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	// An owner that still lives can start nothing once this folder has another name.
+	dir := p.boxes.Path(id)
+	if err := os.Rename(dir+sandbox.ScratchDir, dir+"/removed"); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if scratch, err := os.Stat(dir + sandbox.ScratchDir); err == nil {
+	if scratch, err := os.Stat(dir + "/removed"); err == nil {
 		killUsersOf(scratch)
 	}
 	return errors.Join(p.cgroups.removeAll(id), folder.Remove(dir))

@@ -63,7 +63,7 @@ func (b *box) shelve(ctx context.Context, key string) (*cache.Entry, error) {
 	if err := errors.Join(os.Mkdir(built, 0o700), os.Rename(b.dir+sandbox.WorkDir, built+"/data"), b.makeFolders(sandbox.WorkDir)); err != nil {
 		return nil, err
 	}
-	return b.provider.trees.Add(ctx, key, built)
+	return b.provider.trees.Add(ctx, key, built, 0)
 }
 
 // mountOverlay mounts once for the whole sandbox: bubblewrap's own overlays last for one command,

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/sandbox/internal/life"
 )
 
 // watchInterval is the shortest pause between two looks. A slow look lengthens it.
@@ -33,7 +34,7 @@ func (b *box) watch(running context.Context, stop context.CancelCauseFunc, proce
 			}
 			began := time.Now()
 			if limit := b.look(processes, group); limit != "" {
-				stop(exceeded(limit))
+				stop(life.Passed(limit))
 			}
 			pause = min(max(watchInterval, 20*time.Since(began)), 8*watchInterval)
 		}

@@ -87,13 +87,13 @@ func (c *Cache) Once(ctx context.Context, key string, waiting func(), build func
 }
 
 // Add moves the folder built, on the same file system, into the cache in one step. If the key is
-// taken, built stays where it is and the earlier entry is returned.
-func (c *Cache) Add(ctx context.Context, key, built string) (*Entry, error) {
+// taken, built stays where it is and the earlier entry is returned. elsewhere adds to its size.
+func (c *Cache) Add(ctx context.Context, key, built string, elsewhere int64) (*Entry, error) {
 	size, err := folder.Usage(built, true)
 	if err != nil {
 		return nil, err
 	}
-	if err := os.WriteFile(filepath.Join(built, sizeFile), strconv.AppendInt(nil, size, 10), 0o600); err != nil {
+	if err := os.WriteFile(filepath.Join(built, sizeFile), strconv.AppendInt(nil, size+elsewhere, 10), 0o600); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(c.Dir, 0o700); err != nil {
@@ -114,6 +114,9 @@ func (c *Cache) Add(ctx context.Context, key, built string) (*Entry, error) {
 	c.evict()
 	return &Entry{path, lock}, nil
 }
+
+// Discard removes the entry for key, unless it is in use.
+func (c *Cache) Discard(key string) { c.discard(filepath.Join(c.Dir, key)) }
 
 // evict does what it can: an entry that stays is tried again at the next Add.
 func (c *Cache) evict() {

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"io"
 	"sync"
+
+	"github.com/patchlane/patchlane/server/internal/sandbox"
 )
 
 // Budget is a number of bytes that several streams share.
@@ -38,4 +40,23 @@ func (s stream) Write(p []byte) (int, error) {
 		s.exceeded = nil
 	}
 	return len(p), nil
+}
+
+// First returns the first byte of one of the budget's buffers, or 0, while it may still be written.
+func (b *Budget) First(buffer *bytes.Buffer) byte {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if buffer.Len() == 0 {
+		return 0
+	}
+	return buffer.Bytes()[0]
+}
+
+// Fit cuts two streams to limit bytes together, the longer first, and returns LimitOutput if it had to.
+func Fit(stdout, stderr []byte, limit int64) (_, _ []byte, exceeded sandbox.Limit) {
+	if int64(len(stdout)+len(stderr)) <= limit {
+		return stdout, stderr, ""
+	}
+	stdout = stdout[:min(int64(len(stdout)), max(limit/2, limit-int64(len(stderr))))]
+	return stdout, stderr[:limit-int64(len(stdout))], sandbox.LimitOutput
 }

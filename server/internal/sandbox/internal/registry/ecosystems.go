@@ -47,9 +47,9 @@ func ecosystems() []ecosystem {
 			variables: "PIP_*INDEX* PIP_FIND_LINKS PIP_TRUSTED_HOST PIP_*CERT PIP_PROXY PIP_*TIMEOUT PIP_RETRIES " +
 				"REQUESTS_CA_BUNDLE UV_*INDEX* UV_NATIVE_TLS POETRY_HTTP_BASIC_*",
 			files: map[string][]string{
-				"/etc/pip.conf":                           {"/etc/pip.conf", "/etc/xdg/pip/pip.conf"},
-				sandbox.HomeDir + "/.pip/pip.conf":        {home(".pip/pip.conf")},
-				sandbox.HomeDir + "/.config/pip/pip.conf": {os.Getenv("PIP_CONFIG_FILE"), config("pip/pip.conf")},
+				// pip reads both, and the second wins.
+				sandbox.HomeDir + "/.pip/pip.conf":        {"/etc/pip.conf", "/etc/xdg/pip/pip.conf"},
+				sandbox.HomeDir + "/.config/pip/pip.conf": {os.Getenv("PIP_CONFIG_FILE"), config("pip/pip.conf"), home(".pip/pip.conf")},
 				sandbox.HomeDir + "/.config/uv/uv.toml":   {config("uv/uv.toml"), "/etc/uv/uv.toml"},
 			},
 		},
@@ -76,8 +76,7 @@ func ecosystems() []ecosystem {
 		{
 			tools:     "cargo rustc",
 			variables: "CARGO_REGISTRIES_* CARGO_REGISTRY_DEFAULT CARGO_HTTP_* CARGO_NET_*",
-			// Cargo reads this from any folder above the project, wherever a step puts CARGO_HOME.
-			files: map[string][]string{"/.cargo/config.toml": {cargo + "/config.toml", cargo + "/config"}},
+			files:     map[string][]string{CargoConfig: {cargo + "/config.toml", cargo + "/config"}},
 		},
 	}
 }

@@ -17,6 +17,9 @@ import (
 // Dir is where a sandbox finds the certificates and local package folders that variables name.
 const Dir = "/run/registry"
 
+// CargoConfig is read from any folder above a project, wherever a step puts CARGO_HOME.
+const CargoConfig = "/.cargo/config.toml"
+
 // Settings is what a step needs to reach registries as the user does.
 type Settings struct {
 	Env []string
@@ -47,6 +50,17 @@ func Load(ctx context.Context, tools []string) *Settings {
 		}
 	}
 	return s
+}
+
+// Under returns the files that belong in a folder of the sandbox, by their names within it.
+func (s *Settings) Under(dir string) map[string][]byte {
+	files := map[string][]byte{}
+	for name, content := range s.Files {
+		if within, ok := strings.CutPrefix(name, dir+"/"); ok {
+			files[within] = content
+		}
+	}
+	return files
 }
 
 func matches(patterns, name string) bool {

@@ -1,0 +1,253 @@
+package container
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	api "github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/mount"
+	"github.com/moby/moby/client"
+
+	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/sandbox/internal/life"
+	"github.com/patchlane/patchlane/server/internal/sandbox/internal/output"
+	"github.com/patchlane/patchlane/server/internal/sandbox/internal/shell"
+)
+
+// supervisor is a command's first process. Its input starts with the command's variables and input,
+// which the engine would otherwise record, and its end means that Patchlane has died. It frames the
+// command's output with one byte before, and after with the mark and the limits that were hit, which
+// it reads without forking.
+const supervisor = `export PATH=` + shell.SystemPath + `
+mark=$1 start=$(dd bs=$2 count=1 iflag=fullblock 2>/dev/null) input=/dev/null
+if [ $3 != 0 ]; then input=/dev/shm/.input; head -c $3 >$input || exit; fi
+shift 3
+exec 3<&0 4>&2 <$input 2>/dev/null
+rm -f /dev/shm/.input
+{ while read -r _; do :; done <&3; kill -9 -1; } >/dev/null 4>&- &
+(exec 2>&4 3<&- 4>&-; eval "$start"; printf +; exec "$@")
+status=$? hit=
+kill -9 -1
+for file in memory.events memory/memory.oom_control pids.events pids/pids.events; do
+	while read -r name count; do
+		case $file:$name:$count in *:0) ;; memory*:oom_kill:*) hit=memory ;; pids*:max:*) hit=${hit:-processes} ;; esac
+	done </sys/fs/cgroup/$file
+done
+printf %s "$mark$hit"
+exit $status`
+
+// framing is the most that the supervisor adds to a command's output.
+const framing = 64
+
+// run is a command or a service in its container.
+type run struct {
+	*attached
+	mark           string
+	stdout, stderr bytes.Buffer
+	// began is closed when the program is about to run.
+	began chan struct{}
+}
+
+// Exec implements sandbox.Sandbox.
+func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (result sandbox.Result, err error) {
+	if err := cmd.Check(); err != nil {
+		return result, err
+	}
+	err = b.life.Do(ctx, func(ctx context.Context) (err error) {
+		result, err = b.exec(ctx, cmd)
+		return err
+	})
+	return result, err
+}
+
+func (b *box) exec(ctx context.Context, cmd sandbox.Command) (result sandbox.Result, err error) {
+	running, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	var service *run
+	if cmd.Service != nil {
+		if service, err = b.startService(ctx, cmd.Service); err != nil {
+			return result, fmt.Errorf("service: %w", err)
+		}
+		defer func() {
+			err = errors.Join(err, b.finish(ctx, service.attached))
+			var limit sandbox.Limit
+			result.ServiceOutput, limit = service.unframed()
+			result = result.Stopped(cmp.Or(result.Exceeded, limit))
+		}()
+	}
+	budget := output.NewBudget(b.limits.OutputBytes+framing, func() { stop(life.Passed(sandbox.LimitOutput)) })
+	command, err := b.start(ctx, supervisor, cmd, budget, func(options client.ContainerCreateOptions) {
+		if service != nil {
+			options.Config.Hostname, options.HostConfig.NetworkMode = "", api.NetworkMode("container:"+service.name)
+		}
+	})
+	if err != nil {
+		return result, err
+	}
+	began := time.Now()
+	defer time.AfterFunc(cmp.Or(cmd.Timeout, b.limits.Time), func() { stop(life.Passed(sandbox.LimitTime)) }).Stop()
+	result.ExitCode, err = b.await(running, stop, command)
+	result.Duration = time.Since(began)
+	limit := life.LimitOf(running)
+	if err = errors.Join(err, b.finish(ctx, command.attached)); err != nil {
+		return result, err
+	}
+	used, err := b.usage(ctx)
+	if err != nil {
+		return result, err
+	}
+	stdout, hit := command.unframed()
+	var cut sandbox.Limit
+	result.Stdout, result.Stderr, cut = output.Fit(stdout, command.stderr.Bytes(), b.limits.OutputBytes)
+	if limit = cmp.Or(limit, hit, cut); limit == "" && used > b.limits.DiskBytes {
+		limit = sandbox.LimitDisk
+	}
+	return result.Stopped(limit), nil
+}
+
+// startService keeps the service's container, and so the loopback, even if the service exits.
+func (b *box) startService(ctx context.Context, service *sandbox.Service) (*run, error) {
+	hidden, above := service.Covers()
+	for _, dir := range hidden {
+		if err := b.files.Put(ctx, dir, strings.NewReader("")); err != nil {
+			return nil, err
+		}
+	}
+	// The service must not swap a hidden folder's parent. It cannot rename what root owns in a
+	// sticky folder of root's, and can still write there.
+	if len(above) > 0 {
+		dirs := shell.Quote(append(above, sandbox.ScratchDir)...)
+		if err := b.runInKeeper(ctx, "chown -h 0:0 "+dirs+" && chmod 1777 "+dirs, nil, nil); err != nil {
+			return nil, err
+		}
+	}
+	script := strings.Replace(supervisor, "exit $status", "read -r _ <&3", 1)
+	cmd := sandbox.Command{Args: append([]string{"/bin/sh", "-c", `exec "$@" 2>&1`, "sandbox"}, service.Args...), Dir: service.Dir, Env: service.Env}
+	return b.start(ctx, script, cmd, output.NewBudget(b.limits.OutputBytes, nil), func(options client.ContainerCreateOptions) {
+		// Not a tmpfs: Podman would fill it with what it covers.
+		for _, dir := range hidden {
+			options.HostConfig.Mounts = append(options.HostConfig.Mounts, volume("", dir))
+		}
+	})
+}
+
+// start returns once the command's program is about to run.
+func (b *box) start(ctx context.Context, script string, cmd sandbox.Command, budget *output.Budget, adjust func(client.ContainerCreateOptions)) (*run, error) {
+	r := &run{mark: rand.Text(), began: make(chan struct{})}
+	enter := shell.Enter(cmd.Dir, slices.Concat(b.image.Env, cmd.Env))
+	options := b.describe(script, append([]string{r.mark, fmt.Sprint(len(enter)), fmt.Sprint(len(cmd.Stdin))}, cmd.Args...)...)
+	options.Config.User = fmt.Sprintf("%d:%[1]d", shell.GuestID)
+	host := options.HostConfig
+	host.VolumesFrom = []string{keeperName(b.id)}
+	// Podman gives a read-only container a /tmp of its own, unless it is told by name which to use.
+	host.Mounts = []mount.Mount{volume(b.tempVolume, sandbox.TempDir)}
+	host.Memory, host.MemorySwap, host.PidsLimit = b.limits.MemoryBytes, b.limits.MemoryBytes, new(int64(b.limits.Processes))
+	host.ShmSize = min(b.limits.DiskBytes, b.limits.MemoryBytes) + int64(len(cmd.Stdin))
+	if b.online {
+		options.Config.Hostname, host.NetworkMode = "", "host"
+	}
+	adjust(options)
+	var err error
+	stdout := notify{budget.Into(&r.stdout), sync.OnceFunc(func() { close(r.began) })}
+	if r.attached, err = b.launch(ctx, options, stdout, budget.Into(&r.stderr)); err != nil {
+		return nil, err
+	}
+	go func() { _, _ = r.stream.Conn.Write(append([]byte(enter), cmd.Stdin...)) }()
+	select {
+	case <-r.began:
+	case <-r.ended:
+	case <-ctx.Done():
+	case <-time.After(cleanUpTime):
+	}
+	if first := budget.First(&r.stdout); first != '+' {
+		_ = b.finish(ctx, r.attached)
+		return nil, fmt.Errorf("%w: %s", errNotStarted, text.Line(r.stderr.String(), 300))
+	}
+	return r, nil
+}
+
+// notify calls written after each write.
+type notify struct {
+	io.Writer
+	written func()
+}
+
+func (n notify) Write(p []byte) (int, error) {
+	defer n.written()
+	return n.Writer.Write(p)
+}
+
+// await returns the command's status. It watches the disk, and gives up when running ends.
+func (b *box) await(running context.Context, stop context.CancelCauseFunc, command *run) (int, error) {
+	for pause := 500 * time.Millisecond; ; {
+		select {
+		case <-running.Done():
+			if life.LimitOf(running) == "" {
+				return 0, context.Cause(running)
+			}
+			return 137, nil
+		case <-command.ended:
+			return b.status(context.WithoutCancel(running), command)
+		case <-time.After(pause):
+		}
+		began := time.Now()
+		if used, err := b.usage(running); err != nil {
+			stop(err)
+		} else if used > b.limits.DiskBytes {
+			stop(life.Passed(sandbox.LimitDisk))
+		}
+		pause = max(500*time.Millisecond, 10*time.Since(began))
+	}
+}
+
+// status trusts the engine's word only if the output was read to the supervisor's last mark.
+func (b *box) status(ctx context.Context, command *run) (int, error) {
+	ctx, cancel := context.WithTimeout(ctx, cleanUpTime)
+	defer cancel()
+	if command.failed != nil {
+		return 0, fmt.Errorf("reading the command's output: %w", command.failed)
+	}
+	for {
+		found, err := b.provider.engine.ContainerInspect(ctx, command.name, client.ContainerInspectOptions{})
+		if err != nil {
+			return 0, err
+		}
+		switch state := found.Container.State; {
+		case state.Running:
+			time.Sleep(10 * time.Millisecond)
+		case bytes.Contains(command.tail(), []byte(command.mark)), int64(command.stdout.Len()+command.stderr.Len()) > b.limits.OutputBytes:
+			return state.ExitCode, nil
+		case state.OOMKilled:
+			command.stdout.WriteString(command.mark + string(sandbox.LimitMemory))
+			return state.ExitCode, nil
+		default:
+			return 0, errors.New("the command's container was stopped from outside")
+		}
+	}
+}
+
+func (r *run) tail() []byte { return r.stdout.Bytes()[max(0, r.stdout.Len()-framing):] }
+
+// unframed returns what the program itself printed, and the limit that the supervisor named.
+func (r *run) unframed() ([]byte, sandbox.Limit) {
+	printed := r.stdout.Bytes()[1:]
+	_, after, found := bytes.Cut(r.tail(), []byte(r.mark))
+	if !found {
+		return printed, ""
+	}
+	printed = printed[:len(printed)-len(r.mark)-len(after)]
+	if limit := sandbox.Limit(after); limit == sandbox.LimitMemory || limit == sandbox.LimitProcesses {
+		return printed, limit
+	}
+	return printed, ""
+}
