@@ -25,10 +25,10 @@ func (p *past) prober(ctx context.Context) func(index int) (pb.Reading, error) {
 		}
 		p.progress("Running the reproducer at %s", p.name(span{index, index + 1}))
 		old, err := p.task.History.Tree(ctx, p.commits[index].ID)
-		if err != nil {
-			return 0, err
-		}
 		reading = pb.Reading_READING_HARNESS_FAULT
+		if err != nil {
+			return reading, ctx.Err() // A commit with missing objects is skipped like one that does not build.
+		}
 		for _, rig := range append(slices.Clip(rigs), p.oldRig(old)) {
 			files, clash := p.source(old).Overlay(rig)
 			if clash != nil {

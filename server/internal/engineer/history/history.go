@@ -117,13 +117,21 @@ func (p *past) propose(ctx context.Context) (*engineer.Proposal, error) {
 
 func (p *past) load(ctx context.Context) (err error) {
 	if p.commits, err = p.task.History.Commits(ctx, maxCommits); err != nil || len(p.commits) == 0 {
-		return err
+		return unreadable(err)
 	}
 	head, err := p.task.History.Tree(ctx, p.commits[0].ID)
 	if err == nil && p.source(head).Digest() != p.source(p.base).Digest() {
 		p.commits = append([]source.Commit{{}}, p.commits...)
 	}
-	return err
+	return unreadable(err)
+}
+
+// unreadable keeps a gap in the history, as a partial clone has, from stopping the next engineer.
+func unreadable(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &engineer.GaveUp{Reason: "the history cannot be read: " + err.Error()}
 }
 
 // sourceAt returns the files of a commit that a patch may change.
@@ -132,7 +140,7 @@ func (p *past) sourceAt(ctx context.Context, index int) (*tree.Tree, error) {
 		return p.source(p.base), nil
 	}
 	files, err := p.task.History.Tree(ctx, p.commits[index].ID)
-	return p.source(files), err
+	return p.source(files), unreadable(err)
 }
 
 func (p *past) source(files *tree.Tree) *tree.Tree { return files.Filter(p.isSource) }
@@ -154,16 +162,12 @@ func (p *past) hints() []int {
 	return hints
 }
 
-// read runs the reproducer on a tree, once for each distinct tree. One pass says little about an
-// intermittent bug, so that is run as often as the finding says.
+// read runs the reproducer on a tree, once for each distinct tree.
 func (p *past) read(ctx context.Context, files *tree.Tree) (pb.Reading, error) {
 	if reading, ok := p.readings[files.Digest()]; ok {
 		return reading, nil
 	}
 	reading, err := p.task.Read(ctx, files)
-	for runs := p.task.Reproduction.GetReproducer().GetIntermittent().GetRuns(); runs > 1 && err == nil && reading == pb.Reading_READING_GREEN; runs-- {
-		reading, err = p.task.Read(ctx, files)
-	}
 	p.readings[files.Digest()] = reading
 	return reading, errors.Join(err, ctx.Err())
 }
