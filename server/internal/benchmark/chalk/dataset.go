@@ -77,7 +77,7 @@ func bit(b *bool) *float64 {
 	return new(map[bool]float64{true: 1}[*b])
 }
 
-// record holds a row's cells by column: each a string, a float64 or nil.
+// record holds a row's cells by column: each a string, a float64 or nil. Nested columns are left out.
 type record map[string]any
 
 func decodeParquet(data []byte, most int) ([]record, error) {
@@ -98,7 +98,9 @@ func decodeParquet(data []byte, most int) ([]record, error) {
 			for _, row := range buffer[:n] {
 				cells := record{}
 				for _, value := range row {
-					cells[strings.Join(columns[value.Column()], ".")] = cell(value)
+					if path := columns[value.Column()]; len(path) == 1 {
+						cells[path[0]] = cell(value)
+					}
 				}
 				records = append(records, cells)
 			}
