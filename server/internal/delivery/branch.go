@@ -147,7 +147,7 @@ func (r *Repository) fetchBase(ctx context.Context, w *workshop, result *pushed,
 	// Otherwise the branch would also publish commits that nobody approved.
 	_, err = w.git(ctx, nil, "merge-base", "--is-ancestor", verified, "refs/base")
 	if _, exited := errors.AsType[*exec.ExitError](err); exited && ctx.Err() == nil {
-		return nil, finalf("the verified commit %.12s is not on the remote's branch %s: push it there and retry the delivery, or verify again with `patchlane retry --rebase`", verified, result.Base)
+		return nil, finalf("the verified commit %.12s is not on the remote's branch %s: push it there and run `patchlane redeliver`, or verify again with `patchlane retry --rebase`", verified, result.Base)
 	}
 	result.BaseMoved = heads[result.Base] != verified
 	return heads, err

@@ -143,11 +143,25 @@ func (r *row) reset() {
 }
 
 func (r *row) set(m match, spelling, text string, number bool) {
-	text = strings.TrimSpace(text)
+	text = asWhole(strings.TrimSpace(text))
 	switch old := &r.cells[m.slot]; {
 	case m.rank > old.rank:
 		*old = cell{text, number, m.rank}
 	case m.rank > 0 && m.rank == old.rank && text != old.text:
 		r.clash = spelling
 	}
+}
+
+// asWhole undoes what data frames and spreadsheets do to an id such as 12: 12.0, or 1.2E+01 where
+// no digit was lost.
+func asWhole(text string) string {
+	if whole, ok := strings.CutSuffix(text, ".0"); ok && whole != "" && strings.Trim(whole, "0123456789") == "" {
+		return whole
+	}
+	if len(text) > 5 && text[1] == '.' {
+		if parts := scientific.FindStringSubmatch(text); parts != nil && len(parts[1]) == atoi(parts[2]) {
+			return text[:1] + parts[1]
+		}
+	}
+	return text
 }

@@ -46,6 +46,7 @@ func TestExportedFormsGiveTheCleanResult(t *testing.T) {
 		"header spelling":  {log: replace(cleanCSV, "requester_id", " Requester ID", "from_account", "FromAccount", "amount_cents", "Amount (cents)", "ts,", "Timestamp,")},
 		"quotes":           {log: replace(cleanCSV, "status", "status,note", "k2,201", `"k2",201,"two`+"\n"+`lines, ""quoted"""`, "k4,201", `k4,201,5" disk`)},
 		"joined files":     {log: replace(cleanCSV, "\n3,", "\n"+strings.SplitAfter(cleanCSV, "\n")[0]+"3,")},
+		"a data frame":     {log: replace(cleanCSV, "\n2,", "\n2.0,", ",201", ",201.0", "1999", "1.999E+03")},
 		"status words":     {log: replace(cleanCSV, ",201", ",Completed", ",403", ",DECLINED")},
 		"own status words": {log: replace(cleanCSV, ",201", ",gebucht", ",403", ",nein"), settings: "log: {succeeded: [gebucht], refused: [nein]}"},
 		"major units": {log: replace(cleanCSV, "amount_cents", "Amount", ",500,", ",5,", "125000", `"1,250.00"`, "1999", "$19.99"),
@@ -134,13 +135,13 @@ func TestTimes(t *testing.T) {
 func TestAmounts(t *testing.T) {
 	for written, want := range map[string]int64{
 		"1,250.00": 125000, "1.250,5": 125050, "1 250,00": 125000, "1'250.00": 125000, "(12.30)": -1230, "12.30-": -1230, "-$0.07": -7,
-		"USD 1,250,000": 125000000, "1,25,000.00": 12500000, ".5": 50, "0.290": 29, "1250": 125000, "010.00": 1000,
+		"USD 1,250,000": 125000000, "1,25,000.00": 12500000, ".5": 50, "0.290": 29, "1250": 125000, "010.00": 1000, "1.25075E+03": 125075,
 	} {
 		if got, err := (&amounts{major: true}).cents(cell{text: written}); err != nil || got != want {
 			t.Errorf("%s = %d, %v; want %d", written, got, err, want)
 		}
 	}
-	for _, written := range []string{"1,250", "1.250", "0.005", "1,2,3", "12.5.0", "--1", "(1", "1e400", "99999999999999999999", "NaN", "0x10", "1/2", "."} {
+	for _, written := range []string{"1,250", "1.250", "0.005", "1,2,3", "12.5.0", "--1", "(1", "1e400", "1.25E+03", "99999999999999999999", "NaN", "0x10", "1/2", "."} {
 		if got, err := (&amounts{major: true}).cents(cell{text: written}); err == nil {
 			t.Errorf("%s = %d, want an error", written, got)
 		}

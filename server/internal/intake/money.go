@@ -15,6 +15,7 @@ var (
 	writtenAmount = regexp.MustCompile(`^(\(?)([-+]?)(?:\p{Sc}|US\$|[A-Z]{3})? ?([-+]?)([0-9.,][0-9.,' ]*?) ?(?:\p{Sc}|[A-Z]{3})?(-?)(\)?)$`)
 	// groupedDigits allows groups of two before the last, as India writes them.
 	groupedDigits = regexp.MustCompile(`^(?:\d*|[1-9]\d{0,2}(?:[.,' ]\d{2,3})*[.,' ]\d{3})$`)
+	scientific    = regexp.MustCompile(`^-?\d(?:\.(\d+))?[eE]([-+]?\d+)$`)
 	shortExponent = regexp.MustCompile(`^[^eE]{1,40}([eE][-+]?\d{1,2})?$`)
 	typography    = strings.NewReplacer("\u00a0", " ", "\u202f", " ", "\u2009", " ", "\u2019", "'", "\u2212", "-")
 )
@@ -35,7 +36,12 @@ func (a *amounts) cents(c cell) (int64, error) {
 		return whole, nil
 	}
 	plain := c.text
-	if !c.number {
+	if parts := scientific.FindStringSubmatch(plain); parts != nil && !c.number {
+		// A spreadsheet rounds what it writes this way, so the digits must reach down to the cent.
+		if decimals := len(parts[1]) - atoi(parts[2]); decimals < 0 || a.major && decimals < 2 {
+			return 0, fmt.Errorf("the amount %.40q may have been rounded by a spreadsheet: export the column as plain numbers", plain)
+		}
+	} else if !c.number {
 		var err error
 		if plain, err = a.plain(c.text); err != nil {
 			return 0, err

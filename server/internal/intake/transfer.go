@@ -134,7 +134,7 @@ func (s *spelling) read(r *row, columns []column, t *transfer) (succeeded bool, 
 			return false, fmt.Errorf("%s is empty", columns[slot].name)
 		case len(value) > maxIDLength && slot != slotKey:
 			return false, fmt.Errorf("%s is longer than the limit of %d bytes", columns[slot].name, maxIDLength)
-		case len(value) > 5 && (value[1] == '.' || value[1] == ',') && !r.cells[slot].number && roundedID.MatchString(value):
+		case len(value) > 5 && (value[1] == '.' || value[1] == ',') && slot != slotAmount && !r.cells[slot].number && roundedID.MatchString(value):
 			return false, fmt.Errorf("%s is %s, which a spreadsheet has rounded: export the column as text", columns[slot].name, value)
 		}
 	}
