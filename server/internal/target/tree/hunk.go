@@ -134,9 +134,25 @@ func splitLines(data []byte) []string { return slices.Collect(strings.Lines(stri
 // lcsDepth is how many edits lcs looks through from each end before it calls the rest one edit.
 const lcsDepth = 50
 
-// lineEdits is a shortest edit script for a small change. A large one is cut at the lines that
-// occur once on each side, which keeps the time near linear.
+// lineEdits moves each insertion or deletion as far down as it can go, as git does, so that a new
+// block starts with its first line and not with the end of the block before it.
 func lineEdits(old, now []string) []lcs.Diff {
+	edits := findEdits(old, now)
+	for i := len(edits) - 1; i >= 0; i-- {
+		e, limit := &edits[i], len(old)
+		if i+1 < len(edits) {
+			limit = edits[i+1].Start - 1
+		}
+		for e.End < limit && (e.Start == e.End && now[e.ReplStart] == now[e.ReplEnd] || e.ReplStart == e.ReplEnd && old[e.Start] == old[e.End]) {
+			*e = lcs.Diff{Start: e.Start + 1, End: e.End + 1, ReplStart: e.ReplStart + 1, ReplEnd: e.ReplEnd + 1}
+		}
+	}
+	return edits
+}
+
+// findEdits is a shortest edit script for a small change. A large one is cut at the lines that
+// occur once on each side, which keeps the time near linear.
+func findEdits(old, now []string) []lcs.Diff {
 	edits := lcs.DiffLines(old, now)
 	size := 0
 	for _, e := range edits {

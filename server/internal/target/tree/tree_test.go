@@ -101,3 +101,14 @@ func TestALargeChangeGivesASmallDiff(t *testing.T) {
 		t.Fatalf("got +%d -%d, want 500 of each", patch.AddedLines, patch.RemovedLines)
 	}
 }
+
+func TestANewBlockIsOneHunk(t *testing.T) {
+	t.Parallel()
+	block := func(name string) string { return "if " + name + " {\n\treturn err\n}\n" }
+	for _, tail := range []string{"", "end\n", block("c") + block("d")} {
+		hunks := tree.Hunks(of("f", block("a")+tail), of("f", block("a")+block("b")+tail))
+		if len(hunks) != 1 || strings.Join(hunks[0].Added, "") != block("b") {
+			t.Errorf("got %+v", hunks)
+		}
+	}
+}
