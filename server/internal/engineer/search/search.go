@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -103,6 +104,7 @@ const (
 // run repairs one bug a round. When a finished attempt has been rejected before, it goes back to
 // the closest call among its rounds.
 func (s *search) run(ctx context.Context) (_ *engineer.Proposal, err error) {
+	defer asFault(&err)
 	if s.listings, err = s.rig.List(ctx); err != nil {
 		return nil, err
 	}
@@ -113,8 +115,10 @@ func (s *search) run(ctx context.Context) (_ *engineer.Proposal, err error) {
 		current := queue[0]
 		queue = queue[1:]
 		if n := len(current.repairs); n > 0 && current.repairs[n-1].complete {
-			if reason, err = s.objection(ctx, current.files); err != nil || reason == "" {
-				return s.proposal(current), err
+			if reason, err = s.objection(ctx, current.files); err != nil {
+				return nil, err
+			} else if reason == "" {
+				return s.proposal(current), nil
 			}
 			continue
 		}
@@ -138,6 +142,13 @@ func (s *search) run(ctx context.Context) (_ *engineer.Proposal, err error) {
 		}
 	}
 	return nil, &engineer.GaveUp{Reason: reason, Leads: s.leads}
+}
+
+// asFault keeps source that trips the type checker or a pattern from taking the server down.
+func asFault(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("the search failed on this module's source: %v\n%s", cause, debug.Stack())
+	}
 }
 
 func applied(files *tree.Tree, edit *program.Edit) (*tree.Tree, error) {

@@ -16,6 +16,7 @@ import (
 type callable struct {
 	option
 	signature *types.Signature
+	weight    float64
 }
 
 // standardHelpers are the standard functions whose absence is a well-known bug.
@@ -39,7 +40,7 @@ func (v *view) functions() []callable {
 			return
 		}
 		if name := function.Name(); prefix != "" || name != "main" && name != "init" {
-			v.callables = append(v.callables, callable{option{text: prefix + name, cost: cost - v.credit(function)}, function.Signature()})
+			v.callables = append(v.callables, callable{option{text: prefix + name, cost: cost - v.credit(function)}, function.Signature(), min(v.weights[function], 1.8)})
 		}
 	}
 	top := v.file.Package.Types.Scope()
@@ -146,7 +147,7 @@ func (v *view) call(c callable, given int, argument option) (options []option) {
 }
 
 func (v *view) arguments(parameter *types.Var) (options []option) {
-	price := func(t term) float64 { return 0.6 + 0.6*t.cost - 0.6*kinship(parameter.Name(), t.text) }
+	price := func(t term) float64 { return 0.9 + 0.5*t.cost - 0.9*v.kin.affinity(parameter.Name(), t.text) }
 	for _, t := range v.fit(parameter.Type()) {
 		options = append(options, option{text: t.text, cost: price(t)})
 	}

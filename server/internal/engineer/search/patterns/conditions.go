@@ -26,7 +26,7 @@ func (p *place) condition(expr ast.Expr, parent ast.Node) {
 	default:
 		p.replace("negate a condition", 1.5, expr, parent, not(self))
 	}
-	if !p.affords(3) {
+	if !p.affords(2.6) {
 		return
 	}
 	var clauses, others []option
@@ -48,9 +48,9 @@ func (p *place) condition(expr ast.Expr, parent ast.Node) {
 		}
 	}
 	if isLogic(parent) {
-		p.replace("add a clause", 4, expr, parent, family(clauses)...)
+		p.replace("add a clause", 3.7, expr, parent, family(clauses)...)
 	} else {
-		p.replace("add a clause", 3, expr, parent, family(clauses)...)
+		p.replace("add a clause", 2.6, expr, parent, family(clauses)...)
 	}
 	p.replace("replace a condition", 4.6, expr, parent, family(others)...)
 }
@@ -77,10 +77,27 @@ func (v *view) gatherConditions() (tests []option) {
 	}
 	for _, t := range v.terms {
 		if t.root != nil && !t.constant {
+			t.cost = 0.6*t.cost + v.staleness(t)
 			tests = append(append(tests, v.testsOf(t)...), v.comparisonsOf(t)...)
 		}
 	}
 	return cheapest(tests)
+}
+
+// staleness prices a test of what the function has already tested or relied on.
+func (v *view) staleness(t term) float64 {
+	if v.site.Block == nil || t.root == nil || !canBeNil(t.typ) {
+		return 0
+	}
+	if receiver := v.signature(v.site.Block.Func).Recv(); receiver != nil && t.text == receiver.Name() {
+		return 1.5
+	}
+	since := v.file.Source[min(v.file.Offset(t.root.Pos()), v.file.Offset(v.pos)):v.file.Offset(v.pos)]
+	assigned := max(strings.LastIndex(since, t.text+" = "), strings.LastIndex(since, t.text+" := "))
+	if strings.Contains(since, t.text+".") || strings.LastIndex(since, t.text+" != nil") > assigned {
+		return 1.5
+	}
+	return 0
 }
 
 func (v *view) testsOf(t term) (tests []option) {
@@ -93,18 +110,19 @@ func (v *view) testsOf(t term) (tests []option) {
 	case isBasic(t.typ, types.IsBoolean):
 		tests = append(tests, t.plus(0.2), not(t.plus(0.2)))
 	case isBasic(t.typ, types.IsString):
-		against(`""`, 0.7, token.EQL, token.NEQ)
+		against(`""`, 0.8, token.EQL, token.NEQ)
 	case strings.HasPrefix(t.text, "len("):
-		against("0", -0.2, token.EQL, token.GTR)
+		against("0", 0.2, token.EQL, token.GTR)
 	case isBasic(t.typ, types.IsNumeric):
-		against("0", 0.8, comparisons...)
+		against("0", 0.7, token.LEQ, token.LSS, token.EQL, token.GTR)
+		against("0", 1.3, token.GEQ, token.NEQ)
 	case is[*types.Slice](t.typ):
 		against("nil", 1.8, token.EQL, token.NEQ)
 	case canBeNil(t.typ):
 		against("nil", 0.5, token.EQL, token.NEQ)
 	}
 	if table, ok := t.typ.Underlying().(*types.Map); ok && isBasic(table.Elem(), types.IsBoolean) {
-		for _, key := range v.fit(table.Key()) {
+		for _, key := range v.akin(t.text, table.Key()) {
 			lookup := option{text: t.text + "[" + key.text + "]", cost: t.cost + key.cost}
 			tests = append(tests, lookup, not(lookup))
 		}
@@ -113,21 +131,20 @@ func (v *view) testsOf(t term) (tests []option) {
 }
 
 func (v *view) comparisonsOf(t term) (tests []option) {
-	if !types.Comparable(t.typ) || isBasic(t.typ, types.IsBoolean) {
+	if !types.Comparable(t.typ) || isBasic(t.typ, types.IsBoolean) || isError(t.typ) {
 		return nil
 	}
 	ops := comparisons[:2]
 	if isBasic(t.typ, types.IsNumeric) {
 		ops = comparisons
 	}
-	for _, other := range v.fit(t.typ) {
+	for _, other := range v.akin(t.text, t.typ) {
 		// Of two variables, one order is enough.
 		if other.text == t.text || other.root != nil && !other.constant && other.text < t.text {
 			continue
 		}
-		kin := kinship(lastName(t.text), lastName(other.text))
 		for _, op := range ops {
-			tests = append(tests, join(t.option, op, other.plus(1.1-0.7*kin)))
+			tests = append(tests, join(t.option, op, other.plus(0.3)))
 		}
 	}
 	return tests

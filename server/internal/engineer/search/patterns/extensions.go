@@ -24,8 +24,8 @@ func (p *place) extend(expr ast.Expr, parent ast.Node, typ types.Type) {
 			p.replace("adjust by one", 2.6, expr, parent, join(self, token.ADD, one), join(self, token.SUB, one))
 		}
 		p.replace("negate a number", 3.6, expr, parent, option{text: "-" + self.within(token.UnaryPrec)})
-		for _, t := range v.fit(typ) {
-			if t.text != self.text && p.affords(3.4+self.cost+t.cost) {
+		for _, t := range v.akin(self.text, typ) {
+			if t.text != self.text && p.affords(3+self.cost+t.cost) {
 				terms = append(terms, join(self, token.ADD, t.option), join(self, token.SUB, t.option), join(self, token.MUL, t.plus(0.8)),
 					join(self, token.QUO, t.plus(1)), join(self, token.REM, t.plus(1.2)), join(t.plus(1.2), token.SUB, self),
 					option{text: "min(" + self.text + ", " + t.text + ")", cost: self.cost + t.cost + 1.5},
@@ -34,11 +34,11 @@ func (p *place) extend(expr ast.Expr, parent ast.Node, typ types.Type) {
 		}
 	}
 	if isBasic(typ, types.IsString) {
-		for _, t := range v.fit(typ) {
+		for _, t := range v.akin(self.text, typ) {
 			terms = append(terms, join(self, token.ADD, t.plus(0.5)), join(t.plus(0.5), token.ADD, self))
 		}
 	}
-	p.replace("add a missing term", 3.4, expr, parent, family(terms)...)
+	p.replace("add a missing term", 3, expr, parent, family(terms)...)
 	if is[*types.Slice](typ) || isBasic(typ, types.IsString) {
 		whole := self.within(token.UnaryPrec)
 		parts := []option{{text: whole + "[1:]", cost: 0.5}, {text: whole + "[:len(" + whole + ")-1]", cost: 1}}

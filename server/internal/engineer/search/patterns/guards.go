@@ -23,7 +23,7 @@ func (v *view) guardCalls() (options []option) {
 		receive := strings.Repeat("_, ", results.Len()-1) + "err := "
 		for _, call := range v.call(c, -1, option{}) {
 			for _, exit := range exits {
-				cost := call.cost + exit.cost + float64(results.Len()-1)
+				cost := call.cost + exit.cost + c.weight + float64(results.Len()-1)
 				options = append(options, option{text: guard(receive+call.text+"; err != nil", exit.text), cost: cost})
 			}
 		}
@@ -31,7 +31,7 @@ func (v *view) guardCalls() (options []option) {
 	for _, t := range v.terms {
 		if isError(t.typ) && t.root != nil && t.variable {
 			for _, exit := range v.failures(t.text) {
-				options = append(options, option{text: guard(t.text+" != nil", exit.text), cost: t.cost + exit.cost})
+				options = append(options, option{text: guard(t.text+" != nil", exit.text), cost: t.cost + exit.cost + v.staleness(t)})
 			}
 		}
 	}
@@ -159,9 +159,9 @@ func (v *view) newGuards() (options []option) {
 	tests := slices.Clone(v.conditions())
 	for _, t := range v.terms {
 		if table, ok := t.typ.Underlying().(*types.Map); ok {
-			for _, key := range v.fit(table.Key()) {
-				lookup := "_, ok := " + t.text + "[" + key.text + "]; "
-				tests = append(tests, option{text: lookup + "ok", cost: 0.3 + t.cost + key.cost}, option{text: lookup + "!ok", cost: 0.3 + t.cost + key.cost})
+			for _, key := range v.akin(t.text, table.Key()) {
+				lookup, cost := "_, ok := "+t.text+"["+key.text+"]; ", 0.3+t.cost+key.cost
+				tests = append(tests, option{text: lookup + "ok", cost: cost}, option{text: lookup + "!ok", cost: cost})
 			}
 		}
 	}

@@ -2,7 +2,6 @@ package patterns
 
 import (
 	"go/token"
-	"iter"
 	"regexp"
 	"strings"
 	"unicode"
@@ -84,7 +83,11 @@ func (h *habits) surprise(splices []program.Splice) float64 {
 	oddness := 0.0
 	for _, splice := range splices {
 		before, after := h.around(splice)
-		oddness += h.oddness(before, after) / float64(len(splices))
+		weight := 1 / float64(len(splices))
+		if len(after) > len(before)+2 {
+			weight /= 2 // Code that was lost is new to the module, however right it is.
+		}
+		oddness += weight * h.oddness(before, after)
 		added, removed = append(added, after...), append(removed, before...)
 	}
 	for _, word := range removed {
@@ -157,45 +160,4 @@ func count(words []string, word string) (n int) {
 		}
 	}
 	return n
-}
-
-// lastName returns what follows the last dot.
-func lastName(code string) string { return code[strings.LastIndexByte(code, '.')+1:] }
-
-// Words yields the words of code or prose, which also end where a capital follows a small letter.
-func Words(text string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		start, previous := -1, ' '
-		for i, r := range text {
-			letter := unicode.IsLetter(r)
-			if start >= 0 && (!letter || unicode.IsUpper(r) && unicode.IsLower(previous)) {
-				if !yield(text[start:i]) {
-					return
-				}
-				start = -1
-			}
-			if start < 0 && letter {
-				start = i
-			}
-			previous = r
-		}
-		if start >= 0 {
-			yield(text[start:])
-		}
-	}
-}
-
-// kinship is the share of a name's words that the code has too, from 0 to 1.
-func kinship(name, code string) float64 {
-	shared, all := 0, 0
-	for a := range Words(name) {
-		all++
-		for b := range Words(code) {
-			if n := min(len(a), len(b)); (n >= 3 || len(a) == len(b)) && strings.EqualFold(a[:n], b[:n]) {
-				shared++
-				break
-			}
-		}
-	}
-	return float64(shared) / float64(max(all, 1))
 }

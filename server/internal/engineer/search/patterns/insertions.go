@@ -30,9 +30,9 @@ func (p *place) insertions(index int) {
 	insert("call an existing check", 2.4, v.guardCalls)
 	insert("repeat a statement from elsewhere", 3.9, v.borrowedStatements)
 	insert("repeat a check from elsewhere", 3, v.borrowedGuards)
-	insert("add a check", 3.3, v.newGuards)
+	insert("add a check", 3.1, v.newGuards)
 	insert("add a missing call", 3.8, v.effects)
-	insert("add a missing update", 3.2, v.updates)
+	insert("add a missing update", 2.9, v.updates)
 	insert("take a lock", 3, v.locks)
 	if index == len(block.Stmts) && block.Parent != nil {
 		insert("add a missing exit", 2.4, v.exits)
@@ -92,7 +92,7 @@ func (p *place) gapAt(index int) *gap {
 		}
 	}
 	if p.stock.uses[p.info.Defs[declaredName(block.Func)]] > 1 && declaredName(block.Func) != nil {
-		g.shared = 0.9
+		g.shared = 1.1
 	}
 	if index < len(block.Stmts) {
 		g.inert = p.assignsOnly(block.Stmts[index])
@@ -158,7 +158,7 @@ func (g *gap) price(text string) float64 {
 		if g.inert != nil && !slices.ContainsFunc(g.inert, func(word string) bool { return slices.Contains(words, word) }) {
 			cost += 1.2 // It would do the same one statement later.
 		}
-		return cost + min(0.2*float64(g.checksAhead), 0.6)
+		return cost + min(0.35*float64(g.checksAhead), 1.2)
 	}
 	if g.holdsLock && strings.Contains(text, "return") && !strings.Contains(text, "Unlock") {
 		cost += 2
@@ -197,106 +197,6 @@ func (v *view) borrowedStatements() (options []option) {
 			continue
 		}
 		options = append(options, v.borrow(d, d.node.Pos(), d.node.End(), nil)...)
-	}
-	return options
-}
-
-// effects writes calls that are made for what they do.
-func (v *view) effects() (options []option) {
-	for _, call := range v.calls(func(results *types.Tuple) bool { return results.Len() == 0 }) {
-		options = append(options, call, option{text: "defer " + call.text, cost: call.cost + 1.5})
-	}
-	for _, call := range v.calls(func(results *types.Tuple) bool { return results.Len() > 0 }) {
-		if strings.HasSuffix(call.text, ".Close()") {
-			options = append(options, option{text: "defer " + call.text, cost: call.cost - 0.5})
-		}
-		options = append(options, call.plus(1.5))
-	}
-	return options
-}
-
-// updates writes assignments to what is in view.
-func (v *view) updates() (options []option) {
-	for _, t := range v.terms {
-		if !t.variable || t.root == nil && (isError(t.typ) || !v.stock.written[v.file.Package.Types.Scope().Lookup(t.text)]) {
-			continue // A package-level variable that nothing assigns to is meant as a constant.
-		}
-		if strings.Contains(t.text, ".") {
-			t.cost -= v.neglect(t)
-		}
-		add := func(text string, cost float64) { options = append(options, option{text: text, cost: t.cost + cost}) }
-		for _, value := range v.values(t.text, t.typ) {
-			if value.text == t.text {
-				continue
-			}
-			add(t.text+" = "+value.text, value.cost+0.2)
-			if isBasic(t.typ, types.IsNumeric) {
-				add(t.text+" += "+value.text, value.cost+0.2)
-				add(t.text+" -= "+value.text, value.cost+0.4)
-			}
-		}
-		add(t.text+" = "+v.zero(t.typ), 0.8)
-		if isBasic(t.typ, types.IsInteger) {
-			add(t.text+"++", 0.2)
-			add(t.text+"--", 0.5)
-		}
-		for _, call := range v.filters(option{text: t.text}, t.typ) {
-			add(t.text+" = "+call.text, call.cost+0.6)
-		}
-		switch container := t.typ.Underlying().(type) {
-		case *types.Slice:
-			for _, element := range v.fit(container.Elem()) {
-				add(t.text+" = append("+t.text+", "+element.text+")", element.cost)
-			}
-			add(t.text+" = "+t.text+"[1:]", 1.2)
-			add(t.text+" = "+t.text+"[:0]", 1.4)
-			add(t.text+" = "+t.text+"[:len("+t.text+")-1]", 1.4)
-		case *types.Map:
-			v.mapUpdates(t, container, add)
-		}
-	}
-	return options
-}
-
-func (v *view) mapUpdates(t term, table *types.Map, add func(string, float64)) {
-	for _, key := range v.fit(table.Key()) {
-		entry := t.text + "[" + key.text + "]"
-		add("delete("+t.text+", "+key.text+")", key.cost)
-		for _, value := range v.values(t.text, table.Elem()) {
-			add(entry+" = "+value.text, key.cost+value.cost-0.4)
-			if isBasic(table.Elem(), types.IsNumeric) {
-				add(entry+" += "+value.text, key.cost+value.cost-0.2)
-				add(entry+" -= "+value.text, key.cost+value.cost)
-			}
-		}
-		if isBasic(table.Elem(), types.IsInteger) {
-			add(entry+"++", key.cost+0.2)
-		} else if is[*types.Struct](table.Elem()) {
-			add(entry+" = "+v.zero(table.Elem()), key.cost+0.6)
-		}
-	}
-}
-
-// neglect is the credit for writing a field that the package reads and never assigns to.
-func (v *view) neglect(t term) float64 {
-	if t.root != nil {
-		for _, field := range v.fields(t.root.Type()) {
-			if t.text == t.root.Name()+"."+field.Name() && v.isOurs(field) && v.stock.uses[field] > 0 && !v.stock.written[field] {
-				return 0.7
-			}
-		}
-	}
-	return 0
-}
-
-// locks writes the taking of a lock for the rest of the function.
-func (v *view) locks() (options []option) {
-	for _, c := range v.functions() {
-		for lock, unlock := range map[string]string{".Lock": ".Unlock", ".RLock": ".RUnlock"} {
-			if holder, ok := strings.CutSuffix(c.text, lock); ok && !inLoop(v.site.Block) {
-				options = append(options, option{text: c.text + "()\ndefer " + holder + unlock + "()", cost: float64(len(lock) - len(".Lock"))})
-			}
-		}
 	}
 	return options
 }

@@ -49,6 +49,9 @@ func (p *place) nearbyLiterals(lit *ast.BasicLit) (options []option) {
 				if site.Owner() == p.site.Owner() {
 					cost = 0.3
 				}
+				if strings.Contains(other.Value, " ") != strings.Contains(lit.Value, " ") || len(other.Value) > 24 {
+					cost += 0.8 // Prose is seldom mistaken for a key, or for other prose.
+				}
 				if other.Kind != lit.Kind {
 					cost += 0.8
 				}
@@ -204,8 +207,8 @@ func (p *place) composite(lit *ast.CompositeLit) {
 
 // values returns what something of that name and type might be set to.
 func (v *view) values(name string, typ types.Type) (options []option) {
-	for _, t := range v.fit(typ) {
-		options = append(options, t.plus(0.6-1.2*kinship(lastName(name), t.text)))
+	for _, t := range v.akin(name, typ) {
+		options = append(options, t.plus(-0.2))
 	}
 	switch {
 	case isBasic(typ, types.IsBoolean):

@@ -17,13 +17,43 @@ import (
 type Generator struct {
 	program *program.Program
 	habits  *habits
+	kin     *kin
+	weights map[types.Object]float64
 	stocks  map[*program.Package]*stock
 	views   map[viewpoint]*view
 }
 
 // New reads the habits of the packages, which must have been type-checked.
 func New(p *program.Program, packages map[*program.Package]bool) *Generator {
-	return &Generator{program: p, habits: readHabits(packages), stocks: map[*program.Package]*stock{}, views: map[viewpoint]*view{}}
+	g := &Generator{
+		program: p,
+		habits:  readHabits(packages),
+		kin:     &kin{pairs: map[[2]string]bool{}, updates: map[update]bool{}},
+		weights: map[types.Object]float64{},
+		stocks:  map[*program.Package]*stock{},
+		views:   map[viewpoint]*view{},
+	}
+	for _, site := range p.Sites {
+		if !packages[site.File.Package] {
+			continue
+		}
+		site.Walk(func(node, _ ast.Node) { g.kin.note(p.Info, node) })
+		if site.Block != nil {
+			g.weigh(site)
+		}
+	}
+	return g
+}
+
+// weigh makes a function less likely to be a mere check, the more it does and changes.
+func (g *Generator) weigh(site *program.Site) {
+	function := g.program.Info.Defs[declaredName(site.Block.Func)]
+	g.weights[function] += 0.06
+	site.Walk(func(node, parent ast.Node) {
+		if _, local := node.(*ast.Ident); !local && isAssigned(node, parent) {
+			g.weights[function] += 0.4
+		}
+	})
 }
 
 // Edits returns the site's edits that cost no more than ceiling. Most of them type-check, and
@@ -104,7 +134,7 @@ func family(options []option) []option {
 		mass += math.Exp(-max(o.cost, 0))
 	}
 	for i := range options {
-		options[i].cost += 0.5 * math.Log(max(mass, 1))
+		options[i].cost += 0.4 * math.Log(max(mass, 1))
 	}
 	return options
 }

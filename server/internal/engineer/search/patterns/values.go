@@ -126,7 +126,7 @@ func (p *place) substitute(expr ast.Expr, parent ast.Node, value types.TypeAndVa
 		} else if t.constant {
 			t.cost += 0.8
 		}
-		options = append(options, t.plus(0.8*(kinship(name, old)-kinship(name, t.text))-0.6*kinship(old, t.text)))
+		options = append(options, t.plus(0.7*(kinship(name, old)-p.kin.affinity(name, t.text))+0.2-0.6*kinship(old, t.text)))
 	}
 	p.replace("use another value", cost, expr, parent, family(options)...)
 	if !isAssigned(expr, parent) && !isSelected(parent) && value.Value == nil && !isBasic(typ, types.IsBoolean) {

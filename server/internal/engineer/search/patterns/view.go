@@ -113,7 +113,7 @@ func (p *place) look(scope *types.Scope, pos token.Pos) *view {
 	for _, t := range v.terms {
 		if t.root != nil {
 			for _, field := range p.fields(t.typ) {
-				add(term{option: option{text: t.text + "." + field.Name(), cost: 0.9 - p.credit(field)/2}, typ: field.Type(), root: t.root, variable: true})
+				add(term{option: option{text: t.text + "." + field.Name(), cost: 0.9 - p.credit(field)}, typ: field.Type(), root: t.root, variable: true})
 			}
 		}
 	}
@@ -205,6 +205,20 @@ func (v *view) fit(want types.Type) []term {
 	return terms
 }
 
+// akin returns the terms that fit, priced by how well they go with some other code.
+func (v *view) akin(code string, want types.Type) []term {
+	terms := slices.Clone(v.fit(want))
+	for i, t := range terms {
+		terms[i].cost = 0.6*t.cost + 1.3*(1-v.kin.affinity(code, t.text))
+		if t.cost < 0 {
+			terms[i].cost = min(terms[i].cost, t.cost) // What nothing uses can have no ties.
+		} else if len(terms) <= 2 {
+			terms[i].cost = min(terms[i].cost, 0.3) // The type has chosen.
+		}
+	}
+	return terms
+}
+
 func fits(have, want types.Type) bool {
 	if isAny(want) {
 		return types.Identical(have, want)
@@ -232,8 +246,15 @@ func (p *place) fields(typ types.Type) (fields []*types.Var) {
 	return fields
 }
 
+// credit is for using something of the module's that nothing uses.
 func (p *place) credit(object types.Object) float64 {
 	if !p.isOurs(object) {
+		return 0
+	}
+	if field, ok := object.(*types.Var); ok && field.IsField() {
+		if field.Pkg() == p.file.Package.Types && p.stock.uses[field] == 0 {
+			return 1
+		}
 		return 0
 	}
 	return p.habits.credit(object.Name())

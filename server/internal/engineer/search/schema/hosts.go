@@ -246,6 +246,9 @@ func (h *host) render(w *weaver) {
 		assign := strings.Join(names, ", ") + " = "
 		start = "func() (" + strings.Join(results, ", ") + ") { switch _plMutant {"
 		each, otherwise, end = "\ncase %d: "+assign+"%s;", "\ndefault: "+assign, "}; return }()"
+		if slices.Equal(h.results, []string{"bool"}) {
+			each = "\ncase %d: " + assign + "bool(%s);" // A new clause may be of a named type.
+		}
 	}
 	w.add(h.file, piece{from, layerOpen, -to, start, noEdit})
 	for _, c := range h.choices {
