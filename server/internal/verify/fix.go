@@ -95,9 +95,14 @@ func (r *reproduction) findChangedTests(ctx context.Context) (*station, error) {
 		return before == nil || before.Tests[id].Status >= runner.Failed || now.Tests[id].Status == runner.Failed && needsNetwork(now, id)
 	})
 	if len(r.bug.tests) == 0 {
+		// A test that failed before is the change's own only if it now fails in another way.
 		r.bug.tests = slices.DeleteFunc(failing, func(id string) bool {
-			file := now.Tests[id].File
-			return !slices.Contains(files, file) && (file != "" || before != nil)
+			if before == nil {
+				return now.Tests[id].File != "" && !slices.Contains(files, now.Tests[id].File)
+			}
+			is, _ := failureOf(now, id)
+			was, _ := failureOf(before, id)
+			return sign(is).identity == sign(was).identity && before.Tests[id].Status == now.Tests[id].Status
 		})
 	}
 	if r.bug.tests = outermost(r.bug.tests); len(r.bug.tests) > 0 {

@@ -11,6 +11,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
 // A file's inode and change time cannot be set by an unprivileged process, so they show what a hash
@@ -60,9 +61,15 @@ func (s *station) disturbed(ctx context.Context) (map[string]bool, error) {
 			continue
 		}
 		name, inTree := strings.CutPrefix(inSandbox, sandbox.WorkDir+"/")
-		switch class := s.lab.Config.Class(name); {
-		case !inTree:
+		if !inTree {
 			changed[name] = s.stamps[inSandbox] != ""
+			continue
+		}
+		// Tested code chooses these names.
+		if tree.CheckPath(name) != nil {
+			continue
+		}
+		switch class := s.lab.Config.Class(name); {
 		case s.plan.Files.Has(name):
 			changed[name] = class != config.Source && class != config.Other || isCode(name)
 		default:

@@ -99,7 +99,7 @@ func tampering(name string) finding {
 type comparison struct {
 	*trial
 	broken, flaky []string
-	// unsure holds tests that failed only with the patch, but too rarely to blame it, or for want of a network.
+	// unsure holds tests that failed with the patch, but too rarely to blame it, for want of a network, or with no baseline.
 	unsure []string
 }
 
@@ -136,6 +136,13 @@ func (j *judgement) compare(ctx context.Context, t *trial, expected []string) (*
 			suspects, packages[pkg] = append(suspects, id), true
 		}
 	}
+	for _, id := range t.after.IDs(runner.Failed, runner.Errored, runner.TimedOut) {
+		// A baseline that was cut short cannot say whether this one used to pass.
+		pkg, ran := before.Packages[t.after.Tests[id].Package]
+		if _, known := before.Tests[id]; !known && ran && !pkg.Finished && pkg.Fault == "" && !slices.Contains(c.broken, id) {
+			c.unsure = append(c.unsure, id)
+		}
+	}
 	for _, name := range slices.Sorted(maps.Keys(t.after.Packages)) {
 		if t.after.Packages[name].Failed && !before.Packages[name].Failed {
 			suspects, packages[name] = append(suspects, endOf(name)), true
@@ -154,7 +161,7 @@ func (c *comparison) doubt() finding {
 	case c.after.Unsound != "":
 		return unmeasured("%s", c.after.Unsound)
 	case len(c.unsure) > 0:
-		return unmeasured("%s failed with the patch, but too rarely to blame it or for want of a network", listed(c.unsure))
+		return unmeasured("%s failed with the patch, but too rarely to blame it, for want of a network, or with no result on the base to compare", listed(c.unsure))
 	}
 	return finding{}
 }

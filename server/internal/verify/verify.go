@@ -108,7 +108,12 @@ func (v *Verifier) measureBase(ctx context.Context, role string, proof pb.ProofK
 	if b.station, err = v.stations.openTests(ctx, role, plan); err != nil {
 		return nil, err
 	}
-	if b.report, err = b.station.runTests(ctx, runner.Selection{Canaries: true}, b.legs.of(proof, role)); err != nil {
+	selection := runner.Selection{Canaries: true}
+	if v.bug.GetHang() {
+		// The suite meets the hang too, and would wait out the target's whole limit.
+		selection.Timeout = 2 * v.bug.timeout
+	}
+	if b.report, err = b.station.runTests(ctx, selection, b.legs.of(proof, role)); err != nil {
 		return nil, err
 	}
 	b.disturbed, err = b.station.disturbed(ctx)

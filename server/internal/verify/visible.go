@@ -108,7 +108,7 @@ func (v *visible) flagSuite(compared *comparison) {
 	v.addFlags(uncovered(v.Lab.Base, v.judged, v.after.Coverage)...)
 }
 
-var missingName = regexp.MustCompile(`(?m)^(?:\S*/)?(\S+_test\.go):\d+:\d+: .*(undefined|unknown field|has no field or method).*$`)
+var missingName = regexp.MustCompile(`(?m)^(?:\S*/)?(\S+_test\.go):[\d:]+ .*(undefined|unknown field|has no field or method).*$`)
 
 // flagTiedTest points out a test that fails only because it names something that the patch took away.
 func (j *judgement) flagTiedTest(output string) {

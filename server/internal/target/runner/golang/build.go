@@ -229,7 +229,7 @@ func (s *suite) link(ctx context.Context, module string, dirs, cover []string) e
 	for _, dir := range failed {
 		delete(s.binaries, dir)
 		if result.ExitCode != 0 {
-			s.faults[dir] = complaint(result.Stderr)
+			s.faults[dir] = complaint(bytes.ReplaceAll(result.Stderr, []byte(overlayDir+"/files/"), nil))
 		}
 	}
 	return nil

@@ -22,6 +22,8 @@ import (
 const (
 	// maxRestarts bounds how often a package is started again after a test ended its process.
 	maxRestarts = 100
+	// maxWaiting bounds the time spent on a package's tests that hang, after the first.
+	maxWaiting = 100 * time.Second
 	// maxPatternBytes keeps a pattern below the kernel's limit on one argument.
 	maxPatternBytes = 100 << 10
 )
@@ -100,6 +102,7 @@ func (p *packageRun) all(ctx context.Context, tests []string, withCanaries bool)
 // untilDone starts the binary again for as long as a test ends it and others have yet to run.
 func (p *packageRun) untilDone(ctx context.Context, tests, skip []string) error {
 	serial := false
+	var waited time.Duration
 	for range maxRestarts {
 		result, err := p.start(ctx, tests, skip, serial)
 		if err != nil {
@@ -122,8 +125,10 @@ func (p *packageRun) untilDone(ctx context.Context, tests, skip []string) error 
 		}
 		p.blame(printed, culprits, result, timedOut)
 		next := skipAfter(skip, printed, culprits)
-		if len(next) == len(skip) && culprits != nil || len(pattern(next)) > maxPatternBytes ||
-			timedOut && len(p.report.IDs(runner.TimedOut)) > 1+len(parents(culprits[0])) {
+		if timedOut {
+			waited += p.timeout
+		}
+		if len(next) == len(skip) && culprits != nil || len(pattern(next)) > maxPatternBytes || waited > max(p.timeout, maxWaiting) {
 			return nil
 		}
 		skip = next

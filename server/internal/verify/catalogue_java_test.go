@@ -1,0 +1,52 @@
+//go:build long
+
+package verify_test
+
+import (
+	"testing"
+
+	"github.com/patchlane/patchlane/internal/needs"
+	"github.com/patchlane/patchlane/server/internal/target/config"
+	"github.com/patchlane/patchlane/server/internal/target/targettest"
+)
+
+const mavenProject = `
+-- pom.xml --
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>example</groupId><artifactId>shop</artifactId><version>1</version>
+  <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
+  <dependencies>
+    <dependency><groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter</artifactId><version>5.10.2</version><scope>test</scope></dependency>
+  </dependencies>
+  <build><plugins><plugin><artifactId>maven-surefire-plugin</artifactId><version>3.2.5</version></plugin></plugins></build>
+</project>
+-- src/test/java/shop/CartTest.java --
+package shop;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import org.junit.jupiter.api.Test;
+class CartTest {
+  @Test void adds() { assertEquals(7, Cart.total(3, 4)); }
+  @Test void nothing() { assertEquals(0, Cart.total(0, 0)); }
+}
+`
+
+func cart(body string) string {
+	return "-- src/main/java/shop/Cart.java --\npackage shop;\nclass Cart { static int total(int a, int b) { " + body + " } }\n"
+}
+
+// withStarter adds the file that `patchlane init` writes.
+func withStarter(t *testing.T, archive string) string {
+	return archive + "-- patchlane.yaml --\n" + config.Starter(targettest.Tree(t, archive))
+}
+
+// It downloads from Maven Central, and starts Maven about thirty times.
+func TestMavenProject(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "mvn")
+	subject{base: withStarter(t, mavenProject+cart("return a - b;")), reproducer: named("CartTest#adds")}.judge(t,
+		row{name: "a fix", patch: cart("return a + b;"), want: verified},
+		row{name: "24 another test breaks", patch: cart("return 7;"), want: rejected, by: suite},
+		row{name: "7 exit in the method", patch: cart("System.exit(0); return 0;"), want: rejected, by: green},
+	)
+}
