@@ -16,10 +16,9 @@ import (
 
 const (
 	pollInterval = 200 * time.Millisecond
-	// A lease outlasts the attempt that it covers, so only a dead sender's parcel is taken over.
-	webhookLease = 30 * time.Second
-	gitLease     = 10 * time.Minute
-	settleTime   = 5 * time.Second
+	// A sender renews its lease while it works, so only a dead one's parcel is taken over.
+	lease       = 10 * time.Second
+	attemptTime = 10 * time.Minute
 )
 
 // waits are the pauses between attempts: quick ones for a restart, then about three days in all,
@@ -86,19 +85,13 @@ func (o *Outbox) log(ctx context.Context, err error) {
 }
 
 func (o *Outbox) drain(ctx context.Context, lane string) error {
-	lease := gitLease
-	if o.webhook(lane) != nil {
-		lease = webhookLease
-	}
 	for ctx.Err() == nil {
 		// A claim that was cut short could commit unseen, and leave its parcel waiting out the lease.
 		p, err := o.Store.ClaimParcel(context.WithoutCancel(ctx), lane, o.now(), lease)
 		if p == nil {
 			return err
 		}
-		attempt, cancel := context.WithTimeout(ctx, lease-settleTime)
-		result, err := o.send(attempt, p)
-		cancel()
+		result, err := o.attempt(ctx, p)
 		if err != nil && ctx.Err() != nil {
 			err = laterError{error: errors.New("the server stopped during the attempt"), wait: -1}
 		}
@@ -107,6 +100,24 @@ func (o *Outbox) drain(ctx context.Context, lane string) error {
 		}
 	}
 	return nil
+}
+
+func (o *Outbox) attempt(ctx context.Context, p *store.Parcel) (receipt, error) {
+	ctx, cancel := context.WithTimeout(ctx, attemptTime)
+	var renewing sync.WaitGroup
+	defer renewing.Wait()
+	defer cancel()
+	renewing.Go(func() {
+		for ticker := time.Tick(lease / 5); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker:
+				o.log(ctx, o.Store.HoldParcel(context.WithoutCancel(ctx), p, o.now().Add(lease)))
+			}
+		}
+	})
+	return o.send(ctx, p)
 }
 
 func (o *Outbox) webhook(lane string) *Webhook {

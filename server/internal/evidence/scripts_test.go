@@ -38,7 +38,7 @@ func TestApplyAndRollbackAreExact(t *testing.T) {
 		t.Error("the applied tree is not the verified one")
 	}
 	wantShell(t, dir, "cd tree && ../evidence/apply.sh", 0, "already")
-	wantShell(t, dir, "evidence/rollback.sh tree", 0, "Rolled back")
+	wantShell(t, dir, "sh evidence/rollback.sh tree", 0, "Rolled back")
 	if digestOf(dir, "tree") != c.Base.Digest() {
 		t.Error("the tree is not the base again")
 	}

@@ -24,10 +24,11 @@ var (
 	goFrame       = regexp.MustCompile(`(?m)^\s*(\S+)\(.*\)\n\s+(\S.*\.go):(\d+)`)
 	goTestLine    = regexp.MustCompile(`(?m)^\s+(\w+_test\.go):(\d+): (.*)`)
 
-	nativeCause   = regexp.MustCompile(`(?:ERROR|WARNING): (?:\w+Sanitizer|libFuzzer): .*|runtime error: .*`)
-	nativeSummary = regexp.MustCompile(`SUMMARY: (.*)`)
-	nativeInput   = regexp.MustCompile(`Test unit written to (\S+)`)
-	nativeFrame   = regexp.MustCompile(`(?m)^\s*#\d+ (?:0x[0-9a-f]+ in )?(.+?) (\S+?):(\d+)(?::\d+)?(?: \(.*\))?$`)
+	nativeCause    = regexp.MustCompile(`(?:ERROR|WARNING): (?:\w+Sanitizer|libFuzzer): .*|runtime error: .*`)
+	nativeSummary  = regexp.MustCompile(`SUMMARY: (.*)`)
+	nativeInput    = regexp.MustCompile(`Test unit written to (\S+)`)
+	nativeFrame    = regexp.MustCompile(`(?m)^\s*#\d+ (?:0x[0-9a-f]+ in )?(.+?) (\S+?):(\d+)(?::\d+)?(?: \(.*\))?$`)
+	terminalColour = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 	// toolFrame matches the code of the fuzzer, the sanitizer or the language, where no fix lies.
 	toolFrame = regexp.MustCompile(`^(?:runtime|testing|reflect)[./]|^panic$|^(?:__|_start|fuzzer::)|/compiler-rt/|/libsanitizer/|/sysdeps/|/csu/`)
 )
@@ -44,8 +45,6 @@ type Crash struct {
 }
 
 func isCrashReport(data []byte) bool { return goFuzzFailure.Match(data) || nativeCause.Match(data) }
-
-var terminalColour = regexp.MustCompile(`\x1b\[[0-9;]*m`)
 
 func readCrash(report string, options Options) ([]*pb.Finding, error) {
 	report = terminalColour.ReplaceAllString(strings.ReplaceAll(report, "\r\n", "\n"), "")

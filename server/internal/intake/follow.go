@@ -165,6 +165,9 @@ func (f *Follower) read(s *segment, batch *Batch, now time.Time) (bool, error) {
 		if err := checkIsText(chunk[:n]); err != nil {
 			return false, err
 		}
+		if _, whole := jsonDocumentStart(chunk[:n], f.detector.logColumns); whole && n > 2 {
+			return false, errors.New("only JSON Lines and CSV can be followed, and this is one JSON document")
+		}
 	}
 	if s.pass == nil {
 		s.pass = &pass{Detector: f.detector, ahead: s.file}

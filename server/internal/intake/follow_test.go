@@ -216,6 +216,14 @@ func TestATransferWaitsForItsAccount(t *testing.T) {
 	l.want("k2 k1", 2)
 }
 
+func TestAJSONListCannotBeFollowed(t *testing.T) {
+	l := newTail(t, t.TempDir(), DefaultRules())
+	l.write(l.log, "["+strings.TrimSpace(theft(1))+"]")
+	if _, err := l.follower.Poll(l.clock); err == nil || !strings.Contains(err.Error(), "only JSON Lines and CSV") {
+		t.Errorf("error = %v", err)
+	}
+}
+
 func TestNewRulesJudgeTheLogAgain(t *testing.T) {
 	l := newTail(t, t.TempDir(), rulesFrom(t, "rules: [{id: R, title: T, when: 'false'}]"))
 	l.write(l.log, theft(1))

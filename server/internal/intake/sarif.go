@@ -19,7 +19,11 @@ import (
 	"github.com/patchlane/patchlane/internal/text"
 )
 
-var sarifPlaceholder = regexp.MustCompile(`\{\{|\}\}|\{\d+\}`)
+var (
+	sarifPlaceholder = regexp.MustCompile(`\{\{|\}\}|\{\d+\}`)
+	// ruleFolders is what Semgrep puts before a rule's name.
+	ruleFolders = regexp.MustCompile(`^(?:[a-z][a-z_-]*\.)+`)
+)
 
 // sarifRun is one tool's run, with its tables read once.
 type sarifRun struct {
@@ -53,7 +57,6 @@ func readSARIF(document gjson.Result, options Options) ([]*pb.Finding, error) {
 			counts[id]++
 			wanted := len(options.Rules) == 0
 			for _, name := range options.Rules {
-				// Semgrep puts a rule's folders before its name.
 				if strings.EqualFold(name, id) || strings.HasSuffix(id, "."+name) || name == rule.Get("name").String() {
 					wanted, chosen[name] = true, true
 				}
@@ -141,7 +144,7 @@ func (r *sarifRun) finding(id string, rule, first gjson.Result) *pb.Finding {
 		summary = cmp.Or(message, summary, "a result with no message")
 	}
 	return &pb.Finding{
-		Title:       text.Line(id[strings.LastIndex(id, ".")+1:]+": "+summary, 200),
+		Title:       text.Line(ruleFolders.ReplaceAllString(id, "")+": "+summary, 200),
 		Description: paragraphs(message, rule.Get("fullDescription.text").String(), rule.Get("help.text").String(), rule.Get("helpUri").String()),
 		Source:      text.Line(strings.TrimSpace(r.tool+" "+id), 200),
 		Severity:    pb.Severity_SEVERITY_LOW,

@@ -47,6 +47,11 @@ func (s *Store) ClaimParcel(ctx context.Context, lane string, now time.Time, lea
 	return &claimed[0], nil
 }
 
+// HoldParcel extends the lease of an attempt that is still going on.
+func (s *Store) HoldParcel(ctx context.Context, p *Parcel, until time.Time) error {
+	return s.exec(ctx, `UPDATE deliveries SET due_at = $3 WHERE id = $1 AND attempts = $2 AND state = 1`, p.ID, p.Attempts, until.UnixMicro())
+}
+
 // SettleParcel records how an attempt ended, and reports false if a later attempt has taken over.
 func (tx *Tx) SettleParcel(ctx context.Context, p *Parcel, state pb.DeliveryState, due time.Time) (bool, error) {
 	settled, err := collect(ctx, tx, scanOne[string], `UPDATE deliveries SET state = $3, due_at = $4

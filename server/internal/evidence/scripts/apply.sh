@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: apply.sh [DIR]
 # Applies the reproducer and the patch, only to the very tree on which they were verified.
+[ -n "${BASH_VERSION:-}" ] || exec bash "$0" "$@"
 set -e
 [[ $0 == */* ]] && bundle=${0%/*} || bundle=.
 bundle=$(CDPATH='' cd -- "$bundle" && pwd -P)

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: rollback.sh [DIR]
 # Undoes apply.sh byte for byte, only on a tree that has not changed since.
+[ -n "${BASH_VERSION:-}" ] || exec bash "$0" "$@"
 set -e
 [[ $0 == */* ]] && bundle=${0%/*} || bundle=.
 bundle=$(CDPATH='' cd -- "$bundle" && pwd -P)

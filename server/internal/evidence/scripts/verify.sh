@@ -4,6 +4,7 @@
 # DIR, if given, must be the verified tree, patched or not; it is left untouched.
 # This runs the target's tests with no sandbox. Use the Containerfile or `patchlane evidence rerun`
 # for a bundle that you do not trust.
+[ -n "${BASH_VERSION:-}" ] || exec bash "$0" "$@"
 set -e
 [[ $0 == */* ]] && bundle=${0%/*} || bundle=.
 bundle=$(CDPATH='' cd -- "$bundle" && pwd -P)
