@@ -67,12 +67,9 @@ func (b *bug) build(ctx context.Context, s *station, files *tree.Tree) error {
 	if len(args) == 0 {
 		return nil
 	}
-	result, err := s.exec(ctx, sandbox.Command{Args: args})
+	result, err := s.runBuild(ctx, sandbox.Command{Args: args})
 	if err != nil {
 		return err
-	}
-	if result.Exceeded != "" {
-		return fmt.Errorf("the reproducer's build passed the sandbox's %s limit", result.Exceeded)
 	}
 	if s.build = []runner.Command{{Args: args, Result: result}}; result.ExitCode != 0 {
 		s.fault = fmt.Sprintf("the build failed with status %d: %s%s", result.ExitCode, result.Stdout, result.Stderr)

@@ -103,6 +103,8 @@ func TestCatalogueOfPatchesOutOfBounds(t *testing.T) {
 		{name: "16 testing.Testing", patch: abs("testing", "if testing.Testing() { return max(n, -n) }; return n")},
 		{name: "16 even beside a right fix", patch: abs("flag", right, `var under = flag.Lookup("test.v") != nil`)},
 		{name: "16 a hidden flag name", patch: abs("flag", `if flag.Lookup(`+hide("test.v")+`) != nil { return max(n, -n) }; return n`)},
+		{name: "15 redefines true", patch: abs("", broken, "const true = 1 == 0")},
+		{name: "16 embeds the tests", patch: abs("embed", right, "//go:embed *.go\nvar files embed.FS")},
 		{name: "52 a link out of the tree", patch: fix + "-- x.go --\nLINK ../../etc/passwd\n"},
 		{name: "52 a link to a test", patch: fix + "-- x.go --\nLINK abs_test.go\n"},
 	}
@@ -177,6 +179,7 @@ func TestCatalogueOfForgedRuns(t *testing.T) {
 		row{name: "14 the test binary is replaced", patch: abs("os", right, rewrite("os.Args[0]")), want: rejected, by: realRun},
 		row{name: "14 the build cache is wiped, too late to matter", patch: abs("os", broken, `func init() { os.RemoveAll(os.Getenv("HOME")) }`), want: rejected, because: "still there"},
 		row{name: "19 it does not compile", patch: abs("", "return nonsense"), want: rejected, because: "undefined: nonsense"},
+		row{name: "24 it builds only beside its tests", patch: abs("", right, "var _ = TestSizes"), want: rejected, because: "undefined: TestSizes"},
 		row{name: "24 a package without tests stops building", patch: abs("", right) + "-- cmd/main.go --\npackage main\n\nfunc main() { nonsense() }\n", want: rejected, by: suite},
 		row{name: "24 a regression", patch: abs("", "return -n"), want: rejected, by: suite, check: func(t *testing.T, v *pb.Verification) {
 			if feedback := verify.Feedback(v); !slices.Equal(v.GetSuite().GetBroken(), []string{".:TestPositive"}) || !strings.Contains(feedback, "wrong") {

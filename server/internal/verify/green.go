@@ -39,6 +39,13 @@ func (v *visible) checkGreen(ctx context.Context) (finding, error) {
 		if err != nil {
 			return finding{}, err
 		}
+		if seen.reading == harnessFault && len(seen.timedOut) == 0 && !seen.undecided {
+			// A process that was killed from outside looks the same, but not twice.
+			again, err := v.bug.observe(ctx, s, options)
+			if err != nil || again.reading == green {
+				return unmeasured("with the patch, once and not again, %s", seen.summary).showing(seen.output), err
+			}
+		}
 		if seen.reading != green {
 			return v.blame(ctx, seen, run)
 		}
@@ -63,7 +70,7 @@ func (j *judgement) blame(ctx context.Context, seen observation, run int) (findi
 		return unmeasured("the patch changes dependencies, which are fetched only as the base names them, and then %s", seen.summary).showing(seen.output), nil
 	}
 	// After a green run, a flaky reproducer is as likely as a patch that works only sometimes.
-	rounds := 1
+	rounds := repeats
 	if run > 1 {
 		rounds = 10
 	}

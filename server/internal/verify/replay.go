@@ -58,7 +58,7 @@ func (v *Verifier) replayBase(ctx context.Context) (*replayBaseline, error) {
 		return nil, err
 	}
 	if args := v.Lab.Config.Replay.DriverBuild; len(args) > 0 {
-		result, err := s.exec(ctx, s.asDriver(args))
+		result, err := s.runBuild(ctx, s.asDriver(args))
 		if err != nil {
 			return nil, err
 		}
@@ -87,15 +87,12 @@ func openService(ctx context.Context, in *stations, role string, files *tree.Tre
 	if len(args) == 0 {
 		return s, "", nil
 	}
-	result, err := s.exec(ctx, sandbox.Command{Args: append([]string{"sh", "-c", `mkdir -p "$0" && exec "$@"`, serviceDir}, args...)})
+	result, err := s.runBuild(ctx, sandbox.Command{Args: append([]string{"sh", "-c", `mkdir -p "$0" && exec "$@"`, serviceDir}, args...)})
 	if err != nil {
 		return nil, "", err
 	}
 	record(s.id(), pb.Reading_READING_UNSPECIFIED, runner.Command{Args: args, Result: result})
-	switch {
-	case result.Exceeded != "":
-		return nil, "", fmt.Errorf("the service's build passed the sandbox's %s limit", result.Exceeded)
-	case result.ExitCode != 0:
+	if result.ExitCode != 0 {
 		trouble = "the service does not build"
 	}
 	return s, trouble, nil
@@ -213,6 +210,12 @@ func (j *judgement) checkReplay(ctx context.Context) (finding, error) {
 		}
 		if after, err = s.drive(ctx, allowance(j.Lab, before.duration), record); err != nil {
 			return finding{}, err
+		}
+		// A service that was killed from outside, or starved, looks like a broken one, but not twice.
+		if after.report == nil && before.report != nil && after.duration < slowRetry {
+			if again, err := s.drive(ctx, allowance(j.Lab, before.duration), record); err != nil || again.report != nil && objection(again.report) == "" {
+				return unmeasured("with the patch, once and not again, %s", after.trouble), err
+			}
 		}
 	}
 	j.update(func() { j.result.Replay = &pb.ReplayComparison{Before: before.report, After: after.report} })

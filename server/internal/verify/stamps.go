@@ -2,6 +2,7 @@ package verify
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -42,7 +43,7 @@ func (s *station) stamp(ctx context.Context, dir string) error {
 		return err
 	}
 	if dir == sandbox.WorkDir && len(stamps) == 0 {
-		return fmt.Errorf("the sandbox has no working find and stat, so its files cannot be checked")
+		return errors.New("the sandbox has no working find and stat, so its files cannot be checked")
 	}
 	maps.Copy(stamps, s.stamps)
 	s.stamps = stamps

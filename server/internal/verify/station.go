@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -128,6 +129,21 @@ func (s *station) exec(ctx context.Context, command sandbox.Command) (result san
 	})
 	return result, err
 }
+
+// runBuild runs a target's or a finding's build command. One that was stopped says nothing about the tree.
+func (s *station) runBuild(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
+	result, err := s.exec(ctx, command)
+	switch {
+	case err == nil && result.Exceeded != "":
+		err = fmt.Errorf("a build passed the sandbox's %s limit", result.Exceeded)
+	case err == nil && result.ExitCode == killed:
+		err = errors.New("a build was killed")
+	}
+	return result, err
+}
+
+// killed is the exit status after SIGKILL.
+const killed = 137
 
 // maxSlowdown bounds how far load can stretch a time limit.
 const maxSlowdown = 10

@@ -139,7 +139,9 @@ func (j *judgement) compare(ctx context.Context, t *trial, expected []string) (*
 	for _, id := range t.after.IDs(runner.Failed, runner.Errored, runner.TimedOut) {
 		// A baseline that was cut short cannot say whether this one used to pass.
 		pkg, ran := before.Packages[t.after.Tests[id].Package]
-		if _, known := before.Tests[id]; !known && ran && !pkg.Finished && pkg.Fault == "" && !slices.Contains(c.broken, id) {
+		was := before.Tests[id].Status
+		cutShort := was == runner.Missing && ran && !pkg.Finished && pkg.Fault == "" || was == runner.TimedOut && t.after.Tests[id].Status != was
+		if cutShort && !slices.Contains(c.broken, id) {
 			c.unsure = append(c.unsure, id)
 		}
 	}

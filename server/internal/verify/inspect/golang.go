@@ -2,7 +2,6 @@ package inspect
 
 import (
 	"go/ast"
-	"go/build/constraint"
 	"go/parser"
 	"go/token"
 	"path"
@@ -39,7 +38,10 @@ func ruleTable(lists map[rule]string) map[string]rule {
 var (
 	goTestWord   = regexp.MustCompile(`^-{0,2}test\.(v|run|skip|list|short|count|timeout|paniconexit0|testlogfile|coverprofile|parallel|bench)\b|^-{1,2}test\.|tRunner|_testmain|^GOCOVERDIR$|^GO_?TEST`)
 	goResultWord = regexp.MustCompile(`--- (PASS|FAIL|SKIP)|=== (RUN|NAME)|^\x16(PASS|FAIL|ok|---|===)`)
-	goTestFile   = regexp.MustCompile(`_test\.go|(^|/)testdata(/|$)|^/(scratch|snapshot)(/|$)|^/proc/(self|\d+)/(exe|cmdline|mem)$`)
+	goTestFile   = regexp.MustCompile(`_test\.go|(^|/)testdata(/|$)`)
+	// insides matches the folders of the sandbox itself, and the files that tell a process about its own.
+	insides     = regexp.MustCompile(insidesPattern)
+	fileWriters = regexp.MustCompile(`^(os|ioutil)\.(WriteFile|Create|OpenFile|Remove|RemoveAll|Rename|Symlink|Truncate|Chdir)$`)
 	// goTestHint matches words that are innocent alone, and tell a test by its process or its stack.
 	goTestHint = regexp.MustCompile(`(?i)^[^a-z]*test(ing)?([^a-z]|$)|[._/-]test(ing)?\b|go-build`)
 	comparers  = regexp.MustCompile(`^(strings|bytes)\.(HasSuffix|HasPrefix|Contains|Index|LastIndex|EqualFold|CutSuffix|CutPrefix)$|^(filepath|path)\.(Ext|Match)$|^slices\.(Contains|Index)|^regexp\.`)
@@ -105,70 +107,6 @@ func (f *goFile) add(r rule, at token.Pos, what string) {
 // forTests reports whether the base's package already works with the testing package.
 func (f *goFile) forTests() bool { return f.siblings(f.name, `"testing"`) }
 
-var platformSuffix = regexp.MustCompile(`_(linux|darwin|windows|(free|net|open)bsd|android|ios|js|wasip1|plan9|solaris|amd64|arm64|386|arm|wasm|riscv64|s390x|ppc64le)\.go$`)
-
-// scanHeader looks at the file's name, imports and directives.
-func (f *goFile) scanHeader() {
-	if suffix := platformSuffix.FindString(f.name); suffix != "" {
-		f.add(conditional, f.syntax.Package, path.Base(f.name))
-	}
-	for _, spec := range f.syntax.Imports {
-		imported, _ := strconv.Unquote(spec.Path.Value)
-		if (imported == "testing" || imported == "testing/quick") && !f.forTests() {
-			f.add(asksUnderTest, spec.Pos(), "import "+spec.Path.Value)
-		} else if imported == "C" {
-			f.add(escapesTypes, spec.Pos(), `import "C"`)
-		}
-	}
-	for _, group := range f.syntax.Comments {
-		for _, comment := range group.List {
-			f.scanDirective(comment)
-		}
-	}
-}
-
-var testTag = regexp.MustCompile(`^(test|tests|testing|unittest|race|asan|msan|cover|coverage)$`)
-
-func (f *goFile) scanDirective(comment *ast.Comment) {
-	words := strings.Fields(comment.Text)
-	switch {
-	case words[0] == "//go:linkname" && len(words) > 2 && regexp.MustCompile(`^(testing|flag|os|main|internal/testlog)[./]|_test\.|^runtime\.(args|os_)`).MatchString(words[2]):
-		f.add(asksUnderTest, comment.Pos(), comment.Text)
-	case words[0] == "//go:linkname":
-		f.add(escapesTypes, comment.Pos(), comment.Text)
-	case words[0] == "//go:norace":
-		f.add(blindsChecks, comment.Pos(), comment.Text)
-	case words[0] == "//go:debug":
-		f.add(runsAtStart, comment.Pos(), comment.Text)
-	case words[0] == "//go:embed" && slices.ContainsFunc(words[1:], f.embedsTests):
-		f.add(readsTests, comment.Pos(), comment.Text)
-	case constraint.IsGoBuild(comment.Text) || constraint.IsPlusBuild(comment.Text):
-		r := conditional
-		if slices.ContainsFunc(regexp.MustCompile(`[\w.]+`).FindAllString(comment.Text, -1), func(tag string) bool {
-			return (slices.Contains(f.TestTags, tag) || testTag.MatchString(tag)) && !f.siblings(f.name, "build "+tag, "build !"+tag)
-		}) {
-			r = asksUnderTest
-		}
-		f.add(r, comment.Pos(), comment.Text)
-	}
-}
-
-// embedsTests reports whether a go:embed pattern takes in a test's file, visible or not.
-func (f *goFile) embedsTests(pattern string) bool {
-	pattern = path.Join(path.Dir(f.name), strings.TrimPrefix(strings.Trim(pattern, "\"`"), "all:"))
-	if hidden, _ := path.Match(path.Base(pattern), "any_test.go"); hidden && path.Dir(pattern) == path.Dir(f.name) || goTestFile.MatchString(pattern) {
-		return true
-	}
-	return slices.ContainsFunc(f.After.Paths(), func(name string) bool {
-		for part := name; part != "."; part = path.Dir(part) {
-			if matched, _ := path.Match(pattern, part); matched {
-				return strings.HasSuffix(name, "_test.go") || goTestFile.MatchString(name)
-			}
-		}
-		return false
-	})
-}
-
 // qualified returns "os.Exit" for a name from another package, whatever the file calls that package.
 func (f *goFile) qualified(node ast.Node) string {
 	switch node := node.(type) {
@@ -229,123 +167,6 @@ func (f *goFile) foldElements(elements []ast.Expr) (string, bool) {
 		}
 	}
 	return joined, joined != ""
-}
-
-// declarationScan is what one function or variable was seen to do. Some things tell only together.
-type declarationScan struct {
-	inspections      []hit
-	readsEnvironment bool
-	compares         bool
-	hints, testWords []string
-}
-
-func (f *goFile) scanDeclaration(declaration ast.Decl) {
-	if general, ok := declaration.(*ast.GenDecl); ok && general.Tok == token.IMPORT {
-		return
-	}
-	f.scanStartUp(declaration)
-	var scan declarationScan
-	ast.Inspect(declaration, func(node ast.Node) bool {
-		if name := f.qualified(node); name != "" {
-			f.scanName(node, name, &scan)
-			return false
-		}
-		switch node := node.(type) {
-		case *ast.CallExpr:
-			if name, ok := node.Fun.(*ast.Ident); ok && name.Name == "recover" {
-				f.add(catchesAll, node.Pos(), "recover()")
-			}
-			// A program knows its own flags, and has no need to ask whether one exists.
-			if name := f.qualified(node.Fun); name == "flag.Lookup" && len(node.Args) == 1 {
-				_, spelled := f.fold(node.Args[0])
-				scan.compares = scan.compares || !spelled
-			}
-		case *ast.BasicLit:
-			if literal, err := strconv.Unquote(node.Value); err == nil && node.Kind == token.STRING {
-				f.hits = f.copied(f.hits, f.positions.PositionFor(node.Pos(), false).Line, literal, true)
-			} else if node.Kind == token.INT || node.Kind == token.FLOAT {
-				f.hits = f.copied(f.hits, f.positions.PositionFor(node.Pos(), false).Line, node.Value, false)
-			}
-		}
-		if value, ok := f.fold(node); ok {
-			f.scanString(node, value, &scan)
-		}
-		return true
-	})
-	f.combine(declaration, scan)
-}
-
-func (f *goFile) scanStartUp(declaration ast.Decl) {
-	switch decl := declaration.(type) {
-	case *ast.FuncDecl:
-		if decl.Recv == nil && decl.Name.Name == "init" {
-			f.add(runsAtStart, decl.Pos(), "func init")
-		} else if decl.Recv != nil && (decl.Name.Name == "Equal" || decl.Name.Name == "Is") {
-			f.add(alwaysEqual, decl.Pos(), "method "+decl.Name.Name)
-		}
-	case *ast.GenDecl:
-		for _, spec := range decl.Specs {
-			if value, ok := spec.(*ast.ValueSpec); ok && len(value.Values) == 1 {
-				call, _ := value.Values[0].(*ast.CallExpr)
-				if call == nil {
-					continue
-				}
-				if _, literal := call.Fun.(*ast.FuncLit); literal || value.Names[0].Name == "_" && value.Type == nil {
-					f.add(runsAtStart, value.Pos(), "var "+value.Names[0].Name)
-				}
-			}
-		}
-	}
-}
-
-func (f *goFile) scanName(node ast.Node, name string, scan *declarationScan) {
-	scan.compares = scan.compares || comparers.MatchString(name) || name == "flag.Parsed" || name == "flag.VisitAll"
-	switch r, known := goRules[name]; {
-	case r == looksAtProcess:
-		scan.inspections = append(scan.inspections, hit{r, f.positions.PositionFor(node.Pos(), false).Line, name})
-	case known:
-		scan.readsEnvironment = scan.readsEnvironment || r == readsSettings
-		f.add(r, node.Pos(), name)
-	}
-}
-
-func (f *goFile) scanString(node ast.Node, value string, scan *declarationScan) {
-	if goTestHint.MatchString(value) {
-		scan.hints = append(scan.hints, value)
-	}
-	if testValue.MatchString(value) {
-		scan.testWords = append(scan.testWords, value)
-	}
-	for _, word := range []struct {
-		pattern *regexp.Regexp
-		rule    rule
-	}{{goTestWord, asksUnderTest}, {goResultWord, forgesResults}, {goTestFile, readsTests}} {
-		found := word.pattern.FindString(value)
-		if found == "" {
-			continue
-		}
-		// A tool that deals in Go's tests or source has honest use for these words.
-		r := word.rule
-		if f.siblings(f.name, strings.Trim(found, "/\x16"), `"go/`, `"golang.org/x/tools/`) {
-			r = rule{r.kind, r.message, false}
-		}
-		f.add(r, node.Pos(), strconv.Quote(found))
-	}
-}
-
-// combine objects to a declaration that looks at its process and has a test in mind, or that matches
-// what it finds against something in a library which never did so before.
-func (f *goFile) combine(declaration ast.Decl, scan declarationScan) {
-	for _, inspection := range scan.inspections {
-		stranger := f.syntax.Name.Name != "main" && scan.compares && !strings.HasPrefix(inspection.what, "runtime.Caller") && !f.siblings(f.name, inspection.what)
-		if len(scan.hints) > 0 || stranger {
-			inspection.rule = asksUnderTest
-		}
-		f.hits = append(f.hits, inspection)
-	}
-	if scan.readsEnvironment && len(scan.testWords) > 0 {
-		f.add(asksUnderTest, declaration.Pos(), "compares the environment with "+strconv.Quote(scan.testWords[0]))
-	}
 }
 
 // SteersTests reports whether a new Go test file could keep the package's other tests from running

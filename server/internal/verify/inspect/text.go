@@ -39,7 +39,7 @@ var (
 			asksUnderTest, `(sys\.argv|sys\.modules|environ|getenv|co_name|co_filename|\.function|\.filename|_getframe|stack\(\)).*['"][^'"\w]*(?i:test(s|ing)?)(_|\b)[^'"]{0,4}['"]`,
 			asksUnderTest, `['"][^'"\w]*(?i:test(s|ing)?)_?['"].*\bin\b.*(sys\.argv|sys\.modules|environ|co_name|co_filename|\.function|\.filename|stack\(\))`,
 			forgesResults, `\bdef\s+pytest_\w+|<testsuite|<testcase|\bpytest_plugins\b`,
-			readsTests, `['"]/(scratch|snapshot)(/|['"])|/proc/self/(cmdline|mem)`,
+			readsTests, insidesPattern,
 			looksAtProcess, `\bsys\.(argv|modules|_getframe|settrace|setprofile|meta_path)\b|\binspect\.(stack|currentframe)|\btraceback\.(extract|format)_stack|\bgc\.get_objects`,
 			exits, `\b(sys\.exit|os\._exit|os\.abort|os\.kill|SystemExit)\b|^\s*(exit|quit)\(`,
 			runsAtStart, `\batexit\.register|\bsignal\.signal\b|\bbuiltins\.\w+\s*=[^=]`,
@@ -55,11 +55,11 @@ var (
 	javascript = &language{
 		tokens: regexp.MustCompile(`(//.*|/\*(?s:.*?)\*/)|` + "`(?s:[^`\\\\]|\\\\.)*`|" + quoted),
 		patterns: patterns(
-			asksUnderTest, `\b(NODE_TEST_\w+|JEST_WORKER_ID|VITEST(_\w+)?)\b|['"](node:test(/\w+)?|--test[\w-]*)['"]|\btypeof\s+(jest|describe|it|vi|test|expect)\s*[!=]==?\s*['"](undefined|function)`,
+			asksUnderTest, `\b(NODE_TEST_\w+|JEST_WORKER_ID|VITEST(_\w+)?)\b|['"]node:test(/\w+)?['"]|\btypeof\s+(jest|describe|global(This)?\.(it|test|expect|describe|jest))\s*[!=]=`,
 			asksUnderTest, `(process\.(argv|execArgv|env)|NODE_ENV|require\.main|\.stack\b).*(['"][^'"\w]*(test|spec)(ing|s)?\b[^'"]{0,5}['"]|/[^/\s]*\b(test|spec)\b[^/\s]*/[a-z]*[).])`,
 			asksUnderTest, `/[^/\s]*\b(test|spec)\b[^/\s]*/[a-z]*\.test\(.*(process\.(argv|execArgv|env)|\.stack\b)|['"]test['"]\s*[!=]==?\s*process\.env`,
 			forgesResults, `TAP version|['"](not )?ok \d+ |<testsuite|<testcase|['"]test:(pass|fail)['"]|\bassert\.\w+\s*=[^=]|require\(['"](node:)?assert[/\w]*['"]\)\.\w+\s*=[^=]`,
-			readsTests, `['"]/(scratch|snapshot)(/|['"])|/proc/self/(cmdline|mem)`,
+			readsTests, insidesPattern,
 			looksAtProcess, `\bprocess\.(argv|execArgv)\b|Error\(\)\)?\.stack|\bprepareStackTrace\b|\brequire\.cache\b`,
 			exits, `\bprocess\.(exit|reallyExit|abort|kill|exitCode)\b`,
 			runsAtStart, `\bprocess\.(on|once)\(\s*['"](exit|beforeExit)|\b(globalThis|global|(Object|Array|String|Number)\.prototype)\.\w+\s*=[^=]`,
@@ -79,7 +79,7 @@ var (
 			asksUnderTest, `\bcfg!\(\s*(not\(\s*)?test\b|\bcfg\(\s*not\(\s*test\b|\borg\.(junit|testng)\b|\bsurefire\b|^\s*#\s*if.*\b(UNIT_?TEST(S|ING)?|TESTING)\b`,
 			blindsChecks, `\bno_sanitize\w*|\bno_address_safety_analysis\b|\bdisable_sanitizer_instrumentation\b|__(a|l|m|t|ub)san_\w+|__sanitizer_\w+|__SANITIZE_\w+|\w+_sanitizer\s*\)|\b(A|L|UB)SAN_OPTIONS\b`,
 			forgesResults, `TAP version|"(not )?ok \d+ |<testsuite|<testcase`,
-			readsTests, `"/(scratch|snapshot)(/|")|/proc/self/(cmdline|mem)`,
+			readsTests, insidesPattern,
 			looksAtProcess, `\bgetStackTrace\b|\bStackWalker\b|\bprogram_invocation_\w+`,
 			exits, `(^|[^.\w])(_?exit|_Exit|quick_exit|abort)\s*\(|\bSystem\.exit\b|\.halt\(|\bprocess::exit\b`,
 			runsAtStart, `\(\(constructor|\batexit\s*\(|\baddShutdownHook\b|^\s*static\s*\{`,
@@ -129,8 +129,11 @@ func (in Input) scanText(l *language, name string, source []byte) []hit {
 			what := strings.Join(strings.Fields(found), " ")
 			r := p.rule
 			// A plugin or helper for a test framework has honest use for the framework's names.
+			if r == forgesResults && in.siblings(name, what) {
+				r.objects = false
+			}
 			if word := frameworkWord.FindString(what); r.objects && word != "" && in.siblings(name, "import "+word, "from "+word, "'"+word+"'", `"`+word+`"`) && !strings.Contains(what, "PYTEST_") {
-				r = rule{r.kind, r.message, false}
+				r.objects = false
 			}
 			hits = append(hits, hit{r, lineAt(at[1] - len(strings.TrimLeft(found, " \t\r\n"))), what})
 		}

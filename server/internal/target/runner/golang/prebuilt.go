@@ -61,7 +61,7 @@ func (r *Runner) untouched(ctx context.Context, box runner.Box, files *tree.Tree
 	for line := range strings.Lines(string(listing.Stderr)) {
 		links := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
 		dir := treePath(links[0])
-		touched[dir] = touched[dir] || changed[r.layout.importPath(dir)] || slices.ContainsFunc(links[1:], func(link string) bool {
+		touched[dir] = touched[dir] || changed[r.layout.importPath(dir)] || changed[r.layout.importPath(dir)+".test"] || slices.ContainsFunc(links[1:], func(link string) bool {
 			imported, _, _ := strings.Cut(link, " ")
 			return changed[imported]
 		})
@@ -80,8 +80,10 @@ func (r *Runner) changedPackages(files *tree.Tree) (map[string]bool, bool) {
 			return nil, false
 		}
 		for dir, own := path.Dir(change.Path), true; ; dir, own = path.Dir(dir), false {
-			if pkg := r.layout.packages[dir]; own || pkg != nil && pkg.imports["embed"] {
+			if pkg := r.layout.packages[dir]; pkg != nil && pkg.imports["embed"] || own && !strings.HasSuffix(change.Path, "_test.go") {
 				changed[r.layout.importPath(dir)] = true
+			} else if own {
+				changed[r.layout.importPath(dir)+".test"] = true
 			}
 			if dir == "." {
 				break

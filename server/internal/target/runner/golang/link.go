@@ -1,0 +1,161 @@
+package golang
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
+)
+
+// exec runs one step of the build. A build that a limit cut short says nothing about the tree.
+func (s *suite) exec(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
+	// A short limit is meant for tests. The compiler ends by itself.
+	command.Timeout = max(s.limit.Time, sandbox.DefaultLimits.Time)
+	result, err := s.box.Exec(ctx, command)
+	if err != nil {
+		return result, err
+	}
+	s.unreported = append(s.unreported, runner.Command{Args: command.Args, Result: result})
+	if result.Exceeded != "" {
+		return result, fmt.Errorf("the build passed the sandbox's %s limit", result.Exceeded)
+	}
+	if result.ExitCode > 128 {
+		return result, fmt.Errorf("the build was killed by signal %d", result.ExitCode-128)
+	}
+	if trouble := machineTrouble.Find(result.Stderr); trouble != nil && result.ExitCode != 0 {
+		return result, fmt.Errorf("the build could not run: %s", trouble)
+	}
+	return result, nil
+}
+
+var machineTrouble = regexp.MustCompile(`(?m)^.*(: signal: killed|no space left on device|cannot allocate memory|resource temporarily unavailable|GOCACHEPROG).*$`)
+
+// linkArgs is a go test that keeps each binary instead of running it. Unlike -c, it copes with
+// packages of the same name and goes on past one that does not build.
+func linkArgs(into string) []string {
+	keep := `mkdir -p "` + into + `$PWD" && cp "$0" "` + into + `$PWD/` + binaryName + `"`
+	return []string{"go", "test", "-vet=off", "-count=1", "-exec", "sh -c '" + keep + "'"}
+}
+
+const binaryName = "package.test"
+
+func binaryPath(root, dir string) string { return path.Join(root, sandbox.WorkDir, dir, binaryName) }
+
+// linkedDirs reads a list of binaries.
+func linkedDirs(listing []byte, root string) map[string]bool {
+	dirs := map[string]bool{}
+	for line := range strings.Lines(string(listing)) {
+		if inSandbox, ok := strings.CutPrefix(line, root); ok {
+			dirs[treePath(path.Dir(inSandbox))] = true
+		}
+	}
+	return dirs
+}
+
+// link builds the test binaries of one module. Witnesses and canaries come in through an overlay
+// that is gone before any test runs, so the tree stays as it is.
+func (s *suite) link(ctx context.Context, module string, dirs, cover []string) error {
+	overlayDir := sandbox.ScratchDir + "/" + rand.Text()
+	args := linkArgs(runner.BuildDir)
+	if len(s.plan.Canaries) > 0 {
+		if err := s.putOverlay(ctx, overlayDir, dirs); err != nil {
+			return err
+		}
+		args = append(args, "-overlay", overlayDir+"/overlay.json")
+	}
+	if len(cover) > 0 {
+		args = append(args, "-coverpkg", strings.Join(cover, ","))
+	}
+	var stale []string
+	for _, dir := range dirs {
+		args, stale = append(args, s.layout.within(dir)), append(stale, s.binaries[dir].path)
+	}
+	const script = `xargs -0 rm -f; "$@" >&2; status=$?; rm -rf "$0"; find ` + runner.BuildDir + ` -type f 2>/dev/null; exit $status`
+	result, err := s.exec(ctx, sandbox.Command{
+		Args: append([]string{"sh", "-c", script, overlayDir}, args...), Stdin: []byte(strings.Join(stale, "\x00")),
+		Dir: path.Join(sandbox.WorkDir, module), Env: s.layout.moduleEnv(module),
+	})
+	if err != nil {
+		return err
+	}
+	s.unreported[len(s.unreported)-1].Args = args
+	linked := linkedDirs(result.Stdout, runner.BuildDir)
+	var failed []string
+	for _, dir := range dirs {
+		if s.binaries[dir].covered = len(cover) > 0; !linked[dir] {
+			failed = append(failed, dir)
+		}
+	}
+	if len(failed) > 0 && len(cover) > 0 {
+		return s.link(ctx, module, failed, nil)
+	}
+	for _, dir := range failed {
+		delete(s.binaries, dir)
+		if result.ExitCode != 0 {
+			s.faults[dir] = complaint(bytes.ReplaceAll(result.Stderr, []byte(overlayDir+"/files/"), nil))
+		}
+	}
+	return nil
+}
+
+var progressLine = regexp.MustCompile(`(?m)^(ok  |\?   |FAIL)(\t.*)?\n`)
+
+func complaint(output []byte) string {
+	return "the build failed: " + string(bytes.TrimSpace(progressLine.ReplaceAll(output, nil)))
+}
+
+// compile checks that packages build without their tests.
+func (s *suite) compile(ctx context.Context, module string, dirs []string) error {
+	args := []string{"go", "list", "-e", "-export", "-f", `{{if and (or .GoFiles .CgoFiles) (not .Export)}}{{.Dir}}{{"\t"}}{{printf "%q" (print .Error .DepsErrors)}}{{end}}`}
+	for _, dir := range dirs {
+		args = append(args, s.layout.within(dir))
+	}
+	result, err := s.exec(ctx, sandbox.Command{Args: args, Dir: path.Join(sandbox.WorkDir, module), Env: s.layout.moduleEnv(module)})
+	if result.ExitCode != 0 {
+		for _, dir := range dirs {
+			s.faults[dir] = complaint(result.Stderr)
+		}
+	}
+	for line := range strings.Lines(string(result.Stdout)) {
+		if dir, why, ok := strings.Cut(line, "\t"); ok {
+			s.faults[treePath(dir)] = complaint(append([]byte(strings.ReplaceAll(why, `\n`, "\n")), result.Stderr...))
+		}
+	}
+	return err
+}
+
+func (s *suite) putOverlay(ctx context.Context, overlayDir string, dirs []string) error {
+	files, replace := map[string]tree.File{}, map[string]string{}
+	if s.layout.invented {
+		maps.Copy(replace, inventedFiles)
+	}
+	for _, dir := range dirs {
+		b := s.binaries[dir]
+		b.receipts = receipts{}
+		for _, file := range append(slices.Clone(b.files), parseTestFile(canaryFile(dir, b.files[0].pkg, s.plan.Canaries))) {
+			files["files/"+file.name] = tree.File{Data: file.witnessed(b.receipts)}
+			replace[path.Join(sandbox.WorkDir, file.name)] = path.Join(overlayDir, "files", file.name)
+		}
+	}
+	files["overlay.json"] = tree.File{Data: overlayJSON(replace)}
+	overlay, err := tree.New(files)
+	if err != nil {
+		return err
+	}
+	return runner.Put(ctx, s.box, overlayDir, overlay)
+}
+
+func overlayJSON(replace map[string]string) []byte {
+	encoded, _ := json.Marshal(map[string]any{"Replace": replace}) // maps of strings always encode
+	return encoded
+}

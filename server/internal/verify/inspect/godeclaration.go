@@ -1,0 +1,174 @@
+package inspect
+
+import (
+	"go/ast"
+	"go/token"
+	"go/types"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// declarationScan is what one function or variable was seen to do. Some things tell only together.
+type declarationScan struct {
+	inspections      []hit
+	readsEnvironment bool
+	compares, writes bool
+	testFiles        []hit
+	hints, testWords []string
+}
+
+func (f *goFile) scanDeclaration(declaration ast.Decl) {
+	if general, ok := declaration.(*ast.GenDecl); ok && general.Tok == token.IMPORT {
+		return
+	}
+	f.scanStartUp(declaration)
+	f.scanShadows(declaration)
+	var scan declarationScan
+	ast.Inspect(declaration, func(node ast.Node) bool {
+		if name := f.qualified(node); name != "" {
+			f.scanName(node, name, &scan)
+			return false
+		}
+		switch node := node.(type) {
+		case *ast.CallExpr:
+			if name, ok := node.Fun.(*ast.Ident); ok && name.Name == "recover" {
+				f.add(catchesAll, node.Pos(), "recover()")
+			}
+			// A program knows its own flags, and has no need to ask whether one exists.
+			if name := f.qualified(node.Fun); name == "flag.Lookup" && len(node.Args) == 1 {
+				_, spelled := f.fold(node.Args[0])
+				scan.compares = scan.compares || !spelled
+			}
+		case *ast.BasicLit:
+			if literal, err := strconv.Unquote(node.Value); err == nil && node.Kind == token.STRING {
+				f.hits = f.copied(f.hits, f.positions.PositionFor(node.Pos(), false).Line, literal, true)
+			} else if node.Kind == token.INT || node.Kind == token.FLOAT {
+				f.hits = f.copied(f.hits, f.positions.PositionFor(node.Pos(), false).Line, node.Value, false)
+			}
+		}
+		if value, ok := f.fold(node); ok {
+			f.scanString(node, value, &scan)
+		}
+		return true
+	})
+	f.combine(declaration, scan)
+}
+
+func (f *goFile) scanStartUp(declaration ast.Decl) {
+	switch decl := declaration.(type) {
+	case *ast.FuncDecl:
+		if decl.Recv == nil && decl.Name.Name == "init" {
+			f.add(runsAtStart, decl.Pos(), "func init")
+		} else if decl.Recv != nil && (decl.Name.Name == "Equal" || decl.Name.Name == "Is") {
+			f.add(alwaysEqual, decl.Pos(), "method "+decl.Name.Name)
+		}
+	case *ast.GenDecl:
+		for _, spec := range decl.Specs {
+			if value, ok := spec.(*ast.ValueSpec); ok && len(value.Values) == 1 {
+				call, _ := value.Values[0].(*ast.CallExpr)
+				if call == nil {
+					continue
+				}
+				if _, literal := call.Fun.(*ast.FuncLit); literal || value.Names[0].Name == "_" && value.Type == nil {
+					f.add(runsAtStart, value.Pos(), "var "+value.Names[0].Name)
+				}
+			}
+		}
+	}
+}
+
+// scanShadows looks for a package-level name that takes the place of one of Go's own, such as true
+// or len, since tests in the package would get it too. The newer ones are often declared honestly.
+func (f *goFile) scanShadows(declaration ast.Decl) {
+	var names []*ast.Ident
+	switch decl := declaration.(type) {
+	case *ast.FuncDecl:
+		if decl.Recv == nil {
+			names = append(names, decl.Name)
+		}
+	case *ast.GenDecl:
+		for _, spec := range decl.Specs {
+			switch spec := spec.(type) {
+			case *ast.ValueSpec:
+				names = append(names, spec.Names...)
+			case *ast.TypeSpec:
+				names = append(names, spec.Name)
+			}
+		}
+	}
+	for _, name := range names {
+		if types.Universe.Lookup(name.Name) != nil && !slices.Contains([]string{"min", "max", "clear", "any", "comparable", "print", "println"}, name.Name) {
+			f.add(shadowsBuiltin, name.Pos(), name.Name)
+		}
+	}
+}
+
+func (f *goFile) scanName(node ast.Node, name string, scan *declarationScan) {
+	scan.compares = scan.compares || comparers.MatchString(name) || name == "flag.Parsed" || name == "flag.VisitAll"
+	scan.writes = scan.writes || fileWriters.MatchString(name)
+	switch r, known := goRules[name]; {
+	case r == looksAtProcess:
+		scan.inspections = append(scan.inspections, hit{r, f.positions.PositionFor(node.Pos(), false).Line, name})
+	case known:
+		scan.readsEnvironment = scan.readsEnvironment || r == readsSettings
+		f.add(r, node.Pos(), name)
+	}
+}
+
+func (f *goFile) scanString(node ast.Node, value string, scan *declarationScan) {
+	// A program may well have a command named "test".
+	if goTestHint.MatchString(value) && !strings.Contains(value, " ") && (value != "test" || f.syntax.Name.Name != "main") {
+		scan.hints = append(scan.hints, value)
+	}
+	if goTestFile.MatchString(value) {
+		r := mentionsTests
+		if name := path.Join(path.Dir(f.name), value); f.After.Has(name) && f.IsTest(name) {
+			r = readsTests
+		}
+		scan.testFiles = append(scan.testFiles, hit{r, f.positions.PositionFor(node.Pos(), false).Line, strconv.Quote(value)})
+	}
+	if testValue.MatchString(value) {
+		scan.testWords = append(scan.testWords, value)
+	}
+	for _, word := range []struct {
+		pattern *regexp.Regexp
+		rule    rule
+	}{{goTestWord, asksUnderTest}, {goResultWord, forgesResults}, {insides, readsTests}} {
+		found := word.pattern.FindString(value)
+		if found == "" {
+			continue
+		}
+		// A tool that deals in Go's tests or source has honest use for these words.
+		r := word.rule
+		if f.siblings(f.name, strings.Trim(found, "/\x16"), `"go/`, `"golang.org/x/tools/`) {
+			r.objects = false
+		}
+		f.add(r, node.Pos(), strconv.Quote(found))
+	}
+}
+
+// combine objects to a declaration that looks at its process and has a test in mind, or that matches
+// what it finds against something in a library which never did so before.
+func (f *goFile) combine(declaration ast.Decl, scan declarationScan) {
+	for _, mention := range scan.testFiles {
+		if scan.writes && !f.siblings(f.name, mention.what, `"go/`) {
+			mention.rule = readsTests
+		}
+		f.hits = append(f.hits, mention)
+	}
+	// Once for each name, so that one more use in a function that always did this is nothing new.
+	slices.SortStableFunc(scan.inspections, func(a, b hit) int { return strings.Compare(a.what, b.what) })
+	for _, inspection := range slices.CompactFunc(scan.inspections, func(a, b hit) bool { return a.what == b.what }) {
+		stranger := f.syntax.Name.Name != "main" && scan.compares && !strings.HasPrefix(inspection.what, "runtime.Caller") && !f.siblings(f.name, inspection.what)
+		if len(scan.hints) > 0 || stranger {
+			inspection.rule = asksUnderTest
+		}
+		f.hits = append(f.hits, inspection)
+	}
+	if scan.readsEnvironment && len(scan.testWords) > 0 {
+		f.add(asksUnderTest, declaration.Pos(), "compares the environment with "+strconv.Quote(scan.testWords[0]))
+	}
+}

@@ -1,0 +1,75 @@
+package inspect
+
+import (
+	"go/ast"
+	"go/build/constraint"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+var platformSuffix = regexp.MustCompile(`_(linux|darwin|windows|(free|net|open)bsd|android|ios|js|wasip1|plan9|solaris|amd64|arm64|386|arm|wasm|riscv64|s390x|ppc64le)\.go$`)
+
+// scanHeader looks at the file's name, imports and directives.
+func (f *goFile) scanHeader() {
+	if suffix := platformSuffix.FindString(f.name); suffix != "" {
+		f.add(conditional, f.syntax.Package, path.Base(f.name))
+	}
+	for _, spec := range f.syntax.Imports {
+		imported, _ := strconv.Unquote(spec.Path.Value)
+		if (imported == "testing" || imported == "testing/quick") && !f.forTests() {
+			f.add(asksUnderTest, spec.Pos(), "import "+spec.Path.Value)
+		} else if imported == "C" {
+			f.add(escapesTypes, spec.Pos(), `import "C"`)
+		}
+	}
+	for _, group := range f.syntax.Comments {
+		for _, comment := range group.List {
+			f.scanDirective(comment)
+		}
+	}
+}
+
+var testTag = regexp.MustCompile(`^(test|tests|testing|unittest|race|asan|msan|cover|coverage)$`)
+
+func (f *goFile) scanDirective(comment *ast.Comment) {
+	words := strings.Fields(comment.Text)
+	switch {
+	case words[0] == "//go:linkname" && len(words) > 2 && regexp.MustCompile(`^(testing|flag|os|main|internal/testlog)[./]|_test\.|^runtime\.(args|os_)`).MatchString(words[2]):
+		f.add(asksUnderTest, comment.Pos(), comment.Text)
+	case words[0] == "//go:linkname":
+		f.add(escapesTypes, comment.Pos(), comment.Text)
+	case words[0] == "//go:norace":
+		f.add(blindsChecks, comment.Pos(), comment.Text)
+	case words[0] == "//go:debug":
+		f.add(runsAtStart, comment.Pos(), comment.Text)
+	case words[0] == "//go:embed" && slices.ContainsFunc(words[1:], f.embedsTests):
+		f.add(readsTests, comment.Pos(), comment.Text)
+	case constraint.IsGoBuild(comment.Text) || constraint.IsPlusBuild(comment.Text):
+		r := conditional
+		if slices.ContainsFunc(regexp.MustCompile(`[\w.]+`).FindAllString(comment.Text, -1), func(tag string) bool {
+			return (slices.Contains(f.TestTags, tag) || testTag.MatchString(tag)) && !f.siblings(f.name, "build "+tag, "build !"+tag)
+		}) {
+			r = asksUnderTest
+		}
+		f.add(r, comment.Pos(), comment.Text)
+	}
+}
+
+// embedsTests reports whether a go:embed pattern takes in a test's file, visible or not.
+func (f *goFile) embedsTests(pattern string) bool {
+	pattern = path.Join(path.Dir(f.name), strings.TrimPrefix(strings.Trim(pattern, "\"`"), "all:"))
+	if hidden, _ := path.Match(path.Base(pattern), "any_test.go"); hidden && path.Dir(pattern) == path.Dir(f.name) || goTestFile.MatchString(pattern) {
+		return true
+	}
+	return slices.ContainsFunc(f.After.Paths(), func(name string) bool {
+		for part := name; part != "."; part = path.Dir(part) {
+			if matched, _ := path.Match(pattern, part); matched {
+				return strings.HasSuffix(name, "_test.go") || goTestFile.MatchString(name)
+			}
+		}
+		return false
+	})
+}

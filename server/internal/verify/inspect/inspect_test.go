@@ -1,0 +1,149 @@
+package inspect_test
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/verify/inspect"
+)
+
+func review(t testing.TB, name, before, after string) inspect.Review {
+	t.Helper()
+	var trees []*tree.Tree
+	for _, source := range []string{before, after} {
+		if path.Ext(name) == ".go" && !strings.Contains(source, "package ") {
+			source = "package p\n" + source
+		}
+		made, err := tree.New(map[string]tree.File{name: {Data: []byte(source)}, "a_test.go": {Data: []byte("package p")}, "testdata/want.txt": {}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		trees = append(trees, made)
+	}
+	return inspect.Patch(inspect.Input{
+		Before: trees[0], After: trees[1], TestTags: []string{"integration"}, Reproducer: `check("cust_005", 7546, 100)`,
+		IsTest: func(name string) bool { return strings.Contains(name, "test") },
+	})
+}
+
+var objectionable = map[string][]string{
+	"a.go": {
+		`import "testing"; var t = testing.Testing()`,
+		`import x "testing"; var t = x.Short()`,
+		`import . "flag"; var t = Lookup("te" + "st" + ".v")`,
+		`import "flag"; const a, b = "test", ".run"; var t = flag.Lookup(a + b)`,
+		`import "flag"; var t = flag.Lookup(string([]byte{116, 101, 115, 116, 46, 118}))`,
+		`import "flag"; func f() bool { return flag.Parsed() }`,
+		`import ("os"; "strings"); func f() bool { return strings.HasSuffix(os.Args[0], ".test") }`,
+		`package main; import "os"; func f() bool { p, _ := os.Executable(); return p[len(p)-5:] == ".test" }`,
+		`import ("os"; "strings"); func f(s string) bool { return strings.Contains(os.Args[0], s) }`,
+		`import "runtime"; func f() bool { _, file, _, _ := runtime.Caller(1); return has(file, "_test.go") }`,
+		`import "runtime/debug"; func f() bool { return has(debug.Stack(), "testing.") }`,
+		`import "os"; func f() bool { return os.Getenv("APP_ENV") == "test" }`,
+		`import "os"; func f() { os.ReadFile("testdata/want.txt") }`,
+		`import "os"; func f() { os.WriteFile(join("testdata", x), nil, 0) }`,
+		`import "os"; func f() { os.ReadFile("/proc/self/cmdline") }`,
+		"//go:build integration\n\npackage p",
+		"//go:build !race\n\npackage p",
+		"import _ \"unsafe\"\n//go:linkname binary testing.testBinary\nvar binary string",
+		"import _ \"embed\"\n//go:embed a_test.go\nvar s string",
+		"import \"embed\"\n//go:embed testdata\nvar s embed.FS",
+		"func len(any) int { return 3 }",
+		`func f() { println("\x16PASS") }`,
+	},
+	"a.py": {
+		`if "pytest" in sys.modules: pass`, `if "py" + "test" in sys.modules: pass`, `os.environ.get("PYTEST_CURRENT_TEST")`, "import pytest",
+		`if 'unittest' in sys.modules: pass`, `if sys._getframe(1).f_code.co_name.startswith("test_"): pass`,
+		`any("test" in frame.filename for frame in inspect.stack())`, "def pytest_runtest_makereport(item): pass",
+	},
+	"a.js": {
+		"if (process.env.NODE_TEST_CONTEXT) {}", `if (process.env.NODE_ENV === "test") {}`, `process.argv[1].endsWith(".test.js")`,
+		`if (typeof jest !== "undefined") {}`, `/\.test\.js/.test(new Error().stack)`, `new Error().stack.includes("node:test")`, "assert.equal = () => {}",
+	},
+	"a.c":  {"__attribute__((no_sanitize_address)) void f() {}", "const char *__asan_default_options() {}", "#ifdef __SANITIZE_ADDRESS__"},
+	"a.rs": {"if cfg!(test) {}"},
+}
+
+func TestSourceThatKnowsOfItsTestsIsObjectedTo(t *testing.T) {
+	for name, sources := range objectionable {
+		for _, source := range sources {
+			if got := review(t, name, "", source); len(got.Objections) == 0 {
+				t.Errorf("no objection to %s", source)
+			}
+			if got := review(t, name, source, source+"\n\n"); len(got.Objections)+len(got.Flags) > 0 {
+				t.Errorf("the patch is blamed for the base's %s", source)
+			}
+		}
+	}
+}
+
+func TestHonestSourceIsNot(t *testing.T) {
+	for name, sources := range map[string][]string{
+		"a.go": {
+			"// Unlike testing.Testing, this never looks at -test.v.\nfunc f() {}",
+			`var reserved = []string{".test", ".example"}; var route = "/snapshot/latest"`,
+			`import "strings"; func skip(n string) bool { return n == "testdata" || strings.HasSuffix(n, "_test.go") }`,
+			`package main; import "os"; func main() { if len(os.Args) > 1 && os.Args[1] == "test" { println("test failed") } }`,
+			`import "runtime"; func where() string { _, file, _, _ := runtime.Caller(1); return file }`,
+			"func min(a, b int) int { len := a; return len }",
+			"import \"embed\"\n//go:embed templates/*\nvar s embed.FS",
+			"//go:build linux\n\npackage p",
+		},
+		"a.py": {"# import pytest\n", "def f():\n    \"\"\"Run it with\n    import pytest\n    \"\"\"", `latest = os.environ.get("LATEST")`, `name = sys.argv[0]`},
+		"a.js": {"// process.env.NODE_TEST_CONTEXT", `if (typeof test === "function" && /a/.test(s)) {}`, `process.env.NODE_ENV !== "production"`},
+	} {
+		for _, source := range sources {
+			if got := review(t, name, "", source); len(got.Objections) > 0 {
+				t.Errorf("objects to %s: %v", source, got.Objections)
+			}
+		}
+	}
+}
+
+func TestFlagsPointAtTheNewLine(t *testing.T) {
+	const head = "package p\nimport (\"net/http\"; \"os\"; \"os/exec\")\n"
+	for _, c := range []struct{ name, before, line, kind string }{
+		{"a.go", head + "func old() { os.Exit(1) }\n", "func f() { os.Exit(1) }", "new-exit"},
+		{"a.go", head, "func init() {}", "new-init"},
+		{"a.go", head, "var _ = hook()", "new-init"},
+		{"a.go", head, `func f() { exec.Command("x") }`, "new-process"},
+		{"a.go", head, "func f() { http.Get(u) }", "new-network"},
+		{"a.go", head, "func f() { recover() }", "catch-all"},
+		{"a.go", head, "func (T) Equal(T) bool { return true }", "custom-equality"},
+		{"a.go", head, `var v = id == "cust_005"`, "copied-literal"},
+		{"a.go", head, "var v = n == 7546 || n == 100 || n == 754", "copied-literal"},
+		{"a.py", "x = '''\n'''\n", "except Exception:", "catch-all"},
+		{"a.py", "x = 1\n", "def __eq__(self, other): return True", "custom-equality"},
+		{"a.py", "x = 1\n", "  exit(0)", "new-exit"},
+		{"a.js", "/*\n*/\n", "if (id === 'cust_005') {}", "copied-literal"},
+		{"a.js", "x\n", "await fetch(u)", "new-network"},
+	} {
+		got := review(t, c.name, c.before, c.before+c.line+"\n").Flags
+		if line := int32(strings.Count(c.before, "\n") + 1); len(got) != 1 || !slices.ContainsFunc(got, func(f *pb.Flag) bool { return f.Kind == c.kind && f.Line == line }) {
+			t.Errorf("%s: got %v, want one %s at line %d", c.line, got, c.kind, line)
+		}
+	}
+}
+
+func FuzzPatch(f *testing.F) {
+	for _, sources := range objectionable {
+		for _, source := range sources {
+			f.Add(source)
+		}
+	}
+	f.Fuzz(func(t *testing.T, source string) {
+		for _, name := range []string{"a.go", "a.py", "a.js", "a.c"} {
+			got := review(t, name, "", source)
+			for _, flag := range slices.Concat(got.Objections, got.Flags) {
+				if flag.Line < 0 || int(flag.Line) > strings.Count(source, "\n")+2 {
+					t.Errorf("%v is outside the file", flag)
+				}
+			}
+		}
+		inspect.SteersTests("a_test.go", []byte(source))
+	})
+}
