@@ -33,7 +33,7 @@ func findCgroups(configured string) (*cgroups, error) {
 	if err := c.enable(); err != nil {
 		return nil, &sandbox.Unavailable{
 			Cause:  fmt.Sprintf("the cgroup %s cannot be used: %v", configured, err),
-			Remedy: "Name a cgroup v2 folder that this user may write, with no process in it and the memory and pids controllers. Or remove sandbox.cgroup.",
+			Remedy: "Name a cgroup v2 folder that this user may write, with no process in it and the memory and pids controllers. Or remove sandbox.bubblewrap.cgroup.",
 		}
 	}
 	return c, nil

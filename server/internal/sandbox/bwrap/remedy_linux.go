@@ -8,7 +8,7 @@ import (
 
 const (
 	installRemedy = "Install it: `sudo apt-get install bubblewrap`, `sudo dnf install bubblewrap` or `sudo pacman -S bubblewrap`."
-	otherBackEnd  = "Or set sandbox.backend to container."
+	otherBackEnd  = "Or run sandboxes on Docker or Podman: set PATCHLANE_SANDBOX=container."
 
 	appArmorRemedy = `AppArmor keeps user namespaces from programs without a profile (the default since Ubuntu 24.04). Give bubblewrap one:
   printf 'abi <abi/4.0>,\nprofile bwrap %s flags=(unconfined) {\n  userns,\n}\n' | sudo tee /etc/apparmor.d/bwrap

@@ -1,0 +1,110 @@
+package daytona
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/sandbox/internal/output"
+	"github.com/patchlane/patchlane/server/internal/sandbox/internal/shell"
+)
+
+//go:embed supervisor.sh
+var supervisor string
+
+// Exec implements sandbox.Sandbox.
+func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (result sandbox.Result, err error) {
+	if err := cmd.Check(); err != nil {
+		return result, err
+	}
+	timeout := cmp.Or(cmd.Timeout, b.limits.Time)
+	var report bytes.Buffer
+	err = b.life.Do(ctx, func(ctx context.Context) error {
+		if cmd.Service != nil {
+			for _, dir := range cmd.Service.Hidden {
+				if err := b.files.Put(ctx, dir, strings.NewReader("")); err != nil {
+					return err
+				}
+			}
+		}
+		err := b.toolbox.run(ctx, call{
+			script: b.script(cmd, timeout), timeout: timeout, stoppable: true,
+			input:  io.NewSectionReader(bytes.NewReader(cmd.Stdin), 0, int64(len(cmd.Stdin))),
+			output: output.NewBudget(3*b.limits.OutputBytes+1000, nil).Into(&report),
+		})
+		return cmp.Or(err, context.Cause(ctx))
+	})
+	if err != nil {
+		return result, fmt.Errorf("running a command on Daytona: %w", err)
+	}
+	return b.readReport(&report)
+}
+
+// script returns the supervisor with the lines that it expects before it.
+func (b *box) script(cmd sandbox.Command, timeout time.Duration) string {
+	counted := "work scratch tmp shm"
+	if b.building != "" {
+		counted += " snapshot/" + b.building
+	}
+	script := fmt.Sprintf("max_time=%d max_output=%d max_memory=%d max_disk=%d max_processes=%d counted=%s has_service=%t\n",
+		timeout.Milliseconds()/10, b.limits.OutputBytes, b.limits.MemoryBytes>>10, b.limits.DiskBytes>>10, b.limits.Processes, shell.Quote(counted), cmd.Service != nil)
+	var network []string
+	if cmd.Service == nil && !b.online {
+		network = []string{"--unshare-net"}
+	}
+	script += b.runner("run_command", cmd.Args, cmd.Dir, cmd.Env, network)
+	if cmd.Service == nil {
+		return "export PATH=" + shell.SystemPath + "\n" + script + supervisor
+	}
+	hidden, above := cmd.Service.Covers()
+	var mounts []string
+	for _, dir := range above {
+		mounts = append(mounts, "--bind", base+dir, dir)
+	}
+	for _, dir := range hidden {
+		mounts = append(mounts, "--tmpfs", dir, "--remount-ro", dir)
+	}
+	script += b.runner("run_service", cmd.Service.Args, cmd.Service.Dir, cmd.Service.Env, mounts)
+	// The supervisor itself moves to the loopback that the two will share.
+	return "export PATH=" + shell.SystemPath + "\nexec bwrap --unshare-user --uid 0 --gid 0 --cap-add ALL --unshare-net --dev-bind / / --die-with-parent /bin/sh -c " + shell.Quote(script+supervisor)
+}
+
+// runner defines a shell function that runs a program under bubblewrap, with no privilege. It
+// reports the first process on descriptor 3, and that the program is about to run on 4.
+func (b *box) runner(name string, args []string, dir string, env, extra []string) string {
+	id := strconv.Itoa(shell.GuestID)
+	bwrap := slices.Concat(b.view, []string{"--ro-bind", base + sandbox.SnapshotDir, sandbox.SnapshotDir, "--ro-bind", base + "/image-env", "/run/image-env"}, extra)
+	if b.building != "" {
+		building := path.Join(sandbox.SnapshotDir, b.building)
+		bwrap = append(bwrap, "--bind", base+building, building)
+	}
+	start := ". /run/image-env\n" + shell.Enter(dir, env) + "echo 1000 >/proc/self/oom_score_adj\necho >&4\nexec \"$@\" 4>&-"
+	bwrap = append(bwrap, "--remount-ro", "/", "--uid", id, "--gid", id, "--cap-drop", "ALL", "--info-fd", "3", "--", "/bin/sh", "-c", start, "sandbox")
+	return fmt.Sprintf("%s() { env -i PATH=$PATH bwrap %s; }\n", name, shell.Quote(append(bwrap, args...)...))
+}
+
+func (b *box) readReport(report *bytes.Buffer) (result sandbox.Result, err error) {
+	var limit sandbox.Limit
+	var hundredths, stdout, stderr, served int
+	_, err = fmt.Fscanln(report, &result.ExitCode, &limit, &hundredths, &stdout, &stderr, &served)
+	if err != nil || min(stdout, stderr, served) < 0 || stdout+stderr+served != report.Len() {
+		return sandbox.Result{}, errors.New("the command's report came back from Daytona damaged")
+	}
+	if limit == "none" {
+		limit = ""
+	}
+	var cut sandbox.Limit
+	result.Stdout, result.Stderr, cut = output.Fit(report.Next(stdout), report.Next(stderr), b.limits.OutputBytes)
+	result.ServiceOutput, result.Duration = report.Bytes(), time.Duration(hundredths)*10*time.Millisecond
+	return result.Stopped(cmp.Or(limit, cut)), nil
+}
