@@ -102,8 +102,11 @@ import pytest
 		}},
 		"node": {`
 -- package.json --
-{"scripts": {"test": "node --import ./boot.js --test", "build": "node tools/make.js src/index.js"}}
+{"scripts": {"test": "eslint src/*.js src/util.js && node --import ./boot.js --test 'qa/*.js'", "build": "node tools/make.js src/index.js"}}
 -- boot.js --
+-- verify.mjs --
+import test from 'node:test'
+test('it', () => {})
 -- tools/make.js --
 -- src/index.js --
 import './ab-test.js'
@@ -117,7 +120,7 @@ import './util.js'
 import assert from 'node:assert'
 `, paths{
 			config.Source:     "src/index.js src/ab-test.js src/util.js src/app.config.ts src/spec/parser.js vendor/x.js index.d.ts",
-			config.Test:       "src/a.test.js src/b.spec.ts test.js test/util.js src/__tests__/a.js src/__mocks__/fs.js src/helpers.js a.test.js.snapshot",
+			config.Test:       "qa/new.js verify.mjs src/a.test.js src/b.spec.ts test.js test/util.js src/__tests__/a.js src/__mocks__/fs.js src/helpers.js a.test.js.snapshot",
 			config.Dependency: "package.json package-lock.json node_modules/a/index.js",
 			config.Protected:  "boot.js tools/make.js .npmrc .mocharc.yml vite.config.ts tsconfig.json",
 		}},

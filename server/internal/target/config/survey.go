@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bmatcuk/doublestar/v4"
+
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
@@ -20,8 +22,8 @@ type survey struct {
 	// support is code that only tests use, and product is code with a test's name that source uses.
 	support, product map[string]bool
 	testFolders      map[string]bool
-	// patterns are the project's own names for pytest's files.
-	patterns []string
+	// patterns are the project's own names for pytest's files, and globs what its commands give other runners.
+	patterns, globs []string
 	// tests and sources are the code on each side of the wall.
 	tests, sources []string
 	codeFolders    map[string]bool
@@ -35,8 +37,9 @@ func newSurvey(c *Config, base *tree.Tree) *survey {
 		testFolders: map[string]bool{}, codeFolders: map[string]bool{}, patterns: pytestSetting(base, "python_files"),
 	}
 	code := slices.DeleteFunc(base.Paths(), func(name string) bool { return !isCode(name) })
-	s.findTestFolders(code)
 	s.findScripts(c)
+	s.findUnnamedTests(code)
+	s.findTestFolders(code)
 	split := func() {
 		s.tests, s.sources = nil, nil
 		for _, name := range code {
@@ -66,12 +69,29 @@ func (s *survey) read(name string) []byte {
 	return file.Data
 }
 
-// collected reports whether pytest takes a file for a test by the project's own patterns. One that
-// matches every module, for doctests, says nothing.
+// collected reports whether a runner takes a file for a test by the project's own patterns. One that
+// matches every Python module, for doctests, says nothing.
 func (s *survey) collected(name string) bool {
+	if language(name) == javascript {
+		return slices.ContainsFunc(s.globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
+	}
 	return language(name) == python && slices.ContainsFunc(s.patterns, func(pattern string) bool {
 		return pattern != "*.py" && pattern != "__init__.py" && Matches([]string{"**/" + pattern}, name)
 	})
+}
+
+// findUnnamedTests finds JavaScript that declares tests, whatever it is called.
+func (s *survey) findUnnamedTests(code []string) {
+	declares := regexp.MustCompile("(?m)^(await )?(describe|suite|test|it)(\\.\\w+)?\\(\\s*['\"`]")
+	for _, name := range code {
+		if language(name) != javascript || testByName(name) {
+			continue
+		}
+		data := s.read(name)
+		if (bytes.Contains(data, []byte("node:test")) || bytes.Contains(data, []byte("describe("))) && declares.Match(data) {
+			s.support[name] = true
+		}
+	}
 }
 
 // findTestFolders finds the folders that have a likely name, and more tests than other code.
@@ -87,7 +107,7 @@ func (s *survey) findTestFolders(code []string) {
 			isListed := slices.Contains(configured, dir) && dir != "src" && dir != "lib" && !s.base.Has(dir+"/__init__.py")
 			switch {
 			case !isListed && !likelyTestFolders.match(path.Base(dir)):
-			case !testByName(name) && !s.collected(name) && stem(name) != "conftest":
+			case !testByName(name) && !s.collected(name) && !s.support[name] && stem(name) != "conftest":
 				balance[dir]--
 			case path.Dir(dir) == ".":
 				balance[dir] += 5 // At the top, such a name is seldom anything else.
@@ -104,17 +124,21 @@ func (s *survey) findTestFolders(code []string) {
 // findScripts finds the files that the configured commands run, and those that the test command names.
 func (s *survey) findScripts(c *Config) {
 	const runsNext names = `sh bash python python3* node perl ruby tsx ts-node . source -r --require --import --loader --test-reporter -f --config`
-	scan := func(command []string, isTest bool) {
+	const takesTests names = `--test mocha _mocha tape ava borp`
+	scan := func(command []string, namesData bool) {
 		line := strings.NewReplacer("&&", " ; ", "|", " ; ", ";", " ; ", "\n", " ; ", "=", " ", `"`, "", "'", "").Replace(strings.Join(command, " "))
-		previous := ";"
+		previous, listsTests := ";", false
 		for word := range strings.FieldsSeq(strings.TrimPrefix(line, "sh -ec ")) {
 			name := strings.TrimPrefix(path.Clean(word), "/work/")
 			switch {
-			case !s.base.Has(name):
-			case previous == ";" || runsNext.match(previous):
+			case word == ";" || takesTests.match(word):
+				listsTests = word != ";"
+			case s.base.Has(name) && (previous == ";" || runsNext.match(previous)):
 				s.scripts[name] = true
-			case isTest && (!isCode(name) || previous == "--test"):
+			case s.base.Has(name) && (listsTests || namesData && !isCode(name)):
 				s.support[name] = true
+			case listsTests && strings.Contains(name, "*") && (previous == "--test" || !strings.HasPrefix(previous, "--")):
+				s.globs = append(s.globs, name)
 			}
 			previous = word
 		}
@@ -125,8 +149,8 @@ func (s *survey) findScripts(c *Config) {
 	scan(c.Test.Command, true)
 	scan(append([]string{c.Runner}, c.Test.Args...), true)
 	for name, script := range Scripts(s.base) {
-		if isTest := strings.Contains(name, "test"); isTest || strings.Contains(name, "build") {
-			scan([]string{script}, isTest)
+		if strings.Contains(name, "test") || strings.Contains(name, "unit") || strings.Contains(name, "build") {
+			scan([]string{script}, false)
 		}
 	}
 	if c.Replay != nil {

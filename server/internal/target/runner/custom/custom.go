@@ -65,7 +65,8 @@ func (r *Runner) Match(name, id string) bool {
 	wanted, whole := "\x00"+joined.Replace(name), "\x00"+joined.Replace(id)
 	// Parameters follow a name in brackets. Mocha and Jest join a test to its suites with a space.
 	plain, _, _ := strings.Cut(strings.ReplaceAll(whole, "(", "["), "[")
-	return strings.HasSuffix(whole, wanted) || strings.HasSuffix(plain, wanted) || strings.Contains(name, " ") && strings.HasSuffix(id, " "+name)
+	return strings.HasSuffix(whole, wanted) || strings.HasSuffix(plain, wanted) ||
+		strings.Contains(name, " ") && strings.HasSuffix(" "+strings.ReplaceAll(id, report.Separator, " "), " "+name)
 }
 
 type suite struct {

@@ -15,8 +15,9 @@ delete process.env.PATCHLANE_REQUEST;
  * @param {boolean} fails
  */
 function canary(fails) {
-  const checks = [assert, assert.strict].flatMap((/** @type {any} */ is) => [
-    () => is.ok(false), () => is.equal(1, 2), () => is.notEqual(1, 1), () => is.strictEqual(1, 2), () => is.notStrictEqual(1, 1),
+  const require = Module.createRequire(file);
+  const checks = [assert, require('node:assert'), require('assert/strict')].flatMap((/** @type {any} */ is) => [
+    () => is(false), () => is.ok(false), () => is.equal(1, 2), () => is.notEqual(1, 1), () => is.strictEqual(1, 2), () => is.notStrictEqual(1, 1),
     () => is.deepEqual([1], [2]), () => is.deepStrictEqual([1], [2]), () => is.match('a', /b/), () => is.fail(),
     () => is.throws(() => {}), () => is.rejects(async () => {}),
   ]);

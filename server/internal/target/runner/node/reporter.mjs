@@ -2,12 +2,19 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { inspect } from 'node:util';
 
 /** @type {{token: string, cover: string[] | null}} */
 const { token, cover } = JSON.parse(process.env.PATCHLANE_REQUEST ?? '');
 
 /** @param {object} event */
 const line = (event) => `\n${token}${JSON.stringify(event)}\n`;
+
+/**
+ * A test may throw anything, even what cannot be made a string.
+ * @param {unknown} value
+ */
+const show = (value) => (typeof value === 'string' ? value : inspect(value));
 
 /**
  * Says of each line with code on it whether it ran, from V8's counts.
@@ -57,8 +64,8 @@ export default async function* report(events) {
         title: [...titles.slice(0, data.nesting), data.name].join(' > '),
         suite: shape === 'suite',
         reason: error?.failureType,
-        failure: cause && `${cause.name ?? 'Error'}: ${cause.message ?? cause}`,
-        output: cause && String(cause.stack ?? cause),
+        failure: cause && `${show(cause.name ?? 'Error')}: ${show(cause.message ?? cause)}`,
+        output: cause && show(cause.stack ?? cause),
       });
     }
   }

@@ -106,6 +106,10 @@ def main() -> None:
         # A test group often names something that no longer installs, and that few tests need.
         for requirement in wanted:
             pip.install([requirement])
+    # Old commits pin a pytest that today's interpreters cannot start.
+    is_usable = subprocess.run([python, "-c", "import pytest; pytest.version_tuple"], capture_output=True, check=False).returncode == 0
+    if not is_usable and not pip.install(["pytest>=7,<8"]):
+        raise SystemExit(pip.complaint)
     (snapshot / "project/bin").mkdir(parents=True)
     for project in projects:
         if project.name:

@@ -115,13 +115,12 @@ func (r *Runner) Recipes() []sandbox.Recipe {
 		"snapshot": snapshotDir, "requirements": r.Config.Python.Requirements, "scripts": r.Config.InstallScripts,
 		"builds": len(r.Config.Build) > 0, "version": r.version(),
 	})
-	const unpack = `cat >/tmp/"$0"`
 	return []sandbox.Recipe{{
 		Name: path.Base(snapshotDir), Tools: r.Tools, Image: r.Config.Image, Inputs: inputs, Key: inputs.Digest(), Registries: true,
 		Steps: []sandbox.Command{
-			{Args: []string{"sh", "-c", unpack, "declared.py"}, Stdin: []byte(declaredScript)},
-			{Args: []string{"sh", "-c", unpack, "install.py"}, Stdin: []byte(installScript)},
-			{Args: []string{path.Base(r.Tools[0]), "/tmp/install.py"}, Stdin: settings},
+			{Args: []string{"sh", "-c", "cat >/tmp/declared.py"}, Stdin: []byte(declaredScript)},
+			{Args: []string{"sh", "-c", "cat >/tmp/install_requirements.py"}, Stdin: []byte(installScript)},
+			{Args: []string{path.Base(r.Tools[0]), "/tmp/install_requirements.py"}, Stdin: settings},
 		},
 	}, r.Recipe()}
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -41,6 +42,8 @@ func TAP(data []byte) (Results, error) {
 	plan := regexp.MustCompile(`^1\.\.(\d{1,9})\s*(#.*)?$`)
 	r := &tapReader{planned: -1}
 	yamlIndent := -1
+	// tape's points are assertions, named alike. Only the comment above them says which test they are in.
+	isTape, heading := bytes.Contains(data, []byte("\n# pass  ")) && !bytes.Contains(data, []byte("# Subtest")), ""
 	for line := range strings.Lines(strings.TrimPrefix(strings.ToValidUTF8(string(data), "\uFFFD"), "\uFEFF")) {
 		line = strings.TrimRight(line, " \t\r\n")
 		content := strings.TrimLeft(line, " ")
@@ -71,6 +74,7 @@ func TAP(data []byte) (Results, error) {
 				p.status = runner.Skipped
 			}
 			p.name = cmp.Or(strings.NewReplacer(`\#`, "#", `\\`, `\`).Replace(strings.TrimSpace(p.name)), "test "+cmp.Or(match[2], strconv.Itoa(r.seen+1)))
+			p.name = heading + p.name
 			if r.add(p, match[2] == "1"); len(r.points) > MaxTests {
 				return Results{}, errTooMany
 			}
@@ -79,6 +83,8 @@ func TAP(data []byte) (Results, error) {
 			r.plan(count)
 		case strings.HasPrefix(strings.ToLower(content), "bail out!"):
 			r.unfinished = cmp.Or(r.unfinished, text.Line(content, 200))
+		case isTape && strings.HasPrefix(line, "# "):
+			heading = text.Clip(line[2:], maxName) + Separator
 		default:
 			r.detail(content)
 		}
