@@ -224,7 +224,7 @@ func TestBadBenchmarksAndScenariosCreateNothing(t *testing.T) {
 		"no candidate":     {&pb.RunBenchmarkRequest{Engineers: []string{"candidate"}}, codes.InvalidArgument},
 		"case_set":         {&pb.RunBenchmarkRequest{CaseSet: "../cases"}, codes.InvalidArgument},
 		`case set "other"`: {&pb.RunBenchmarkRequest{CaseSet: "other"}, codes.NotFound},
-		"no folder":        {&pb.RunBenchmarkRequest{CaseSet: "lost"}, codes.FailedPrecondition},
+		"no cases.yaml":    {&pb.RunBenchmarkRequest{CaseSet: "lost"}, codes.FailedPrecondition},
 		"no benchmark":     {&pb.RunBenchmarkRequest{BenchmarkId: unknownID}, codes.NotFound},
 		"no other field":   {&pb.RunBenchmarkRequest{BenchmarkId: unknownID, Runs: 2}, codes.InvalidArgument},
 	} {

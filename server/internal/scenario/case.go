@@ -78,6 +78,9 @@ func (v *Variant) end() int { return v.start + len(v.Find) }
 func readCase(cases *tree.Tree, id string, project *tree.Tree) (*Case, error) {
 	name := path.Join(id, caseFile)
 	file, _ := cases.File(name)
+	if len(bytes.TrimSpace(file.Data)) == 0 {
+		return nil, fmt.Errorf("%s is empty", name)
+	}
 	c := new(Case)
 	if err := yamlfile.Decode(name, file.Data, c); err != nil {
 		return nil, err
@@ -109,7 +112,7 @@ func (c *Case) resolve(project *tree.Tree) error {
 	case len(c.Variants) == 0 || slices.Contains(c.Variants, nil):
 		return errors.New("variants must list at least one variant, and no empty entry")
 	case c.Variants[0].ID != DefaultVariant:
-		return fmt.Errorf("the first variant must have the id %q", DefaultVariant)
+		return fmt.Errorf("the first variant must have the id %q, not %q", DefaultVariant, c.Variants[0].ID)
 	}
 	for _, v := range c.Variants {
 		v.Case = c

@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/patchlane/patchlane/internal/yamlfile"
+	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/source"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
 // manifestFile says which project a folder's cases break.
@@ -29,18 +33,16 @@ func openFolder(ctx context.Context, target, dir string) (*Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	cases, err := source.Source{Path: dir}.Pin(ctx)
-	if err != nil {
-		return nil, err
-	}
-	file, ok := cases.Tree.File(manifestFile)
-	if !ok {
+	data, err := os.ReadFile(filepath.Join(dir, manifestFile))
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("there is no %s, which names the correct project, as in `project: ../service`", manifestFile)
+	} else if err != nil {
+		return nil, err
 	}
 	var manifest struct {
 		Project string `yaml:"project"`
 	}
-	if err := yamlfile.Decode(manifestFile, file.Data, &manifest); err != nil {
+	if err := yamlfile.Decode(manifestFile, data, &manifest); err != nil {
 		return nil, err
 	}
 	if manifest.Project == "" {
@@ -51,9 +53,21 @@ func openFolder(ctx context.Context, target, dir string) (*Catalog, error) {
 		root = filepath.Join(dir, root)
 	}
 	// Naming the cases as held out takes them out of a project that holds them.
-	project, err := source.Source{Path: root, HeldOut: dir}.Pin(ctx)
+	origin := source.Source{Path: root, HeldOut: dir}
+	if inside, _ := filepath.Rel(dir, root); inside != "." && filepath.IsLocal(inside) {
+		origin.HeldOut = ""
+	}
+	pinned, err := origin.Pin(ctx)
+	if err == nil && pinned.Config != nil {
+		pinned.Tree, err = pinned.Tree.With(map[string]tree.File{config.FileName: {Data: pinned.Config}})
+	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: project: %w", manifestFile, err)
 	}
-	return newCatalog(target, project.Tree, cases.Tree)
+	// Read whole, since people may have git ignore their answers.
+	cases, err := tree.FromDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	return newCatalog(target, pinned.Tree, cases)
 }

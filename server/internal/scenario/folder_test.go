@@ -117,3 +117,10 @@ func TestOwnCasesAreNotCombined(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestOwnCasesMayHoldTheirProject(t *testing.T) {
+	catalog := must(openOwn(t, strings.NewReplacer("-- total.go", "-- cases/_project/total.go", "project: ..", "project: _project"), asItIs))
+	if got := catalog.Project.Paths(); !slices.Equal(got, []string{"total.go"}) {
+		t.Errorf("the project has %v", got)
+	}
+}
