@@ -47,8 +47,9 @@ func (u *unit) ids() (ids []string) {
 	return ids
 }
 
-// patience is how long a test may compute, or wait, before any edit.
-const patience = 30 * time.Second
+// patience is how long a test may compute, or wait, before any edit. The bug may hang many of
+// them, so only the reproducer's own get longer.
+const patience = 5 * time.Second
 
 func (r *round) job(mutant int, pkg *program.Package, flags ...string) wire.Job {
 	return wire.Job{
@@ -93,7 +94,7 @@ func (r *round) measure(ctx context.Context, units []*unit, serial bool) error {
 		job := r.job(0, u.pkg, append(r.selection(u), "-test.v")...)
 		job.Sites = len(r.program.Sites)
 		if slices.Contains(r.goals, u) {
-			job.OutputBytes = 1 << 20
+			job.CPU, job.Idle, job.OutputBytes = 6*patience, 6*patience, 1<<20
 		}
 		if r.task.Reproduction.GetReproducer().GetHang() {
 			job.CPU, job.Idle = time.Second, 2*time.Second

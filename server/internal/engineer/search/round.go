@@ -83,7 +83,7 @@ func (r *round) prepare(ctx context.Context, files *tree.Tree) error {
 	}
 	r.program = program.Parse(r.listings, read, func(name string) bool {
 		file, ok := files.File(name)
-		return ok && file.Mode != tree.Symlink && r.task.Lab.Target.Config.Class(name) == config.Source
+		return ok && file.Mode != tree.Symlink && r.task.Lab.Config.Class(name) == config.Source
 	})
 	var tested []*program.Package
 	for _, id := range r.task.Reproduction.GetTests() {
@@ -142,4 +142,3 @@ func (r *round) build(ctx context.Context, packages ...*program.Package) error {
 	}
 	return group.Wait()
 }
-

@@ -44,7 +44,7 @@ var errOutOfTime = errors.New("the search ran out of time")
 func (e searcher) Propose(ctx context.Context, task *engineer.Task) (proposal *engineer.Proposal, err error) {
 	tests := task.Reproduction.GetTests()
 	switch {
-	case task.Lab.Target.Config.Runner != config.RunnerGo:
+	case task.Lab.Config.Runner != config.RunnerGo:
 		return nil, &engineer.GaveUp{Reason: "The search repairs only Go."}
 	case len(tests) == 0:
 		return nil, &engineer.GaveUp{Reason: "The search needs a failing Go test to steer by, and this reproducer is not one."}
@@ -55,7 +55,7 @@ func (e searcher) Propose(ctx context.Context, task *engineer.Task) (proposal *e
 
 	s := &search{task: task, options: e.options}
 	dir, _ := golang.SplitID(tests[0])
-	if s.rig, err = trial.Open(ctx, task.Lab, moduleOf(task.Lab.Target.Base, dir)); err == nil {
+	if s.rig, err = trial.Open(ctx, task.Lab, moduleOf(task.Lab.Base, dir)); err == nil {
 		proposal, err = s.run(ctx)
 		if closeErr := s.rig.Close(); closeErr != nil {
 			return nil, closeErr
@@ -109,7 +109,7 @@ func (s *search) run(ctx context.Context) (_ *engineer.Proposal, err error) {
 		return nil, err
 	}
 	reason := ""
-	queue := []attempt{{files: s.task.Lab.Target.Base}}
+	queue := []attempt{{files: s.task.Lab.Base}}
 	for rounds := 0; len(queue) > 0; {
 		slices.SortStableFunc(queue, func(a, b attempt) int { return cmp.Compare(a.regret, b.regret) })
 		current := queue[0]
@@ -164,7 +164,7 @@ func applied(files *tree.Tree, edit *program.Edit) (*tree.Tree, error) {
 // objection says why a finished attempt is not to be proposed. So far it has run only as one
 // branch of an instrumented program, so the reproducer is read once on the real thing.
 func (s *search) objection(ctx context.Context, files *tree.Tree) (string, error) {
-	patch, err := tree.Diff(s.task.Lab.Target.Base, files)
+	patch, err := tree.Diff(s.task.Lab.Base, files)
 	if err != nil {
 		return "", err
 	}

@@ -90,7 +90,7 @@ func diffOf(t testing.TB, before, after *tree.Tree) string {
 	return patch.GetDiff()
 }
 
-func gaveUp(t *testing.T, task *engineer.Task, options Options, reason string) *engineer.GaveUp {
+func gaveUp(t *testing.T, task *engineer.Task, options Options, reason string) []*pb.Lead {
 	t.Helper()
 	proposal, err := New(options).Propose(t.Context(), task)
 	if proposal != nil {
@@ -100,7 +100,7 @@ func gaveUp(t *testing.T, task *engineer.Task, options Options, reason string) *
 	if !ok || !strings.Contains(result.Reason, reason) {
 		t.Fatalf("got %v, want to give up with %q", err, reason)
 	}
-	return result
+	return result.Leads
 }
 
 const standingCheck = "\tif err := member.inGoodStanding(); err != nil {\n\t\treturn 0, err\n\t}\n"
@@ -164,7 +164,7 @@ func TestLetter(t *testing.T) {
 func TestRivalsAreLeadsUnlessProofsCanChoose(t *testing.T) {
 	t.Parallel()
 	task := taskOf(t, targettest.Tree(t, ambiguous), ".:TestLetter")
-	leads := gaveUp(t, task, Options{}, "nothing can choose").Leads
+	leads := gaveUp(t, task, Options{}, "nothing can choose")
 	if len(leads) < 2 || leads[0].GetLine() != 4 || !strings.Contains(leads[0].GetNote(), "length < 10") || !strings.Contains(leads[1].GetNote(), "weight < 10") {
 		t.Fatalf("leads: %v", leads)
 	}
@@ -186,7 +186,7 @@ func TestRivalsAreLeadsUnlessProofsCanChoose(t *testing.T) {
 func TestGivesUpWhereOnlyTheTestKnowsTheValue(t *testing.T) {
 	t.Parallel()
 	task := taskOf(t, broken(t, fixture(t, "library"), "total += 10", "total += 73"), "loans:TestFine")
-	leads := gaveUp(t, task, Options{Candidates: 200}, "No patch found").Leads
+	leads := gaveUp(t, task, Options{Candidates: 200}, "No patch found")
 	if len(leads) == 0 || !strings.Contains(leads[0].GetNote(), "fine") {
 		t.Errorf("leads: %v", leads)
 	}

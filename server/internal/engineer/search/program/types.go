@@ -31,8 +31,8 @@ func (p *Program) Foreign(packages map[*Package]bool) []string {
 	return slices.Compact(paths)
 }
 
-// TypeCheck fills in Info and the packages' Types. exports holds the head of each foreign
-// package's archive. It fails if that is in a format that this build cannot read.
+// TypeCheck fills in Info and the packages' Types. exports holds each foreign package's
+// export data. It fails if that is in a format that this build cannot read.
 func (p *Program) TypeCheck(packages map[*Package]bool, exports map[string][]byte) error {
 	p.Info = &types.Info{
 		Types:      map[ast.Expr]types.TypeAndValue{},
@@ -45,7 +45,7 @@ func (p *Program) TypeCheck(packages map[*Package]bool, exports map[string][]byt
 	p.offered = map[*types.PkgName]bool{}
 	loader := &loader{program: p, foreign: map[string]*types.Package{"unsafe": types.Unsafe}}
 	for _, importPath := range slices.Sorted(maps.Keys(exports)) {
-		reader, err := gcexportdata.NewReader(bytes.NewReader(exports[importPath]))
+		reader, err := gcexportdata.NewReader(bytes.NewReader(exports[importPath])) //nolint:staticcheck // Toolchains before Go 1.28 give archives.
 		if err == nil {
 			_, err = gcexportdata.Read(reader, p.Fset, loader.foreign, importPath)
 		}

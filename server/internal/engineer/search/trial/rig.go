@@ -45,7 +45,7 @@ type Rig struct {
 
 // Open starts a workspace on the base, and compiles the driver in the background.
 func Open(ctx context.Context, lab *target.Lab, module string) (*Rig, error) {
-	workspace, err := lab.Open(ctx, "engineer", lab.Target.Base)
+	workspace, err := lab.Open(ctx, "engineer", lab.Base)
 	if err != nil {
 		return nil, err
 	}

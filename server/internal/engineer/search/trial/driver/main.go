@@ -70,26 +70,20 @@ func fail(err error) {
 	os.Exit(1)
 }
 
-// exportData returns a package's archive up to the end of its first member, which holds the types.
-func exportData(archive string) []byte {
-	const headerSize, sizeFrom, sizeTo = 68, 56, 66
-	file, err := os.Open(archive)
+// exportData returns a package's types. Before Go 1.28 they are the first member of an archive,
+// whose much larger rest is left behind.
+func exportData(name string) []byte {
+	const magic, headerSize, sizeFrom, sizeTo = "!<arch>\n", 68, 56, 66
+	data, err := os.ReadFile(name)
 	if err != nil {
 		fail(err)
 	}
-	defer file.Close()
-	var data bytes.Buffer
-	if _, err := io.CopyN(&data, file, headerSize); err != nil {
-		fail(err)
+	if len(data) > headerSize && bytes.HasPrefix(data, []byte(magic)) {
+		if size, err := strconv.Atoi(strings.TrimSpace(string(data[sizeFrom:sizeTo]))); err == nil && headerSize+size <= len(data) {
+			return data[:headerSize+size]
+		}
 	}
-	size, err := strconv.ParseInt(strings.TrimSpace(data.String()[sizeFrom:sizeTo]), 10, 64)
-	if err == nil {
-		_, err = io.CopyN(&data, file, size)
-	}
-	if err != nil {
-		fail(err)
-	}
-	return data.Bytes()
+	return data
 }
 
 // run calls idle once the process is only waiting, so that another can have the processor.
