@@ -7,7 +7,7 @@ import (
 	"context"
 	"crypto/rand"
 	"crypto/subtle"
-	"errors"
+	"fmt"
 	"net"
 	"net/http"
 	"time"
@@ -105,7 +105,7 @@ func (e *Engineer) work(ctx context.Context, task *engineer.Task, role prompt.Ro
 		err = r.finish(ctx, brief)
 	}
 	if err != nil && !session.Ended() {
-		return tools.Work{}, err
+		return tools.Work{}, budget.Cause(ctx, err)
 	}
 	return session.Wait()
 }
@@ -119,7 +119,7 @@ type toolServer struct {
 func serve(session *tools.Session, role prompt.Role) (*toolServer, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return nil, errors.Join(errors.New("the tools cannot be served to Droid"), err)
+		return nil, fmt.Errorf("the tools cannot be served to Droid: %w", err)
 	}
 	s := &toolServer{url: "http://" + listener.Addr().String() + "/mcp", authorization: "Bearer " + rand.Text()}
 	handler := tools.Handler(tools.For(role), "", session.Call)

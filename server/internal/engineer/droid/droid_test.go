@@ -35,6 +35,9 @@ func propose(ctx context.Context, t *testing.T, config droid.Config, script engi
 	task.Description = strings.Join(description, "\n")
 	o := outcome{model: engineertest.NewModel(t, engineertest.ForDroid(script)), log: log}
 	config.Endpoint = chat.Endpoint{URL: o.model.URL + "/v1", Model: "scripted", Key: key}
+	if config.Anthropic {
+		config.Endpoint.URL = o.model.URL
+	}
 	if config.Program == "" {
 		config.Program = engineertest.Droid(t)
 	}
@@ -78,8 +81,8 @@ func TestTheRealDroid(t *testing.T) {
 			t.Error(o.log)
 		}
 	})
-	run("it is asked once more for a report", func(t *testing.T) {
-		o := propose(t.Context(), t, droid.Config{}, steps(
+	run("it is asked once more for a report, on Anthropic's protocol", func(t *testing.T) {
+		o := propose(t.Context(), t, droid.Config{Anthropic: true}, steps(
 			engineertest.Fix(), answer{Text: `{"root_cause": 1}`}, answer{Text: "```json\n" + engineertest.Submit().Calls[0].Arguments + "\n```"}))
 		if o.err != nil || o.proposal.Report.GetSummary() != "Subtract it." || !strings.Contains(o.model.Heard(), "report that parses") {
 			t.Fatal(o.err, o.log)

@@ -102,7 +102,7 @@ func NewModel(t testing.TB, script Script) *Model {
 		case answer.Status != 0:
 			http.Error(w, answer.Text, answer.Status)
 		case strings.HasSuffix(r.URL.Path, "/messages"):
-			writeMessage(w, request.Number, answer)
+			writeMessage(w, request.Number, answer, sent.Stream)
 		default:
 			writeCompletion(w, request.Number, answer, sent.Stream)
 		}

@@ -32,7 +32,18 @@ type block struct {
 	Type, ID, Text string
 	Input          json.RawMessage
 	ToolUseID      string `json:"tool_use_id"`
-	Content        []struct{ Text string }
+	Content        json.RawMessage
+}
+
+// parts reads content, which is a string or a list of blocks.
+func parts(content json.RawMessage) (plain string, blocks []block) {
+	if json.Unmarshal(content, &plain) != nil {
+		_ = json.Unmarshal(content, &blocks)
+	}
+	for _, b := range blocks {
+		plain += b.Text
+	}
+	return plain, blocks
 }
 
 func (c conversation) read() (Request, error) {
@@ -45,16 +56,12 @@ func (c conversation) read() (Request, error) {
 		if message.Role == "assistant" {
 			request.Turn++
 		}
-		var plain string
-		var blocks []block
-		if json.Unmarshal(message.Content, &plain) != nil {
-			_ = json.Unmarshal(message.Content, &blocks)
-		}
+		plain, blocks := parts(message.Content)
 		for _, call := range message.ToolCalls {
 			blocks = append(blocks, block{Type: "tool_use", ID: call.ID, Input: json.RawMessage(call.Function.Arguments)})
 		}
 		if message.Role == "tool" {
-			blocks = []block{{Type: "tool_result", ToolUseID: message.ToolCallID, Content: []struct{ Text string }{{plain}}}}
+			blocks = []block{{Type: "tool_result", ToolUseID: message.ToolCallID, Content: message.Content}}
 		}
 		if len(blocks) == 0 && strings.TrimSpace(plain) == "" {
 			return request, errors.New("a message is empty")
@@ -71,7 +78,8 @@ func (c conversation) read() (Request, error) {
 					return request, fmt.Errorf("result %q answers no open call", b.ToolUseID)
 				}
 				answered[b.ToolUseID] = true
-				request.Results = append(request.Results, b.Content[0].Text)
+				result, _ := parts(b.Content)
+				request.Results = append(request.Results, result)
 			}
 		}
 	}
@@ -121,7 +129,7 @@ func writeCompletion(w http.ResponseWriter, number int, answer Answer, stream bo
 	fmt.Fprintf(w, "data: %s\n\ndata: [DONE]\n\n", chunk)
 }
 
-func writeMessage(w http.ResponseWriter, number int, answer Answer) {
+func writeMessage(w http.ResponseWriter, number int, answer Answer, stream bool) {
 	content := []object{}
 	if answer.Text != "" {
 		content = append(content, object{"type": "text", "text": answer.Text})
@@ -138,7 +146,35 @@ func writeMessage(w http.ResponseWriter, number int, answer Answer) {
 	if !answer.NoUsage {
 		message["usage"] = object{"input_tokens": FreshTokens, "cache_read_input_tokens": CachedTokens, "output_tokens": OutputTokens}
 	}
-	writeJSON(w, message)
+	if stream {
+		streamMessage(w, message, content)
+	} else {
+		writeJSON(w, message)
+	}
+}
+
+func streamMessage(w http.ResponseWriter, message object, content []object) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	send := func(kind string, event object) {
+		event["type"] = kind
+		encoded, _ := json.Marshal(event)
+		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", kind, encoded)
+	}
+	message["content"] = []object{}
+	send("message_start", object{"message": message})
+	for i, part := range content {
+		delta := object{"type": "text_delta", "text": part["text"]}
+		part["text"] = ""
+		if part["type"] == "tool_use" {
+			input, _ := json.Marshal(part["input"])
+			delta, part["input"] = object{"type": "input_json_delta", "partial_json": string(input)}, object{}
+		}
+		send("content_block_start", object{"index": i, "content_block": part})
+		send("content_block_delta", object{"index": i, "delta": delta})
+		send("content_block_stop", object{"index": i})
+	}
+	send("message_delta", object{"delta": object{"stop_reason": message["stop_reason"]}, "usage": message["usage"]})
+	send("message_stop", object{})
 }
 
 func writeJSON(w http.ResponseWriter, value object) {

@@ -211,23 +211,44 @@ func TestABugThatWasAlwaysThereIsNoRegression(t *testing.T) {
 
 func TestItCarriesBackATestWhoseFileImportsANewerName(t *testing.T) {
 	t.Parallel()
-	repo := engineertest.NewRepository(t)
-	repo.Commit("Start", `-- package.json --
-{"type": "module", "scripts": {"test": "node --test"}}
--- shop.js --
-export const total = (price, discount) => price - discount;
-`)
-	repo.Replace("shop.js", "price - discount", "price + discount")
-	guilty := repo.Commit("Break it", "")
-	repo.Replace("shop.js", "export", "export const tax = 20;\nexport")
-	repo.Commit("Add tax", `-- test/shop.test.js --
+	for program, c := range map[string]struct{ start, file, newer, tests, test, mended string }{
+		"node": {
+			start: "-- package.json --\n" + `{"type": "module", "scripts": {"test": "node --test"}}` +
+				"\n-- shop.js --\n// Prices.\n\nexport const total = (price, discount) =>\n  price - discount;\n",
+			file: "shop.js", newer: "export const tax = 20;", test: "discount", mended: "price - discount;",
+			tests: `-- test/shop.test.js --
 import assert from "node:assert";
 import { test } from "node:test";
 import { tax, total } from "../shop.js";
 
 test("tax", () => assert.equal(tax, 20));
 test("discount", () => assert.equal(total(100, 30), 70));
-`)
-	needs.Program(t, "node")
-	reverts(t, newTask(t, repo.Dir, named("discount")), guilty, "shop.js: export const total = (price, discount) => price - discount;")
+`,
+		},
+		"python3": {
+			start: "-- pytest.ini --\n[pytest]\n-- shop.py --\n# Prices.\n\ndef total(price, discount):\n    return price - discount\n",
+			file:  "shop.py", newer: "TAX = 20", test: "test_discount", mended: "return price - discount",
+			tests: `-- test_shop.py --
+from shop import TAX, total
+
+def test_tax():
+    assert TAX == 20
+
+def test_discount():
+    assert total(100, 30) == 70
+`,
+		},
+	} {
+		t.Run(program, func(t *testing.T) {
+			t.Parallel()
+			needs.Program(t, program)
+			repo := engineertest.NewRepository(t)
+			repo.Commit("Start", c.start)
+			repo.Replace(c.file, "price - discount", "price + discount")
+			guilty := repo.Commit("Break it", "")
+			repo.Replace(c.file, "Prices.", "Prices.\n"+c.newer)
+			repo.Commit("Add tax", c.tests)
+			reverts(t, newTask(t, repo.Dir, named(c.test)), guilty, c.file+": "+c.mended)
+		})
+	}
 }

@@ -38,6 +38,9 @@ func (p *past) undo(ctx context.Context, s span) (*undo, error) {
 	reverse := tree.Hunks(after, before)
 	u := &undo{total: len(reverse), change: change.GetDiff()}
 	for _, hunk := range reverse {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
 		placed, ok := shift(hunk, later[hunk.Path])
 		if !ok && hunk.Whole == nil {
 			placed, ok = follow(hunk, after, today, later)
