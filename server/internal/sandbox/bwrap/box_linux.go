@@ -54,6 +54,10 @@ func (b *box) furnish(ctx context.Context, spec sandbox.Spec) error {
 			return err
 		}
 	}
+	var err error
+	if b.mounts.etc, err = b.etcMounts(ctx); err != nil {
+		return err
+	}
 	if err := b.plan(); err != nil {
 		return err
 	}
@@ -71,7 +75,7 @@ func (b *box) furnish(ctx context.Context, spec sandbox.Spec) error {
 func (b *box) makeFolders(names ...string) error {
 	for _, name := range names {
 		path := filepath.Join(b.dir, name)
-		if err := errors.Join(os.MkdirAll(path, 0o755), b.provider.host.give(path)); err != nil {
+		if err := errors.Join(os.MkdirAll(path, 0o755), os.Chmod(path, 0o755), b.provider.host.give(path)); err != nil {
 			return fmt.Errorf("creating a sandbox: %w", err)
 		}
 	}

@@ -12,6 +12,9 @@ import (
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/folder"
 )
 
+// fullMargin is the room below which a file system counts as full.
+const fullMargin = 4 << 20
+
 // diskMeter holds a sandbox to its disk limit. Counting a folder is slow, so it counts when the file
 // system has lost enough room for the limit to be in reach, and otherwise only now and then.
 type diskMeter struct {
@@ -22,6 +25,8 @@ type diskMeter struct {
 	// used and free are as of the last count.
 	used, free int64
 	due        time.Time
+	// lastFull is when the file system was last seen to be full.
+	lastFull time.Time
 }
 
 func newDiskMeter(dir string, limit int64) *diskMeter {
@@ -35,17 +40,27 @@ func (m *diskMeter) freeNow() int64 {
 	if unix.Statfs(m.dir, &stat) != nil {
 		return 0
 	}
+	if stat.Files > 0 && stat.Ffree < 16 {
+		return 0
+	}
 	return int64(stat.Bavail) * stat.Bsize
 }
 
-// hostIsFull reports that a command may have failed through no fault of its own.
-func (m *diskMeter) hostIsFull() bool { return m.freeNow() < 1<<20 }
+// ranOut reports whether the file system has had less than margin free since a time.
+func (m *diskMeter) ranOut(since time.Time, margin int64) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.freeNow() < margin || m.lastFull.After(since)
+}
 
 // check returns LimitDisk if the limit is passed. members are the /proc folders of running commands.
 func (m *diskMeter) check(members []string, running bool) sandbox.Limit {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	began, free := time.Now(), m.freeNow()
+	if free < fullMargin {
+		m.lastFull = began
+	}
 	m.free = max(m.free, free)
 	inReach := m.used+2*(m.free-free) > m.limit
 	if !inReach && (!running || began.Before(m.due)) {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/patchlane/patchlane/internal/text"
@@ -45,7 +46,7 @@ func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, er
 	budget := output.NewBudget(b.limits.OutputBytes, func() { stop(life.Passed(sandbox.LimitOutput)) })
 	l := launch{args: cmd.Args, env: cmd.Env, dir: cmd.Dir, stdin: cmd.Stdin, stdout: budget.Into(&stdout), stderr: budget.Into(&stderr), group: group}
 	var processes []*process
-	stopService := func() {}
+	stopService, serviceStatus := func() {}, 0
 	if cmd.Service != nil {
 		if l.network, err = b.provider.host.startAnchor(b.overlay, true, "true"); err != nil {
 			return sandbox.Result{}, err
@@ -58,7 +59,7 @@ func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, er
 		processes = append(processes, service)
 		stopService = func() {
 			service.kill()
-			service.wait()
+			serviceStatus = service.wait()
 		}
 	}
 	began := time.Now()
@@ -79,12 +80,12 @@ func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, er
 		return sandbox.Result{}, context.Cause(ctx)
 	case !isDir(b.dir + sandbox.ScratchDir):
 		return sandbox.Result{}, sandbox.ErrDestroyed
-	case status < 0:
+	case status < 0 || serviceStatus < 0:
 		return sandbox.Result{}, errors.New("bubblewrap was killed from outside the sandbox")
 	}
 	result = result.Stopped(cmp.Or(life.LimitOf(running), group.exceeded(), b.disk.check(nil, false)))
 	if result.Exceeded == "" && status != 0 {
-		if err := b.hostFault(result, shortages); err != nil {
+		if err := b.hostFault(result, began, shortages); err != nil {
 			return sandbox.Result{}, err
 		}
 	}
@@ -99,12 +100,13 @@ func memoryShortages() int64 {
 
 // hostFault returns an error if a command that kept to its limits may have failed because the
 // machine ran short, which says nothing about the command.
-func (b *box) hostFault(result sandbox.Result, shortagesBefore int64) error {
-	if b.disk.hostIsFull() {
-		return errors.New("the disk that holds the sandbox is full")
-	}
+func (b *box) hostFault(result sandbox.Result, began time.Time, shortagesBefore int64) error {
 	says := func(word string) bool {
-		return bytes.Contains(result.Stdout, []byte(word)) || bytes.Contains(result.Stderr, []byte(word))
+		return slices.ContainsFunc([][]byte{result.Stdout, result.Stderr, result.ServiceOutput}, func(printed []byte) bool { return bytes.Contains(printed, []byte(word)) })
+	}
+	// A compiler that runs out of room removes what it wrote, so its own word counts too.
+	if b.disk.ranOut(began, fullMargin) || says("o space left on device") && b.disk.ranOut(began, 2<<30) {
+		return errors.New("the disk that holds the sandbox is full")
 	}
 	if memoryShortages() > shortagesBefore && (result.ExitCode == 137 || says("signal: killed") || says("Killed") || says("SIGKILL")) {
 		return errors.New("the machine ran out of memory and killed a process")

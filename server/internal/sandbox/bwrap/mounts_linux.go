@@ -15,16 +15,10 @@ import (
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/toolchain"
 )
 
-// etcAllowed is all that a sandbox sees of the host's /etc: what programs need in order to start.
-var etcAllowed = []string{
-	"ld.so.cache", "ld-musl-*", "ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust/extracted",
-	"ca-certificates/extracted", "crypto-policies", "java", "java-*", "maven/m2.conf", "maven/logging", "fonts",
-	"mime.types", "protocols", "services", "os-release",
-}
-
 // mounts is a sandbox's view of the host, as arguments of bubblewrap.
 type mounts struct {
 	tools     []*toolchain.View
+	etc       []string
 	snapshots []string
 	// extra comes last, and so covers the rest.
 	extra []string
@@ -38,14 +32,8 @@ func systemMounts() []string {
 	for _, dir := range toolchain.SystemDirs {
 		if target, err := os.Readlink(dir); err == nil && strings.HasPrefix(strings.TrimPrefix(target, "/"), "usr/") {
 			args = append(args, "--symlink", target, dir)
-		} else if isDir(dir) {
+		} else if isDir(dir) && !toolchain.Within("/etc", dir) {
 			args = append(args, place("--ro-bind", dir, dir)...)
-		}
-	}
-	for _, pattern := range etcAllowed {
-		paths, _ := filepath.Glob("/etc/" + pattern)
-		for _, path := range paths {
-			args = append(args, place("--ro-bind-try", path, path)...)
 		}
 	}
 	return args
@@ -82,12 +70,9 @@ func (b *box) plan() error {
 	// Tools may lie in a private part of /usr, and a folder to hide may lie within a tool's.
 	cover, seal := masks(toolchain.PrivateDirs)
 	hide, sealHidden := masks(slices.DeleteFunc(realPaths(b.provider.hide), func(dir string) bool { return !tools.Shows(dir) }))
-	m.args, m.env = slices.Concat(systemMounts(), cover, toolMounts(tools), hide, seal, sealHidden), toolEnv(tools)
+	m.args, m.env = slices.Concat(systemMounts(), m.etc, cover, toolMounts(tools), hide, seal, sealHidden), toolEnv(tools)
 
-	files := movedScripts(tools)
-	files["/etc/passwd"], files["/etc/group"], files["/etc/hosts"] = shell.Passwd, shell.Group, shell.Hosts
-	files["/etc/nsswitch.conf"] = "passwd: files\ngroup: files\nhosts: files dns\n"
-	for inside, content := range files {
+	for inside, content := range movedScripts(tools) {
 		args, err := b.provide(inside, []byte(content))
 		if err != nil {
 			return err
@@ -98,7 +83,10 @@ func (b *box) plan() error {
 	for _, dir := range sandbox.WritableDirs {
 		m.args = append(m.args, "--bind", b.dir+dir, dir)
 	}
-	m.args = append(m.args, "--dir", "/var", "--symlink", sandbox.TempDir, "/var/tmp", "--remount-ro", "/dev", "--remount-ro", "/")
+	if !slices.ContainsFunc(tools.Path, func(dir string) bool { return toolchain.Within("/var/tmp", dir) }) {
+		m.args = append(m.args, place("--symlink", sandbox.TempDir, "/var/tmp")...)
+	}
+	m.args = append(m.args, "--remount-ro", "/dev", "--remount-ro", "/")
 	return nil
 }
 

@@ -2,9 +2,7 @@ package bwrap
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -23,14 +21,12 @@ const largeTree = 500
 // beneath an overlay in each sandbox that asks for it.
 func (b *box) fill(ctx context.Context, files sandbox.Archive) error {
 	p := b.provider
-	// Trees are not synced to disk, so they are trusted only until the machine restarts.
-	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	key, err := bootKey(files.Digest())
 	// Secret files are never left in the cache.
 	if err != nil || p.noOverlays.Load() || b.secret {
 		_, err := b.unpack(ctx, files)
 		return err
 	}
-	key := fmt.Sprintf("%x", sha256.Sum256(append(boot, files.Digest()...)))
 	entry, err := p.trees.Open(ctx, key)
 	if err != nil {
 		if count, err := b.unpack(ctx, files); err != nil || count < largeTree {
