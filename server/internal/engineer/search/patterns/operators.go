@@ -5,6 +5,7 @@ import (
 	"go/token"
 	"go/types"
 	"slices"
+	"strings"
 )
 
 var (
@@ -13,7 +14,7 @@ var (
 	bitwise     = []token.Token{token.AND, token.OR, token.XOR, token.AND_NOT, token.SHL, token.SHR}
 )
 
-// slip prices writing one operator for another.
+// slip prices having written a for b.
 func slip(a, b token.Token) float64 {
 	switch [2]token.Token{min(a, b), max(a, b)} {
 	case [2]token.Token{token.LSS, token.LEQ}, [2]token.Token{token.GTR, token.GEQ}, [2]token.Token{token.EQL, token.NEQ},
@@ -27,6 +28,13 @@ func slip(a, b token.Token) float64 {
 	}
 	if slices.Contains(bitwise, a) != slices.Contains(bitwise, b) {
 		return 4.5
+	}
+	// For any other slip, the commoner operator is the likelier one.
+	switch b {
+	case token.EQL, token.ADD, token.SUB:
+		return 2.1
+	case token.LEQ, token.GEQ, token.REM:
+		return 3
 	}
 	return 2.6
 }
@@ -56,6 +64,9 @@ func (p *place) binary(expr *ast.BinaryExpr, parent ast.Node) {
 	}
 	for _, op := range alternatives(expr.Op, operand) {
 		cost := slip(expr.Op, op)
+		if isNeedless(x.text, op, y.text) {
+			cost += 2
+		}
 		p.emit("change an operator", cost, p.token(expr.OpPos, expr.Op, op.String()))
 		if op.Precedence() != expr.Op.Precedence() {
 			p.replace("change an operator", cost+0.9, expr, parent, join(x, op, y))
@@ -79,6 +90,14 @@ func (p *place) binary(expr *ast.BinaryExpr, parent ast.Node) {
 		p.replace("drop a term", 4, expr, parent, x, y)
 	}
 	p.regroup(expr, parent)
+}
+
+// isNeedless reports whether a comparison is one that people write more simply, or not at all.
+func isNeedless(x string, op token.Token, y string) bool {
+	if y == `""` {
+		return op != token.EQL && op != token.NEQ && op != token.ADD
+	}
+	return y == "0" && strings.HasPrefix(x, "len(") && strings.HasSuffix(x, ")") && (op == token.LSS || op == token.LEQ || op == token.GEQ)
 }
 
 // regroup adds the parentheses that a + b*c or a/b*c may lack, or reorders the latter.

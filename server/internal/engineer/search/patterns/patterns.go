@@ -9,6 +9,7 @@ import (
 	"go/types"
 	"math"
 	"slices"
+	"strconv"
 
 	"github.com/patchlane/patchlane/server/internal/engineer/search/program"
 )
@@ -80,7 +81,30 @@ func (g *Generator) Edits(site *program.Site, ceiling float64) []*program.Edit {
 			}
 		}
 	}
-	return p.edits
+	return p.distinct()
+}
+
+// distinct keeps the cheapest of the edits that write the same code.
+func (p *place) distinct() []*program.Edit {
+	if p.site.Node == nil {
+		return p.edits
+	}
+	from, to := p.file.Span(p.site.Node)
+	slices.SortStableFunc(p.edits, func(a, b *program.Edit) int { return cmp.Compare(a.Cost, b.Cost) })
+	seen := map[string]bool{}
+	return slices.DeleteFunc(p.edits, func(edit *program.Edit) bool {
+		if len(edit.Splices) > 1 {
+			return false
+		}
+		splice := edit.Splices[0]
+		code := strconv.Itoa(splice.From) + splice.Text
+		if !splice.Statements {
+			code = p.file.Spliced(from, to, edit.Splices)
+		}
+		repeated := seen[code]
+		seen[code] = true
+		return repeated
+	})
 }
 
 // place is the making of one site's edits.

@@ -31,6 +31,14 @@ func TestApplyChangesNothingElse(t *testing.T) {
 	}
 }
 
+func TestInsertionFollowsABlocksLastComment(t *testing.T) {
+	site := parse(t, "package a\n\nfunc f(n int) {\n\tn++\n\t// Undo it.\n}\n").Sites[0]
+	edit := &Edit{Site: site, Splices: []Splice{site.File.Insertion(site.Block, 1, "n--")}}
+	if got, err := edit.Apply(); err != nil || !strings.HasSuffix(string(got), "\t// Undo it.\n\tn--\n}\n") {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func TestCheckSeesNamesAsTheCompilerWould(t *testing.T) {
 	p := parse(t, "package a\n\nfunc size() int { return 1 }\n\nfunc f[T any](t T, n int) int {\n\tn++\n\tsize := size()\n\treturn size\n}\n")
 	site := p.Sites[1]

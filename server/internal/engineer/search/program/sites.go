@@ -3,6 +3,7 @@ package program
 import (
 	"go/ast"
 	"go/token"
+	"regexp"
 	"strings"
 )
 
@@ -165,6 +166,9 @@ func (s *Site) Pos() token.Pos {
 // Line is the line on which the site starts.
 func (s *Site) Line() int { return s.File.Line(s.File.Offset(s.Pos())) }
 
+// closingComments matches comment lines that end a block, and so describe what it has lost.
+var closingComments = regexp.MustCompile(`^((?:\r?\n[ \t]*//[^\r\n]*)+)\r?\n\s*}`)
+
 // Insertion returns the splice that puts statements before the block's statement at index, or at
 // its end. Comments stay with the statements that they describe.
 func (f *File) Insertion(block *Block, index int, stmts string) Splice {
@@ -177,6 +181,9 @@ func (f *File) Insertion(block *Block, index int, stmts string) Splice {
 	text := "\n" + stmts
 	if trimmed := strings.TrimSpace(rest); trimmed == "" || strings.HasPrefix(trimmed, "//") {
 		at += len(strings.TrimSuffix(rest, "\r"))
+		if last := closingComments.FindStringSubmatch(f.Source[at:]); last != nil {
+			at += len(last[1])
+		}
 	} else {
 		text += "\n"
 	}
