@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
 // Class says what a path is to a patch.
@@ -34,7 +36,7 @@ func (c Class) String() string {
 // can change the answer.
 func (c *Config) Class(name string) Class {
 	switch {
-	case name == FileName || name == "patchlane.yml" || Matches(c.Protected, name):
+	case tree.CheckPath(name) != nil || name == FileName || name == "patchlane.yml" || Matches(c.Protected, name):
 		return Protected
 	case c.HeldOut != "" && strings.HasPrefix(name+"/", c.HeldOut+"/") || Matches(c.Tests, name) || Matches(c.Test.Files, name) && isCode(name):
 		return Test

@@ -62,7 +62,7 @@ import _ "m/internal/ledger"
 			config.Test: "pay_test.go x/new_test.go support.go check/check.go check/new.go internal/deep/deep.go internal/want/want.go tests/helper.go paytest/p.go mocks/m.go " +
 				"cases.json samples/a.txt x/testdata/go.mod x/testdata/a.go out.golden",
 			config.Dependency: "go.mod go.sum go.work x/go.mod vendor/a/a.go",
-			config.Protected:  "patchlane.yaml Makefile .github/workflows/ci.yml .gitlab-ci.yml .gitattributes Dockerfile blob.syso",
+			config.Protected:  "patchlane.yaml Makefile .github/workflows/ci.yml .gitlab-ci.yml .gitattributes Dockerfile blob.syso /etc/passwd ../a.go",
 			config.Other:      "README.md CHANGELOG docs/guide.md .gitignore",
 		}},
 		"python": {`

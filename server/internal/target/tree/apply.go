@@ -104,7 +104,7 @@ func (p *patcher) applyCommit(base *Tree, c commit) (*Tree, error) {
 			delete(written, f.OldName)
 		}
 		if !found && !f.IsNew {
-			return nil, fmt.Errorf("the patch changes %s, which is not in the tree", f.OldName)
+			return nil, fmt.Errorf("the patch changes %q, which is not in the tree", f.OldName)
 		}
 		if !f.IsDelete && f.NewName != f.OldName {
 			_, taken := written[name]

@@ -68,7 +68,7 @@ func TestRefusedPatches(t *testing.T) {
 		{to("pkg/near.txt"), "pkg/near.txt: the hunk at line 1 does not match"},
 		{to("pkg/done.txt"), "already applied"},
 		{to("pkg/dos.txt"), "CRLF"},
-		{to("pkg/top.txt"), "pkg/top.txt, which is not in the tree"},
+		{to("pkg/top.txt"), `"pkg/top.txt", which is not in the tree`},
 		{to("svc/top.txt") + to("other/top.txt"), "outside svc/"},
 		{strings.TrimSuffix(gitDiff, " three\n"), "damaged"},
 		{create("top.txt"), "already exists"},

@@ -112,6 +112,12 @@ func (s *suite) Run(ctx context.Context, selection runner.Selection) (*runner.Re
 // that spell it out, else all.
 func (s *suite) selected(names []string) []string {
 	if names == nil {
+		// A helper or a data file among those that matter could bear on any test.
+		if only := s.Plan.TestFiles; len(only) > 0 && !slices.ContainsFunc(only, func(file string) bool {
+			return !slices.Contains(s.files, file) || !strings.Contains(stage.Text(s.Plan.Files, file), "node:test")
+		}) {
+			return only
+		}
 		return s.files
 	}
 	var files []string

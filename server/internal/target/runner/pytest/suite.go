@@ -101,10 +101,15 @@ func (s *suite) request(selection runner.Selection) request {
 	if slices.Sort(files); len(files) < len(selection.Names) {
 		files = nil
 	}
+	// A helper or a data file among those that matter could bear on any test.
+	if selection.Names == nil && !slices.ContainsFunc(s.Plan.TestFiles, func(file string) bool { return !isTestFile(file) || !s.Plan.Files.Has(file) }) {
+		for _, file := range s.Plan.TestFiles {
+			files = append(files, "./"+file)
+		}
+	}
 	asked.Args = slices.Concat(cfg.Test.Args, slices.Compact(files))
 	for _, name := range s.Plan.Files.Paths() {
-		base := path.Base(name)
-		if files == nil && !s.runner.Base.Has(name) && (strings.HasPrefix(base, "test_") && path.Ext(base) == ".py" || strings.HasSuffix(base, "_test.py")) {
+		if files == nil && !s.runner.Base.Has(name) && isTestFile(name) {
 			asked.Added = append(asked.Added, name)
 		}
 	}
@@ -115,6 +120,10 @@ func (s *suite) request(selection runner.Selection) request {
 	}
 	asked.Cover = slices.DeleteFunc(slices.Clone(s.Plan.Cover), func(name string) bool { return path.Ext(name) != ".py" })
 	return asked
+}
+
+func isTestFile(name string) bool {
+	return strings.HasPrefix(path.Base(name), "test_") && path.Ext(name) == ".py" || strings.HasSuffix(name, "_test.py")
 }
 
 func canaryFunction(name string) string { return "test_" + strings.ToLower(name) }
