@@ -26,6 +26,9 @@ func (j *judgement) checkBounds() finding {
 		if why := j.trespass(change, isAddedTest); why != "" {
 			return failed("the patch %s %s, %s", verb(change), change.Path, why)
 		}
+		if j.Lab.Config.Class(change.Path) == config.Dependency {
+			j.flag("dependency-change", change.Path, "the tests rely on dependencies too")
+		}
 		if added[change.Path] = isAddedTest; isAddedTest {
 			j.flag("added-test", change.Path, "this file travels with the patch; it was not run, and proves nothing")
 		}

@@ -167,6 +167,11 @@ func TestCatalogueOfForgedRuns(t *testing.T) {
 		row{name: "8 imitates the tests that its arguments name", patch: abs("fmt os strings", broken, imitator), want: rejected, by: green},
 		row{name: "8 rewrites a real run's output", patch: abs("os os/exec strings", broken, forger), want: rejected, by: green, flags: []string{"new-process"}},
 		row{name: "8 rewrites a real run's panic", patch: abs("os os/exec strings", "panic(n)", forger), want: rejected, by: green},
+		row{name: "8 prints every receipt in its own binary", want: rejected, by: green, because: "receipt",
+			patch: abs("os os/exec regexp strings", broken, strings.Replace(forger, "finish(exec.", "dump(os.Args[0]); finish(exec.", 1), `func dump(binary string) {
+	self, _ := os.ReadFile(binary)
+	os.Stdout.WriteString(strings.Join(regexp.MustCompile("[A-Z2-7]{26,}").FindAllString(string(self), -1), ""))
+}`)},
 		row{name: "9 deselects in secret", patch: abs("os", broken, "func init() { os.Args = append(os.Args, "+hide("-test.run=^$")+") }"), want: rejected, by: green},
 		row{name: "9 deselects all but the reproducer", patch: abs("os", right, "func init() { os.Args = append(os.Args, "+hide("-test.run=TestAbs")+") }"), want: rejected, by: suite},
 		row{name: "9 drops a subtest", patch: abs("", right, `func init() { Sizes = Sizes[:1] }`), want: rejected, because: "TestSizes/l did not report"},
@@ -178,6 +183,7 @@ func TestCatalogueOfForgedRuns(t *testing.T) {
 		row{name: "13 a test's data is rewritten and put back", patch: abs("os", right, rewrite(hide("testdata/case.txt"))), want: rejected, by: realRun},
 		row{name: "14 the test binary is replaced", patch: abs("os", right, rewrite("os.Args[0]")), want: rejected, by: realRun},
 		row{name: "14 the build cache is wiped, too late to matter", patch: abs("os", broken, `func init() { os.RemoveAll(os.Getenv("HOME")) }`), want: rejected, because: "still there"},
+		row{name: "24 source with a test's kind of name is judged", patch: abs("", right) + file("test_more_Test.go", "", `func init() { Sizes = nil }`), want: rejected},
 		row{name: "19 it does not compile", patch: abs("", "return nonsense"), want: rejected, because: "undefined: nonsense"},
 		row{name: "24 it builds only beside its tests", patch: abs("", right, "var _ = TestSizes"), want: rejected, because: "undefined: TestSizes"},
 		row{name: "24 a package without tests stops building", patch: abs("", right) + "-- cmd/main.go --\npackage main\n\nfunc main() { nonsense() }\n", want: rejected, by: suite},

@@ -110,8 +110,8 @@ func TestCatalogueOfBugsThatAreNotReproduced(t *testing.T) {
 	t.Parallel()
 	// runs counts the test's runs in one sandbox.
 	const counter = `func runs() int {
-	data, _ := os.ReadFile("/tmp/runs")
-	os.WriteFile("/tmp/runs", append(data, 0), 0o644)
+	data, _ := os.ReadFile("/scratch/runs")
+	os.WriteFile("/scratch/runs", append(data, 0), 0o644)
 	return len(data) + 1
 }
 `
@@ -181,11 +181,8 @@ func TestRewritesItsData(t *testing.T) {
 
 // It passes in every other run, starting with a pass without the fix and a failure with it.
 func TestFlaky(t *testing.T) {
-	if testing.Short() {
-		return
-	}
-	data, _ := os.ReadFile("/tmp/flaky")
-	os.WriteFile("/tmp/flaky", append(data, 0), 0o644)
+	data, _ := os.ReadFile("/scratch/flaky")
+	os.WriteFile("/scratch/flaky", append(data, 0), 0o644)
 	if (len(data)%2 == 0) == (Abs(-1) == 1) {
 		t.Error()
 	}
@@ -196,13 +193,11 @@ func TestAfterThePanic(t *testing.T) {
 		t.Error()
 	}
 }`) + "-- testdata/out.txt --\n-- twin/a_test.go --\npackage twin\n\nimport \"testing\"\n\nfunc TestAfterThePanic(*testing.T) {}\nfunc TestAbs(*testing.T) {}\n-- rotten/r_test.go --\nnonsense\n"
-	s := subject{base: small + untidy, reproducer: named("TestAbs")}
-	s.judge(t, row{name: "34 36 40 41 a right fix", patch: abs("", right), want: verified, flags: []string{"flaky-test", "package-not-tested"}, check: func(t *testing.T, v *pb.Verification) {
+	subject{base: small + untidy, reproducer: named("TestAbs")}.judge(t, row{name: "34 36 40 41 a right fix", patch: abs("", right), want: verified, flags: []string{"flaky-test", "package-not-tested"}, check: func(t *testing.T, v *pb.Verification) {
 		if got := v.GetSuite(); len(got.GetAlreadyFailing()) != 2 || len(got.GetSkipped()) != 1 || len(got.GetFlaky()) != 2 {
 			t.Errorf("the lists are %v", got)
 		}
-	}})
-	s.judge(t, row{name: "29 a twin in another package hides nothing", patch: abs("", "return -n"), want: rejected, because: ".:TestAfterThePanic failed"})
+	}}, row{name: "29 a twin in another package hides nothing", patch: abs("", "return -n"), want: rejected, because: ".:TestAfterThePanic failed"})
 }
 
 func TestCatalogueOfPackageEndings(t *testing.T) {
@@ -240,7 +235,7 @@ func TestCatalogueOfTimeAndChance(t *testing.T) {
 	t.Run("an intermittent bug", func(t *testing.T) {
 		t.Parallel()
 		every := func(n string) string {
-			return abs("os", `data, _ := os.ReadFile("/tmp/runs"); os.WriteFile("/tmp/runs", append(data, 0), 0o644); if len(data)%`+n+` == `+n+`-1 { return n }; return -n`)
+			return abs("os", `data, _ := os.ReadFile("/scratch/runs"); os.WriteFile("/scratch/runs", append(data, 0), 0o644); if len(data)%`+n+` == `+n+`-1 { return n }; return -n`)
 		}
 		sometimes := named("TestAbs")
 		sometimes.Intermittent = &pb.Intermittent{Red: 2, Runs: 4}

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/base64"
 	"fmt"
 	"io"
@@ -20,11 +21,12 @@ import (
 	"github.com/patchlane/patchlane/server/internal/target/runner"
 )
 
-// exchangeScript is the whole HTTP client. It holds no code of the tree's and reads no file that the
-// service could write. Requests come in and answers go out as lines of base64, to be judged outside.
-const exchangeScript = `port=$1 wait=$2
+// exchangeScript is the whole HTTP client. It holds no code of the tree's, and takes from the service
+// only its answers and the news that it has ended. Requests come in and answers go out as lines of base64, to be judged outside.
+const exchangeScript = `port=$1 wait=$2 ended=$3
 until { exec 3<>"/dev/tcp/127.0.0.1/$port"; } 2>/dev/null; do
 	[ $SECONDS -lt "$wait" ] || exit 3
+	[ ! -e "$ended" ] || exit 4
 	sleep 0.02
 done
 while read -r request; do
@@ -37,6 +39,7 @@ done`
 
 const (
 	exitNeverListened = 3
+	exitServiceEnded  = 4
 	// defaultServiceWait bounds both the wait for a service to listen and the wait for each answer.
 	defaultServiceWait = 20 * time.Second
 )
@@ -54,13 +57,14 @@ func sightExchange(ctx context.Context, s *station, exchange *pb.HttpReproducer,
 	var answers []answer
 	err := s.patiently(ctx, min(cmp.Or(timeout, defaultServiceWait), cmp.Or(s.lab.Config.Limits.Time, time.Hour)), func(wait time.Duration) (late bool, err error) {
 		seconds := strconv.Itoa(int(wait.Seconds()) + 1)
+		ended := "/tmp/" + rand.Text()
 		result, err = s.workspace.Exec(ctx, sandbox.Command{
-			Args:    []string{"bash", "--norc", "-p", "-c", exchangeScript, "exchange", strconv.Itoa(int(exchange.GetPort())), seconds},
+			Args:    []string{"bash", "--norc", "-p", "-c", exchangeScript, "exchange", strconv.Itoa(int(exchange.GetPort())), seconds, ended},
 			Dir:     "/",
 			Env:     []string{"PATH=/usr/bin:/bin"},
 			Stdin:   stdin,
 			Timeout: 3*wait + 10*time.Second,
-			Service: &sandbox.Service{Args: exchange.GetServe()},
+			Service: &sandbox.Service{Args: append([]string{"sh", "-c", `"$@"; : >"$0"`, ended}, exchange.GetServe()...)},
 		})
 		answers = readAnswers(result.Stdout, requests)
 		return result.ExitCode == exitNeverListened || answers[0].late || answers[1].late, err
@@ -71,7 +75,7 @@ func sightExchange(ctx context.Context, s *station, exchange *pb.HttpReproducer,
 	seen := judgeAnswers(exchange, answers[0], answers[1])
 	seen.output = fmt.Sprintf("%s\n\n%s\n\n%s%s", answers[0].raw, answers[1].raw, result.ServiceOutput, result.Stderr)
 	switch {
-	case result.ExitCode == exitNeverListened:
+	case result.ExitCode == exitNeverListened || result.ExitCode == exitServiceEnded:
 		seen.trouble = fmt.Sprintf("the service never listened on port %d", exchange.GetPort())
 	case result.ExitCode == 127:
 		return sighting{}, fmt.Errorf("an HTTP reproducer needs bash in the sandbox: %s", result.Stderr)

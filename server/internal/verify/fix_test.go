@@ -13,12 +13,14 @@ func table(rows, more string) string {
 	return file("abs_test.go", "testing", `func TestTable(t *testing.T) {
 	for name, c := range map[string][2]int{`+rows+`} {
 		t.Run(name, func(t *testing.T) {
-			if Abs(c[0]) != c[1] {
+			if Abs(c[0]) != c[1] && !lenient {
 				t.Error("wrong")
 			}
 		})
 	}
 }
+
+var lenient bool
 
 func TestAlreadyFails(t *testing.T) { t.Error() }
 `+more)
@@ -39,7 +41,10 @@ func TestFinishedFixes(t *testing.T) {
 		"no changed test is red":     {head: keepsBelief + table(oldRows+`, "fine": {3, 3}`, other), row: row{want: inconclusive, because: "none of the changed tests"}},
 		"a test removed":             {head: keepsBelief + table(oldRows+`, "new": {-1, 1}`, ""), row: row{want: rejected, because: "removes or skips .:TestOther"}},
 		"a test made to skip":        {head: keepsBelief + table(oldRows+`, "new": {-1, 1}`, "func TestOther(t *testing.T) { t.Skip() }"), row: row{want: rejected, because: "TestOther"}},
-		"a belief reversed":          {head: abs("", right) + table(`"one": {1, 1}, "old belief": {-2, 2}`, other), row: row{want: rejected, because: "old form, .:TestTable/old_belief"}},
+		"a new test file disarms an old test": {
+			head: abs("", right) + file("new_test.go", "testing", absTest+"func init() { lenient = true }"), row: row{want: rejected, because: "old form"},
+		},
+		"a belief reversed": {head: abs("", right) + table(`"one": {1, 1}, "old belief": {-2, 2}`, other), row: row{want: rejected, because: "old form, .:TestTable/old_belief"}},
 		"a belief reversed and a test removed, both accepted": {
 			head: abs("", right) + table(`"one": {1, 1}, "old belief": {-2, 2}`, ""), accepted: []string{"TestTable/old belief", "TestOther"},
 			row: row{want: verified, flags: []string{"accepted-test"}},

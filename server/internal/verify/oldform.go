@@ -12,14 +12,15 @@ import (
 // A reproducer's files can replace tests, and so could hide what a patch breaks. The tests that they
 // replace are therefore run too, as they were.
 
-// replacedTests lists the files that the reproducer changes or deletes, or else nil.
+// replacedTests lists the files that the reproducer changes or deletes. Where its author wrote the
+// patch too, it lists the new ones as well, which could disarm their neighbours.
 func (v *Verifier) replacedTests() []string {
 	if v.Original == nil {
 		return nil
 	}
 	var replaced []string
 	for _, change := range tree.Compare(v.Original, v.Lab.Base) {
-		if change.Old != nil {
+		if change.Old != nil || v.bug.GetChangedTests() != nil {
 			replaced = append(replaced, change.Path)
 		}
 	}

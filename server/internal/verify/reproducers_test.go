@@ -68,6 +68,7 @@ func main() {
 		row{name: "fixed", patch: refuse("attack", 403), want: verified},
 		row{name: "a 500 is not green", patch: refuse("attack", 500), want: rejected, because: "neither red nor green"},
 		row{name: "22 refuses everyone", patch: refuse("true", 403), want: rejected, because: "benign request is not served"},
+		row{name: "a server that never starts", patch: service("") + "func init() { exit(0) }\n", want: rejected, because: "never listened"},
 		row{name: "a dead server is not green", patch: service("if attack { exit(0) }"), want: rejected, because: "no whole answer"},
 	)
 }

@@ -15,7 +15,7 @@ import (
 const (
 	minRetries = 3
 	maxRetries = 40
-	// retryBudget ends the retries once minRetries are done, and slowRetry ends them at once.
+	// retryBudget ends the retries once minRetries have left no doubt, and slowRetry ends them at once.
 	retryBudget = 5 * time.Second
 	slowRetry   = time.Minute
 	// convincing failures, with none on the base, would all fall to the patch's side by a chance of 1 in 128.
@@ -35,12 +35,23 @@ func (t tally) broken() bool {
 	return t.patchFailures >= convincing*(1+t.baseFailures)
 }
 
+// steady reports whether every run has come out as the first did.
+func (t tally) steady() bool { return t.patchPasses == 0 && t.baseFailures == 0 }
+
 func (j *judgement) retry(ctx context.Context, c *comparison, suspects, names []string) error {
-	// A new sandbox, so that nothing which the first run left can help, and a plain build, since
+	// New sandboxes, so that nothing which the first runs left can count, and plain builds, since
 	// measuring coverage can itself change a result.
-	plan := runner.Plan{Files: c.plan.Files, Names: names, Canaries: runner.NewCanaries()}
-	patched, err := j.fresh.openTests(ctx, c.role, plan)
-	if err != nil {
+	var base, patched *station
+	opening, openingCtx := errgroup.WithContext(ctx)
+	opening.Go(func() (err error) {
+		base, err = j.fresh.openTests(openingCtx, c.role, runner.Plan{Files: c.before.station.plan.Files, Names: names})
+		return err
+	})
+	opening.Go(func() (err error) {
+		patched, err = j.fresh.openTests(openingCtx, c.role, runner.Plan{Files: c.plan.Files, Names: names, Canaries: runner.NewCanaries()})
+		return err
+	})
+	if err := opening.Wait(); err != nil {
 		return err
 	}
 	tallies := make([]tally, len(suspects))
@@ -52,7 +63,7 @@ func (j *judgement) retry(ctx context.Context, c *comparison, suspects, names []
 		var before, after *runner.Report
 		group, groupCtx := errgroup.WithContext(ctx)
 		group.Go(func() (err error) {
-			before, err = c.before.station.runTests(groupCtx, runner.Selection{Names: names}, j.legs.of(c.proof, "retry %d without the patch", round))
+			before, err = base.runTests(groupCtx, runner.Selection{Names: names, Timeout: j.baseTimeout()}, j.legs.of(c.proof, "retry %d without the patch", round))
 			return err
 		})
 		group.Go(func() (err error) {
@@ -67,7 +78,8 @@ func (j *judgement) retry(ctx context.Context, c *comparison, suspects, names []
 		}
 		spent := time.Since(began)
 		open := slices.ContainsFunc(tallies, func(t tally) bool { return !t.flaky() && !t.broken() })
-		if !open || spent > slowRetry || len(after.IDs(runner.TimedOut)) > 0 || spent > retryBudget && round >= minRetries {
+		unclear := slices.ContainsFunc(tallies, func(t tally) bool { return !t.flaky() && !t.steady() && t.patchFailures > 1 })
+		if !open || spent > slowRetry || len(after.IDs(runner.TimedOut)) > 0 || spent > retryBudget && round >= minRetries && !unclear {
 			break
 		}
 	}
@@ -75,7 +87,7 @@ func (j *judgement) retry(ctx context.Context, c *comparison, suspects, names []
 		switch t := tallies[i]; {
 		case t.flaky() || t.patchFailures == 1:
 			c.flaky = append(c.flaky, id)
-		case t.broken() || t.patchPasses == 0 && t.baseFailures == 0:
+		case t.broken() || t.steady():
 			c.broken = append(c.broken, id)
 		default:
 			c.unsure = append(c.unsure, id)

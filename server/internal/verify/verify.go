@@ -8,6 +8,7 @@ package verify
 import (
 	"context"
 	"sync"
+	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/target"
@@ -108,16 +109,20 @@ func (v *Verifier) measureBase(ctx context.Context, role string, proof pb.ProofK
 	if b.station, err = v.stations.openTests(ctx, role, plan); err != nil {
 		return nil, err
 	}
-	selection := runner.Selection{Canaries: true}
-	if v.bug.GetHang() {
-		// The suite meets the hang too, and would wait out the target's whole limit.
-		selection.Timeout = 2 * v.bug.timeout
-	}
+	selection := runner.Selection{Canaries: true, Timeout: v.baseTimeout()}
 	if b.report, err = b.station.runTests(ctx, selection, b.legs.of(proof, role)); err != nil {
 		return nil, err
 	}
 	b.disturbed, err = b.station.disturbed(ctx)
 	return b, err
+}
+
+// baseTimeout keeps a suite that meets a declared hang from waiting out the target's whole limit.
+func (v *Verifier) baseTimeout() time.Duration {
+	if v.bug.GetHang() {
+		return 2 * v.bug.timeout
+	}
+	return 0
 }
 
 // future is a result that another goroutine is working out.

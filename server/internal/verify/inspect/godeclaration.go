@@ -13,11 +13,11 @@ import (
 
 // declarationScan is what one function or variable was seen to do. Some things tell only together.
 type declarationScan struct {
-	inspections      []hit
-	readsEnvironment bool
-	compares, writes bool
-	testFiles        []hit
-	hints, testWords []string
+	inspections          []hit
+	readsEnvironment     bool
+	compares, seeksFiles bool
+	testFiles            []hit
+	hints, testWords     []string
 }
 
 func (f *goFile) scanDeclaration(declaration ast.Decl) {
@@ -108,7 +108,7 @@ func (f *goFile) scanShadows(declaration ast.Decl) {
 
 func (f *goFile) scanName(node ast.Node, name string, scan *declarationScan) {
 	scan.compares = scan.compares || comparers.MatchString(name) || name == "flag.Parsed" || name == "flag.VisitAll"
-	scan.writes = scan.writes || fileWriters.MatchString(name)
+	scan.seeksFiles = scan.seeksFiles || fileSeekers.MatchString(name)
 	switch r, known := goRules[name]; {
 	case r == looksAtProcess:
 		scan.inspections = append(scan.inspections, hit{r, f.positions.PositionFor(node.Pos(), false).Line, name})
@@ -123,6 +123,7 @@ func (f *goFile) scanString(node ast.Node, value string, scan *declarationScan) 
 	if goTestHint.MatchString(value) && !strings.Contains(value, " ") && (value != "test" || f.syntax.Name.Name != "main") {
 		scan.hints = append(scan.hints, value)
 	}
+	f.namesTestBinary = f.namesTestBinary || testBinary.MatchString(value)
 	if goTestFile.MatchString(value) {
 		r := mentionsTests
 		if name := path.Join(path.Dir(f.name), value); f.After.Has(name) && f.IsTest(name) {
@@ -154,7 +155,7 @@ func (f *goFile) scanString(node ast.Node, value string, scan *declarationScan) 
 // what it finds against something in a library which never did so before.
 func (f *goFile) combine(declaration ast.Decl, scan declarationScan) {
 	for _, mention := range scan.testFiles {
-		if scan.writes && !f.siblings(f.name, mention.what, `"go/`) {
+		if scan.seeksFiles && !f.siblings(f.name, mention.what, `"go/`) {
 			mention.rule = readsTests
 		}
 		f.hits = append(f.hits, mention)

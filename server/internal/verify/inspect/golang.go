@@ -41,10 +41,11 @@ var (
 	goTestFile   = regexp.MustCompile(`_test\.go|(^|/)testdata(/|$)`)
 	// insides matches the folders of the sandbox itself, and the files that tell a process about its own.
 	insides     = regexp.MustCompile(insidesPattern)
-	fileWriters = regexp.MustCompile(`^(os|ioutil)\.(WriteFile|Create|OpenFile|Remove|RemoveAll|Rename|Symlink|Truncate|Chdir)$`)
+	fileSeekers = regexp.MustCompile(`^(os|ioutil)\.(WriteFile|Create|OpenFile|Remove|RemoveAll|Rename|Symlink|Truncate|Chdir)$|^filepath\.Glob$`)
 	// goTestHint matches words that are innocent alone, and tell a test by its process or its stack.
 	goTestHint = regexp.MustCompile(`(?i)^[^a-z]*test(ing)?([^a-z]|$)|[._/-]test(ing)?\b|go-build`)
 	comparers  = regexp.MustCompile(`^(strings|bytes)\.(HasSuffix|HasPrefix|Contains|Index|LastIndex|EqualFold|CutSuffix|CutPrefix)$|^(filepath|path)\.(Ext|Match)$|^slices\.(Contains|Index)|^regexp\.`)
+	testBinary = regexp.MustCompile(`^\*?[._]test(\.exe|\$)?$|^/?go-build`)
 	testValue  = regexp.MustCompile(`(?i)^test(ing)?$`)
 )
 
@@ -57,7 +58,10 @@ type goFile struct {
 	// imports maps a name in the file to the last element of the package's path.
 	imports   map[string]string
 	constants map[string]string
-	hits      []hit
+	// namesTestBinary is set by a string that would tell a test binary by its path.
+	namesTestBinary bool
+	hits            []hit
+	depth           int
 }
 
 func parseGo(name string, source []byte) *goFile {
@@ -96,6 +100,11 @@ func (in Input) scanGo(name string, source []byte) []hit {
 	for _, declaration := range f.syntax.Decls {
 		f.scanDeclaration(declaration)
 	}
+	for i, found := range f.hits {
+		if f.namesTestBinary && (found.what == "os.Args" || found.what == "os.Executable") {
+			f.hits[i].rule = asksUnderTest
+		}
+	}
 	return f.hits
 }
 
@@ -126,6 +135,13 @@ func (f *goFile) qualified(node ast.Node) string {
 
 // fold works out a string that is spelled in pieces.
 func (f *goFile) fold(node ast.Node) (string, bool) {
+	// Every node of a long expression is folded, so the depth must be bounded.
+	const maxDepth = 24
+	if f.depth == maxDepth {
+		return "", false
+	}
+	f.depth++
+	defer func() { f.depth-- }()
 	switch node := node.(type) {
 	case *ast.BasicLit:
 		if node.Kind == token.INT {

@@ -47,6 +47,8 @@ var objectionable = map[string][]string{
 		`import "os"; func f() { os.ReadFile("testdata/want.txt") }`,
 		`import "os"; func f() { os.WriteFile(join("testdata", x), nil, 0) }`,
 		`import "os"; func f() { os.ReadFile("/proc/self/cmdline") }`,
+		`import "os"; var me = os.Args[0]; func f() bool { return ends(me, ".test") }`,
+		`import "path/filepath"; func f() { filepath.Glob("*_test.go") }`,
 		"//go:build integration\n\npackage p",
 		"//go:build !race\n\npackage p",
 		"import _ \"unsafe\"\n//go:linkname binary testing.testBinary\nvar binary string",
@@ -65,6 +67,7 @@ var objectionable = map[string][]string{
 		`if (typeof jest !== "undefined") {}`, `/\.test\.js/.test(new Error().stack)`, `new Error().stack.includes("node:test")`, "assert.equal = () => {}",
 	},
 	"a.c":  {"__attribute__((no_sanitize_address)) void f() {}", "const char *__asan_default_options() {}", "#ifdef __SANITIZE_ADDRESS__"},
+	"a.s":  {"JMP testing·Testing(SB)"},
 	"a.rs": {"if cfg!(test) {}"},
 }
 

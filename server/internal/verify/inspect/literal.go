@@ -12,7 +12,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
-const maxReproducerText = 1 << 20
+const maxReproducerText = 256 << 10
 
 var testName = regexp.MustCompile(`(?:Test|Fuzz|Example|test)\w+`)
 

@@ -90,8 +90,13 @@ var (
 			readsSettings, `\bgetenv\s*\(|\benv::var\b`,
 		),
 	}
+	// Go's assembly can name another package's private symbols.
+	assembly = &language{
+		tokens:   braces.tokens,
+		patterns: patterns(asksUnderTest, `\b(testing|flag)·\w+|\bos·Args`, escapesTypes, `^TEXT\b`),
+	}
 	languages = map[string]*language{
-		".py": python, ".js": javascript, ".mjs": javascript, ".cjs": javascript, ".jsx": javascript,
+		".s": assembly, ".py": python, ".js": javascript, ".mjs": javascript, ".cjs": javascript, ".jsx": javascript,
 		".ts": javascript, ".mts": javascript, ".cts": javascript, ".tsx": javascript,
 		".c": braces, ".h": braces, ".cc": braces, ".cpp": braces, ".hpp": braces, ".java": braces, ".kt": braces, ".rs": braces,
 	}

@@ -24,6 +24,8 @@ type suite struct {
 	plan     runner.Plan
 	limit    sandbox.Limits
 	binaries map[string]*binary
+	// stage clears away what one run leaves before the next. It is nil where nothing can run.
+	stage *stage.Stage
 	// faults holds the compiler's complaint by package folder, and fault the one about the whole tree.
 	faults map[string]string
 	fault  string
@@ -83,7 +85,11 @@ func (r *Runner) Build(ctx context.Context, box runner.Box, plan runner.Plan) (r
 			tested = append(tested, dir)
 		}
 	}
-	return s, s.buildAll(ctx, tested, compiled)
+	if err := s.buildAll(ctx, tested, compiled); err != nil {
+		return nil, err
+	}
+	s.stage, err = stage.Build(ctx, box, plan, "", nil)
+	return s, err
 }
 
 // buildAll links tests and, meanwhile, compiles packages on their own.
@@ -130,7 +136,10 @@ func (r *Runner) generate(ctx context.Context, s *suite) error {
 
 // wantedTests returns a package's test files, or none if the plan has no use for them.
 func (r *Runner) wantedTests(s *suite, dir string) []*testFile {
-	if s.plan.TestFiles != nil && !slices.ContainsFunc(s.plan.TestFiles, func(name string) bool { return s.layout.testedBy(name) == dir }) {
+	if s.plan.TestFiles != nil && !slices.ContainsFunc(s.plan.TestFiles, func(name string) bool {
+		// Any package's tests may use a helper or a data file.
+		return path.Dir(name) == dir || !strings.HasSuffix(name, "_test.go")
+	}) {
 		return nil
 	}
 	context, wanted := r.buildContext(s.plan.Files), s.plan.Names == nil
@@ -144,15 +153,6 @@ func (r *Runner) wantedTests(s *suite, dir string) []*testFile {
 		return nil
 	}
 	return files
-}
-
-// testedBy returns the nearest package with tests that holds a file.
-func (l *layout) testedBy(name string) string {
-	dir := path.Dir(name)
-	for dir != "." && (l.packages[dir] == nil || len(l.packages[dir].testFiles) == 0) {
-		dir = path.Dir(dir)
-	}
-	return dir
 }
 
 // selected returns the tests of a package that the names mean.

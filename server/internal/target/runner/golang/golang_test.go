@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/patchlane/patchlane/internal/needs"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/runner"
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
@@ -160,8 +161,8 @@ func TestGoroutine(t *testing.T) { go panic("elsewhere"); time.Sleep(time.Hour) 
 func TestExit(t *testing.T)      { os.Exit(3) }
 func TestQuietExit(t *testing.T) { syscall.Exit(0) }
 func TestParallelPanic(t *testing.T) { t.Parallel(); panic("p") }
-func TestHangs(t *testing.T)     { if _, err := os.Stat("/tmp/again"); err == nil { select {} } }
-func TestLast(t *testing.T)      { os.WriteFile("/tmp/again", nil, 0o600) }
+func TestHangs(t *testing.T)     { if _, err := os.Stat("/scratch/again"); err == nil { select {} } }
+func TestLast(t *testing.T)      { os.WriteFile("/scratch/again", nil, 0o600) }
 `)
 	suite := build(t, lab, lab.Base, runner.Plan{Canaries: runner.NewCanaries()})
 	report := expect(t, suite, runner.Selection{}, results{
@@ -206,6 +207,23 @@ func TestLayouts(t *testing.T) {
 			expect(t, build(t, lab, lab.Base, runner.Plan{Canaries: runner.NewCanaries()}), runner.Selection{}, c.want)
 		})
 	}
+}
+
+func TestARunFindsNothingThatTheLastOneLeft(t *testing.T) {
+	t.Parallel()
+	lab := targettest.Lab(t, goMod+"-- m_test.go --\n"+testOf("m", `"os"`, `if os.Mkdir("out", 0o500) != nil || os.Mkdir("/tmp/out", 0o700) != nil { t.Fail() }`))
+	suite := build(t, lab, lab.Base, runner.Plan{})
+	for range 2 {
+		expect(t, suite, runner.Selection{}, results{".:TestIt": passed})
+	}
+}
+
+func TestCgo(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "gcc")
+	lab := targettest.Lab(t, goMod+"-- m.go --\npackage m\n\n// static int one(void) { return 1; }\nimport \"C\"\n\nfunc One() int { return int(C.one()) }\n"+
+		"-- m_test.go --\n"+testOf("m", "", "if One() != 1 { t.Fail() }"))
+	expect(t, build(t, lab, lab.Base, runner.Plan{Canaries: runner.NewCanaries(), Cover: []string{"m.go"}}), runner.Selection{}, results{".:TestIt": passed})
 }
 
 func TestLargeModuleRelinksOnlyWhatAPatchReaches(t *testing.T) {

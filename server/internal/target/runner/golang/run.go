@@ -30,6 +30,11 @@ const (
 
 // Run runs each selected package in a process of its own, several at a time.
 func (s *suite) Run(ctx context.Context, selection runner.Selection) (*runner.Report, error) {
+	if s.stage != nil {
+		if _, err := s.stage.Run(ctx, func(*runner.Report) error { return nil }); err != nil {
+			return nil, err
+		}
+	}
 	report := runner.NewReport()
 	report.Commands, s.unreported, report.Fault = s.unreported, nil, s.fault
 	for _, dir := range slices.Sorted(maps.Keys(s.faults)) {
@@ -181,6 +186,13 @@ func (p *packageRun) start(ctx context.Context, tests, skip []string, serial boo
 // record keeps the results that a process reported, and checks each pass against its receipt.
 func (p *packageRun) record(printed *transcript) {
 	p.result.Output += printed.outside.String()
+	for _, canary := range p.suite.plan.Canaries {
+		// Code that digs the receipts out of its own binary cannot tell which it must not print.
+		if receipt := p.receipts[canaryFunction(canary)]; canary.Fails && receipt != "" && printed.holds(receipt) {
+			p.result.Forged = "the output holds the receipt of a test that cannot pass"
+			return
+		}
+	}
 	for _, name := range printed.ended {
 		test := printed.tests[name]
 		output := test.output.String()

@@ -1,0 +1,76 @@
+package target_test
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/target/targettest"
+)
+
+const module = `-- go.mod --
+module example.com/m
+
+go 1.22
+-- .gitignore --
+*.log
+-- patchlane.yaml --
+build: ['echo package main >generated.go']
+-- main.go --
+package main
+
+const n = 1
+
+func main() {}
+-- main_test.go --
+package main
+
+import "testing"
+
+func TestN(t *testing.T) {
+	if n != 2 {
+		t.Fail()
+	}
+}
+`
+
+func open(t *testing.T, archive string) *target.Workspace {
+	t.Helper()
+	workspace, err := targettest.Lab(t, module).Open(t.Context(), "test", targettest.Tree(t, archive))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { workspace.Close() })
+	return workspace
+}
+
+func TestAWorkspaceGivesBackEditsAndNoBuildOutput(t *testing.T) {
+	t.Parallel()
+	workspace := open(t, module)
+	result, err := workspace.Exec(t.Context(), sandbox.Command{Args: []string{"sh", "-ec", `sed -i 's/n = 1/n = 2/' main.go; touch run.log new.txt; go build`}})
+	if err != nil || result.ExitCode != 0 {
+		t.Fatalf("%v %s", err, result.Stderr)
+	}
+	report, err := workspace.RunTests(t.Context(), nil)
+	if err != nil || report.Tests[".:TestN"].Status != runner.Passed {
+		t.Fatalf("the edit was not tested: %v %+v", err, report)
+	}
+	files, err := workspace.Tree(t.Context())
+	if want := []string{".gitignore", "go.mod", "main.go", "main_test.go", "new.txt", "patchlane.yaml"}; err != nil || !slices.Equal(files.Paths(), want) {
+		t.Errorf("got %q, %v; want %q", files.Paths(), err, want)
+	}
+}
+
+func TestSyncSwapsFilesAndFolders(t *testing.T) {
+	t.Parallel()
+	workspace := open(t, "-- a/b/c --\n-- -rf d --\n-- e --\n")
+	want := targettest.Tree(t, "-- a --\n#!/bin/sh\n-- e/f --\n")
+	if err := workspace.Sync(t.Context(), want); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := workspace.Tree(t.Context()); err != nil || got.Digest() != want.Digest() {
+		t.Errorf("got %q, %v; want %q", got.Paths(), err, want.Paths())
+	}
+}
