@@ -42,13 +42,14 @@ the decision is refused if either has changed. To decide on what you read earlie
 		decision.Comment = comment
 		decision.PatchSha256 = cmp.Or(strings.ToLower(patchDigest), decision.PatchSha256)
 		decision.ReversalsSha256 = cmp.Or(strings.ToLower(reversalsDigest), decision.ReversalsSha256)
-		if patchDigest == "" && !wantsJSON(cmd) {
+		pinned := patchDigest != "" && (reversalsDigest != "" || incident.Impact.GetTransactions() == 0)
+		if !pinned && !wantsJSON(cmd) {
 			stdout(cmd).Intro(incident)
 			stdout(cmd).Incident(incident)
 			stdout(cmd).Line()
 		}
-		if patchDigest == "" && !yes && canAsk(cmd) {
-			answer, err := ask(cmd.Context(), cmd, "Do you "+verb+" this patch? [y/N]", "yes", "no")
+		if !pinned && !yes && canAsk(cmd) {
+			answer, err := ask(cmd.Context(), cmd, "Do you "+verb+" this patch? [y/n]", "yes", "no")
 			if err != nil {
 				return err
 			}
@@ -63,13 +64,15 @@ the decision is refused if either has changed. To decide on what you read earlie
 	})
 	// An empty variable in a script must not turn a pinned decision into an unpinned one.
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		if cmd.Flags().Changed("patch-sha256") && patchDigest == "" {
-			return errors.New("--patch-sha256 is empty")
+		for flag, digest := range map[string]string{"patch-sha256": patchDigest, "reversals-sha256": reversalsDigest} {
+			if cmd.Flags().Changed(flag) && digest == "" {
+				return errors.New("--" + flag + " is empty")
+			}
 		}
 		return nil
 	}
 	cmd.Flags().StringVarP(&comment, "comment", "m", "", "`TEXT` to record with the decision")
-	cmd.Flags().StringVar(&patchDigest, "patch-sha256", "", "decide only on the patch with this `DIGEST`, without showing it")
+	cmd.Flags().StringVar(&patchDigest, "patch-sha256", "", "decide only on the patch with this `DIGEST`")
 	cmd.Flags().StringVar(&reversalsDigest, "reversals-sha256", "", "decide only on the reversal list with this `DIGEST`")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask in a terminal")
 	return cmd

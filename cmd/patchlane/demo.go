@@ -92,9 +92,7 @@ func askForDecision(cmd *cobra.Command, s *session, incident *pb.Incident, link 
 	showDecided(cmd, s, incident)
 	if link != "" && answer == "" {
 		// The page that took the decision still needs its server for the downloads.
-		if _, err := ask(cmd.Context(), cmd, "\nPress Enter to stop the dashboard.", "stop"); err != nil && cmd.Context().Err() == nil {
-			return err
-		}
+		_, _ = ask(cmd.Context(), cmd, "\nPress Enter to stop the dashboard.") // Ctrl-C does as well.
 	}
 	return exitWith(incidentStatus(incident), nil)
 }

@@ -3,10 +3,9 @@ package main
 import (
 	"bufio"
 	"context"
-	"errors"
-	"io"
-	"slices"
+	"os"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -18,26 +17,41 @@ func canAsk(cmd *cobra.Command) bool {
 	return !wantsJSON(cmd) && screen.IsTerminal(cmd.InOrStdin()) && screen.IsTerminal(cmd.OutOrStdout())
 }
 
-// ask repeats a question until the answer is one of the choices or its first letter. An empty
-// answer, or the end of input, is the last choice.
+// typedLines is standard input's one reader, so a question that was withdrawn takes no later answer.
+var typedLines = sync.OnceValue(func() <-chan string {
+	lines := make(chan string)
+	go func() {
+		defer close(lines)
+		for input := bufio.NewScanner(os.Stdin); input.Scan(); {
+			lines <- input.Text()
+		}
+	}()
+	return lines
+})
+
+// ask repeats a question until the answer is one of the choices or its first letter. A stray Enter
+// is no answer, and the end of input is the last choice. With no choices, any line will do.
 func ask(ctx context.Context, cmd *cobra.Command, question string, choices ...string) (string, error) {
-	input := bufio.NewReader(cmd.InOrStdin())
 	for {
 		stdout(cmd).Prompt(question)
-		line, err := interruptible(ctx, func() (string, error) { return input.ReadString('\n') })
-		if err != nil {
+		select {
+		case <-ctx.Done():
 			stdout(cmd).Line()
-			if !errors.Is(err, io.EOF) {
-				return "", err
+			return "", ctx.Err()
+		case line, open := <-typedLines():
+			if len(choices) == 0 {
+				return line, nil
 			}
-			line = ""
-		}
-		answer := strings.ToLower(strings.TrimSpace(line))
-		if answer == "" {
-			return choices[len(choices)-1], nil
-		}
-		if i := slices.IndexFunc(choices, func(choice string) bool { return answer == choice || answer == choice[:1] }); i >= 0 {
-			return choices[i], nil
+			if !open {
+				stdout(cmd).Line()
+				return choices[len(choices)-1], nil
+			}
+			answer := strings.ToLower(strings.TrimSpace(line))
+			for _, choice := range choices {
+				if answer == choice || answer == choice[:1] {
+					return choice, nil
+				}
+			}
 		}
 	}
 }
