@@ -21,7 +21,12 @@ func TestInABrowser(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	env := append(os.Environ(), "CHROMIUM="+chromium, "TEST_BINARY="+servertest.Binary(t),
+	// The binary shows a link only to a terminal, so that one comes from a server in this process.
+	link, err := servertest.Start(t, nil).SignIn()
+	if err != nil {
+		t.Fatal(err)
+	}
+	env := append(os.Environ(), "CHROMIUM="+chromium, "TEST_SIGN_IN_LINK="+link, "TEST_BINARY="+servertest.Binary(t),
 		"TEST_SNAPSHOTS="+servertest.Config(t).CacheDir, "TEST_FIXTURES="+servertest.Folder(t, string(shop)))
 	run := func(program string, args ...string) {
 		cmd := exec.CommandContext(t.Context(), program, args...)

@@ -19,6 +19,16 @@ test("a wrong token or link is reported at once, and a revoked token signs out",
   await expect(page.getByText("Your token no longer works")).toBeVisible();
 });
 
+test("a sign-in link works once", async ({ page }) => {
+  const link = process.env.TEST_SIGN_IN_LINK ?? "";
+  await page.goto(link);
+  await expect(page.getByRole("banner")).toContainText(/local:.* admin/);
+  await button(page, "Sign out").click();
+  await expect(page.getByLabel("Token")).toBeVisible();
+  await page.goto(link);
+  await expect(page.getByText("has been used or has expired")).toBeVisible();
+});
+
 test("controls follow the role", async ({ page, server }) => {
   const path = `/incidents/${server.raise(fixture("right.diff"))}`;
   const pages = page.getByRole("navigation").getByRole("link");

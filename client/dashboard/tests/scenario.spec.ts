@@ -16,6 +16,7 @@ test("a scenario is built, watched, approved with a double click, and replayed",
   await expect(page.getByText("Same tree, byte for byte")).toBeVisible();
   await expect(region(page, "To reverse").getByRole("row")).toHaveCount(15);
   await expect(region(page, "Sandboxes")).toContainText("none running");
+  await page.getByLabel("Show commands").check();
   await page.locator('[data-kind="commandRan"] button').first().press("Enter");
   await expect(region(page, "Timeline").locator("pre")).toContainText("# exit");
   await inspect(page, "incident");

@@ -1,6 +1,5 @@
-import { create, toBinary } from "@bufbuild/protobuf";
-import { StreamTimelineResponseSchema } from "@patchlane/client/service";
-import { FlagSchema } from "@patchlane/client/verification";
+import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
+import type { Flag } from "@patchlane/client/verification";
 import { expect } from "@playwright/test";
 import { diffRows } from "../src/lib/diff";
 import { expectState, region, signIn, test } from "./fixtures";
@@ -23,18 +22,11 @@ test("10,000 events and a 5,000-line diff put only the rows in view into the pag
   server.run(["watch", id]);
   // No quick incident has so many events, so this one stream is made up.
   const events = Array.from({ length: 10_000 }, (_, i) => {
-    const value = {
-      sequence: BigInt(i + 1),
-      summary: `event ${i + 1}`,
-      detail: { case: "commandRan" as const, value: { output: "ok" } },
-    };
-    return frame(
-      0,
-      toBinary(
-        StreamTimelineResponseSchema,
-        create(StreamTimelineResponseSchema, { message: { case: "event", value } }),
-      ),
-    );
+    const response = new BinaryWriter();
+    const event = response.tag(1, WireType.LengthDelimited).fork();
+    event.tag(1, WireType.Varint).int64(i + 1);
+    event.tag(3, WireType.LengthDelimited).string(`event ${i + 1}`);
+    return frame(0, event.join().finish());
   });
   await page.route("**/StreamTimeline", (route) =>
     route.fulfill({
@@ -74,7 +66,7 @@ test("a flag sits under its line, and no line of a diff is lost", () => {
   const flags = [
     { path: "café q.sql", line: 7 },
     { path: "elsewhere.go", line: 1 },
-  ].map((at) => create(FlagSchema, at));
+  ].map((at) => at as Flag);
   const rows = diffRows(diff, flags);
   expect(rows.map((row) => row.kind)).toEqual(["flag", "file", "note", "hunk", "removed", "added", "flag", "context"]);
   expect(rows.at(-1)).toMatchObject({ path: "café q.sql", before: 8, after: 8 });

@@ -2,6 +2,7 @@ import { Code, ConnectError, createClient, type Interceptor } from "@connectrpc/
 import { createConnectTransport } from "@connectrpc/connect-web";
 import { PatchlaneService } from "@patchlane/client/service";
 import { QueryCache, QueryClient } from "@tanstack/react-query";
+import { sentence } from "../lib/format";
 
 const tokenKey = "patchlane.token";
 
@@ -41,7 +42,8 @@ export const isOutage = (error: unknown) =>
 export function describeError(error: unknown): string {
   if (isOutage(error)) return "The server cannot be reached.";
   const message = ConnectError.from(error).rawMessage;
-  return message.charAt(0).toUpperCase() + message.slice(1);
+  // A message may start with the name of a field or a caller, which keeps its case.
+  return /^(the|this|that|these|no|an?) /.test(message) ? sentence(message) : message;
 }
 
 export const queries: QueryClient = new QueryClient({

@@ -60,13 +60,13 @@ export function Chain({ verification, reproduction }: { verification: Verificati
           ))}
         </Table>
       )}
-      <Names title="broken by the patch" names={[...(suite?.broken ?? []), ...(heldOut?.broken ?? [])]} />
+      <Names title="had to pass and did not" names={[...(suite?.broken ?? []), ...(heldOut?.broken ?? [])]} />
       <Names title="already failing, so not blamed" names={suite?.alreadyFailing} />
       <Names title="flaky, so not blamed" names={suite?.flaky} />
       <Names title="skipped" names={suite?.skipped} />
       {reproduction?.wallSha256 && (
         <p className="footnote">
-          {count(reproduction.wallFiles, "file")} that judge the patch were frozen before it existed:{" "}
+          {count(reproduction.wallFiles, "file")} that judge the patch, frozen before it existed:{" "}
           <Digest value={reproduction.wallSha256} />
         </p>
       )}

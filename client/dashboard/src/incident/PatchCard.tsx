@@ -40,7 +40,8 @@ export function PatchCard({
       {(report?.rootCause || report?.summary) && (
         <div className="body claim">
           <h3>
-            Root cause <small>{["the engineer’s own account, not checked", ...claims].join(" · ")}</small>
+            {report.rootCause ? "Root cause" : "Summary"}{" "}
+            <small>{["the engineer’s own account, not checked", ...claims].join(" · ")}</small>
           </h3>
           <Prose text={report.rootCause} />
           <Prose text={report.summary} />

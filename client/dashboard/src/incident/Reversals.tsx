@@ -63,14 +63,14 @@ function Transfers({ name, all }: { name: string; all: Transaction[] }) {
   const [shown, setShown] = useState(15);
   return (
     <>
-      <Table name={name} columns={["Transfer", "Time", "Customer", "From → to", ">Amount"]}>
+      <Table name={name} columns={["Transfer", "Customer", ">Amount", "From → to", ">Time"]}>
         {all.slice(0, shown).map((transfer) => (
           <tr key={transfer.id} title={[transfer.reason, transfer.idempotencyKey].filter(Boolean).join(" · ")}>
             <td className="mono">{visible(transfer.id)}</td>
-            <td className="muted">{dateTime(transfer.time)}</td>
             <td>{visible(transfer.customerId)}</td>
-            <td>{visible(`${transfer.fromAccount} → ${transfer.toAccount}`)}</td>
             <td className="numeric">{dollars(transfer.amountCents)}</td>
+            <td className="muted">{visible(`${transfer.fromAccount} → ${transfer.toAccount}`)}</td>
+            <td className="numeric muted">{dateTime(transfer.time)}</td>
           </tr>
         ))}
       </Table>

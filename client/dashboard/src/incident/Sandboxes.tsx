@@ -5,7 +5,9 @@ import { count, elapsed, ms } from "../lib/format";
 import { Badge } from "../ui/Badges";
 import { Card, Facts } from "../ui/Card";
 
-const shownAtFirst = 8;
+const shownAtFirst = 12;
+
+const confinement = ({ backend, limits }: Sandbox) => `${backend}, with ${limits}`;
 
 export function Sandboxes({ sandboxes, events, now }: { sandboxes: Sandbox[]; events: readonly Event[]; now: number }) {
   const [all, setAll] = useState(false);
@@ -14,6 +16,7 @@ export function Sandboxes({ sandboxes, events, now }: { sandboxes: Sandbox[]; ev
     [events],
   );
   if (sandboxes.length === 0) return null;
+  const confinements = new Set(sandboxes.map(confinement));
   const running = sandboxes.filter((sandbox) => !sandbox.destroyTime);
   const ordered = [...running, ...sandboxes.filter((sandbox) => sandbox.destroyTime)];
   return (
@@ -31,14 +34,14 @@ export function Sandboxes({ sandboxes, events, now }: { sandboxes: Sandbox[]; ev
               rows={{
                 ID: <code>{sandbox.id}</code>,
                 Uptime: `${elapsed((ms(sandbox.destroyTime) || now) - ms(sandbox.createTime))}, ${count(Math.max(sandbox.commands, commands.get(sandbox.id)?.length ?? 0), "command")}`,
-                Backend: sandbox.backend,
                 Network: sandbox.network,
-                Limits: sandbox.limits,
+                Limits: confinements.size > 1 && confinement(sandbox),
               }}
             />
           </li>
         ))}
       </ul>
+      {confinements.size === 1 && <p className="footnote">Each ran in {[...confinements]}.</p>}
       {!all && sandboxes.length > shownAtFirst && (
         <button className="more" onClick={() => setAll(true)}>
           Show all {sandboxes.length}

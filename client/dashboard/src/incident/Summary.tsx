@@ -117,7 +117,7 @@ function WhyBelieve({ incident: { verification } }: { incident: Incident }) {
       question={verification?.verdict === Verdict.VERIFIED ? "Why believe it" : "What was measured"}
       figure={`${having(ProofStatus.HELD).length} of ${proofs.length} proofs held`}
     >
-      {notes.join(". ") || "None is missing"}. {flags ? `${count(flags, "flag")} to review.` : "No flags."}
+      {notes.join(". ") || "None is missing"}. {flags ? `${count(flags, "flag")} to review.` : "Nothing is flagged."}
     </Answer>
   );
 }

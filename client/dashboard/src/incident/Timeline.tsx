@@ -23,7 +23,9 @@ import { proofLook } from "./Proofs";
 const routine = new Set<Event["detail"]["case"]>(["commandRan", "toolCalled", "sandboxCreated", "sandboxDestroyed"]);
 
 export function Timeline({ events, start, live }: { events: readonly Event[]; start: number; live: boolean }) {
-  const [everything, setEverything] = useState(true);
+  // Commands show that work goes on. Afterwards they would bury the story.
+  const [chosen, setEverything] = useState<boolean>();
+  const everything = chosen ?? live;
   // Kept here, since a row that scrolls far out of view is unmounted.
   const [expanded, setExpanded] = useState<ReadonlySet<bigint>>(new Set());
   const toggle = useCallback((sequence: bigint) => {
@@ -52,7 +54,7 @@ export function Timeline({ events, start, live }: { events: readonly Event[]; st
           {count(events.length, "event")}
           <label className="check">
             <input type="checkbox" checked={everything} onChange={(event) => setEverything(event.target.checked)} />
-            Commands
+            Show commands
           </label>
         </>
       }

@@ -35,8 +35,9 @@ export function ago(time: Timestamp | undefined, now: number): string {
 }
 
 /** Turns AWAITING_APPROVAL or no_regressions into a label. */
-export const label = (name = "unknown") =>
-  name.charAt(0).toUpperCase() + name.slice(1).toLowerCase().replaceAll("_", " ");
+export const label = (name = "unknown") => sentence(name.toLowerCase().replaceAll("_", " "));
+
+export const sentence = (text: string) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export const place = ({ path, line }: { path: string; line: number }) => (line ? `${path}:${line}` : path);
 

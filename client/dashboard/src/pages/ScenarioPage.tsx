@@ -6,7 +6,7 @@ import { useState } from "react";
 import { api, queries } from "../api/client";
 import { benchmarkQuery, useCases, useTrigger } from "../api/resources";
 import { useCaller } from "../api/session";
-import { field } from "../lib/format";
+import { field, sentence } from "../lib/format";
 import { SeverityLabel } from "../ui/Badges";
 import { Card, PageHeading } from "../ui/Card";
 import { EngineerField, onSubmit } from "../ui/Form";
@@ -36,7 +36,7 @@ export function ScenarioPage() {
       <Loaded query={cases}>
         {({ cases: all }) => (
           <div className="columns">
-            <ul className="safeguards" aria-label="Safeguards">
+            <ul className="card safeguards" aria-label="Safeguards">
               {all.map((safeguard) => (
                 <Safeguard
                   key={safeguard.id}
@@ -82,7 +82,7 @@ interface SafeguardProps {
 function Safeguard({ safeguard, variant, full, result, choose }: SafeguardProps) {
   const chosen = variant !== undefined;
   return (
-    <li className="card" data-chosen={chosen}>
+    <li data-chosen={chosen}>
       <label>
         <input
           type="checkbox"
@@ -92,11 +92,13 @@ function Safeguard({ safeguard, variant, full, result, choose }: SafeguardProps)
           onChange={() => choose(chosen ? undefined : safeguard.variants[0]?.id)}
         />
         <span>
-          <b>{safeguard.safeguard}</b>
-          <small className="meta">
-            <SeverityLabel severity={safeguard.severity} />
-            <code>{safeguard.id}</code>
-          </small>
+          <span className="subject">
+            <b>{safeguard.safeguard}</b>
+            <small className="meta">
+              <SeverityLabel severity={safeguard.severity} />
+              <code>{safeguard.id}</code>
+            </small>
+          </span>
           <small>{result}</small>
         </span>
       </label>
@@ -154,7 +156,7 @@ function Launch({ cases, choice }: { cases: Case[]; choice: Choice }) {
         )}
         {check.data && !check.data.allowed && (
           <Notice tone="bad" Icon={CircleX}>
-            <b>This cannot run.</b> {check.data.reason}
+            <b>This cannot run.</b> {sentence(check.data.reason)}
           </Notice>
         )}
         <Problem error={check.error ?? trigger.error} />

@@ -64,7 +64,12 @@ export const Output = ({ text }: { text: string }) => (
   </pre>
 );
 
-export const Prose = ({ text }: { text?: string }) => (text ? <p className="prose">{visible(text.trim())}</p> : null);
+/** Text as it was written, but for `code` in backticks, which is set in a fixed width. */
+export function Prose({ text }: { text?: string }) {
+  if (!text) return null;
+  const parts = visible(text.trim()).split(/`([^`\n]+)`/);
+  return <p className="prose">{parts.map((part, i) => (i % 2 ? <code key={i}>{part}</code> : part))}</p>;
+}
 
 export function Disclosure({ summary, children }: { summary: ReactNode; children: ReactNode }) {
   return (
