@@ -72,7 +72,7 @@ func (p *past) rigs(ctx context.Context) ([]*tree.Tree, error) {
 // oldRig keeps a commit's own test helpers and build files, which fit its source. Dependencies stay
 // today's, since no others have been prepared.
 func (p *past) oldRig(old *tree.Tree) *tree.Tree {
-	class := p.task.Lab.Target.Config.Class
+	class := p.task.Lab.Config.Class
 	today := p.base.Filter(func(name string) bool {
 		return class(name) == config.Dependency || class(name) == config.Protected && !old.Has(name) || p.definesReproducer(name)
 	})
@@ -91,7 +91,7 @@ func (p *past) definesReproducer(name string) bool {
 	if slices.ContainsFunc(reproduction.GetReproducer().GetFiles(), func(f *pb.File) bool { return f.GetPath() == name }) {
 		return true
 	}
-	if p.task.Lab.Target.Config.Class(name) != config.Test {
+	if p.task.Lab.Config.Class(name) != config.Test {
 		return false
 	}
 	file, _ := p.base.File(name)

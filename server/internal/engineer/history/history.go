@@ -46,7 +46,7 @@ func (Engineer) Propose(ctx context.Context, task *engineer.Task) (*engineer.Pro
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, maxTime, &engineer.GaveUp{Reason: fmt.Sprintf("the search of the history passed its limit of %s", maxTime)})
 	defer cancel()
-	past := &past{task: task, base: task.Lab.Target.Base, readings: map[string]pb.Reading{}}
+	past := &past{task: task, base: task.Lab.Base, readings: map[string]pb.Reading{}}
 	proposal, err := past.propose(ctx)
 	err = budget.Cause(ctx, err)
 	if gaveUp, ok := errors.AsType[*engineer.GaveUp](err); ok {
@@ -146,7 +146,7 @@ func (p *past) sourceAt(ctx context.Context, index int) (*tree.Tree, error) {
 func (p *past) source(files *tree.Tree) *tree.Tree { return files.Filter(p.isSource) }
 
 func (p *past) isSource(name string) bool {
-	return p.task.Lab.Target.Config.Class(name) == config.Source
+	return p.task.Lab.Config.Class(name) == config.Source
 }
 
 // hints are the commits that leads name, with their parents. They spare a second bisect.

@@ -51,14 +51,14 @@ func reverts(t *testing.T, task *engineer.Task, commit string, lines ...string) 
 		t.Fatal(err, task.Log)
 	}
 	var got []string
-	for _, hunk := range tree.Hunks(task.Lab.Target.Base, proposal.Tree) {
+	for _, hunk := range tree.Hunks(task.Lab.Base, proposal.Tree) {
 		got = append(got, hunk.Path+": "+strings.TrimSpace(strings.Join(hunk.Added, "")))
 	}
 	report := proposal.Report
 	if strings.Join(got, "\n") != strings.Join(lines, "\n") || report.GetRevertedCommit() != commit || !strings.HasPrefix(report.GetSummary(), "Revert") {
 		t.Errorf("it wrote %q, and reports %v", got, report)
 	}
-	patch, _ := tree.Diff(task.Lab.Target.Base, proposal.Tree)
+	patch, _ := tree.Diff(task.Lab.Base, proposal.Tree)
 	return patch
 }
 

@@ -34,7 +34,7 @@ func (s *Session) exec(ctx context.Context, args struct {
 	if err != nil {
 		return "", err
 	}
-	limit := cmp.Or(s.task.Lab.Target.Config.Limits.Time, sandbox.DefaultLimits.Time)
+	limit := cmp.Or(s.task.Lab.Config.Limits.Time, sandbox.DefaultLimits.Time)
 	result, err := workspace.Exec(ctx, sandbox.Command{
 		Args:    []string{"sh", "-c", args.Command},
 		Timeout: min(time.Duration(cmp.Or(args.Timeout, 120))*time.Second, limit),

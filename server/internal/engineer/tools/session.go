@@ -65,7 +65,7 @@ var errEnded = errors.New("the work has ended")
 func Open(ctx context.Context, task *engineer.Task, role prompt.Role, ceilings budget.Ceilings) *Session {
 	s := &Session{task: task, role: role, tools: For(role), ceilings: ceilings}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
-	s.desk = desk{lab: task.Lab, role: sandboxRoles[role], files: task.Lab.Target.Base}
+	s.desk = desk{lab: task.Lab, role: sandboxRoles[role], files: task.Lab.Base}
 	return s
 }
 

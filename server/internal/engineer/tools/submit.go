@@ -25,12 +25,12 @@ const (
 	hangLimit = 30 * time.Second
 )
 
-func (s *Session) base() *tree.Tree { return s.task.Lab.Target.Base }
+func (s *Session) base() *tree.Tree { return s.task.Lab.Base }
 
 // mayChange says early what would be refused or dropped later. It is a help to the engineer: a
 // command can get round it, and the verifier does not rely on it.
 func (s *Session) mayChange(name string) error {
-	rules := s.task.Lab.Target.Config
+	rules := s.task.Lab.Config
 	class, isNew := rules.Class(name), !s.base().Has(name)
 	if s.role != prompt.Patch {
 		if class != config.Test || !isNew {

@@ -41,7 +41,7 @@ func New(endpoint chat.Endpoint) *Client {
 // incidents share, and another the conversation so far.
 func (c *Client) Send(ctx context.Context, request chat.Request) (*chat.Reply, error) {
 	params := sdk.MessageNewParams{
-		Model:     sdk.Model(c.model),
+		Model:     c.model,
 		MaxTokens: request.MaxTokens,
 		System:    []sdk.TextBlockParam{{Text: request.System, CacheControl: sdk.NewCacheControlEphemeralParam()}},
 		Messages:  messages(request),
