@@ -90,7 +90,7 @@ func TestRun(t *testing.T) {
 }
 
 func TestBadTrafficIsAnError(t *testing.T) {
-	for want, recording := range map[string]string{"no traffic": "\n", "1.jsonl, request 2": payment + `{"wnat":{}}`} {
+	for want, recording := range map[string]string{"no traffic": "\n", "1.jsonl, request 2": payment + `{"expect":{}}`} {
 		if _, err := replay.ReadTraffic(fstest.MapFS{"1.jsonl": {Data: []byte(recording)}}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
