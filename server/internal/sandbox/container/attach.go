@@ -3,14 +3,13 @@ package container
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"io"
 	"strings"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
 	api "github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
-
-	"github.com/patchlane/patchlane/server/internal/sandbox"
 )
 
 // attached is a running container with its standard streams. Its input ends when this process does.
@@ -53,16 +52,18 @@ func (b *box) launch(ctx context.Context, options client.ContainerCreateOptions,
 	if err != nil {
 		return nil, b.provider.explain(err)
 	}
-	c := &attached{name: options.Name, ended: make(chan struct{})}
-	if err = ignoredLimits(created.Warnings); err == nil {
-		var result client.ContainerAttachResult
-		result, err = engine.ContainerAttach(steady, c.name, client.ContainerAttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
-		c.stream = result.HijackedResponse
+	for _, warning := range created.Warnings {
+		if strings.Contains(warning, "discarded") {
+			return nil, errors.Join(noLimits(warning), b.provider.discard(ctx, options.Name))
+		}
 	}
+	c := &attached{name: options.Name, ended: make(chan struct{})}
+	result, err := engine.ContainerAttach(steady, c.name, client.ContainerAttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
 	if err != nil {
 		_ = b.provider.discard(ctx, c.name)
 		return nil, err
 	}
+	c.stream = result.HijackedResponse
 	go func() {
 		_, c.failed = stdcopy.StdCopy(stdout, stderr, c.stream.Reader)
 		close(c.ended)
@@ -72,16 +73,6 @@ func (b *box) launch(ctx context.Context, options client.ContainerCreateOptions,
 		return nil, err
 	}
 	return c, nil
-}
-
-// ignoredLimits turns the warning of an engine that cannot enforce a limit into an error.
-func ignoredLimits(warnings []string) error {
-	for _, warning := range warnings {
-		if strings.Contains(warning, "discarded") {
-			return &sandbox.Unavailable{Cause: warning, Remedy: "Use an engine that has the memory and pids cgroups. Without root, that takes cgroup v2."}
-		}
-	}
-	return nil
 }
 
 // finish removes a container, and returns when nothing more is written to its output.

@@ -59,6 +59,9 @@ type building struct {
 }
 
 func (p *Provider) open(ctx context.Context, spec sandbox.Spec, build *building) (_ *box, err error) {
+	if err := p.checkEngine(ctx); err != nil {
+		return nil, err
+	}
 	b := &box{provider: p, id: sandbox.NewID(), limits: spec.Limits.Filled(), life: life.New()}
 	b.files = remote.Files{Run: b.runInKeeper, Owner: shell.GuestID, Limit: b.limits.DiskBytes}
 	if b.claim, err = p.claims.Claim(ctx, b.id); err != nil {

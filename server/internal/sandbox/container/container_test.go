@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/moby/moby/api/types/system"
+
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/sandbox/bwraptest"
 	"github.com/patchlane/patchlane/server/internal/sandbox/container/podmantest"
@@ -99,6 +101,22 @@ func TestARemoteEngineIsNeverChosenByAVariable(t *testing.T) {
 	for set, want := range map[string]string{"tcp://engine.invalid:2375": "unix://" + socket, "": "unix://" + socket, "unix:///own.sock": "unix:///own.sock"} {
 		if got := localHost(func(name string) string { return map[string]string{"DOCKER_HOST": set, "HOME": home}[name] }); got != want {
 			t.Errorf("DOCKER_HOST=%s chose %s", set, got)
+		}
+	}
+}
+
+func TestEnginesThatIgnoreLimitsAreRefused(t *testing.T) {
+	for name, c := range map[string]struct {
+		system.Info
+		want bool
+	}{
+		"Podman on cgroup v2":   {system.Info{CgroupVersion: "2", CgroupDriver: "systemd", PidsLimit: true}, true},
+		"no cgroup driver":      {system.Info{CgroupVersion: "2", CgroupDriver: "none"}, false},
+		"no memory controller":  {system.Info{CgroupVersion: "1", PidsLimit: true}, false},
+		"rootless on cgroup v1": {system.Info{CgroupVersion: "1", MemoryLimit: true, PidsLimit: true, SecurityOptions: []string{"name=rootless"}}, false},
+	} {
+		if enforcesLimits(c.Info) != c.want {
+			t.Errorf("%s: want %t", name, c.want)
 		}
 	}
 }

@@ -10,10 +10,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/containerd/errdefs"
+	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
@@ -47,6 +50,7 @@ type Provider struct {
 	snapshots *cache.Snapshots[layer]
 	// volumePrefix starts the name of each snapshot volume that belongs to this cache folder.
 	volumePrefix string
+	checked      atomic.Bool
 }
 
 var _ sandbox.Provider = (*Provider)(nil)
@@ -97,6 +101,35 @@ func (p *Provider) explain(err error) error {
 		Cause:  "no container engine answers at " + p.engine.DaemonHost(),
 		Remedy: "Start Docker, or Podman's API (`systemctl --user start podman.socket`), and check that this user may open its socket. sandbox.container.host names another.",
 	}
+}
+
+// checkEngine refuses an engine that would take limits and silently ignore them.
+func (p *Provider) checkEngine(ctx context.Context) error {
+	if p.checked.Load() {
+		return nil
+	}
+	found, err := p.engine.Info(ctx, client.InfoOptions{})
+	if err != nil {
+		return p.explain(err)
+	}
+	if !enforcesLimits(found.Info) {
+		return noLimits("the container engine cannot limit memory and processes")
+	}
+	p.checked.Store(true)
+	return nil
+}
+
+// enforcesLimits does not ask about controllers on cgroup v2, where Podman reports none for memory.
+// An engine that lacks one there fails or warns when a container is made.
+func enforcesLimits(engine system.Info) bool {
+	if engine.CgroupVersion == "2" {
+		return engine.CgroupDriver != "none"
+	}
+	return engine.MemoryLimit && engine.PidsLimit && !slices.Contains(engine.SecurityOptions, "name=rootless")
+}
+
+func noLimits(cause string) error {
+	return &sandbox.Unavailable{Cause: cause, Remedy: "Use an engine that has the memory and pids cgroups. Without root, that takes cgroup v2."}
 }
 
 // Create implements sandbox.Provider.
