@@ -35,6 +35,8 @@ func (h *host) startAnchor(parent *anchor, network bool, setup string) (*anchor,
 	}
 	if !h.isRoot() {
 		args = append(args, "--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "ALL")
+	}
+	if !h.admin {
 		join = append(join, "--user", "--preserve-credentials")
 	}
 	args = parent.within(append(args, "--chdir", "/", "/bin/sh", "-c", setup+" && echo $$ && read _"))
@@ -42,6 +44,9 @@ func (h *host) startAnchor(parent *anchor, network bool, setup string) (*anchor,
 	var stderr bytes.Buffer
 	a.cmd.Env, a.cmd.Stderr = []string{}, &stderr
 	a.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if user := a.cmd.SysProcAttr; h.isRoot() && !h.admin && parent == nil {
+		user.Cloneflags, user.UidMappings, user.GidMappings, user.GidMappingsEnableSetgroups = syscall.CLONE_NEWUSER, h.uidMap, h.gidMap, true
+	}
 	if a.input, err = a.cmd.StdinPipe(); err != nil {
 		return nil, err
 	}

@@ -72,3 +72,17 @@ func TestAsOrdinaryUser(t *testing.T) {
 		t.Fatalf("%v\n%s", err, said)
 	}
 }
+
+// Root in a container has only these capabilities.
+func TestAsRootOfAContainer(t *testing.T) {
+	if os.Geteuid() != 0 {
+		return
+	}
+	t.Parallel()
+	const docker = "-all,+chown,+dac_override,+fowner,+fsetid,+kill,+setgid,+setuid,+setpcap,+setfcap,+net_bind_service,+sys_chroot"
+	cmd := exec.CommandContext(t.Context(), "setpriv", "--bounding-set="+docker, os.Args[0], "-test.run=TestOverlays|TestConformance/(Service|Privilege|MemoryLimit|RemoveEnds)")
+	cmd.Env = append(os.Environ(), sandboxtest.ShareProbe(t, tempDir(t)))
+	if said, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, said)
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -22,8 +23,10 @@ type host struct {
 	// owner is shell.GuestID when Patchlane runs as root, and folder.Self otherwise. Root without
 	// capabilities could still read root's files and write to /proc/sys, so commands do not stay root.
 	owner int
-	// setpriv, uidMap and gidMap are set with it.
-	setpriv, uidMap, gidMap string
+	// These are set with it. Root in a container is no admin, and needs a user namespace to make others.
+	setpriv        string
+	uidMap, gidMap []syscall.SysProcIDMap
+	admin          bool
 	// countsPerNamespace is whether RLIMIT_NPROC leaves the user's other processes out.
 	countsPerNamespace bool
 }
@@ -54,7 +57,9 @@ func inspectHost(program string) (*host, error) {
 		// Root in name only, as under `unshare -r`.
 		return h, nil
 	}
-	h.owner = shell.GuestID
+	var capabilities [2]unix.CapUserData
+	_ = unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &capabilities[0])
+	h.owner, h.admin = shell.GuestID, capabilities[0].Effective&(1<<unix.CAP_SYS_ADMIN) != 0
 	if h.setpriv, err = utility("setpriv"); err != nil {
 		return nil, err
 	}
@@ -73,12 +78,12 @@ func sealDescriptors() {
 }
 
 // identityMap returns a map that keeps every id of ours as it is in a new user namespace.
-func identityMap(path string) (mapping string, hasGuest, realRoot bool) {
+func identityMap(path string) (mapping []syscall.SysProcIDMap, hasGuest, realRoot bool) {
 	content, _ := os.ReadFile(path)
 	for line := range strings.Lines(string(content)) {
-		var first, outside, count int64
+		var first, outside, count int
 		if _, err := fmt.Sscan(line, &first, &outside, &count); err == nil {
-			mapping += fmt.Sprintln(first, first, count)
+			mapping = append(mapping, syscall.SysProcIDMap{ContainerID: first, HostID: first, Size: count})
 			hasGuest = hasGuest || first <= shell.GuestID && shell.GuestID < first+count
 			realRoot = realRoot || first == 0 && outside == 0
 		}
@@ -106,24 +111,35 @@ func (h *host) give(path string) error {
 	return os.Chown(path, h.owner, h.owner)
 }
 
+// needsMap reports whether a command gets a user namespace whose ids this process must map. Only
+// the namespace just above may do that, so inside an anchor's user namespace root stays in that one.
+func (h *host) needsMap(within *anchor) bool { return h.isRoot() && (h.admin || within == nil) }
+
 // identity returns bubblewrap's arguments, and the words before the command, that take every
-// privilege away. As root, bubblewrap waits on gate for mapUsers.
-func (h *host) identity(gate int) (args, prefix []string) {
-	id := strconv.Itoa(shell.GuestID)
-	args = []string{"--unshare-user", "--cap-drop", "ALL"}
+// privilege away. bubblewrap waits on gateFD before it goes on.
+func (h *host) identity(within *anchor) (args, prefix []string) {
+	id, gate := strconv.Itoa(shell.GuestID), strconv.Itoa(gateFD)
+	args = []string{"--cap-drop", "ALL", "--block-fd", gate}
 	if !h.isRoot() {
-		return append(args, "--uid", id, "--gid", id, "--block-fd", strconv.Itoa(gate)), nil
+		return append(args, "--unshare-user", "--uid", id, "--gid", id), nil
 	}
-	args = append(args, "--userns-block-fd", strconv.Itoa(gate), "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP")
+	if h.needsMap(within) {
+		args = []string{"--cap-drop", "ALL", "--unshare-user", "--userns-block-fd", gate}
+	}
+	args = append(args, "--cap-add", "CAP_SETUID", "--cap-add", "CAP_SETGID", "--cap-add", "CAP_SETPCAP")
 	return args, []string{h.setpriv, "--reuid", id, "--regid", id, "--clear-groups", "--inh-caps=-all", "--bounding-set=-all", "--"}
 }
 
-func (h *host) mapUsers(pid int) error {
-	if !h.isRoot() {
+func (h *host) mapUsers(pid int, within *anchor) error {
+	if !h.needsMap(within) {
 		return nil
 	}
-	return errors.Join(
-		os.WriteFile(fmt.Sprintf("/proc/%d/uid_map", pid), []byte(h.uidMap), 0),
-		os.WriteFile(fmt.Sprintf("/proc/%d/gid_map", pid), []byte(h.gidMap), 0),
-	)
+	write := func(name string, mapping []syscall.SysProcIDMap) error {
+		var lines []byte
+		for _, span := range mapping {
+			lines = fmt.Appendln(lines, span.ContainerID, span.HostID, span.Size)
+		}
+		return os.WriteFile(fmt.Sprintf("/proc/%d/%s", pid, name), lines, 0)
+	}
+	return errors.Join(write("uid_map", h.uidMap), write("gid_map", h.gidMap))
 }

@@ -2,6 +2,7 @@ package bwrap
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -58,7 +59,8 @@ type process struct {
 // its thread until wait returns, since --die-with-parent watches that thread.
 func (b *box) start(l launch) (*process, error) {
 	h := b.provider.host
-	identity, prefix := h.identity(gateFD)
+	within := cmp.Or(l.network, b.overlay)
+	identity, prefix := h.identity(within)
 	// The command's variables are set only once privileges are gone: LD_PRELOAD is one. Writing to
 	// readyFD tells a broken sandbox from a failing command, and fails if this process has died.
 	script := "unset PATCHLANE_START\n" + shell.Enter(l.dir, slices.Concat(b.mounts.env, l.env)) +
@@ -67,12 +69,8 @@ func (b *box) start(l launch) (*process, error) {
 		"--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try", "--hostname", "sandbox",
 		"--die-with-parent", "--new-session", "--chdir", "/", "--info-fd", strconv.Itoa(infoFD), "--setenv", "PATCHLANE_START", script,
 	}, b.mounts.args, l.mounts)
-	within := l.network
-	if within == nil {
-		within = b.overlay
-		if !b.online {
-			options = append(options, "--unshare-net")
-		}
+	if l.network == nil && !b.online {
+		options = append(options, "--unshare-net")
 	}
 	filter := seccompFilter()
 	if filter != nil {
@@ -92,7 +90,7 @@ func (b *box) start(l launch) (*process, error) {
 	}
 	closeAll(p.inherited)
 	if err == nil {
-		err = p.admit(b, info, gate, ready)
+		err = p.admit(b, within, info, gate, ready)
 	}
 	if err != nil {
 		p.kill()
@@ -152,7 +150,7 @@ func (p *process) connect(h *host, l launch, options, filter []byte) (info, gate
 }
 
 // admit takes hold of the namespace's first process while bubblewrap waits, then lets it go on.
-func (p *process) admit(b *box, info, gate, ready *os.File) error {
+func (p *process) admit(b *box, within *anchor, info, gate, ready *os.File) error {
 	var started struct {
 		PID int `json:"child-pid"`
 	}
@@ -166,7 +164,7 @@ func (p *process) admit(b *box, info, gate, ready *os.File) error {
 		return fmt.Errorf("%w: watching it: %w", errNotStarted, err)
 	}
 	p.pidfd = pidfd
-	if err := b.provider.host.mapUsers(p.pid); err != nil {
+	if err := b.provider.host.mapUsers(p.pid, within); err != nil {
 		return fmt.Errorf("%w: %w", errNotStarted, err)
 	}
 	b.restrain(p.pid)

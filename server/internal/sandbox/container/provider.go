@@ -62,7 +62,7 @@ func New(options Options) (*Provider, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the container engine's address: %w", err)
 	}
-	dir, err := cache.PrivateDir(options.CacheDir, "container-"+remote.Owner(host))
+	dir, owner, err := remote.Home(options.CacheDir, "container", host)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func New(options Options) (*Provider, error) {
 		image:        options.Image,
 		claims:       cache.Claims{Dir: filepath.Join(dir, "sandboxes")},
 		snapshots:    cache.NewSnapshots[layer](dir, options.CacheBytes),
-		volumePrefix: "patchlane-" + remote.Owner(dir) + "-",
+		volumePrefix: "patchlane-" + owner + "-",
 	}, nil
 }
 

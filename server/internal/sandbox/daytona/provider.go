@@ -65,14 +65,14 @@ func New(options Options) (*Provider, error) {
 	if options.Key == "" {
 		return nil, &sandbox.Unavailable{Cause: "there is no Daytona API key", Remedy: "Set DAYTONA_API_KEY."}
 	}
-	dir, err := cache.PrivateDir(options.CacheDir, "daytona-"+remote.Owner(options.URL))
+	dir, owner, err := remote.Home(options.CacheDir, "daytona", options.URL)
 	if err != nil {
 		return nil, err
 	}
 	return &Provider{
 		options:   options,
 		client:    &client{url: options.URL, key: options.Key, pause: 100 * time.Millisecond},
-		owner:     remote.Owner(dir),
+		owner:     owner,
 		claims:    cache.Claims{Dir: filepath.Join(dir, "sandboxes")},
 		snapshots: cache.NewSnapshots[layer](dir, options.CacheBytes),
 	}, nil

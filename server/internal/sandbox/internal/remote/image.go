@@ -2,12 +2,14 @@ package remote
 
 import (
 	"cmp"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"os"
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/sandbox/internal/cache"
 )
 
 // plainImage serves a sandbox that needs no tool.
@@ -27,8 +29,14 @@ func Image(recipe sandbox.Recipe, inherited, configured string) string {
 	return cmp.Or(image, plainImage)
 }
 
-// Owner tells one cache folder's sandboxes from the rest of an engine's or an account's.
-func Owner(dir string) string {
-	host, _ := os.Hostname()
-	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(host+"\x00"+dir)))
+// Home returns the cache folder for one engine or account, and a random name that tells what was made
+// from this folder from whatever else is there. Machines can share a path, and even a host name.
+func Home(cacheDir, backend, address string) (dir, owner string, err error) {
+	if dir, err = cache.PrivateDir(cacheDir, fmt.Sprintf("%s-%.6x", backend, sha256.Sum256([]byte(address)))); err != nil {
+		return "", "", err
+	}
+	// A link appears whole, and only the first process's does.
+	_ = os.Symlink(strings.ToLower(rand.Text()[:12]), dir+"/owner")
+	owner, err = os.Readlink(dir + "/owner")
+	return dir, owner, err
 }
