@@ -100,14 +100,14 @@ func npmStarter(base *tree.Tree) string {
 	reporters := map[string]string{
 		"jest":   "--ci --coverage=false --reporters=jest-junit",
 		"vitest": "--run --coverage.enabled=false --reporter=junit --outputFile=" + report,
-		"mocha":  "--no-bail --reporter xunit --reporter-option output=" + report,
+		"mocha":  "--reporter xunit",
 		"ava":    "--tap",
 		"tap":    "--reporter=tap",
 		"tape":   "",
 	}
 	scripts := Scripts(base)
-	for _, name := range []string{"test", "test:unit", "unit", "tests-only", "test-only"} {
-		for command := range strings.FieldsFuncSeq(scripts[name], func(r rune) bool { return strings.ContainsRune("&|;", r) }) {
+	for _, script := range []string{scripts["test"], scripts["test:unit"], scripts["unit"], scripts["tests-only"], wrappedRunner(base)} {
+		for command := range strings.FieldsFuncSeq(script, func(r rune) bool { return strings.ContainsRune("&|;", r) }) {
 			words := strings.Fields(command)
 			at := slices.IndexFunc(words, func(word string) bool { _, known := reporters[word]; return known })
 			if at < 0 {
@@ -117,7 +117,10 @@ func npmStarter(base *tree.Tree) string {
 			// Variables stay, and wrappers such as nyc and cross-env go.
 			line := slices.DeleteFunc(words[:at:at], func(word string) bool { return !strings.Contains(word, "=") || word[0] == '-' })
 			line = append(line, withoutReporter(words[at:])...)
-			if strings.Contains(reporters[tool], "unit") {
+			switch tool {
+			case "mocha":
+				settings = "  format: junit\n"
+			case "jest", "vitest":
 				settings = "  report: " + report + "\n"
 			}
 			if tool == "jest" {
@@ -129,6 +132,20 @@ func npmStarter(base *tree.Tree) string {
 			}
 			return fmt.Sprintf("# Only prepare has the network.\nprepare: %s\ntest:\n  command: %s\n%s",
 				install, quoted(strings.TrimSpace(strings.Join(line, " ")+" "+reporters[tool])), settings)
+		}
+	}
+	return ""
+}
+
+// wrappedRunner names the runner behind a test script that does not, by what the project imports or installs.
+func wrappedRunner(base *tree.Tree) string {
+	for _, name := range base.Paths() {
+		file, _ := base.File(name)
+		for _, tool := range []string{"vitest", "jest", "mocha"} {
+			if (name == "package.json" || language(name) == javascript && testByName(name)) && base.Has("package.json") &&
+				strings.Contains(strings.ReplaceAll(string(file.Data), "'", `"`), `"`+tool+`"`) {
+				return tool
+			}
 		}
 	}
 	return ""

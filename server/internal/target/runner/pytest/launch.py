@@ -9,9 +9,11 @@ from __future__ import annotations
 import importlib.util
 import json
 import os
+import re
 import sys
 import threading
 import unittest
+from collections import Counter
 from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any, Callable, Generator, Iterator
@@ -23,10 +25,28 @@ sys.path[:] = [entry for entry in sys.path[1:] if entry not in TREE_PATH]
 import pytest  # noqa: E402
 
 MAX_TEXT = 16000
+# A time of day, a timestamp, a random fraction, an address or a UUID.
+VOLATILE = re.compile(r"\d\d:\d\d:\d\d|\b\d{10}(?:\d{3})?\b|\.\d{12,}|0x[0-9a-f]{10,}|[0-9a-f]{8}-?[0-9a-f]{4}-?4[0-9a-f]{3}")
 
 
 def clip(text: str) -> str:
     return text if len(text) <= MAX_TEXT else text[: MAX_TEXT // 2] + "\n[...]\n" + text[-MAX_TEXT // 2 :]
+
+
+def steady_ids(items: list[pytest.Item]) -> dict[str, str]:
+    """Numbers the cases whose names would differ in the next run: "test_parse[case 3]"."""
+    ids: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for item in items:
+        function, _, case = item.nodeid.partition("[")
+        counts[function] += 1
+        values = VOLATILE.findall(case)
+        if values:
+            source = Path(item.nodeid.split("::")[0])
+            written = source.read_text(errors="replace") if source.is_file() else ""
+            if any(value not in written for value in values):
+                ids[item.nodeid] = f"{function}[case {counts[function]}]"
+    return ids
 
 
 def canary(fails: bool) -> Callable[[], None]:
@@ -92,7 +112,8 @@ class Coverage:
 class Reporter:
     def __init__(self, request: dict[str, Any], emit: Callable[..., None]) -> None:
         self.request = request
-        self.emit = emit
+        self.ids: dict[str, str] = {}
+        self.emit = lambda id="", **event: emit(id=self.ids.get(id, id), **event)
 
     def pytest_collection(self, session: pytest.Session) -> None:
         # Held-out tests may lie outside the project's testpaths.
@@ -112,7 +133,9 @@ class Reporter:
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> Generator[None, None, None]:
         yield
         done = set(self.request["done"])
-        items[:] = [item for item in items if item.nodeid not in done and self.selected(item.nodeid)]
+        self.ids = steady_ids(items)
+        named = [(self.ids.get(item.nodeid, item.nodeid), item) for item in items]
+        items[:] = [item for node_id, item in named if node_id not in done and self.selected(node_id)]
         # Canaries come last, when whatever the tests woke is in place, and in a module that no mark skips.
         modules = [item.getparent(pytest.Module) for item in items if isinstance(item, pytest.Function)]
         parent = next((module for module in reversed(modules) if module and not any(module.iter_markers())), session)

@@ -52,7 +52,7 @@ addopts = -x
 -- test_broken.py --
 import no_such_module
 -- test_it.py --
-import os, pytest, unittest
+import os, pytest, time, unittest
 def test_a_fresh():
     assert not os.path.exists("left")
     open("left", "w").close()
@@ -60,7 +60,7 @@ def test_b_crashes(): os.abort()
 def test_c_set_up(missing): pass
 @pytest.mark.xfail(strict=True)
 def test_d_strict(): pass
-@pytest.mark.parametrize("n", [1, 2])
+@pytest.mark.parametrize("n", [1, 2, time.ctime()])
 def test_e(n): assert n == 1
 class F(unittest.TestCase):
     def test_sub(self):
@@ -68,7 +68,8 @@ class F(unittest.TestCase):
             with self.subTest(n): self.assertEqual(n, 2)
 `)
 	report := stagetest.Expect(t, suite, runner.Selection{}, "test_it.py::F::test_sub failed", "test_it.py::test_a_fresh passed", "test_it.py::test_b_crashes failed",
-		"test_it.py::test_c_set_up did not finish", "test_it.py::test_d_strict failed", "test_it.py::test_e[1] passed", "test_it.py::test_e[2] failed")
+		"test_it.py::test_c_set_up did not finish", "test_it.py::test_d_strict failed", "test_it.py::test_e[1] passed", "test_it.py::test_e[2] failed",
+		"test_it.py::test_e[case 3] failed")
 	if !strings.Contains(report.Packages["test_broken.py"].Fault, "no_such_module") || report.Packages["pytest"].Finished {
 		t.Errorf("got %+v", report.Packages)
 	}
