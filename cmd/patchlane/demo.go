@@ -28,12 +28,11 @@ func newDemoCommand() *cobra.Command {
 				return err
 			}
 			defer s.Close()
-			link := ""
 			if dashboard {
-				if link, err = s.local.SignInURL(); err != nil {
+				if err := showSignInLink(cmd, s, "Watch in the dashboard:"); err != nil {
 					return err
 				}
-				stderr(cmd).Line(screen.Bold.Of("Dashboard: "), screen.Accent.Of(link), screen.Faint.Of("  (signs you in once, while this command runs)\n"))
+				stderr(cmd).Line()
 			}
 			incident, err := runIncident(cmd, s, &pb.TriggerIncidentRequest{
 				Subject:   &pb.TriggerIncidentRequest_Scenario{Scenario: &pb.Scenario{Bugs: parseBugs(bugs)}},
@@ -42,14 +41,17 @@ func newDemoCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := conclude(cmd, incident); err != nil || incident.State != pb.IncidentState_INCIDENT_STATE_AWAITING_APPROVAL {
-				return err
-			}
-			if !canAsk(cmd) {
+			result := conclude(cmd, incident)
+			switch {
+			case result != nil && dashboard && canAsk(cmd):
+				keepDashboardOpen(cmd)
+			case result != nil || incident.Decision != nil:
+			case canAsk(cmd):
+				return askForDecision(cmd, s, incident, dashboard)
+			default:
 				explainHowToDecide(cmd, s, incident)
-				return nil
 			}
-			return askForDecision(cmd, s, incident, link)
+			return result
 		},
 	}
 	cmd.Flags().StringSliceVar(&bugs, "bug", []string{"ownership-check"}, "the `CASE[/VARIANT]` to break; repeat for up to three (see \"scenario list\")")
@@ -61,7 +63,7 @@ func newDemoCommand() *cobra.Command {
 }
 
 // askForDecision takes the answer from the terminal or from the dashboard, whichever comes first.
-func askForDecision(cmd *cobra.Command, s *session, incident *pb.Incident, link string) error {
+func askForDecision(cmd *cobra.Command, s *session, incident *pb.Incident, dashboard bool) error {
 	ctx, stopAsking := context.WithCancel(cmd.Context())
 	defer stopAsking()
 	go func() {
@@ -71,10 +73,12 @@ func askForDecision(cmd *cobra.Command, s *session, incident *pb.Incident, link 
 			}
 		}
 	}()
-	out := stdout(cmd)
-	out.Line()
-	if link != "" {
-		out.Line(screen.Plain.Of("Decide here, or in the dashboard: "), screen.Accent.Of(link))
+	stdout(cmd).Line()
+	if dashboard {
+		// The first link has scrolled away, and may be spent.
+		if err := showSignInLink(cmd, s, "Decide here, or in the dashboard:"); err != nil {
+			return err
+		}
 	}
 	answer, err := ask(ctx, cmd, "Approve this patch? [a]pprove, [r]eject, [l]ater:", "approve", "reject", "later")
 	switch {
@@ -90,9 +94,22 @@ func askForDecision(cmd *cobra.Command, s *session, incident *pb.Incident, link 
 		return err
 	}
 	showDecided(cmd, s, incident)
-	if link != "" && answer == "" {
-		// The page that took the decision still needs its server for the downloads.
-		_, _ = ask(cmd.Context(), cmd, "\nPress Enter to stop the dashboard.") // Ctrl-C does as well.
+	if dashboard && answer == "" {
+		keepDashboardOpen(cmd)
 	}
 	return exitWith(incidentStatus(incident), nil)
+}
+
+func showSignInLink(cmd *cobra.Command, s *session, invitation string) error {
+	link, err := s.local.SignInURL()
+	if err == nil {
+		stderr(cmd).Line(screen.Bold.Of(invitation+" "), screen.Accent.Of(link), screen.Faint.Of("  (signs you in once, while this command runs)"))
+	}
+	return err
+}
+
+// keepDashboardOpen waits for Enter or Ctrl-C, since an open page still needs its server for the
+// downloads and the replay.
+func keepDashboardOpen(cmd *cobra.Command) {
+	_, _ = ask(cmd.Context(), cmd, "\nPress Enter to stop the dashboard.")
 }

@@ -21,6 +21,9 @@ func newMCPCommand() *cobra.Command {
 The incident must have the "external" engineer. The token in the configuration opens that incident's
 tools and nothing else. You become an author of the patch, so someone else must approve it.`,
 	}, func(cmd *cobra.Command, s *session, id string) error {
+		if s.local != nil {
+			return usageErrorf("an agent needs a server that outlasts this command: use \"patchlane serve\", or \"patchlane fix --engineer external\"")
+		}
 		return showMCPConfig(cmd, s, stdout(cmd), id)
 	})
 }

@@ -71,7 +71,9 @@ func newVersionCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			platform := runtime.GOOS + "/" + runtime.GOARCH
 			return printResult(cmd, map[string]string{"version": server.Version, "go": runtime.Version(), "platform": platform},
-				func(out *screen.Screen) { out.Linef("patchlane %s (%s, %s)", server.Version, runtime.Version(), platform) })
+				func(out *screen.Screen) {
+					out.Linef("patchlane %s (%s, %s)", server.Version, runtime.Version(), platform)
+				})
 		},
 	}
 }

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"cmp"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -23,7 +23,7 @@ func newShowCommand() *cobra.Command {
 		Example: "  patchlane show ID\n  patchlane show ID --diff | git apply\n  patchlane show ID --package fix.tar.gz --reversals reversals.csv",
 	}, func(cmd *cobra.Command, s *session, id string) error {
 		if bundle+pack+reversals != "" {
-			return errors.Join(
+			return cmp.Or(
 				download(cmd, s, id, pb.EvidencePart_EVIDENCE_PART_BUNDLE, bundle),
 				download(cmd, s, id, pb.EvidencePart_EVIDENCE_PART_PACKAGE, pack),
 				download(cmd, s, id, pb.EvidencePart_EVIDENCE_PART_REVERSALS, reversals),
