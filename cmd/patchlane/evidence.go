@@ -126,7 +126,8 @@ type rerunJSON struct {
 
 func showRepetition(out *screen.Screen, repetition *server.Repetition) {
 	measured := repetition.Measured
-	out.Heading("Run again here: ", screen.Verdict(measured.Verdict, measured.Strength))
+	out.Line()
+	out.Line(screen.Bold.Of("Run again here: "), screen.Verdict(measured.Verdict, measured.Strength))
 	out.Paragraph(screen.Plain, measured.Reason)
 	var rows [][]screen.Span
 	for _, proof := range measured.Proofs {

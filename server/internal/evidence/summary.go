@@ -84,7 +84,8 @@ func (p *page) item(label, value string) {
 func summary(c Contents) string {
 	in, p := c.Incident, &page{}
 	v := in.GetVerification()
-	p.printf("# %s\n\n**%s.** %s\n\n", markdown(in.GetFinding().GetTitle(), 300), Verdict(v), markdown(cmp.Or(v.GetReason(), in.GetOutcome().GetReason()), 400))
+	p.printf("# %s\n\n**%s.**\n\n", markdown(in.GetFinding().GetTitle(), 300), Verdict(v))
+	p.item("Why", markdown(cmp.Or(v.GetReason(), in.GetOutcome().GetReason()), 400))
 	p.facts(c)
 	if len(v.GetProofs()) > 0 {
 		p.printf("\n## The proof\n\n%s", ProofTable(v, (*pb.Proof).GetDetail))

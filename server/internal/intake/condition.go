@@ -65,8 +65,8 @@ func (p *rowTypes) FindStructFieldType(structType, name string) (*types.FieldTyp
 	case structType == transferType && slot == slotAmount:
 		kind, value = types.IntType, func(object any, _ cell) (any, error) { return types.Int(object.(*transfer).cents), nil }
 	case structType == transferType && slot == slotTime:
-		kind, value = types.TimestampType, func(object any, c cell) (any, error) {
-			if c.text == "" {
+		kind, value = types.TimestampType, func(object any, _ cell) (any, error) {
+			if object.(*transfer).time.IsZero() {
 				return nil, errors.New("ts is empty")
 			}
 			return types.Timestamp{Time: object.(*transfer).time.UTC()}, nil
@@ -74,8 +74,8 @@ func (p *rowTypes) FindStructFieldType(structType, name string) (*types.FieldTyp
 	case strings.HasSuffix(name, "_cents"):
 		kind, value = types.IntType, func(_ any, c cell) (any, error) { return new(amounts).cents(c) }
 	}
-	// JSON logs leave out the key of a request that had none.
-	optional := structType == transferType && slot == slotKey
+	// JSON logs leave out the key of a request that had none, and the time may be in another column.
+	optional := structType == transferType && (slot == slotKey || slot == slotTime)
 	return &types.FieldType{
 		Type:  kind,
 		IsSet: func(object any) bool { return rowOf(object).cells[slot].text != "" },

@@ -176,7 +176,7 @@ func (r *sarifRun) path(artifact gjson.Result) string {
 	}
 	file := uriPath(artifact.Get("uri").String())
 	// A base that is itself relative is a folder of the source; an absolute one is its root.
-	for range len(r.bases) {
+	for range min(len(r.bases), 8) {
 		artifact = r.bases[artifact.Get("uriBaseId").String()]
 		if folder := uriPath(artifact.Get("uri").String()); folder != "" && !path.IsAbs(folder) && !path.IsAbs(file) {
 			file = path.Join(folder, file)

@@ -17,6 +17,7 @@ const (
 	slotID = iota
 	slotSeq
 	slotTime
+	slotClock
 	slotRequester
 	slotFrom
 	slotTo
@@ -29,6 +30,7 @@ const maxIDLength = 180
 
 var (
 	httpStatus = regexp.MustCompile(`^([1-5])\d\d(?:[.,]0+)?(?:$|\s)`)
+	timeOfDay  = regexp.MustCompile(`^\d\d?:\d\d`)
 	// roundedID is what a spreadsheet leaves of a long number.
 	roundedID = regexp.MustCompile(`^\d[.,]\d+E\+\d+$`)
 )
@@ -44,7 +46,8 @@ func logSchema(format LogFormat) *schema {
 	return newSchema("log", format.Columns,
 		column{name: "id", aliases: []string{"transferid", "transactionid"}},
 		column{name: "seq", aliases: []string{"sequence"}},
-		column{name: "ts", aliases: []string{"timestamp", "datetime", "createdat", "date", "time"}},
+		column{name: "ts", aliases: []string{"timestamp", "datetime", "createdat", "date"}},
+		column{name: "time"},
 		column{name: "requester_id", aliases: []string{"requester"}, required: true},
 		column{name: "from_account", aliases: []string{"fromaccountid", "from"}, required: true},
 		column{name: "to_account", aliases: []string{"toaccountid", "to"}, required: true},
@@ -140,10 +143,19 @@ func (s *spelling) read(r *row, columns []column, t *transfer) (succeeded bool, 
 	}
 	t.row, t.time = r, time.Time{}
 	var timeErr error
-	if written := r.cells[slotTime].text; written != "" {
+	if written := writtenTime(r); written != "" {
 		t.time, timeErr = s.times.parse(written)
 	}
 	t.cents, err = s.amounts.cents(r.cells[slotAmount])
 	err = cmp.Or(err, timeErr)
 	return err == nil, err
+}
+
+// writtenTime joins a date and a time of day that have a column each.
+func writtenTime(r *row) string {
+	date, clock := r.cells[slotTime].text, r.cells[slotClock].text
+	if date != "" && !strings.Contains(date, ":") && timeOfDay.MatchString(clock) {
+		return date + " " + clock
+	}
+	return cmp.Or(date, clock)
 }

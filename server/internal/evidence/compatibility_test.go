@@ -1,0 +1,31 @@
+package evidence
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"testing"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+)
+
+// The bundles in testdata were written by released versions. Add to them, and never replace one.
+func TestBundlesOfEarlierReleasesStillOpenAndRun(t *testing.T) {
+	t.Parallel()
+	key := must(LoadPublicKey(must(os.ReadFile("testdata/signer.pem"))))
+	names := must(filepath.Glob("testdata/format-*.tar.gz"))
+	if len(names) < FormatVersion {
+		t.Fatalf("each format version needs a bundle, and there are only %s", names)
+	}
+	for _, name := range names {
+		bundle := must(os.ReadFile(name))
+		inspection, err := Check(bytes.NewReader(bundle), []PublicKey{key})
+		if err != nil || !inspection.Intact() || !inspection.Trusted {
+			t.Fatalf("%s: %+v, %v", name, inspection, err)
+		}
+		got := wantRerun(t, bundle, RerunOptions{}, verified, "")
+		if got.Recorded.Verdict != verified || got.Measured.Strength != pb.Strength_STRENGTH_INDEPENDENT {
+			t.Errorf("%s: recorded %s, and measured with %s", name, got.Recorded.Verdict, got.Measured.Strength)
+		}
+	}
+}
