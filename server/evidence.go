@@ -109,7 +109,7 @@ func RerunEvidence(ctx context.Context, cfg Config, options EvidenceOptions) (*I
 			return nil, nil, badInput(err)
 		}
 	}
-	sandboxes, err := newSandboxProvider(cfg.Sandbox, cfg.CacheDir)
+	sandboxes, err := newSandboxProvider(cfg.Sandbox, cfg.CacheDir, cfg.DataDir)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -164,6 +164,19 @@ func TestTheSummaryKeepsOthersWordsAsText(t *testing.T) {
 	}
 }
 
+func TestTheSummaryNamesTheReproducersAuthorAndASharedModel(t *testing.T) {
+	c := clampIncident(t, "limit")
+	c.Reproduction.Author = "model"
+	c.Incident.Seats = []*pb.Seat{{Role: "patch", Model: "a"}, {Role: "patch", Model: "a"}, {Role: "review", Model: "b"}, {Role: "patch"}, {Role: "reproducer"}}
+	if page := summary(c); !strings.Contains(page, "**Reproducer written by:** `model`") || strings.Contains(page, "Shared model") {
+		t.Error(page)
+	}
+	c.Incident.Seats = append(c.Incident.Seats, &pb.Seat{Role: "held-out", Model: "a"})
+	if page := summary(c); !strings.Contains(page, "`a` filled the roles `patch`, `held-out`") {
+		t.Error(page)
+	}
+}
+
 func TestAnIncidentWithNoPatchStillHasEvidence(t *testing.T) {
 	c := clampIncident(t, "limit")
 	c.Incident.Patch, c.Incident.Verification, c.Incident.Attempts, c.Reproduction = nil, nil, nil, nil

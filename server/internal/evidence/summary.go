@@ -3,6 +3,7 @@ package evidence
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -118,6 +119,10 @@ func (p *page) facts(c Contents) {
 	}
 	p.item("Base", base)
 	p.item("Reproducer", Listed(c.Reproduction.GetTests()))
+	if author := c.Reproduction.GetAuthor(); author != "" {
+		p.item("Reproducer written by", Code(author))
+	}
+	p.sharedModels(in.GetSeats())
 	p.item("Failure", markdown(c.Reproduction.GetIdentity(), 300))
 	if impact := in.GetImpact(); impact.GetTransactions() > 0 {
 		p.item("Impact", fmt.Sprintf("%s in %s, from %s", text.Dollars(impact.AmountCents), text.Count(impact.Transactions, "transaction"), text.Count(impact.Customers, "customer")))
@@ -136,6 +141,21 @@ func (p *page) facts(c Contents) {
 	}
 	p.item("Isolation", markdown(distinct(isolation), 500))
 	p.item("Toolchain", markdown(distinct(toolchains), 300))
+}
+
+// sharedModels warns of a model that filled several roles, since its mistakes would agree with each other.
+func (p *page) sharedModels(seats []*pb.Seat) {
+	roles := map[string][]string{}
+	for _, seat := range seats {
+		if seat.Model != "" && !slices.Contains(roles[seat.Model], seat.Role) {
+			roles[seat.Model] = append(roles[seat.Model], seat.Role)
+		}
+	}
+	for _, model := range slices.Sorted(maps.Keys(roles)) {
+		if len(roles[model]) > 1 {
+			p.item("Shared model", fmt.Sprintf("%s filled the roles %s, so their work is not independent", Code(model), Listed(roles[model])))
+		}
+	}
 }
 
 func (p *page) patch(in *pb.Incident) {
