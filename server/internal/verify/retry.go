@@ -23,13 +23,14 @@ const (
 )
 
 // tally counts a suspect's results. It starts with the pass on the base and the failure on the patch.
-type tally struct{ basePasses, baseFailures, patchPasses, patchFailures int }
-
-// flaky reports whether the base disagrees with itself in a way that explains the failure. A name
-// that never comes back, on either side, is one that the test makes up each time.
-func (t tally) flaky() bool {
-	return t.baseFailures > 0 && (t.patchPasses > 0 || t.basePasses == 1 && t.baseFailures >= minRetries)
+type tally struct {
+	basePasses, baseFailures, patchPasses, patchFailures int
+	// madeUp marks a name that a test invents on each run, from the time or a random id.
+	madeUp bool
 }
+
+// flaky reports whether the base disagrees with itself in a way that explains the failure.
+func (t tally) flaky() bool { return t.madeUp || t.baseFailures > 0 && t.patchPasses > 0 }
 
 func (t tally) broken() bool {
 	return t.patchFailures >= convincing*(1+t.baseFailures)
@@ -75,6 +76,9 @@ func (j *judgement) retry(ctx context.Context, c *comparison, suspects, names []
 		}
 		for i, id := range suspects {
 			tallies[i].count(passes(before, id), passes(after, id))
+			if round == 1 && c.isMadeUp(id, before) {
+				tallies[i].madeUp = true
+			}
 		}
 		spent := time.Since(began)
 		open := slices.ContainsFunc(tallies, func(t tally) bool { return !t.flaky() && !t.broken() })
@@ -108,4 +112,12 @@ func (t *tally) count(basePassed, patchPassed bool) {
 	} else {
 		t.patchFailures++
 	}
+}
+
+// isMadeUp reports whether a test that went missing with the patch is missing from an orderly rerun
+// of the base too.
+func (c *comparison) isMadeUp(id string, rerun *runner.Report) bool {
+	first, ran := c.before.report.Tests[id]
+	return ran && c.after.Tests[id].Status == runner.Missing && rerun.Tests[id].Status == runner.Missing &&
+		(rerun.Packages[first.Package].Finished || troubleOf(rerun) == "")
 }

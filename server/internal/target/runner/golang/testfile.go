@@ -51,8 +51,9 @@ func parseTestFile(name string, source []byte) *testFile {
 		function := testFunction{name: decl.Name.Name}
 		if param := testParam(decl); param != nil {
 			function.body = offset(decl.Body.Lbrace) + 1
-			function.paramStart, function.paramEnd = offset(param.Pos()), offset(param.Type.Pos())
-			if len(param.Names) == 1 && param.Names[0].Name != "_" {
+			function.paramStart, function.paramEnd = offset(param.Pos()), offset(param.Pos())
+			if len(param.Names) == 1 {
+				function.paramEnd = offset(param.Names[0].End())
 				function.param = param.Names[0].Name
 			}
 		} else if !strings.HasPrefix(function.name, "Example") {
@@ -66,7 +67,7 @@ func parseTestFile(name string, source []byte) *testFile {
 // testParam returns the parameter of a test or fuzz function, by the go command's own loose rule.
 func testParam(decl *ast.FuncDecl) *ast.Field {
 	name, params := decl.Name.Name, decl.Type.Params.List
-	if len(params) != 1 || !strings.HasPrefix(name, "Test") && !strings.HasPrefix(name, "Fuzz") {
+	if decl.Type.Params.NumFields() != 1 || !strings.HasPrefix(name, "Test") && !strings.HasPrefix(name, "Fuzz") {
 		return nil
 	}
 	pointer, ok := params[0].Type.(*ast.StarExpr)
@@ -124,7 +125,7 @@ func (f *testFile) witnessed(receipts receipts) []byte {
 			continue
 		}
 		param := function.param
-		if param == "" {
+		if param == "" || param == "_" {
 			param = "t" + rand.Text()
 			out.Write(f.source[done:function.paramStart])
 			out.WriteString(param + " ")
