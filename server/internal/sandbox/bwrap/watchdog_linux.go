@@ -50,7 +50,10 @@ func (b *box) look(processes []*process, group *cgroup) sandbox.Limit {
 	var members []string
 	for _, p := range processes {
 		found, _ := filepath.Glob(fmt.Sprintf("/proc/%d/root/proc/[1-9]*", p.pid))
-		members = append(members, found...)
+		// A service may have ended long ago, and its id gone to a process of the host.
+		if p.isAlive() {
+			members = append(members, found...)
+		}
 	}
 	limit := group.exceeded()
 	if group == nil {

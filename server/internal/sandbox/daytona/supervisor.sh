@@ -2,7 +2,8 @@
 # run_command, run_service and the max_ variables. It prints the status, the limit that was passed
 # and the sizes of the three outputs on one line, and then those outputs.
 
-first_process() { sed -n 's/.*"child-pid": *\([0-9]*\).*/\1/p' "$1.info" 2>/dev/null; }
+# A service may have ended long ago, and its id gone to another process.
+first_process() { [ -e "$1.ended" ] || sed -n 's/.*"child-pid": *\([0-9]*\).*/\1/p' "$1.info" 2>/dev/null; }
 
 # kill_all returns once the namespace's first process has ended, which is after all the others.
 kill_all() {
