@@ -9,6 +9,7 @@ import (
 
 	"github.com/patchlane/patchlane/server/internal/benchmark"
 	"github.com/patchlane/patchlane/server/internal/benchmark/chalk"
+	"github.com/patchlane/patchlane/server/internal/scenario"
 )
 
 // BenchmarkConfig says what benchmarks may run on, and who judges them.
@@ -55,6 +56,7 @@ func (n *node) wireBenchmarks(context.Context) (err error) {
 		n.loops = append(n.loops, runner.Run)
 	} else {
 		n.loops = append(n.loops, func(ctx context.Context) error { return n.store.Lead(ctx, "benchmarks", runner.Run) })
+		go scenario.Preload()
 	}
 	return nil
 }

@@ -36,6 +36,14 @@ var builtin = sync.OnceValues(func() (*Catalog, error) { return OpenDemo(patchla
 // Builtin returns the demo bank and its cases, as the binary embeds them.
 func Builtin() (*Catalog, error) { return builtin() }
 
+// Preload reads the demo and its table now, so that the first Check is as quick as the rest. That
+// Check reports any error.
+func Preload() {
+	if catalog, err := Builtin(); err == nil {
+		_, _ = catalog.table()
+	}
+}
+
 // OpenDemo reads the demo from the root of a checkout.
 func OpenDemo(root fs.FS) (*Catalog, error) {
 	bank, err := subtree(root, BankDir)

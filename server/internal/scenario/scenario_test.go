@@ -187,6 +187,7 @@ func TestRefusals(t *testing.T) {
 func BenchmarkCheck(b *testing.B) {
 	triple := bugs("ownership-check", "fee-rounding/no-term", "history-leak")
 	b.Run("loaded", func(b *testing.B) {
+		must(demo().Build(triple))
 		for b.Loop() {
 			if err := demo().Check(triple); err != nil {
 				b.Fatal(err)
