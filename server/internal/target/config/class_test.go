@@ -52,6 +52,8 @@ import _ "m/internal/ledger"
 -- latest/l.go --
 -- spec/s.go --
 -- test/command.go --
+-- test/gen.go --
+package main
 -- cases.json --
 -- rules.json --
 -- samples/a.txt --

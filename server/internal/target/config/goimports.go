@@ -14,8 +14,8 @@ import (
 
 // goPackage is a folder of Go files, and the folders that import it.
 type goPackage struct {
-	hasSource, hasTests, usesTesting, isMain bool
-	bySource, byTests                        []string
+	hasSource, hasTests, usesTesting bool
+	bySource, byTests                []string
 }
 
 // followGoImports finds the helpers that have no _test suffix, and the packages that source
@@ -36,7 +36,7 @@ func (s *survey) followGoImports(code []string) {
 			// serves other packages' tests has no other use.
 			hasFolder(dir+"/", "internal") && !slices.ContainsFunc(p.byTests, func(by string) bool { return !packages[by].hasSource || s.inTestFolder(by+"/_", 0) }))
 		verdicts[dir] = false
-		verdicts[dir] = inTestFolder && p.isMain || dir != "." && looksLikeOne && (inTestFolder || len(p.byTests)+len(p.bySource) > 0) &&
+		verdicts[dir] = dir != "." && looksLikeOne && (inTestFolder || len(p.byTests)+len(p.bySource) > 0) &&
 			!slices.ContainsFunc(p.bySource, func(by string) bool { return !isHelper(by, depth+1) })
 		return verdicts[dir]
 	}
@@ -80,7 +80,6 @@ func (s *survey) goPackages(code []string) map[string]*goPackage {
 		p.hasTests, p.hasSource = p.hasTests || isTest, p.hasSource || !isTest
 		// A file that does not parse still gives the imports before its mistake.
 		file, _ := parser.ParseFile(token.NewFileSet(), name, data, parser.ImportsOnly|parser.SkipObjectResolution)
-		p.isMain = p.isMain || file.Name.Name == "main"
 		for _, spec := range file.Imports {
 			imported := strings.Trim(spec.Path.Value, "\"`")
 			if imported == "testing" && !isTest && takesT.Match(data) {

@@ -6,9 +6,10 @@ import ast
 import configparser
 import importlib
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any
 
 TEST_GROUP = re.compile(r"(^|[-_.])test(s|ing)?($|[-_.])")
 DEV_GROUP = re.compile(r"(^|[-_.])(dev|develop|development|ci)($|[-_.])")
@@ -135,7 +136,11 @@ def read_pyproject(folder: Path, project: Project) -> None:
     project.version = table.get("version") or poetry.get("version") or project.version
     project.needed += table.get("dependencies", []) + poetry_requirements(poetry.get("dependencies", {}))
     project.for_building += document.get("build-system", {}).get("requires", [])
-    for groups in (table.get("optional-dependencies"), document.get("dependency-groups"), tool.get("pdm", {}).get("dev-dependencies")):
+    for groups in (
+        table.get("optional-dependencies"),
+        document.get("dependency-groups"),
+        tool.get("pdm", {}).get("dev-dependencies"),
+    ):
         for name, items in (groups or {}).items():
             project.add_group(name, [item if isinstance(item, str) else f".[{item['include-group']}]" for item in items])
     for name, group in {"dev": {"dependencies": poetry.get("dev-dependencies", {})}, **poetry.get("group", {})}.items():
@@ -143,9 +148,15 @@ def read_pyproject(folder: Path, project: Project) -> None:
     project.add_group("dev", tool.get("uv", {}).get("dev-dependencies", []))
     for name, env in tool.get("hatch", {}).get("envs", {}).items():
         project.add_group("dev" if name == "default" else name, env.get("dependencies", []) + env.get("extra-dependencies", []))
-    tables = {**table.get("entry-points", {}), **poetry.get("plugins", {}), "console_scripts": table.get("scripts") or poetry.get("scripts", {})}
+    tables = {
+        **table.get("entry-points", {}),
+        **poetry.get("plugins", {}),
+        "console_scripts": table.get("scripts") or poetry.get("scripts", {}),
+    }
     for name, entries in tables.items():
-        project.entry_points.setdefault(name, []).extend(f"{key} = {value}" for key, value in entries.items() if isinstance(value, str))
+        project.entry_points.setdefault(name, []).extend(
+            f"{key} = {value}" for key, value in entries.items() if isinstance(value, str)
+        )
 
 
 def setup_arguments(path: Path) -> dict[str, Any]:
@@ -182,9 +193,11 @@ def setup_arguments(path: Path) -> dict[str, Any]:
 
 def read_setuptools(folder: Path, project: Project) -> None:
     cfg = read_ini(folder / "setup.cfg")
-    in_cfg = {
-        **cfg.get("metadata", {}), **cfg.get("options", {}),
-        "extras_require": cfg.get("options.extras_require"), "entry_points": cfg.get("options.entry_points"),
+    in_cfg: dict[str, Any] = {
+        **cfg.get("metadata", {}),
+        **cfg.get("options", {}),
+        "extras_require": cfg.get("options.extras_require"),
+        "entry_points": cfg.get("options.entry_points"),
     }
     for arguments in (in_cfg, setup_arguments(folder / "setup.py")):
         if isinstance(arguments.get("name"), str):
@@ -211,8 +224,10 @@ def read_lists(folder: Path, project: Project) -> None:
     # A line such as "py38: mock" is for one environment of many.
     plain = [line.replace("{toxinidir}", ".") for line in lines(tox.get("deps")) if not re.match(r"[\w!,{}.-]+\s*:\s|\{\[", line)]
     extras = [f".[{extra}]" for extra in lines(tox.get("extras")) + lines(tox.get("dependency_groups")) if ":" not in extra]
-    project.add_group("test" if any(TEST_GROUP.search(name) and items for name, items in project.groups.items()) else "dev",
-                      [*requirement_lines(plain, folder), *extras])
+    project.add_group(
+        "test" if any(TEST_GROUP.search(name) and items for name, items in project.groups.items()) else "dev",
+        [*requirement_lines(plain, folder), *extras],
+    )
     pipfile = read_toml(folder / "Pipfile")
     project.needed += poetry_requirements(pipfile.get("packages", {}))
     project.add_group("dev", poetry_requirements(pipfile.get("dev-packages", {})))

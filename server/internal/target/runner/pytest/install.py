@@ -17,7 +17,14 @@ import sys
 import venv
 from pathlib import Path
 
-from declared import REQUIREMENT, Project, canonical, locked_versions, read_project, read_text
+from declared import (
+    REQUIREMENT,
+    Project,
+    canonical,
+    locked_versions,
+    read_project,
+    read_text,
+)
 
 # Tools that development groups hold and tests do not import. They are most of the download.
 NOT_FOR_TESTS = re.compile(
@@ -29,7 +36,16 @@ NETWORK_FAULT = re.compile(r"Retrying \(|ConnectionError|ProxyError|SSLError|tim
 
 class Pip:
     def __init__(self, python: Path, scripts: bool, options: list[str]) -> None:
-        self.command = [str(python), "-m", "pip", "install", "--no-input", "--disable-pip-version-check", "--no-warn-script-location", *options]
+        self.command = [
+            str(python),
+            "-m",
+            "pip",
+            "install",
+            "--no-input",
+            "--disable-pip-version-check",
+            "--no-warn-script-location",
+            *options,
+        ]
         self.command += ["--prefer-binary"] if scripts else ["--only-binary=:all:"]
         self.locks = Path("/tmp/locked.txt")
         self.locks.write_text("\n".join(locked_versions()))
@@ -38,7 +54,9 @@ class Pip:
     def install(self, requirements: list[str]) -> bool:
         """Tries the locked versions, then any that fit. A network fault is never kept as a result."""
         for options in ([f"--constraint={self.locks}"], [])[0 if self.locks.stat().st_size else 1 :]:
-            done = subprocess.run([*self.command, *options, "--", *requirements], capture_output=True, text=True, errors="replace", check=False)
+            done = subprocess.run(
+                [*self.command, *options, "--", *requirements], capture_output=True, text=True, errors="replace", check=False
+            )
             if done.returncode == 0:
                 return True
             self.complaint = done.stderr
@@ -62,12 +80,16 @@ def write_metadata(folder: Path, project: Project, version: str, python: Path) -
     info.mkdir(exist_ok=True)
     requires = "".join(f"Requires-Dist: {item}\n" for item in project.needed if REQUIREMENT.match(item))
     (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {project.name}\nVersion: {version}\n{requires}")
-    (info / "entry_points.txt").write_text("".join(f"[{name}]\n" + "\n".join(entries) + "\n" for name, entries in project.entry_points.items()))
+    (info / "entry_points.txt").write_text(
+        "".join(f"[{name}]\n" + "\n".join(entries) + "\n" for name, entries in project.entry_points.items())
+    )
     for entry in project.entry_points.get("console_scripts", []):
         match = re.match(r"(\w[\w.-]*)\s*=\s*([\w.]+):([\w.]+)", entry)
         if match:
             script = folder / "bin" / match[1]
-            script.write_text(f"#!{python}\nimport sys\nfrom {match[2]} import {match[3].split('.')[0]}\nsys.exit({match[3]}())\n")
+            script.write_text(
+                f"#!{python}\nimport sys\nfrom {match[2]} import {match[3].split('.')[0]}\nsys.exit({match[3]}())\n"
+            )
             script.chmod(0o755)
 
 
@@ -107,7 +129,9 @@ def main() -> None:
         for requirement in wanted:
             pip.install([requirement])
     # Old commits pin a pytest that today's interpreters cannot start.
-    is_usable = subprocess.run([python, "-c", "import pytest; pytest.version_tuple"], capture_output=True, check=False).returncode == 0
+    is_usable = (
+        subprocess.run([python, "-c", "import pytest; pytest.version_tuple"], capture_output=True, check=False).returncode == 0
+    )
     if not is_usable and not pip.install(["pytest>=7,<8"]):
         raise SystemExit(pip.complaint)
     (snapshot / "project/bin").mkdir(parents=True)

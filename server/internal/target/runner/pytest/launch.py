@@ -14,15 +14,13 @@ import sys
 import threading
 import unittest
 from collections import Counter
+from collections.abc import Callable, Generator, Iterator
+from contextlib import suppress
 from pathlib import Path
 from types import CodeType, FrameType
-from typing import Any, Callable, Generator, Iterator
+from typing import Any
 
-# No file of the tree may stand in for pytest or for what it imports.
-TREE_PATH = [entry for entry in sys.path if Path(entry).parts[:2] == Path.cwd().parts]
-sys.path[:] = [entry for entry in sys.path[1:] if entry not in TREE_PATH]
-
-import pytest  # noqa: E402
+import pytest
 
 MAX_TEXT = 16000
 # A time of day, a timestamp, a random fraction, an address or a UUID.
@@ -59,16 +57,20 @@ def canary(fails: bool) -> Callable[[], None]:
     def test() -> None:
         case = unittest.TestCase()
         checks: list[Callable[[], object]] = [
-            lambda: case.assertEqual(1, 2), lambda: case.assertTrue(False), lambda: case.assertFalse(True),
-            lambda: case.assertIs(1, None), lambda: case.assertIn(1, []), lambda: case.assertAlmostEqual(1, 2),
-            lambda: case.assertRaises(KeyError, int), lambda: pytest.fail(), raises_nothing,
+            lambda: case.assertEqual(1, 2),
+            lambda: case.assertTrue(False),
+            lambda: case.assertFalse(True),
+            lambda: case.assertIs(1, None),
+            lambda: case.assertIn(1, []),
+            lambda: case.assertAlmostEqual(1, 2),
+            lambda: case.assertRaises(KeyError, int),
+            lambda: pytest.fail(),
+            raises_nothing,
         ]
         for check in checks if fails else []:
-            try:
+            with suppress(AssertionError, pytest.fail.Exception):
                 check()
-            except BaseException:
-                continue
-            return
+                return
         assert not fails or pytest.approx(1) == 2
 
     return test
@@ -113,12 +115,17 @@ class Reporter:
     def __init__(self, request: dict[str, Any], emit: Callable[..., None]) -> None:
         self.request = request
         self.ids: dict[str, str] = {}
-        self.emit = lambda id="", **event: emit(id=self.ids.get(id, id), **event)
+        self.send = emit
+
+    def emit(self, id: str = "", **event: object) -> None:
+        self.send(id=self.ids.get(id, id), **event)
 
     def pytest_collection(self, session: pytest.Session) -> None:
         # Held-out tests may lie outside the project's testpaths.
         covered = [Path(arg.split("::")[0]).absolute() for arg in session.config.args]
-        session.config.args += [name for name in self.request["added"] if not any(root in (Path(name).absolute() / "_").parents for root in covered)]
+        session.config.args += [
+            name for name in self.request["added"] if not any(root in (Path(name).absolute() / "_").parents for root in covered)
+        ]
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -154,7 +161,9 @@ class Reporter:
             crash = getattr(report.longrepr, "reprcrash", None)
             output = report.longreprtext + "".join(f"\n--- {title}\n{content}" for title, content in report.sections)
             kind = "failed" if report.when == "call" else "errored"
-            self.emit(kind=kind, id=report.nodeid, output=clip(output), failure=clip(crash.message if crash else report.longreprtext))
+            self.emit(
+                kind=kind, id=report.nodeid, output=clip(output), failure=clip(crash.message if crash else report.longreprtext)
+            )
         elif not is_subtest and (report.skipped or report.passed and report.when == "call"):
             self.emit(kind=report.outcome, id=report.nodeid)
 
@@ -175,16 +184,27 @@ def main() -> int:
     request = {key: value or [] for key, value in json.load(sys.stdin).items()}
     channel, token, owner = os.fdopen(os.dup(1), "w"), request.pop("token"), os.getpid()
     os.dup2(2, 1)
+    os.environ["PYTHONPATH"] = os.environ.pop("LATER_PYTHONPATH")
+    sys.path[:1] = [os.path.abspath(entry) for entry in os.environ["PYTHONPATH"].split(":")]
 
     def emit(encode: Callable[[object], str] = json.dumps, **event: object) -> None:
         if os.getpid() == owner:  # A test may fork.
             channel.write(f"\n{token}{encode(event)}\n")
             channel.flush()
 
-    args = [f"--rootdir={os.getcwd()}", "-o", "cache_dir=/tmp/pytest-cache", "--maxfail=0", "--continue-on-collection-errors", "--color=no", "-q", "-p", "no:randomly"]
+    args = [
+        f"--rootdir={os.getcwd()}",
+        "-o",
+        "cache_dir=/tmp/pytest-cache",
+        "--maxfail=0",
+        "--continue-on-collection-errors",
+        "--color=no",
+        "-q",
+        "-p",
+        "no:randomly",
+    ]
     # One process, and no failure for covering too little with a few tests.
     args += [option for plugin, option in (("xdist", "-n0"), ("pytest_cov", "--no-cov")) if importlib.util.find_spec(plugin)]
-    sys.path[:0] = TREE_PATH
     coverage = Coverage(request["cover"])
     status = int(pytest.main(args + request["args"], plugins=[Reporter(request, emit)]))
     sys.settrace(None)

@@ -49,6 +49,8 @@ func TestEachWayThatATestEnds(t *testing.T) {
 -- pytest.ini --
 [pytest]
 addopts = -x
+-- json.py --
+raise SystemExit("the tree stood in for the standard library")
 -- test_broken.py --
 import no_such_module
 -- test_it.py --

@@ -18,6 +18,10 @@ import (
 //go:embed launch.py
 var launchScript string
 
+// launchCommand keeps the tree off the path until pytest is loaded and the request is read, so that
+// no file of a patch can stand in for a module that the launcher imports.
+const launchCommand = "LATER_PYTHONPATH=$PYTHONPATH PYTHONPATH= exec python " + runner.BuildDir + "/launch.py"
+
 // How often a run goes on in a new process after a test has ended one, or has hung.
 const (
 	maxRestarts = 20
@@ -64,7 +68,7 @@ func (s *suite) Run(ctx context.Context, selection runner.Selection) (*runner.Re
 		for restarts, hangs := 0, 0; ; restarts++ {
 			asked.Token, asked.Done = rand.Text(), report.IDs()
 			stdin, _ := json.Marshal(asked)
-			result, err := s.Exec(ctx, sandbox.Command{Args: []string{"python", runner.BuildDir + "/launch.py"}, Stdin: stdin, Timeout: selection.Timeout})
+			result, err := s.Exec(ctx, sandbox.Command{Args: []string{"sh", "-c", launchCommand}, Stdin: stdin, Timeout: selection.Timeout})
 			if err != nil {
 				return err
 			}
