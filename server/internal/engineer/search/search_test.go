@@ -126,6 +126,8 @@ func TestRestoresTheOriginal(t *testing.T) {
 				archive = fixture(t, "library", "service")
 			}
 			task := taskOf(t, broken(t, archive, c.bugs...), c.tests...)
+			// A call that the module makes nowhere is too far-fetched for visible tests alone.
+			task.Independent = name == "lost import"
 			proposal, err := New(Options{}).Propose(t.Context(), task)
 			if err != nil {
 				t.Fatal(err, task.Log.(*timeline).kept)
