@@ -1,6 +1,79 @@
 export CGO_ENABLED = 0
-BUF = tools/node_modules/.bin/buf
 
-.PHONY: gen
-gen:
-	flock /tmp/board/gen.lock sh -c '$(BUF) format -w proto && $(BUF) lint proto && $(BUF) generate'
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+LDFLAGS = -X github.com/patchlane/patchlane/server.Version=$(VERSION)
+BUF = tools/node_modules/.bin/buf
+INSTALL = GOBIN=$(CURDIR)/bin go install
+GO_PLUGINS = bin/protoc-gen-go bin/protoc-gen-go-grpc bin/protoc-gen-connect-go
+
+.PHONY: run build test lint gen contract cases bench dist bubblewrap
+
+## run: build, run the headline incident and ask for the decision
+run: bubblewrap build
+	@bin/patchlane demo --dashboard
+
+## build: write bin/patchlane
+build:
+	@scripts/progress "Building bin/patchlane" go build -ldflags '$(LDFLAGS)' -o bin/patchlane ./cmd/patchlane
+
+## test: needs Go, git and bubblewrap; a suite that needs more skips with its reason
+test: bubblewrap
+	go test -timeout 20m ./...
+
+bubblewrap:
+	@scripts/need-bubblewrap
+
+## lint: Go, TypeScript and Python
+lint: bin/golangci-lint client/dashboard/node_modules bin/python
+	go vet -tags long,live ./...
+	bin/golangci-lint run --build-tags long,live
+	npm run --prefix client/dashboard lint
+	bin/python/bin/ruff check client/examples
+	MYPYPATH=gen/python/src bin/python/bin/mypy --strict --cache-dir bin/mypy client/examples/python
+
+## gen: write gen/ from proto/ and client/dashboard/
+gen: $(GO_PLUGINS) bin/protoc-gen-openapiv2 bin/python tools/node_modules tools/protodeps client/dashboard/node_modules
+	$(BUF) format --write proto
+	$(BUF) generate
+	npm run --prefix client/dashboard build
+
+## contract: lint the contract, compare it with the released one, and check that gen/ is current
+contract: gen
+	$(BUF) lint proto
+	$(BUF) breaking proto --against proto/released.binpb
+	@test -z "$$(git status --porcelain -- gen proto)" || { git status --short -- gen proto; echo "gen/ is stale: commit what make gen wrote"; exit 1; }
+
+## cases: judge every combination of the bank's bugs again
+cases:
+	go run ./server/tools/gencases
+
+## bench: time each feature beside its baseline
+bench: bubblewrap
+	go test -p 1 -timeout 2h -run '^$$' -bench . ./...
+
+## dist: write static binaries and their checksums to dist/
+dist:
+	@mkdir -p dist
+	for platform in $(PLATFORMS); do \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o dist/patchlane-$$platform ./cmd/patchlane || exit; \
+	done
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) patchlane-* >SHA256SUMS
+PLATFORMS = linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+
+$(GO_PLUGINS) &: go.mod
+	$(INSTALL) tool
+
+bin/protoc-gen-openapiv2:
+	$(INSTALL) github.com/grpc-ecosystem/grpc-gateway/v2/protoc-gen-openapiv2@v2.35.0
+
+bin/golangci-lint:
+	$(INSTALL) github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+
+bin/python: tools/requirements.txt
+	python3 -m venv $@ && $@/bin/pip install --quiet --requirement $< && touch $@
+
+%/node_modules: %/package-lock.json
+	npm ci --ignore-scripts --no-audit --no-fund --prefix $* && touch $@
+
+tools/protodeps: go.mod
+	mkdir -p $@/buf/validate && go run ./tools/validateproto >$@/buf/validate/validate.proto && touch $@

@@ -16,7 +16,9 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/intake"
+	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/store"
 )
 
@@ -160,8 +162,7 @@ func (d *Detection) Raise(ctx context.Context, alerts Alerts, trigger func(ctx c
 				if err == nil {
 					break
 				}
-				// A full incident's refusal asks for this, in the same words over the API and in process.
-				if !strings.Contains(err.Error(), "under another dedup_key") {
+				if refusal.ReasonOf(err) != incident.ReasonFull {
 					return err
 				}
 				d.overflows[alert.Rule.ID]++

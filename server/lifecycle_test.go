@@ -15,6 +15,7 @@ import (
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server"
 	"github.com/patchlane/patchlane/server/internal/incident"
+	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/servertest"
 )
 
@@ -267,5 +268,22 @@ func TestAPublicDemoRunsEachCaseOnce(t *testing.T) {
 	list, err := servertest.Dial(t, s.URL, "").ListIncidents(t.Context(), &pb.ListIncidentsRequest{})
 	if succeed(t, err); len(list.GetIncidents()) != 12 {
 		t.Errorf("a visitor sees %d incidents", len(list.GetIncidents()))
+	}
+}
+
+func TestAFullIncidentRefusesMoreWithItsReason(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, withSpan(t, noWorkers))
+	var err error
+	for half := range 2 {
+		succeed(t, err)
+		finding := &pb.Finding{Target: "span", Title: "A storm", DedupKey: "rule"}
+		for n := range incident.MaxTransactions/2 + 1 {
+			finding.Transactions = append(finding.Transactions, &pb.Transaction{Id: fmt.Sprint(half, "-", n)})
+		}
+		_, err = s.Admin.TriggerIncident(t.Context(), findingRequest("", finding))
+	}
+	if refusal.ReasonOf(err) != incident.ReasonFull {
+		t.Errorf("got %v", err)
 	}
 }

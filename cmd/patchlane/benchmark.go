@@ -149,4 +149,3 @@ func startWithOwnCases(cmd *cobra.Command) (*session, error) {
 	}
 	return startLocalWith(cmd, config, server.LocalOptions{})
 }
-

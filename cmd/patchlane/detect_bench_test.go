@@ -88,7 +88,7 @@ func writeTransfers(b *testing.B, count int) (log, accounts string, thefts int) 
 			fmt.Fprintf(out, `%s{"id":"acct_%d","owner_id":"cust_%[2]d"}`, separator, i)
 			separator = ","
 		}
-		out.WriteString("]")
+		fmt.Fprint(out, "]")
 	})
 	log = write("transfers.jsonl", func(out *bufio.Writer) {
 		start := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)

@@ -80,7 +80,7 @@ func (o *detectOutput) transfer(rule *server.Rule, t *pb.Transaction, incidentID
 
 func (o *detectOutput) continueList() {
 	if o.started {
-		o.buffer.WriteString(",")
+		fmt.Fprint(o.buffer, ",")
 	} else {
 		o.out.Linef(`{"flagged":[`)
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/encoding/protojson"
@@ -159,7 +160,7 @@ func newEvidenceKeyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return printResult(cmd, map[string]string{"publicKey": string(key)}, func(*screen.Screen) { cmd.OutOrStdout().Write(key) })
+			return printResult(cmd, map[string]string{"publicKey": string(key)}, func(*screen.Screen) { fmt.Fprintf(cmd.OutOrStdout(), "%s", key) })
 		},
 	}
 	addConfigFlags(cmd)

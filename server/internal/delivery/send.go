@@ -169,9 +169,10 @@ func next(p *store.Parcel, failure error) (state pb.DeliveryState, wait time.Dur
 func (o *Outbox) settle(ctx context.Context, p *store.Parcel, result receipt, failure error) error {
 	state, wait := next(p, failure)
 	detail := result.detail
-	if state == pending {
+	switch state {
+	case pending:
 		detail = fmt.Sprintf("%v; the next attempt is in %s", failure, wait.Round(time.Second))
-	} else if state == failed {
+	case failed:
 		detail = failure.Error()
 		o.Logger.Warn("a delivery failed", "incident", p.IncidentID, "kind", p.Kind, "destination", p.Destination, "error", failure)
 	}

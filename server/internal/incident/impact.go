@@ -15,6 +15,9 @@ import (
 // keeps the sum within an int64.
 const MaxTransactions = 90_000
 
+// ReasonFull is the reason given for a transaction past that bound.
+const ReasonFull = "TOO_MANY_TRANSACTIONS"
+
 // AddTransactions adds those that the incident does not have yet. After an approval they are kept
 // apart, since the approver never saw them.
 func (c *Change) AddTransactions(reported []*pb.Transaction) error {
@@ -34,7 +37,7 @@ func (c *Change) AddTransactions(reported []*pb.Transaction) error {
 		return nil
 	}
 	if len(known) > MaxTransactions {
-		return refusal.Exhausted("TOO_MANY_TRANSACTIONS", "an incident holds at most %d transactions; raise the rest under another dedup_key", MaxTransactions)
+		return refusal.Exhausted(ReasonFull, "an incident holds at most %d transactions; raise the rest under another dedup_key", MaxTransactions)
 	}
 
 	var summary string

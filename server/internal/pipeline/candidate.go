@@ -21,7 +21,7 @@ func (c candidate) Propose(_ context.Context, task *engineer.Task) (*engineer.Pr
 	if len(c) == 0 {
 		return nil, &engineer.GaveUp{Reason: "the finding has no candidate patch"}
 	}
-	patched, err := applyCandidate(task.Lab.Target.Base, c)
+	patched, err := applyCandidate(task.Lab.Base, c)
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ import (
 const defaultTries = 3
 
 // tries is how often each engineer may try in one run.
-func (r *run) tries() int { return cmp.Or(r.lab.Target.Config.Attempts, defaultTries) }
+func (r *run) tries() int { return cmp.Or(r.lab.Config.Attempts, defaultTries) }
 
 // repair asks engineers for patches and has each judged, until one holds or none is left to ask.
 func (r *run) repair(ctx context.Context) (ending, error) {
@@ -72,7 +72,7 @@ func (r *run) attempt(ctx context.Context, name string) error {
 	probe.Close()
 	if err == nil {
 		attempt.Report = proposal.Report
-		attempt.Patch, err = derive(r.lab.Target.Base, proposal)
+		attempt.Patch, err = derive(r.lab.Base, proposal)
 	}
 	if gaveUp, ok := errors.AsType[*engineer.GaveUp](err); ok {
 		attempt.GaveUp = text.Clip(gaveUp.Reason, 8<<10)
@@ -107,7 +107,7 @@ func derive(base *tree.Tree, proposal *engineer.Proposal) (*pb.Patch, error) {
 func (r *run) judge(ctx context.Context, verifier *verify.Verifier) error {
 	ctx, span := r.Tracer.Start(ctx, "verify")
 	defer span.End()
-	patched, err := tree.Apply(r.lab.Target.Base, []byte(r.in.GetPatch().GetDiff()))
+	patched, err := tree.Apply(r.lab.Base, []byte(r.in.GetPatch().GetDiff()))
 	if err != nil {
 		return fmt.Errorf("apply the derived patch: %w", err)
 	}

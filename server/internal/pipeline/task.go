@@ -35,7 +35,7 @@ func (r *run) task(role string, seat *pb.Seat) *engineer.Task {
 		Leads:        slices.Concat(withheld.leads(finding.GetLeads()), r.in.GetLeads()),
 		Guidance:     r.in.GetGuidance(),
 		Reproduction: r.reproduction,
-		Independent:  r.subject.HeldOut != nil || r.lab.Target.Config.Replay != nil,
+		Independent:  r.subject.HeldOut != nil || r.lab.Config.Replay != nil,
 		Lab:          r.lab,
 		Log:          &seatLog{journal: r.journal, role: role, timed: seat.GetEngineer() != incident.External},
 	}
@@ -76,7 +76,7 @@ func (r *run) history(ctx context.Context) source.History {
 func metered[T any](ctx context.Context, task *engineer.Task, work func(context.Context, *engineer.Task) (T, error)) (T, error) {
 	log := task.Log.(*seatLog)
 	log.elapsed()
-	count := func() { log.journal.add(spend(&pb.Spend{Milliseconds: log.elapsed()})) }
+	count := func() { log.add(spend(&pb.Spend{Milliseconds: log.elapsed()})) }
 	ticker := time.NewTicker(meterInterval)
 	done := make(chan struct{})
 	go func() {

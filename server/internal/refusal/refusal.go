@@ -5,6 +5,9 @@ package refusal
 import (
 	"errors"
 	"fmt"
+
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	"google.golang.org/grpc/status"
 )
 
 // Kind is what the caller can do about a refusal.
@@ -37,6 +40,19 @@ func (e *Error) Error() string { return e.Message }
 func Is(err error, kind Kind) bool {
 	refused, ok := errors.AsType[*Error](err)
 	return ok && refused.Kind == kind
+}
+
+// ReasonOf returns a refusal's reason, whether it was made in this process or came over gRPC.
+func ReasonOf(err error) string {
+	if refused, ok := errors.AsType[*Error](err); ok {
+		return refused.Reason
+	}
+	for _, detail := range status.Convert(err).Details() {
+		if info, ok := detail.(*errdetails.ErrorInfo); ok {
+			return info.GetReason()
+		}
+	}
+	return ""
 }
 
 // Invalid refuses a request that is wrong whatever the state of the system.

@@ -74,10 +74,10 @@ func sightExchange(ctx context.Context, s *station, exchange *pb.HttpReproducer,
 	}
 	seen := judgeAnswers(exchange, answers[0], answers[1])
 	seen.output = fmt.Sprintf("%s\n\n%s\n\n%s%s", answers[0].raw, answers[1].raw, result.ServiceOutput, result.Stderr)
-	switch {
-	case result.ExitCode == exitNeverListened || result.ExitCode == exitServiceEnded:
+	switch result.ExitCode {
+	case exitNeverListened, exitServiceEnded:
 		seen.trouble = fmt.Sprintf("the service never listened on port %d", exchange.GetPort())
-	case result.ExitCode == 127:
+	case 127:
 		return sighting{}, fmt.Errorf("an HTTP reproducer needs bash in the sandbox: %s", result.Stderr)
 	}
 	result.Stdout = slices.Concat(answers[0].raw, []byte("\n\n"), answers[1].raw, []byte("\n\n"))
