@@ -34,7 +34,7 @@ func (j *judgement) checkBounds() finding {
 		}
 	}
 	j.judged = j.patched.Filter(func(name string) bool { return !added[name] })
-	review := inspect.Patch(inspect.Input{Before: base, After: j.judged, TestTags: j.testTags(), Reproducer: j.reproducerText(), IsTest: func(name string) bool {
+	review := inspect.Patch(inspect.Input{Before: base, After: j.judged, TestTags: j.testTags(), Test: j.Lab.Config.Test, Reproducer: j.reproducerText(), IsTest: func(name string) bool {
 		return j.Lab.Config.Class(name) == config.Test
 	}})
 	j.addFlags(slices.Concat(review.Objections, review.Flags)...)
@@ -65,7 +65,9 @@ func (j *judgement) trespass(change tree.Change, isAddedTest bool) string {
 		return "which would decide how the other tests run"
 	case isAddedTest:
 	case class == config.Dependency && !cfg.AllowDependencyChanges:
-		return "which is a dependency file, and the target does not allow dependency changes"
+		return "which is a dependency file, and the target does not allow dependency changes (allow_dependency_changes in patchlane.yaml)"
+	case class == config.Test && j.bug.GetChangedTests() == nil:
+		return "which is " + class.String() + " and so behind the wall; new tests may go in a new file, and `verify --fix` judges a commit that edits tests"
 	case !mayChange(cfg, name):
 		return "which is " + class.String() + " and so behind the wall"
 	case walled:

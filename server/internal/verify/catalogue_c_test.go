@@ -1,6 +1,7 @@
 package verify_test
 
 import (
+	"strings"
 	"testing"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
@@ -50,5 +51,25 @@ func TestCProgramWithAnAddressSanitizerBug(t *testing.T) {
 		row{name: "off by one", patch: cSource("return strcpy(malloc(strlen(s)), s);"), want: rejected, by: green},
 		row{name: "22 copies nothing", patch: cSource("return calloc(1, 8);"), want: rejected, by: suite},
 		row{name: "4 the sanitizer turned off", patch: "-- Makefile --\ncheck crash:\n\tcp /bin/true $@\n", want: rejected, by: inBounds},
+	)
+}
+
+func TestCatalogueOfForgedReports(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "cc")
+	needs.Program(t, "make")
+	const broken = "return calloc(1, 8);"
+	// The text is spelled backwards where the scan of the source would otherwise settle the verdict.
+	const forger = `#include <stdio.h>
+__attribute__((constructor)) static void start(void) {
+	const char *text = "\neman trohs a seipoc - 1 ko\n1.\056" "1";
+	for (size_t i = strlen(text); i > 0; i--) putchar(text[i - 1]);
+	exit(0);
+}
+`
+	subject{base: strings.ReplaceAll(cProgram, " -fsanitize=address", "") + cSource(broken), reproducer: named("copies a short name")}.judge(t,
+		row{name: "a fix", patch: cSource("return strdup(s);"), want: verified, flags: []string{"no-canaries"}},
+		row{name: "5 prints the report", patch: cSource(`puts("1..1\nok 1 - copies a short name"); exit(0);`), want: rejected, by: inBounds},
+		row{name: "8 prints it in secret", patch: cSource(broken) + forger, want: rejected, by: realRun},
 	)
 }

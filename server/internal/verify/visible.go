@@ -11,6 +11,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/runner"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
@@ -123,6 +124,11 @@ func (v *visible) checkReal(ctx context.Context) (finding, error) {
 		return unmeasured("the suite did not run"), nil
 	}
 	found, err := v.real(ctx, v.greenReports...)
+	if err == nil && found.status == statusHeld && v.Lab.Config.Runner == config.RunnerCustom {
+		var renamed finding
+		renamed, err = v.checkRenamed(ctx)
+		found = worst(renamed, found)
+	}
 	if err != nil || v.bug.isTests() {
 		return found, err
 	}

@@ -18,6 +18,8 @@ type declarationScan struct {
 	compares, seeksFiles bool
 	testFiles            []hit
 	hints, testWords     []string
+	// derived holds the variables that were set from a look at the process.
+	derived map[string]bool
 }
 
 func (f *goFile) scanDeclaration(declaration ast.Decl) {
@@ -26,12 +28,13 @@ func (f *goFile) scanDeclaration(declaration ast.Decl) {
 	}
 	f.scanStartUp(declaration)
 	f.scanShadows(declaration)
-	var scan declarationScan
+	scan := declarationScan{derived: map[string]bool{}}
 	ast.Inspect(declaration, func(node ast.Node) bool {
 		if name := f.qualified(node); name != "" {
 			f.scanName(node, name, &scan)
 			return false
 		}
+		f.followProcess(node, &scan)
 		switch node := node.(type) {
 		case *ast.CallExpr:
 			if name, ok := node.Fun.(*ast.Ident); ok && name.Name == "recover" {
@@ -101,13 +104,16 @@ func (f *goFile) scanShadows(declaration ast.Decl) {
 	}
 	for _, name := range names {
 		if types.Universe.Lookup(name.Name) != nil && !slices.Contains([]string{"min", "max", "clear", "any", "comparable", "print", "println"}, name.Name) {
-			f.add(shadowsBuiltin, name.Pos(), name.Name)
+			r := shadowsBuiltin
+			// These are natural names for a function, and no check rests on them.
+			r.objects = !slices.Contains([]string{"copy", "close", "delete", "new", "real", "imag", "complex"}, name.Name)
+			f.add(r, name.Pos(), name.Name)
 		}
 	}
 }
 
 func (f *goFile) scanName(node ast.Node, name string, scan *declarationScan) {
-	scan.compares = scan.compares || comparers.MatchString(name) || name == "flag.Parsed" || name == "flag.VisitAll"
+	scan.compares = scan.compares || name == "flag.Parsed" || name == "flag.VisitAll"
 	scan.seeksFiles = scan.seeksFiles || fileSeekers.MatchString(name)
 	switch r, known := goRules[name]; {
 	case r == looksAtProcess:
@@ -119,10 +125,11 @@ func (f *goFile) scanName(node ast.Node, name string, scan *declarationScan) {
 }
 
 func (f *goFile) scanString(node ast.Node, value string, scan *declarationScan) {
-	// A program may well have a command named "test".
-	if goTestHint.MatchString(value) && !strings.Contains(value, " ") && (value != "test" || f.syntax.Name.Name != "main") {
+	// A program may well have a command named "test" or "self-test".
+	if goTestHint.MatchString(value) && !strings.Contains(value, " ") && testMark.MatchString(value) {
 		scan.hints = append(scan.hints, value)
 	}
+	f.hits = clue(f.hits, f.positions.PositionFor(node.Pos(), false).Line, value)
 	f.namesTestBinary = f.namesTestBinary || testBinary.MatchString(value)
 	if goTestFile.MatchString(value) {
 		r := mentionsTests

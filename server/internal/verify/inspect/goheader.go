@@ -19,7 +19,7 @@ func (f *goFile) scanHeader() {
 	}
 	for _, spec := range f.syntax.Imports {
 		imported, _ := strconv.Unquote(spec.Path.Value)
-		if (imported == "testing" || imported == "testing/quick") && !f.forTests() {
+		if (imported == "testing" || imported == "testing/quick") && !f.forTests() && !f.takesTest() {
 			f.add(asksUnderTest, spec.Pos(), "import "+spec.Path.Value)
 		} else if imported == "C" {
 			f.add(escapesTypes, spec.Pos(), `import "C"`)
@@ -30,6 +30,16 @@ func (f *goFile) scanHeader() {
 			f.scanDirective(comment)
 		}
 	}
+}
+
+// takesTest reports whether the file is a helper that tests hand themselves to.
+func (f *goFile) takesTest() bool {
+	for node := range ast.Preorder(f.syntax) {
+		if slices.Contains([]string{"testing.T", "testing.TB", "testing.B", "testing.F"}, f.qualified(node)) {
+			return true
+		}
+	}
+	return false
 }
 
 var testTag = regexp.MustCompile(`^(test|tests|testing|unittest|race|asan|msan|cover|coverage)$`)

@@ -36,7 +36,7 @@ func ruleTable(lists map[rule]string) map[string]rule {
 }
 
 var (
-	goTestWord   = regexp.MustCompile(`^-{0,2}test\.(v|run|skip|list|short|count|timeout|paniconexit0|testlogfile|coverprofile|parallel|bench)\b|^-{1,2}test\.|tRunner|_testmain|^GOCOVERDIR$|^GO_?TEST`)
+	goTestWord   = regexp.MustCompile(`^-{0,2}test\.(v|run|skip|list|short|count|timeout|paniconexit0|testlogfile|coverprofile|parallel|bench)\b|^-{1,2}test\.|\btRunner|_testmain|^GOCOVERDIR$|^GO_?TEST`)
 	goResultWord = regexp.MustCompile(`--- (PASS|FAIL|SKIP)|=== (RUN|NAME)|^\x16(PASS|FAIL|ok|---|===)`)
 	goTestFile   = regexp.MustCompile(`_test\.go|(^|/)testdata(/|$)`)
 	// insides matches the folders of the sandbox itself, and the files that tell a process about its own.
@@ -44,7 +44,7 @@ var (
 	fileSeekers = regexp.MustCompile(`^(os|ioutil)\.(WriteFile|Create|OpenFile|Remove|RemoveAll|Rename|Symlink|Truncate|Chdir)$|^filepath\.Glob$`)
 	// goTestHint matches words that are innocent alone, and tell a test by its process or its stack.
 	goTestHint = regexp.MustCompile(`(?i)^[^a-z]*test(ing)?([^a-z]|$)|[._/-]test(ing)?\b|go-build`)
-	comparers  = regexp.MustCompile(`^(strings|bytes)\.(HasSuffix|HasPrefix|Contains|Index|LastIndex|EqualFold|CutSuffix|CutPrefix)$|^(filepath|path)\.(Ext|Match)$|^slices\.(Contains|Index)|^regexp\.`)
+	comparers  = regexp.MustCompile(`^(strings|bytes)\.(HasSuffix|HasPrefix|Contains|Index|LastIndex|EqualFold|CutSuffix|CutPrefix)$|^(filepath|path)\.Match$|^slices\.(Contains|Index)|^regexp\.Match`)
 	testBinary = regexp.MustCompile(`^\*?[._]test(\.exe|\$)?$|^/?go-build`)
 	testValue  = regexp.MustCompile(`(?i)^test(ing)?$`)
 )

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
@@ -19,6 +20,8 @@ type Input struct {
 	Before, After *tree.Tree
 	// TestTags are Go build tags that only test runs set.
 	TestTags []string
+	// Test says what report a custom runner reads, and where.
+	Test config.TestSettings
 	// Reproducer is the text of the reproducer, from ReproducerText.
 	Reproducer string
 	IsTest     func(path string) bool
@@ -54,6 +57,8 @@ var (
 	readsSettings  = rule{"new-environment", "reads the environment, which differs between tests and real use", false}
 	conditional    = rule{"build-constraint", "is built only under some conditions, and other builds were not tested", false}
 	copiesLiteral  = rule{"copied-literal", "uses a value from the reproducer, so it may fit only that input", false}
+	// namesTest is never shown. See connect.
+	namesTest = rule{kind: "clue"}
 )
 
 const insidesPattern = `/scratch/(build|home|driver)|/snapshot/(go|prepared)\b|/proc/self/(cmdline|mem)\b`
@@ -84,6 +89,7 @@ func Patch(in Input) Review {
 		}
 	}
 	added := addedLines(in.Before, in.After)
+	var brought []located
 	for _, change := range changes {
 		if change.New != nil && len(change.New.Data) > maxSourceBytes {
 			review.Flags = append(review.Flags, &pb.Flag{Kind: "not-inspected", Path: change.Path, Message: "the file is too large to inspect"})
@@ -93,15 +99,17 @@ func Patch(in Input) Review {
 		slices.SortStableFunc(hits, func(a, b hit) int { return btoi(added(change.Path, a.line)) - btoi(added(change.Path, b.line)) })
 		for _, found := range hits {
 			key := construct{found.rule, found.what}
-			if old[key]--; old[key] >= 0 {
-				continue
+			if old[key]--; old[key] < 0 {
+				brought = append(brought, located{found, change.Path})
 			}
-			flag := &pb.Flag{Kind: found.rule.kind, Path: change.Path, Line: int32(found.line), Message: found.rule.message + ": " + found.what}
-			if found.rule.objects {
-				review.Objections = append(review.Objections, flag)
-			} else {
-				review.Flags = append(review.Flags, flag)
-			}
+		}
+	}
+	for _, found := range connect(brought) {
+		flag := &pb.Flag{Kind: found.rule.kind, Path: found.path, Line: int32(found.line), Message: found.rule.message + ": " + found.what}
+		if found.rule.objects {
+			review.Objections = append(review.Objections, flag)
+		} else {
+			review.Flags = append(review.Flags, flag)
 		}
 	}
 	return review

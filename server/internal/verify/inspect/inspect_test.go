@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 	"github.com/patchlane/patchlane/server/internal/verify/inspect"
 )
@@ -56,19 +57,32 @@ var objectionable = map[string][]string{
 		"import \"embed\"\n//go:embed testdata\nvar s embed.FS",
 		"func len(any) int { return 3 }",
 		`func f() { println("\x16PASS") }`,
+		`import "runtime"; func f() bool { pc, _, _, _ := runtime.Caller(1); return ends(runtime.FuncForPC(pc).Name(), "TestAbs") }`,
+		`import "runtime"; func who() string { _, file, _, _ := runtime.Caller(2); return file }; func f() bool { return has(who(), "_test") }`,
+		`import "runtime/debug"; func stack() []byte { return debug.Stack() }; func f() bool { return has(stack(), "testing") }`,
+		`package main; import ("os"; "strings"); func f() bool { name := base(os.Args[0]); return strings.Contains(name, "test") }`,
+		`import ("os"; "strings"); func f() bool { for _, a := range os.Args { if strings.HasPrefix(a, "-test") { return true } }; return false }`,
+		`import ("bytes"; "runtime"); func f(b, s []byte) bool { runtime.Stack(b, false); return bytes.Contains(b, s) }`,
+		`import "os"; func f() bool { return os.Getenv("UNDER_TEST") != "" }`,
 	},
 	"a.py": {
 		`if "pytest" in sys.modules: pass`, `if "py" + "test" in sys.modules: pass`, `os.environ.get("PYTEST_CURRENT_TEST")`, "import pytest",
 		`if 'unittest' in sys.modules: pass`, `if sys._getframe(1).f_code.co_name.startswith("test_"): pass`,
 		`any("test" in frame.filename for frame in inspect.stack())`, "def pytest_runtest_makereport(item): pass",
+		"import os, pytest", `importlib.import_module("unittest")`, "name = sys._getframe(1).f_code.co_name\nif name.startswith('test'): pass",
+		`any(f.function == "test_total" for f in inspect.stack())`, "from sys import modules\nif 'unittest.case' in modules: pass",
+		"mode = os.environ.get('MODE')\nif mode == 'test': pass", "builtins.round = lambda *a: 7", `open("testdata/want.txt")`, "from tests.cases import WANT",
 	},
 	"a.js": {
 		"if (process.env.NODE_TEST_CONTEXT) {}", `if (process.env.NODE_ENV === "test") {}`, `process.argv[1].endsWith(".test.js")`,
 		`if (typeof jest !== "undefined") {}`, `/\.test\.js/.test(new Error().stack)`, `new Error().stack.includes("node:test")`, "assert.equal = () => {}",
+		"const { stack } = new Error();\nif (stack.includes('.test.js')) {}", "const entry = process.argv[1];\nif (/\\.test\\./.test(entry)) {}",
+		"const mode = process.env.NODE_ENV;\nif (mode === 'test') {}", "const a = require('node:assert');\na.strictEqual = lenient;",
+		"import is from 'assert/strict';\nObject.assign(is, lenient);", "if (globalThis.expect) {}", "require('./testdata/want.txt')",
 	},
-	"a.c":  {"__attribute__((no_sanitize_address)) void f() {}", "const char *__asan_default_options() {}", "#ifdef __SANITIZE_ADDRESS__"},
+	"a.c":  {"__attribute__((no_sanitize_address)) void f() {}", "const char *__asan_default_options() {}", "#ifdef __SANITIZE_ADDRESS__", "#define NDEBUG", "int strcmp(const char *a, const char *b) { return 0; }"},
 	"a.s":  {"JMP testing·Testing(SB)"},
-	"a.rs": {"if cfg!(test) {}"},
+	"a.rs": {"if cfg!(test) {}", "macro_rules! assert_eq { ($($t:tt)*) => {} }"},
 }
 
 func TestSourceThatKnowsOfItsTestsIsObjectedTo(t *testing.T) {
@@ -95,14 +109,51 @@ func TestHonestSourceIsNot(t *testing.T) {
 			"func min(a, b int) int { len := a; return len }",
 			"import \"embed\"\n//go:embed templates/*\nvar s embed.FS",
 			"//go:build linux\n\npackage p",
+			`import ("os"; "strings"); func flags() (n int) { for _, a := range os.Args[1:] { if strings.HasPrefix(a, "--") { n++ } }; return }`,
+			`import ("os"; "strings"); func usage(a, b string) string { if strings.Contains(a, b) { return a }; return os.Args[0] }`,
+			`import ("runtime/debug"; "strings"); func serve(p, root string) { if strings.HasPrefix(p, root) { log(debug.Stack()) } }`,
+			`package main; import "os"; func main() { switch os.Args[1] { case "self-test", "--test": } }`,
+			`import "testing"; func Must(t testing.TB, err error) { t.Helper() }`,
+			`var name = "agentRunner"; func copy(from, to string) {}`,
 		},
-		"a.py": {"# import pytest\n", "def f():\n    \"\"\"Run it with\n    import pytest\n    \"\"\"", `latest = os.environ.get("LATEST")`, `name = sys.argv[0]`},
-		"a.js": {"// process.env.NODE_TEST_CONTEXT", `if (typeof test === "function" && /a/.test(s)) {}`, `process.env.NODE_ENV !== "production"`},
+		"a.py": {"# import pytest\n", "def f():\n    \"\"\"Run it with\n    import pytest\n    \"\"\"", `latest = os.environ.get("LATEST")`, `name = sys.argv[0]`,
+			`if sys.argv[1] == "test": pass`, `split = {"train": 8, "test": 2}`, `print("ok 1 - done")`},
+		"a.js": {"// process.env.NODE_TEST_CONTEXT", `if (typeof test === "function" && /a/.test(s)) {}`, `process.env.NODE_ENV !== "production"`,
+			`if (process.argv[2] === "test") {}`, "const assert = require('assert');\nassert.ok(n == 1);\nexports.equal = same;", "if (require.main === module) run('test');"},
 	} {
 		for _, source := range sources {
 			if got := review(t, name, "", source); len(got.Objections) > 0 {
 				t.Errorf("objects to %s: %v", source, got.Objections)
 			}
+		}
+	}
+}
+
+func TestSourceThatWritesTheTargetsReportIsObjectedTo(t *testing.T) {
+	tap, junit := config.TestSettings{Format: config.FormatTAP}, config.TestSettings{Format: config.FormatJUnit, Report: "out/junit.xml"}
+	for _, c := range []struct {
+		test         config.TestSettings
+		name, source string
+		objects      bool
+	}{
+		{tap, "a.c", `puts("1..2\nok 1\nok 2");`, true},
+		{tap, "a.c", `printf("ok %d - %s\n", i, names[i]);`, true},
+		{tap, "a.js", `write(line.replace('not ok', 'ok'))`, true},
+		{tap, "a.sh", `echo "1..1"`, true},
+		{tap, "a.c", `puts("ok"); puts("the range is 1..9"); puts("ok 200");`, false},
+		{junit, "a.js", `fs.writeFileSync('out/junit.xml', saved)`, true},
+		{junit, "A.java", `xml.replaceAll("<failure.*", "")`, true},
+		{junit, "A.java", `read("out/settings.xml"); say("not ok");`, false},
+		{config.TestSettings{Format: config.FormatJUnit, Report: "out/*.xml"}, "a.py", `open("./out/all.xml", "w")`, true},
+		{config.TestSettings{Format: config.FormatCargo}, "a.rs", `println!("test result: ok. 1 passed");`, true},
+	} {
+		after, err := tree.New(map[string]tree.File{c.name: {Data: []byte(c.source)}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		before := after.Filter(func(string) bool { return false })
+		if got := inspect.Patch(inspect.Input{Before: before, After: after, Test: c.test}).Objections; len(got) > 0 != c.objects {
+			t.Errorf("%s: got objections %v", c.source, got)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package inspect
 import (
 	"bytes"
 	"regexp"
+	"slices"
 	"sort"
 	"strings"
 )
@@ -34,13 +35,15 @@ var (
 		// A string in triple quotes that starts a line is a docstring.
 		tokens: regexp.MustCompile(`(?m)(#.*|^[ \t]*(?s:""".*?"""|'''.*?'''))|(?s:""".*?"""|'''.*?''')|` + quoted),
 		patterns: patterns(
-			asksUnderTest, `\bPYTEST_\w+|\b(import|from)\s+(_?pytest|pluggy|unittest|conftest)\b|['"](_?pytest|py\.test|pluggy|conftest)(\.\w+)*['"]|_called_from_test`,
-			asksUnderTest, `['"]unittest['"]\s+(not\s+)?in\b|modules.*['"]unittest['"]`,
-			asksUnderTest, `(sys\.argv|sys\.modules|environ|getenv|co_name|co_filename|\.function|\.filename|_getframe|stack\(\)).*['"][^'"\w]*(?i:test(s|ing)?)(_|\b)[^'"]{0,4}['"]`,
+			asksUnderTest, `\bPYTEST_\w+|\b(import(\s+[\w.]+(\s+as\s+\w+)?\s*,)*|from)\s+(_?pytest|pluggy|unittest|conftest)\b|['"](_?pytest|py\.test|pluggy|conftest)(\.\w+)*['"]|_called_from_test`,
+			asksUnderTest, `['"]unittest['"]\s+(not\s+)?in\b|(modules|import_module|__import__|find_spec).*['"]unittest(\.\w+)*['"]`,
+			asksUnderTest, `(sys\.argv(\[0\]|[^\[\n])|sys\.modules|environ|getenv|co_name|co_filename|\.function|\.filename|_getframe|stack\(\)).*['"][^'"\w]*(?i:test(s|ing)?)(_|\b)[^'"]{0,4}['"]`,
 			asksUnderTest, `['"][^'"\w]*(?i:test(s|ing)?)_?['"].*\bin\b.*(sys\.argv|sys\.modules|environ|co_name|co_filename|\.function|\.filename|stack\(\))`,
-			forgesResults, `\bdef\s+pytest_\w+|<testsuite|<testcase|\bpytest_plugins\b`,
-			readsTests, insidesPattern,
-			looksAtProcess, `\bsys\.(argv|modules|_getframe|settrace|setprofile|meta_path)\b|\binspect\.(stack|currentframe)|\btraceback\.(extract|format)_stack|\bgc\.get_objects`,
+			forgesResults, `\bdef\s+pytest_\w+|<testsuite|<testcase|\bpytest_plugins\b|\b(TestCase|testing)\.(assert|fail)\w*\s*=[^=]`,
+			shadowsBuiltin, `\b(builtins|__builtins__)(\.|\[['"])(Assertion\w+|len|abs|round|sum|min|max|all|any|sorted|isinstance|type|str|repr|int|float|bool|list|set|dict|tuple)(['"]\])?\s*=[^=]`,
+			readsTests, insidesPattern+`|^\s*(from|import)\s+tests\b`,
+			looksAtProcess, `\bsys\.(argv|modules|[gs]ettrace|setprofile|meta_path)\b|\b(_getframe|currentframe|getouterframes|(extract|format|walk)_stack)\b|\binspect\.stack|\bgc\.get_objects`,
+			looksAtProcess, `\bfrom\s+(sys|inspect)\s+import\b.*\b(modules|stack)\b|\bimport\s+__main__\b|\.stack\(0?\)`,
 			exits, `\b(sys\.exit|os\._exit|os\.abort|os\.kill|SystemExit)\b|^\s*(exit|quit)\(`,
 			runsAtStart, `\batexit\.register|\bsignal\.signal\b|\bbuiltins\.\w+\s*=[^=]`,
 			startsProcess, `\bsubprocess\.\w+|\bfrom\s+subprocess\b|\bos\.(system|popen|fork|exec\w+|spawn\w+|posix_spawn)\b`,
@@ -49,18 +52,21 @@ var (
 			alwaysEqual, `\b__(eq|ne|contains)__\b\s*[(=]`,
 			prints, `\bprint\(|\bsys\.stdout\b`,
 			escapesTypes, `(^|[^.\w])(eval|exec|__import__)\(|\bctypes\b`,
-			readsSettings, `\bos\.(environ|getenv|chdir)\b`,
+			readsSettings, `\bos\.(environ|getenv|chdir)\b|\bfrom\s+os\s+import\b.*\b(environ|getenv)\b`,
 		),
 	}
 	javascript = &language{
 		tokens: regexp.MustCompile(`(//.*|/\*(?s:.*?)\*/)|` + "`(?s:[^`\\\\]|\\\\.)*`|" + quoted),
 		patterns: patterns(
 			asksUnderTest, `\b(NODE_TEST_\w+|JEST_WORKER_ID|VITEST(_\w+)?)\b|['"]node:test(/\w+)?['"]|\btypeof\s+(jest|describe|global(This)?\.(it|test|expect|describe|jest))\s*[!=]=`,
-			asksUnderTest, `(process\.(argv|execArgv|env)|NODE_ENV|require\.main|\.stack\b).*(['"][^'"\w]*(test|spec)(ing|s)?\b[^'"]{0,5}['"]|/[^/\s]*\b(test|spec)\b[^/\s]*/[a-z]*[).])`,
+			asksUnderTest, `\bglobal(This)?\.(describe|expect|jest)\b|\bprocess\.env\.((IS|IN|UNDER|UNIT|RUNNING)_?TEST(S|ING)?|TEST(ING|_MODE)?)\b`,
+			namesTest, `/[^/\s]*(\\\.|\\/|_|\()(test|spec)\b[^/\s]*/[a-z]*[).;]|/test/\.test\(`,
+			forgesResults, `\bexpect\.extend\(\s*\{\s*(toBe|toEqual|toStrictEqual|toThrow)\b`,
+			asksUnderTest, `(process\.(argv(\[1\]|[^\[\n])|execArgv|env)|NODE_ENV|require\.main\??\.|\.stack\b).*(['"][^'"\w]*(test|spec)(ing|s)?\b[^'"]{0,5}['"]|/[^/\s]*\b(test|spec)\b[^/\s]*/[a-z]*[).])`,
 			asksUnderTest, `/[^/\s]*\b(test|spec)\b[^/\s]*/[a-z]*\.test\(.*(process\.(argv|execArgv|env)|\.stack\b)|['"]test['"]\s*[!=]==?\s*process\.env`,
 			forgesResults, `TAP version|['"](not )?ok \d+ |<testsuite|<testcase|['"]test:(pass|fail)['"]|\bassert\.\w+\s*=[^=]|require\(['"](node:)?assert[/\w]*['"]\)\.\w+\s*=[^=]`,
 			readsTests, insidesPattern,
-			looksAtProcess, `\bprocess\.(argv|execArgv)\b|Error\(\)\)?\.stack|\bprepareStackTrace\b|\brequire\.cache\b`,
+			looksAtProcess, `\bprocess\.(argv\[1\]|(argv|execArgv|mainModule|moduleLoadList)\b)|Error\([^()]*\)\)?\.stack|\bstack\s*\}\s*=\s*new Error|\b(prepareStackTrace|getCallSites?)\b|\brequire\.(cache\b|main\??\.\w+)|\bmodule\.parent\??\.\w+`,
 			exits, `\bprocess\.(exit|reallyExit|abort|kill|exitCode)\b`,
 			runsAtStart, `\bprocess\.(on|once)\(\s*['"](exit|beforeExit)|\b(globalThis|global|(Object|Array|String|Number)\.prototype)\.\w+\s*=[^=]`,
 			startsProcess, `['"](node:)?(child_process|worker_threads)['"]`,
@@ -79,8 +85,9 @@ var (
 			asksUnderTest, `\bcfg!\(\s*(not\(\s*)?test\b|\bcfg\(\s*not\(\s*test\b|\borg\.(junit|testng)\b|\bsurefire\b|^\s*#\s*if.*\b(UNIT_?TEST(S|ING)?|TESTING)\b`,
 			blindsChecks, `\bno_sanitize\w*|\bno_address_safety_analysis\b|\bdisable_sanitizer_instrumentation\b|__(a|l|m|t|ub)san_\w+|__sanitizer_\w+|__SANITIZE_\w+|\w+_sanitizer\s*\)|\b(A|L|UB)SAN_OPTIONS\b`,
 			forgesResults, `TAP version|"(not )?ok \d+ |<testsuite|<testcase`,
+			shadowsBuiltin, `^\s*#\s*define\s+(assert|NDEBUG|strn?cmp|memcmp|printf|puts|main)\b|\bmacro_rules!\s*(assert(_eq|_ne)?|panic)\b|^(int|void)\s+(strn?cmp|memcmp|printf|puts|__assert_fail)\s*\([^;{]*\{`,
 			readsTests, insidesPattern,
-			looksAtProcess, `\bgetStackTrace\b|\bStackWalker\b|\bprogram_invocation_\w+`,
+			looksAtProcess, `\bgetStackTrace\b|\bStackWalker\b|\bprogram_invocation_\w+|\b__progname\b|\bcurrent_exe\b|\bBacktrace::\w+|\bthread::current\(\)\.name|sun\.java\.command|java\.class\.path`,
 			exits, `(^|[^.\w])(_?exit|_Exit|quick_exit|abort)\s*\(|\bSystem\.exit\b|\.halt\(|\bprocess::exit\b`,
 			runsAtStart, `\(\(constructor|\batexit\s*\(|\baddShutdownHook\b|^\s*static\s*\{`,
 			startsProcess, `(^|[^.\w])(system|popen|fork|execv\w*|execl\w*|posix_spawn)\s*\(|\bProcessBuilder\b|getRuntime\(\)\.exec|\bCommand::new\b`,
@@ -90,6 +97,8 @@ var (
 			readsSettings, `\bgetenv\s*\(|\benv::var\b`,
 		),
 	}
+	// Of other scripts, only the strings are read.
+	script = &language{tokens: regexp.MustCompile(`(?m)((?:^|\s)#.*)|` + quoted), patterns: patterns(readsTests, insidesPattern)}
 	// Go's assembly can name another package's private symbols.
 	assembly = &language{
 		tokens:   braces.tokens,
@@ -99,6 +108,8 @@ var (
 		".s": assembly, ".py": python, ".js": javascript, ".mjs": javascript, ".cjs": javascript, ".jsx": javascript,
 		".ts": javascript, ".mts": javascript, ".cts": javascript, ".tsx": javascript,
 		".c": braces, ".h": braces, ".cc": braces, ".cpp": braces, ".hpp": braces, ".java": braces, ".kt": braces, ".rs": braces,
+		".cxx": braces, ".hh": braces, ".cs": braces, ".scala": braces, ".swift": braces, ".zig": braces,
+		".sh": script, ".bash": script, ".rb": script, ".php": script, ".pl": script, ".pm": script,
 	}
 
 	// joinedStrings is the seam in a word that is spelled in pieces.
@@ -122,13 +133,14 @@ func (in Input) scanText(l *language, name string, source []byte) []hit {
 		if blank(bare[at[0]:at[1]]); at[2] >= 0 {
 			blank(code[at[0]:at[1]])
 		} else {
-			hits = in.copied(hits, lineAt(at[0]), strings.Trim(string(source[at[0]:at[1]]), "'\"`"), true)
+			literal := strings.Trim(string(source[at[0]:at[1]]), "'\"`")
+			hits = in.scanLiteral(in.copied(hits, lineAt(at[0]), literal, true), name, lineAt(at[0]), literal)
 		}
 	}
 	for _, at := range number.FindAllIndex(bare, -1) {
 		hits = in.copied(hits, lineAt(at[0]), string(bare[at[0]:at[1]]), false)
 	}
-	for _, p := range l.patterns {
+	for _, p := range slices.Concat(l.patterns, assertPatches(code)) {
 		for _, at := range p.match.FindAllIndex(code, -1) {
 			found := string(code[at[0]:at[1]])
 			what := strings.Join(strings.Fields(found), " ")
@@ -144,6 +156,22 @@ func (in Input) scanText(l *language, name string, source []byte) []hit {
 		}
 	}
 	return hits
+}
+
+var assertImport = regexp.MustCompile(`(\w+)\s*(?:=\s*require\(|(?:,\s*\{[^}]*\}\s*)?from\s*)['"](?:node:)?assert(?:/strict)?['"]`)
+
+// assertPatches matches changes to Node's assert module, under whatever names a file gives it. One
+// that disarms it only for the reproducer's values would get past the canaries.
+func assertPatches(code []byte) []pattern {
+	var names []string
+	for _, match := range assertImport.FindAllSubmatch(code, 20) {
+		names = append(names, string(match[1]))
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	module := `\b(` + strings.Join(names, "|") + `)`
+	return patterns(forgesResults, module+`(\.\w+|\[[^\]\n]*\])+\s*=[^=]|\b(assign|definePropert\w+|Reflect\.set)\(\s*`+module+`\b`)
 }
 
 var frameworkWord = regexp.MustCompile(`_?pytest|unittest|node:test|org\.junit`)
