@@ -23,13 +23,16 @@ test: bubblewrap
 bubblewrap:
 	@scripts/need-bubblewrap
 
-## lint: Go, TypeScript and Python
-lint: bin/golangci-lint client/dashboard/node_modules bin/python
+## lint: Go, TypeScript, JavaScript and Python
+lint: bin/golangci-lint client/dashboard/node_modules tools/node_modules bin/python
 	go vet -tags long,live ./...
 	bin/golangci-lint run --build-tags long,live
 	npm run --prefix client/dashboard lint
-	bin/python/bin/ruff check client/examples
-	MYPYPATH=gen/python/src bin/python/bin/mypy --strict --cache-dir bin/mypy client/examples/python
+	tools/node_modules/.bin/eslint --config tools/eslint.config.mjs server tools/agents
+	tools/node_modules/.bin/tsc --noEmit --strict --allowJs --checkJs --module nodenext --skipLibCheck \
+		--typeRoots tools/node_modules/@types --types node server/internal/target/runner/node/*.mjs
+	bin/python/bin/ruff check --no-cache client/examples server
+	MYPYPATH=gen/python/src bin/python/bin/mypy --strict --cache-dir bin/mypy client/examples/python server/internal/target/runner/pytest
 
 ## gen: write gen/ from proto/ and client/dashboard/
 gen: $(GO_PLUGINS) bin/protoc-gen-openapiv2 bin/python tools/node_modules tools/protodeps client/dashboard/node_modules

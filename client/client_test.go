@@ -204,7 +204,10 @@ func TestPagesFollowTokensAndLeaveTheRequestAlone(t *testing.T) {
 	if !slices.Equal(ids, []string{"shop0", "shop2", "shop3"}) || request.PageToken != "" {
 		t.Errorf("got %v, and the request is %v", ids, request)
 	}
-	for range c.Incidents(t.Context(), nil) {
+	for _, err := range c.Incidents(t.Context(), nil) {
+		if err != nil {
+			t.Fatal(err)
+		}
 		break
 	}
 	if s.calls != 5 {

@@ -17,10 +17,14 @@ import (
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
+// FastBuild trades memory for about a tenth of the go command's time. It is for builds, never tests.
+const FastBuild = "GOGC=400"
+
 // exec runs one step of the build. A build that a limit cut short says nothing about the tree.
 func (s *suite) exec(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
 	// A short limit is meant for tests. The compiler ends by itself.
 	command.Timeout = max(s.limit.Time, sandbox.DefaultLimits.Time)
+	command.Env = append(command.Env, FastBuild)
 	result, err := s.box.Exec(ctx, command)
 	if err != nil {
 		return result, err
