@@ -252,9 +252,51 @@ func TestRepeatsAndDuplicatesRaiseOneIncident(t *testing.T) {
 	wantRefusal(t, err, codes.AlreadyExists, "another body")
 
 	joined, err := s.Client("reporter", "scanner").TriggerIncident(t.Context(), findingRequest("request-1", alert(11)))
-	if succeed(t, err); joined.GetIncident().GetId() != list.GetIncidents()[0].GetId() || joined.GetIncident().GetFinding() != nil {
-		t.Errorf("another reporter got %v", joined)
+	if succeed(t, err); joined.GetIncident().GetImpact().GetAmountCents() != 100 {
+		t.Errorf("another reporter's key reached the first one's incident: %v", joined)
 	}
+}
+
+func TestABugWithNoFixYetStaysOneIncident(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, withSpan(t))
+	report := func(reproducer *pb.Reproducer) *pb.Incident {
+		return s.Wait(s.Trigger(&pb.Finding{Target: "span", Title: "An alert", DedupKey: "rule", Reproducer: reproducer}))
+	}
+	first := report(nil)
+	wantState(t, first, incident.AwaitingReproducer)
+	for range 2 {
+		if in := report(failingTests("TestMissing")); in.GetId() != first.GetId() || in.GetState() != incident.Inconclusive || in.GetRun() != 2 {
+			t.Fatalf("run %d of incident %s is %s", in.GetRun(), in.GetId(), in.GetState())
+		}
+	}
+}
+
+func TestAReporterLearnsNoMoreThanAnEngineer(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, withSpan(t, func(cfg *server.Config) {
+		cfg.Targets["span"] = server.TargetConfig{Path: cfg.Targets["span"].Path, Engineers: []string{"search"}, HeldOut: servertest.Folder(t, `
+-- held_test.go --
+package span
+
+import "testing"
+
+func TestSecretCase(t *testing.T) { t.Fatal() }
+`)}
+	}))
+	scanner := s.Client("reporter", "scanner")
+	request := findingRequest("", spanFinding(spanFix))
+	raised, err := scanner.TriggerIncident(t.Context(), request)
+	succeed(t, err)
+	id := raised.GetIncident().GetId()
+	whole := s.Wait(id)
+	shown, err := scanner.Incident(t.Context(), id)
+	if succeed(t, err); !strings.Contains(whole.String(), "TestSecretCase") || strings.Contains(shown.String(), "TestSecretCase") {
+		t.Errorf("an admin sees %v, and the reporter %v", whole.GetVerification().GetHeldOut(), shown.GetVerification().GetHeldOut())
+	}
+	request.Engineers = []string{"external"}
+	_, err = scanner.TriggerIncident(t.Context(), request)
+	wantRefusal(t, err, codes.PermissionDenied, "cannot choose")
 }
 
 func TestAPublicDemoRunsEachCaseOnce(t *testing.T) {

@@ -99,8 +99,7 @@ func (n *node) monitor(ctx context.Context, name string, detection *Detection) {
 
 func (n *node) triggerAlert(ctx context.Context, requestID string, finding *pb.Finding) error {
 	_, err := n.pipeline.Trigger(ctx, pipeline.Request{
-		Caller: monitorCaller, ID: requestID, Fingerprint: requestID,
-		Subject: func(ctx context.Context) (*pipeline.Subject, error) { return n.pipeline.TargetSubject(ctx, finding) },
+		Caller: monitorCaller, ID: requestID, Fingerprint: requestID, Finding: finding,
 	})
 	return err
 }

@@ -29,7 +29,8 @@ func newDecideCommand(verb, summary string) *cobra.Command {
 		Long: summary + `.
 
 It shows the evidence, the patch and the reversal list, and sends the digests of what it showed, so
-the decision is refused if either has changed. To decide on what you read earlier, pass the digests.`,
+the decision is refused if the patch has changed. Transactions that came since are kept as not yet
+reviewed. To decide on what you read earlier, pass the digests: then neither may have changed.`,
 	}, func(cmd *cobra.Command, s *session, id string) error {
 		incident, err := s.Incident(cmd.Context(), id)
 		if err != nil {
@@ -42,6 +43,7 @@ the decision is refused if either has changed. To decide on what you read earlie
 		decision.Comment = comment
 		decision.PatchSha256 = cmp.Or(strings.ToLower(patchDigest), decision.PatchSha256)
 		decision.ReversalsSha256 = cmp.Or(strings.ToLower(reversalsDigest), decision.ReversalsSha256)
+		decision.DeferLaterTransactions = reversalsDigest == "" // A pinned list must be the whole one.
 		pinned := patchDigest != "" && (reversalsDigest != "" || incident.Impact.GetTransactions() == 0)
 		if !pinned && !wantsJSON(cmd) {
 			stdout(cmd).Intro(incident)
@@ -84,6 +86,8 @@ func decisionOn(incident *pb.Incident) *pb.ApproveRequest {
 		IncidentId:      incident.Id,
 		PatchSha256:     incident.Patch.GetSha256(),
 		ReversalsSha256: incident.Impact.GetReversalsSha256(),
+
+		DeferLaterTransactions: true,
 	}
 }
 

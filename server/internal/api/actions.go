@@ -15,17 +15,17 @@ type decisionRequest interface {
 
 // Approve accepts a verified patch.
 func (s *Service) Approve(ctx context.Context, req *pb.ApproveRequest) (*pb.ApproveResponse, error) {
-	in, err := s.decide(ctx, req, true)
+	in, err := s.decide(ctx, req, true, req.GetDeferLaterTransactions())
 	return &pb.ApproveResponse{Incident: in}, err
 }
 
 // Reject declines a verified patch.
 func (s *Service) Reject(ctx context.Context, req *pb.RejectRequest) (*pb.RejectResponse, error) {
-	in, err := s.decide(ctx, req, false)
+	in, err := s.decide(ctx, req, false, false)
 	return &pb.RejectResponse{Incident: in}, err
 }
 
-func (s *Service) decide(ctx context.Context, req decisionRequest, approved bool) (*pb.Incident, error) {
+func (s *Service) decide(ctx context.Context, req decisionRequest, approved, deferLater bool) (*pb.Incident, error) {
 	id, err := s.visible(ctx, req)
 	if err != nil {
 		return nil, err
@@ -33,7 +33,7 @@ func (s *Service) decide(ctx context.Context, req decisionRequest, approved bool
 	return s.Pipeline.Decide(ctx, id, &pb.Decision{
 		Approved: approved, Caller: callerOf(ctx).GetName(), Comment: req.GetComment(),
 		PatchSha256: req.GetPatchSha256(), ReversalsSha256: req.GetReversalsSha256(),
-	})
+	}, deferLater)
 }
 
 // CancelIncident stops an incident.

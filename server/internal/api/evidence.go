@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/evidence"
@@ -35,6 +37,7 @@ func (s *Service) evidencePart(ctx context.Context, id string, req *pb.GetEviden
 	if err != nil {
 		return "", nil, err
 	}
+	shownTo(ctx, contents.Incident, slices.Collect(maps.Values(contents.Verifications))...)
 	contents.IncludeHeldOut, contents.Version, contents.Secrets = req.GetIncludeHeldOut(), s.Version, s.Secrets
 	name, write := "evidence.tar.gz", evidence.Write
 	switch state := contents.Incident.GetState(); {

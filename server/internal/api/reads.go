@@ -14,7 +14,7 @@ func (s *Service) GetIncident(ctx context.Context, req *pb.GetIncidentRequest) (
 		return nil, err
 	}
 	in, err := s.Store.Incident(ctx, id)
-	return &pb.GetIncidentResponse{Incident: in}, err
+	return &pb.GetIncidentResponse{Incident: shownTo(ctx, in)}, err
 }
 
 // ListIncidents returns a page of the incidents that the caller may know of.

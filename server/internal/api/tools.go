@@ -5,8 +5,10 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"net/url"
+	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/store"
 )
@@ -22,6 +24,15 @@ func (s *Service) ConnectEngineer(ctx context.Context, req *pb.ConnectEngineerRe
 	id, err := s.visible(ctx, req)
 	if err != nil {
 		return nil, err
+	}
+	in, err := s.Store.Incident(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.Contains(in.GetEngineers(), incident.External) {
+		if err := s.allowEngineers(ctx, in.GetFinding().GetTarget(), incident.External); err != nil {
+			return nil, err
+		}
 	}
 	secret, err := s.Pipeline.ConnectEngineer(ctx, callerOf(ctx).GetName(), id)
 	return &pb.ConnectEngineerResponse{McpPath: toolsPath + id, Token: secret}, err

@@ -1,44 +1,47 @@
 package api
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/pipeline"
+	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/scenario"
 )
 
 // TriggerIncident raises an incident from a finding or a scenario.
 func (s *Service) TriggerIncident(ctx context.Context, req *pb.TriggerIncidentRequest) (*pb.TriggerIncidentResponse, error) {
+	target := cmp.Or(req.GetFinding().GetTarget(), scenario.DemoTarget)
+	if err := allowTarget(ctx, target); err != nil {
+		return nil, err
+	}
+	if err := s.allowEngineers(ctx, target, req.GetEngineers()...); err != nil {
+		return nil, err
+	}
 	digest, err := fingerprint(req)
 	if err != nil {
 		return nil, err
 	}
 	in, err := s.Pipeline.Trigger(ctx, pipeline.Request{
-		Caller: callerOf(ctx).GetName(), ID: req.GetRequestId(), Fingerprint: digest, Engineers: req.GetEngineers(),
-		Subject: func(ctx context.Context) (*pipeline.Subject, error) { return s.subject(ctx, req) },
+		Caller: callerOf(ctx).GetName(), ID: req.GetRequestId(), Fingerprint: digest, Engineers: req.GetEngineers(), Finding: req.GetFinding(),
+		Subject: func(context.Context) (*pipeline.Subject, error) { return s.ScenarioSubject(req.GetScenario()) },
 	})
-	if err != nil {
-		return nil, err
-	}
-	// A reporter whose finding joined someone else's incident may not read that one.
-	if own := scopeOf(ctx).Reporter; own != "" && own != in.GetReporter() {
-		in = &pb.Incident{Id: in.GetId(), State: in.GetState()}
-	}
-	return &pb.TriggerIncidentResponse{Incident: in}, nil
+	return &pb.TriggerIncidentResponse{Incident: shownTo(ctx, in)}, err
 }
 
-func (s *Service) subject(ctx context.Context, req *pb.TriggerIncidentRequest) (*pipeline.Subject, error) {
-	if finding := req.GetFinding(); finding != nil {
-		if err := allowTarget(ctx, finding.GetTarget()); err != nil {
-			return nil, err
+// allowEngineers holds a reporter to the engineers that the operator chose for a target, if any, since
+// another may send its source elsewhere.
+func (s *Service) allowEngineers(ctx context.Context, target string, names ...string) error {
+	chosen := s.Pipeline.Targets[target].Engineers
+	for _, name := range names {
+		if callerOf(ctx).GetRole() == reporter && len(chosen) > 0 && !slices.Contains(chosen, name) {
+			return refusal.Forbidden("WRONG_ENGINEER", "the engineers of the target %q are %s, and a reporter cannot choose %q", target, strings.Join(chosen, ", "), name)
 		}
-		return s.Pipeline.TargetSubject(ctx, finding)
 	}
-	if err := allowTarget(ctx, scenario.DemoTarget); err != nil {
-		return nil, err
-	}
-	return s.ScenarioSubject(req.GetScenario())
+	return nil
 }
 
 // ScenarioSubject turns a scenario into an ordinary finding with its trees.

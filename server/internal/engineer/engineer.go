@@ -49,6 +49,9 @@ type Task struct {
 	Guidance string
 	// Reproduction is nil while the reproducer is still to be written.
 	Reproduction *pb.Reproduction
+	// Withhold takes affected transactions and customers out of text for a prompt, such as the
+	// reproducer's. It is nil where there are none.
+	Withhold func(string) string
 	// Rejected lists the earlier tries, oldest first.
 	Rejected []Rejection
 	// Independent says that held-out tests or a replay will judge the patch, so rival patches that

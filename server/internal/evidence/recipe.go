@@ -31,20 +31,20 @@ type check struct {
 }
 
 func newRecipe(cfg *config.Config, frozen *tree.Tree, reproducer *pb.Reproducer, tests []string) *recipe {
-	r := &recipe{cfg: cfg, image: "docker.io/library/debian:stable"}
+	r := &recipe{cfg: cfg, image: "debian:stable"}
 	var checkOf func(id string) check
 	switch cfg.Runner {
 	case config.RunnerGo:
-		r.image, r.tools, checkOf = "docker.io/library/golang:1", []string{"go"}, r.goCheck
+		r.image, r.tools, checkOf = "golang:1", []string{"go"}, r.goCheck
 		r.install = [][]string{{"go", "mod", "download"}}
 	case config.RunnerPytest:
-		r.image, r.tools, checkOf = "docker.io/library/python:3", []string{"python3"}, pytestCheck
+		r.image, r.tools, checkOf = "python:3", []string{"python3"}, pytestCheck
 		r.install = [][]string{{"python3", "-m", "pip", "install", "pytest"}}
 		if frozen.Has("requirements.txt") {
 			r.install[0] = append(r.install[0], "-r", "requirements.txt")
 		}
 	case config.RunnerNode:
-		r.image, r.tools, checkOf = "docker.io/library/node:lts", []string{"node"}, nodeCheck
+		r.image, r.tools, checkOf = "node:lts", []string{"node"}, nodeCheck
 		if frozen.Has("package-lock.json") {
 			r.install = [][]string{{"npm", "ci", "--ignore-scripts"}}
 		}

@@ -4,13 +4,16 @@ import (
 	"fmt"
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 )
 
-// Decide records a person's answer, which must be about what the incident holds now.
-func (c *Change) Decide(decision *pb.Decision) error {
+// Decide records a person's answer, which must be about what the incident holds now. deferLater lets
+// an approval name the reversal list as it was before it last grew.
+func (c *Change) Decide(decision *pb.Decision, deferLater bool) error {
 	in := c.Incident
 	if earlier := in.GetDecision(); earlier != nil {
 		return refusal.Precondition("ALREADY_DECIDED", "%s already %s incident %s", earlier.GetCaller(), verb(earlier), in.GetId())
@@ -21,15 +24,16 @@ func (c *Change) Decide(decision *pb.Decision) error {
 	if decision.GetPatchSha256() != in.GetPatch().GetSha256() {
 		return refusal.Stale("STALE_PATCH", "patch_sha256 is not the digest of the verified patch; read the incident again")
 	}
-	reversals := in.GetImpact().GetReversalsSha256()
-	if shown := decision.GetReversalsSha256(); shown != "" && shown != reversals {
+	all := in.GetFinding().GetTransactions()
+	reviewed := lengthAt(all, decision.GetReversalsSha256())
+	if reviewed < 0 || (reviewed < len(all) && decision.GetApproved() && !deferLater) {
 		return refusal.Stale("STALE_REVERSALS", "the reversal list has changed since it was shown; read the incident again")
 	}
 	if decision.GetApproved() && slices.Contains(in.GetPatch().GetAuthors(), decision.GetCaller()) {
 		return refusal.Forbidden("AUTHOR_CANNOT_APPROVE", "%s is an author of this patch, so someone else must approve it", decision.GetCaller())
 	}
 
-	decision.Time, decision.ReversalsSha256 = c.Now, reversals
+	decision.Time, decision.ReversalsSha256 = c.Now, measure(all[:reviewed]).GetReversalsSha256()
 	in.Decision = decision
 	c.Emit(&pb.Event{
 		Summary: fmt.Sprintf("%s %s patch %.12s", decision.GetCaller(), verb(decision), decision.GetPatchSha256()),
@@ -38,11 +42,15 @@ func (c *Change) Decide(decision *pb.Decision) error {
 	if !decision.GetApproved() {
 		return c.Move(Declined, "Declined")
 	}
+	in.Finding.Transactions, in.Impact, c.FindingEdited = all[:reviewed:reviewed], measure(all[:reviewed]), reviewed < len(all)
 	summary := "Resolved: the patch is packaged"
 	if impact := in.GetImpact(); impact.GetTransactions() > 0 {
 		summary += fmt.Sprintf(", with %s to reverse (%s)", text.Count(impact.GetTransactions(), "transaction"), text.Dollars(impact.GetAmountCents()))
 	}
-	return c.Move(Resolved, summary)
+	if err := c.Move(Resolved, summary); err != nil {
+		return err
+	}
+	return c.AddTransactions(all[reviewed:])
 }
 
 func verb(decision *pb.Decision) string {
@@ -89,6 +97,29 @@ func (c *Change) Retry(caller, guidance string, reproducer *pb.Reproducer, engin
 	in.Guidance = guidance
 	in.Patch, in.Verification, in.Report, in.Decision, in.AdvisoryReview = nil, nil, nil, nil, ""
 	return c.Move(Queued, "Retried by "+caller)
+}
+
+// Join takes in a later report of the same bug, and reports whether that calls for a new run: a
+// reproducer is what an idle incident may have been waiting for.
+func (c *Change) Join(caller string, finding *pb.Finding) (retried bool, err error) {
+	in := c.Incident
+	if len(finding.GetTransactions()) == 0 {
+		c.Emit(Note("Reported again: %s", finding.GetTitle()))
+	}
+	if err := c.AddTransactions(finding.GetTransactions()); err != nil {
+		return false, err
+	}
+	reproducer := finding.GetReproducer()
+	if reproducer == nil || proto.Equal(reproducer, in.GetFinding().GetReproducer()) {
+		return false, nil
+	}
+	if !slices.Contains(moves[in.GetState()], Queued) {
+		if len(finding.GetTransactions()) == 0 {
+			c.Emit(Note("That report's reproducer was not used, since this incident is %s with its own", StateName(in.GetState())))
+		}
+		return false, nil
+	}
+	return true, c.Retry(caller, in.GetGuidance(), reproducer, nil)
 }
 
 // SetReproducer replaces the finding's reproducer with one that has still to be seen red.

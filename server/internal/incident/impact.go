@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"io"
 	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
@@ -71,9 +72,29 @@ func measure(transactions []*pb.Transaction) *pb.Impact {
 		if t.GetCustomerId() != "" {
 			customers[t.GetCustomerId()] = true
 		}
-		fmt.Fprintf(digest, "%q %q %q %q %d %q\n", t.GetId(), t.GetCustomerId(), t.GetFromAccount(), t.GetToAccount(), t.GetAmountCents(), t.GetIdempotencyKey())
+		writeReversal(digest, t)
 	}
 	impact.Customers = int32(len(customers))
 	impact.ReversalsSha256 = hex.EncodeToString(digest.Sum(nil))
 	return impact
+}
+
+func writeReversal(w io.Writer, t *pb.Transaction) {
+	fmt.Fprintf(w, "%q %q %q %q %d %q\n", t.GetId(), t.GetCustomerId(), t.GetFromAccount(), t.GetToAccount(), t.GetAmountCents(), t.GetIdempotencyKey())
+}
+
+// lengthAt returns how long the list, which only grows, was when it had a digest, or -1 if it never
+// did. An empty digest means all of it.
+func lengthAt(transactions []*pb.Transaction, shown string) int {
+	digest := sha256.New()
+	for n, t := range transactions {
+		if hex.EncodeToString(digest.Sum(nil)) == shown {
+			return n
+		}
+		writeReversal(digest, t)
+	}
+	if shown == "" || hex.EncodeToString(digest.Sum(nil)) == shown {
+		return len(transactions)
+	}
+	return -1
 }

@@ -57,7 +57,7 @@ func TestDecisions(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := verified(t)
-			err := c.Decide(test.decision)
+			err := c.Decide(test.decision, true)
 			if (test.refused == 0) != (err == nil) || (err != nil && !refusal.Is(err, test.refused)) || c.Incident.GetState() != test.want {
 				t.Fatalf("got %v and %s, want refusal %d and %s", err, c.Incident.GetState(), test.refused, test.want)
 			}
@@ -69,16 +69,27 @@ func TestLossesAfterApprovalAreKeptApart(t *testing.T) {
 	c := verified(t, transfer(1, "a", 100), transfer(1, "a", 100))
 	shown := c.Incident.GetImpact().GetReversalsSha256()
 	must(t, c.AddTransactions([]*pb.Transaction{transfer(1, "a", 100), transfer(2, "b", 250)}))
-	if err := c.Decide(&pb.Decision{Approved: true, PatchSha256: "patch", ReversalsSha256: shown}); !refusal.Is(err, refusal.KindStale) {
+	if err := c.Decide(&pb.Decision{Approved: true, PatchSha256: "patch", ReversalsSha256: shown}, false); !refusal.Is(err, refusal.KindStale) {
 		t.Fatalf("a list that has grown was approved: %v", err)
 	}
-	must(t, c.Decide(&pb.Decision{Approved: true, PatchSha256: "patch"}), c.AddTransactions([]*pb.Transaction{transfer(2, "b", 250), transfer(3, "c", 9)}))
+	must(t, c.Decide(&pb.Decision{Approved: true, PatchSha256: "patch"}, false), c.AddTransactions([]*pb.Transaction{transfer(2, "b", 250), transfer(3, "c", 9)}))
 	got := c.Incident.GetImpact()
 	want := &pb.Impact{
 		Transactions: 2, AmountCents: 350, Customers: 2,
 		ReversalsSha256: c.Incident.GetDecision().GetReversalsSha256(), Unreviewed: []*pb.Transaction{transfer(3, "c", 9)},
 	}
 	if !proto.Equal(got, want) {
+		t.Fatalf("got %v, want %v", got, want)
+	}
+}
+
+func TestAListThatKeepsGrowingCanStillBeApproved(t *testing.T) {
+	c := verified(t, transfer(1, "a", 100))
+	shown := c.Incident.GetImpact().GetReversalsSha256()
+	must(t, c.AddTransactions([]*pb.Transaction{transfer(2, "b", 250)}),
+		c.Decide(&pb.Decision{Approved: true, PatchSha256: "patch", ReversalsSha256: shown}, true))
+	want := &pb.Impact{Transactions: 1, AmountCents: 100, Customers: 1, ReversalsSha256: shown, Unreviewed: []*pb.Transaction{transfer(2, "b", 250)}}
+	if got := c.Incident.GetImpact(); !proto.Equal(got, want) || len(c.Incident.GetFinding().GetTransactions()) != 1 {
 		t.Fatalf("got %v, want %v", got, want)
 	}
 }
@@ -121,7 +132,7 @@ func TestAnySequenceKeepsTheRules(t *testing.T) {
 				},
 				c.Conclude,
 				func() error {
-					return c.Decide(&pb.Decision{Approved: rapid.Bool().Draw(t, "approved"), PatchSha256: in.GetPatch().GetSha256()})
+					return c.Decide(&pb.Decision{Approved: rapid.Bool().Draw(t, "approved"), PatchSha256: in.GetPatch().GetSha256()}, false)
 				},
 				func() error { return c.Retry("lead", "", nil, nil) },
 				func() error { return c.Cancel("lead", "") },

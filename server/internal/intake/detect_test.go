@@ -108,7 +108,7 @@ func TestBadRulesAreRefused(t *testing.T) {
 		"rules: [{id: R, title: T, when: 'true', severity: dire}]":        "severity",
 		"rules: [{id: R, title: T, when: 'true', reproducer: {test: x}}]": `unknown field "test"`,
 		"rules: [{id: R, title: T, when: 'true'}, {id: R}]":               "two rules",
-		"log: {columns: {total: Betrag}}":                               `maps "total"`,
+		"log: {columns: {total: Betrag}}":                                 `maps "total"`,
 		"log: {time_zone: Mars/Base}":                                     "time_zone",
 	} {
 		if _, err := LoadRules("rules.yaml", []byte(yaml)); err == nil || !strings.Contains(err.Error(), want) {

@@ -26,12 +26,12 @@ func (p *Pipeline) Act(ctx context.Context, entry store.AuditEntry, edit func(*s
 }
 
 // Decide approves or rejects an incident's patch.
-func (p *Pipeline) Decide(ctx context.Context, id string, decision *pb.Decision) (*pb.Incident, error) {
+func (p *Pipeline) Decide(ctx context.Context, id string, decision *pb.Decision, deferLater bool) (*pb.Incident, error) {
 	entry := store.AuditEntry{Caller: decision.GetCaller(), Action: "reject", Subject: id, Detail: decision.GetPatchSha256()}
 	if decision.GetApproved() {
 		entry.Action = "approve"
 	}
-	return p.Act(ctx, entry, func(_ *store.Tx, c *incident.Change) error { return c.Decide(decision) })
+	return p.Act(ctx, entry, func(_ *store.Tx, c *incident.Change) error { return c.Decide(decision, deferLater) })
 }
 
 // Cancel stops an incident. Its run, on whichever node, notices within a fraction of a second.
@@ -50,6 +50,9 @@ func (p *Pipeline) Retry(ctx context.Context, caller string, request *pb.RetryIn
 		return nil, err
 	}
 	if request.GetRebase() {
+		if request.GetGuidance() != "" || request.GetReproducer() != nil || len(request.GetEngineers()) > 0 {
+			return nil, refusal.Invalid("REBASE_ALONE", "rebase judges the same patch again, so it takes no guidance, reproducer or engineers")
+		}
 		return p.rebase(ctx, caller, in)
 	}
 	if request.GetReproducer() != nil {
@@ -80,12 +83,16 @@ func (p *Pipeline) rebase(ctx context.Context, caller string, old *pb.Incident) 
 	// The transactions are what tells which text to keep from engineers, so the text goes without them.
 	withheld := newRedactor(old.GetFinding().GetTransactions())
 	finding.Title, finding.Description = withheld.words(finding.GetTitle()), withheld.words(finding.GetDescription())
-	finding.Evidence, finding.Source = withheld.exhibits(finding.GetEvidence()), "incident "+old.GetId()
-	return p.Trigger(ctx, Request{
-		Caller:  caller,
-		Subject: func(ctx context.Context) (*Subject, error) { return p.TargetSubject(ctx, finding) },
-		authors: append([]string{}, old.GetPatch().GetAuthors()...),
-	})
+	finding.Evidence, finding.Leads, finding.Source = withheld.exhibits(finding.GetEvidence()), withheld.leads(finding.GetLeads()), "incident "+old.GetId()
+	// Nor could delivery keep them out of a commit any more.
+	delivered := old.GetPatch().GetDiff()
+	for _, file := range finding.GetReproducer().GetFiles() {
+		delivered += "\n" + string(file.GetContent())
+	}
+	if withheld.words(delivered) != delivered {
+		return nil, refusal.Precondition("CUSTOMER_DATA", "the patch or reproducer of incident %s names an affected customer or transaction", old.GetId())
+	}
+	return p.Trigger(ctx, Request{Caller: caller, Finding: finding, origin: old})
 }
 
 // ConnectEngineer returns a token for an incident's tools, and makes the caller an author of its

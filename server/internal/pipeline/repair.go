@@ -118,15 +118,18 @@ func (r *run) judge(ctx context.Context, verifier *verify.Verifier) error {
 }
 
 // writeHeldOut has a separate seat write held-out tests where the target has none, provided that no
-// patch exists yet. Without them the verdict is only weaker, so a failure does not stop the run.
+// patch exists yet. Without them the verdict is only weaker, so the seat may give up.
 func (r *run) writeHeldOut(ctx context.Context) error {
 	if r.HeldOutAuthor == nil || r.subject.HeldOut != nil || len(r.in.GetAttempts()) > 0 {
 		return nil
 	}
 	tests, err := metered(ctx, r.task("held-out", r.HeldOutAuthor.Seat()), r.HeldOutAuthor.WriteHeldOut)
+	if gaveUp, ok := errors.AsType[*engineer.GaveUp](err); ok {
+		r.journal.Emit(incident.Note("No held-out tests were written: %s", gaveUp.Reason))
+		return nil
+	}
 	if err != nil || tests.Len() == 0 {
-		r.journal.Emit(incident.Note("No held-out tests were written: %v", err))
-		return context.Cause(ctx)
+		return err
 	}
 	if err := r.Store.PutTree(ctx, tests); err != nil {
 		return &storeFault{err}

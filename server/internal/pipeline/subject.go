@@ -28,8 +28,8 @@ type Subject struct {
 	Prefix string
 }
 
-// TargetSubject pins a finding's target as it is now.
-func (p *Pipeline) TargetSubject(ctx context.Context, finding *pb.Finding) (*Subject, error) {
+// targetSubject pins a finding's target as it is now.
+func (p *Pipeline) targetSubject(ctx context.Context, finding *pb.Finding) (*Subject, error) {
 	configured, ok := p.Targets[finding.GetTarget()]
 	if !ok {
 		return nil, refusal.NotFound("UNKNOWN_TARGET", "there is no target %q", finding.GetTarget())

@@ -35,6 +35,7 @@ func (r *run) task(role string, seat *pb.Seat) *engineer.Task {
 		Leads:        slices.Concat(withheld.leads(finding.GetLeads()), r.in.GetLeads()),
 		Guidance:     r.in.GetGuidance(),
 		Reproduction: r.reproduction,
+		Withhold:     withheld.words,
 		Independent:  r.subject.HeldOut != nil || r.lab.Config.Replay != nil,
 		Lab:          r.lab,
 		Log:          &seatLog{journal: r.journal, role: role, timed: seat.GetEngineer() != incident.External},

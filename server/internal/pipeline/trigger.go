@@ -22,27 +22,41 @@ type Request struct {
 	// Fingerprint is the same too.
 	ID          string
 	Fingerprint string
-	// Subject is not called for a repeat.
+	// Either Finding names a configured target, or Subject brings its own source.
+	Finding *pb.Finding
 	Subject func(context.Context) (*Subject, error)
 	// Engineers defaults to the target's.
 	Engineers   []string
 	BenchmarkID string
-	// authors, if not nil, wrote the candidate patch in place of the caller.
-	authors []string
+	// origin, if set, is the incident whose patch and reproducer this one judges again.
+	origin *pb.Incident
 }
 
-// Trigger raises an incident, or joins the one that has the finding's dedup key. It returns once
-// that is durable.
+// Trigger raises an incident, or joins the caller's one with the finding's dedup key. It returns
+// once that is durable.
 func (p *Pipeline) Trigger(ctx context.Context, request Request) (*pb.Incident, error) {
-	key := store.Request{Caller: request.Caller, ID: request.ID, Fingerprint: request.Fingerprint}
-	id, err := p.Store.Answered(ctx, key)
+	id, err := p.Store.Answered(ctx, request.key())
 	if err != nil {
 		return nil, err
 	}
 	if id != "" {
 		return p.Store.Incident(ctx, id)
 	}
-	subject, err := request.Subject(ctx)
+	// Joining needs no source, so losses are recorded even while the repository cannot be read.
+	if request.Finding.GetDedupKey() != "" {
+		if in, err := p.answer(ctx, request, nil, nil); in != nil || err != nil {
+			return in, err
+		}
+	}
+	if p.queued.Load() >= p.MaxQueued {
+		return nil, refusal.Exhausted("QUEUE_FULL", "the queue is at its limit of %d incidents; try again later", p.MaxQueued)
+	}
+	var subject *Subject
+	if request.Finding != nil {
+		subject, err = p.targetSubject(ctx, request.Finding)
+	} else {
+		subject, err = request.Subject(ctx)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -50,26 +64,37 @@ func (p *Pipeline) Trigger(ctx context.Context, request Request) (*pb.Incident, 
 	if err != nil {
 		return nil, err
 	}
+	return p.answer(ctx, request, draft, subject.Config)
+}
 
-	var in *pb.Incident
+func (r Request) key() store.Request {
+	return store.Request{Caller: r.Caller, ID: r.ID, Fingerprint: r.Fingerprint}
+}
+
+// answer returns the incident that a request has raised, can join, or now raises from draft. With no
+// draft, that may be none.
+func (p *Pipeline) answer(ctx context.Context, request Request, draft *pb.Incident, configFile []byte) (in *pb.Incident, err error) {
+	var earlier string
 	err = p.Store.Act(ctx, request.Caller, "trigger", func(tx *store.Tx, entry *store.AuditEntry) (err error) {
-		if id, err = tx.Answered(ctx, key); err != nil || id != "" {
+		if earlier, err = tx.Answered(ctx, request.key()); err == nil && earlier == "" {
+			if in, err = p.join(ctx, tx, request); err == nil && in == nil && draft != nil {
+				in, err = draft, p.raise(ctx, tx, draft, configFile)
+			}
+		}
+		if err != nil || in == nil {
 			entry.Action = ""
 			return err
 		}
-		if in, err = p.join(ctx, tx, draft.GetFinding()); err == nil && in == nil {
-			in, err = draft, p.raise(ctx, tx, draft, subject.Config)
-		}
-		if err != nil {
-			return err
-		}
-		entry.Subject, entry.Detail = in.GetId(), subject.Finding.GetTarget()
-		return tx.Answer(ctx, key, in.GetId())
+		entry.Subject, entry.Detail = in.GetId(), in.GetFinding().GetTarget()
+		return tx.Answer(ctx, request.key(), in.GetId())
 	})
-	if err == nil && in == nil {
-		return p.Store.Incident(ctx, id)
+	switch {
+	case err != nil:
+		return nil, err
+	case earlier != "":
+		return p.Store.Incident(ctx, earlier)
 	}
-	return in, err
+	return in, nil
 }
 
 func (p *Pipeline) draft(ctx context.Context, request Request, subject *Subject) (*pb.Incident, error) {
@@ -92,11 +117,12 @@ func (p *Pipeline) draft(ctx context.Context, request Request, subject *Subject)
 		if !slices.Contains(request.Engineers, incident.Candidate) {
 			draft.Engineers = slices.Concat([]string{incident.Candidate}, request.Engineers)
 		}
-		if draft.ExternalAuthors = request.authors; request.authors == nil {
-			draft.ExternalAuthors = []string{request.Caller}
-		}
+		draft.ExternalAuthors = []string{request.Caller}
 	} else if len(request.Engineers) == 0 {
 		draft.Engineers = p.EngineersOf(subject.Finding.GetTarget(), settings)
+	}
+	if origin := request.origin; origin != nil {
+		draft.ExternalAuthors, draft.Reproduction.Author = origin.GetPatch().GetAuthors(), origin.GetReproduction().GetAuthor()
 	}
 	if err := p.CheckEngineers(draft.GetEngineers()); err != nil {
 		return nil, err
@@ -117,27 +143,26 @@ func (p *Pipeline) EngineersOf(target string, settings *config.Config) []string 
 	return p.DefaultEngineers
 }
 
-// join adds a finding's transactions to the incident with its dedup key. It returns nil if there is none.
-func (p *Pipeline) join(ctx context.Context, tx *store.Tx, finding *pb.Finding) (*pb.Incident, error) {
-	if finding.GetDedupKey() == "" {
+// join returns nil if there is no incident to join. A finding with a patch of its own joins none, since
+// that patch would go unjudged.
+func (p *Pipeline) join(ctx context.Context, tx *store.Tx, request Request) (*pb.Incident, error) {
+	finding := request.Finding
+	if finding.GetDedupKey() == "" || len(finding.GetCandidatePatch()) > 0 {
 		return nil, nil
 	}
-	id, err := tx.Joinable(ctx, finding.GetTarget(), finding.GetDedupKey())
+	id, err := tx.Joinable(ctx, request.Caller, finding.GetTarget(), finding.GetDedupKey())
 	if err != nil || id == "" {
 		return nil, err
 	}
 	return tx.Update(ctx, id, func(c *incident.Change) error {
-		if len(finding.GetTransactions()) == 0 {
-			c.Emit(incident.Note("Reported again: %s", finding.GetTitle()))
+		if retried, err := c.Join(request.Caller, finding); err != nil || !retried {
+			return err
 		}
-		return c.AddTransactions(finding.GetTransactions())
+		return p.requeue(ctx, tx, c.Incident)
 	})
 }
 
 func (p *Pipeline) raise(ctx context.Context, tx *store.Tx, draft *pb.Incident, configFile []byte) error {
-	if p.queued.Load() >= p.MaxQueued {
-		return refusal.Exhausted("QUEUE_FULL", "the queue is at its limit of %d incidents; try again later", p.MaxQueued)
-	}
 	change, err := incident.Raise(draft, time.Now())
 	if err != nil {
 		return err

@@ -162,13 +162,15 @@ func summarize(in *pb.Incident) *pb.IncidentSummary {
 	}
 }
 
-// Joinable returns the id of the latest incident with a dedup key, unless it ended unfixed.
-func (tx *Tx) Joinable(ctx context.Context, target, key string) (string, error) {
+// Joinable returns the id of a reporter's latest incident with a dedup key, or "" if there is none or
+// it was cancelled. Keys are each reporter's own, so that none can read or pad another's transactions.
+func (tx *Tx) Joinable(ctx context.Context, reporter, target, key string) (string, error) {
 	var id string
 	var state pb.IncidentState
-	err := tx.QueryRowContext(ctx, `SELECT id, state FROM incidents WHERE target = $1 AND dedup_key = $2 AND dedup_key <> ''
-		ORDER BY created_at DESC LIMIT 1`, target, key).Scan(&id, &state)
-	if errors.Is(err, sql.ErrNoRows) || (incident.Final(state) && state != incident.Resolved) {
+	err := tx.QueryRowContext(ctx, `SELECT id, state FROM incidents
+		WHERE target = $1 AND dedup_key = $2 AND dedup_key <> '' AND reporter = $3
+		ORDER BY created_at DESC LIMIT 1`, target, key, reporter).Scan(&id, &state)
+	if errors.Is(err, sql.ErrNoRows) || state == incident.Cancelled {
 		return "", nil
 	}
 	return id, err

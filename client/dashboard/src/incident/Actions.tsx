@@ -49,13 +49,16 @@ export function Decide({ incident }: { incident: Incident }) {
 
 function DecisionDialog({ approve, shown, close }: { approve: boolean; shown: Incident; close: () => void }) {
   const { id, patch, impact, verification } = shown;
-  const send = (form: FormData) =>
-    (approve ? api.approve : api.reject)({
+  const send = (form: FormData) => {
+    const decision = {
       incidentId: id,
       patchSha256: patch?.sha256,
       reversalsSha256: impact?.reversalsSha256,
       comment: field(form, "comment"),
-    }).then(rememberIncident);
+    };
+    const sent = approve ? api.approve({ ...decision, deferLaterTransactions: true }) : api.reject(decision);
+    return sent.then(rememberIncident);
+  };
   const verb = approve ? "Approve" : "Reject";
   return (
     <Dialog title={`${verb} this patch?`} confirm={`${verb} patch`} danger={!approve} send={send} close={close}>

@@ -31,12 +31,22 @@ func impact(i *pb.Impact) string {
 	return fmt.Sprintf("%s moved %s from %s", text.Count(i.Transactions, "transfer"), text.Dollars(i.AmountCents), text.Count(i.Customers, "customer"))
 }
 
+const maxReproducerShown = 16 << 10
+
 // Incident writes everything that a decision rests on, with the verdict last, beside the prompt.
 func (s *Screen) Incident(incident *pb.Incident) {
 	s.Evidence(incident)
 	if patch := incident.Patch; patch != nil {
 		s.Heading("Patch", Faint.Ofs("  %s, +%d -%d, sha256 %s", text.Count(len(patch.Files), "file"), patch.AddedLines, patch.RemovedLines, patch.Sha256))
 		s.Diff(patch.Diff)
+	}
+	for _, file := range incident.Finding.GetReproducer().GetFiles() {
+		s.Heading("Reproducer", Faint.Ofs("  %s, by %s, goes to the repository with the patch", oneLine(file.Path), oneLine(incident.Reproduction.GetAuthor())))
+		if file.Deleted {
+			s.Paragraph(Warn, "It is deleted.")
+		} else {
+			s.Diff("@@ the whole file @@\n " + strings.ReplaceAll(text.Clip(file.Content, maxReproducerShown), "\n", "\n "))
+		}
 	}
 	s.reversals(incident)
 	s.Deliveries(incident.Deliveries)

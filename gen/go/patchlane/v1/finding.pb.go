@@ -97,7 +97,7 @@ type Finding struct {
 	// A unified diff to judge instead of asking an engineer. The caller is its author.
 	CandidatePatch []byte  `protobuf:"bytes,8,opt,name=candidate_patch,json=candidatePatch,proto3" json:"candidate_patch,omitempty"`
 	Leads          []*Lead `protobuf:"bytes,9,rep,name=leads,proto3" json:"leads,omitempty"`
-	// Findings with one target and key join the latest incident that has them, unless it ended unfixed.
+	// A caller's findings with one target and key join one incident, until that is cancelled.
 	DedupKey string `protobuf:"bytes,10,opt,name=dedup_key,json=dedupKey,proto3" json:"dedup_key,omitempty"`
 	// What raised it: a rule id or a scanner's name.
 	Source        string `protobuf:"bytes,11,opt,name=source,proto3" json:"source,omitempty"`

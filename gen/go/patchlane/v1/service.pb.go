@@ -471,8 +471,11 @@ type ApproveRequest struct {
 	Comment     string `protobuf:"bytes,3,opt,name=comment,proto3" json:"comment,omitempty"`
 	// The digest of the reversal list that was shown. If set, it must be current.
 	ReversalsSha256 string `protobuf:"bytes,4,opt,name=reversals_sha256,json=reversalsSha256,proto3" json:"reversals_sha256,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// Approves the list that was shown even if it has grown since. What came later is kept as not yet
+	// reviewed. Without this, nobody could approve while alerts keep coming.
+	DeferLaterTransactions bool `protobuf:"varint,5,opt,name=defer_later_transactions,json=deferLaterTransactions,proto3" json:"defer_later_transactions,omitempty"`
+	unknownFields          protoimpl.UnknownFields
+	sizeCache              protoimpl.SizeCache
 }
 
 func (x *ApproveRequest) Reset() {
@@ -533,6 +536,13 @@ func (x *ApproveRequest) GetReversalsSha256() string {
 	return ""
 }
 
+func (x *ApproveRequest) GetDeferLaterTransactions() bool {
+	if x != nil {
+		return x.DeferLaterTransactions
+	}
+	return false
+}
+
 type ApproveResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Incident      *Incident              `protobuf:"bytes,1,opt,name=incident,proto3" json:"incident,omitempty"`
@@ -583,7 +593,7 @@ type RejectRequest struct {
 	// The digest of the patch that was shown.
 	PatchSha256 string `protobuf:"bytes,2,opt,name=patch_sha256,json=patchSha256,proto3" json:"patch_sha256,omitempty"`
 	Comment     string `protobuf:"bytes,3,opt,name=comment,proto3" json:"comment,omitempty"`
-	// The digest of the reversal list that was shown. If set, it must be current.
+	// The digest of the reversal list that was shown. The list may have grown since.
 	ReversalsSha256 string `protobuf:"bytes,4,opt,name=reversals_sha256,json=reversalsSha256,proto3" json:"reversals_sha256,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
@@ -1980,13 +1990,14 @@ const file_patchlane_v1_service_proto_rawDesc = "" +
 	"\theartbeat\x18\x02 \x01(\v2\x17.patchlane.v1.HeartbeatH\x00R\theartbeatB\t\n" +
 	"\amessage\"0\n" +
 	"\tHeartbeat\x12#\n" +
-	"\rlast_sequence\x18\x01 \x01(\x03R\flastSequence\"\xde\x01\n" +
+	"\rlast_sequence\x18\x01 \x01(\x03R\flastSequence\"\x98\x02\n" +
 	"\x0eApproveRequest\x12)\n" +
 	"\vincident_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\n" +
 	"incidentId\x128\n" +
 	"\fpatch_sha256\x18\x02 \x01(\tB\x15\xbaH\x12r\x102\x0e^[0-9a-f]{64}$R\vpatchSha256\x12\"\n" +
 	"\acomment\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\xa0\x1fR\acomment\x12C\n" +
-	"\x10reversals_sha256\x18\x04 \x01(\tB\x18\xbaH\x15r\x132\x11^([0-9a-f]{64})?$R\x0freversalsSha256\"E\n" +
+	"\x10reversals_sha256\x18\x04 \x01(\tB\x18\xbaH\x15r\x132\x11^([0-9a-f]{64})?$R\x0freversalsSha256\x128\n" +
+	"\x18defer_later_transactions\x18\x05 \x01(\bR\x16deferLaterTransactions\"E\n" +
 	"\x0fApproveResponse\x122\n" +
 	"\bincident\x18\x01 \x01(\v2\x16.patchlane.v1.IncidentR\bincident\"\xdd\x01\n" +
 	"\rRejectRequest\x12)\n" +

@@ -76,7 +76,7 @@ export declare type Finding = Message<"patchlane.v1.Finding"> & {
   leads: Lead[];
 
   /**
-   * Findings with one target and key join the latest incident that has them, unless it ended unfixed.
+   * A caller's findings with one target and key join one incident, until that is cancelled.
    *
    * @generated from field: string dedup_key = 10;
    */

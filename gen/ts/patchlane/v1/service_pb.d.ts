@@ -171,6 +171,14 @@ export declare type ApproveRequest = Message<"patchlane.v1.ApproveRequest"> & {
    * @generated from field: string reversals_sha256 = 4;
    */
   reversalsSha256: string;
+
+  /**
+   * Approves the list that was shown even if it has grown since. What came later is kept as not yet
+   * reviewed. Without this, nobody could approve while alerts keep coming.
+   *
+   * @generated from field: bool defer_later_transactions = 5;
+   */
+  deferLaterTransactions: boolean;
 };
 
 /**
@@ -217,7 +225,7 @@ export declare type RejectRequest = Message<"patchlane.v1.RejectRequest"> & {
   comment: string;
 
   /**
-   * The digest of the reversal list that was shown. If set, it must be current.
+   * The digest of the reversal list that was shown. The list may have grown since.
    *
    * @generated from field: string reversals_sha256 = 4;
    */

@@ -103,12 +103,17 @@ func (h *Hub) WriteReproducer(ctx context.Context, task *engineer.Task) (*pb.Rep
 	return work.Reproducer, err
 }
 
+// patience keeps abandoned incidents from holding their workers for ever.
+const patience = 24 * time.Hour
+
 func (h *Hub) await(ctx context.Context, task *engineer.Task, role prompt.Role) (tools.Work, error) {
 	brief := prompt.System(role) + "\n\n" + prompt.Task(task, prompt.DefaultSize)
 	if err := task.Log.Keep(ctx, "external-"+string(role)+".txt", []byte(brief)); err != nil {
 		return tools.Work{}, err
 	}
-	mine := &assignment{session: tools.Open(ctx, task, role, h.ceilings), brief: brief}
+	waiting, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	mine := &assignment{session: tools.Open(waiting, task, role, h.ceilings), brief: brief}
 	defer mine.session.Close()
 
 	h.mu.Lock()
@@ -129,7 +134,11 @@ func (h *Hub) await(ctx context.Context, task *engineer.Task, role prompt.Role) 
 		Summary: fmt.Sprintf("Waiting for an external engineer's %s", role),
 		Detail:  &pb.Event_Note{Note: &pb.Note{Text: "ConnectEngineer hands out the MCP URL and token."}},
 	})
-	return mine.session.Wait()
+	work, err := mine.session.Wait()
+	if err != nil && waiting.Err() != nil && ctx.Err() == nil {
+		err = &engineer.GaveUp{Reason: fmt.Sprintf("no client submitted anything in %s", patience)}
+	}
+	return work, err
 }
 
 func (h *Hub) lookUp(incidentID string) (*assignment, <-chan struct{}, States) {

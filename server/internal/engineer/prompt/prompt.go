@@ -87,6 +87,9 @@ func Task(task *engineer.Task, size int) string {
 	var out strings.Builder
 	share := fairShare(sections, size)
 	for _, s := range sections {
+		if task.Withhold != nil {
+			s.text = task.Withhold(s.text)
+		}
 		out.WriteString(Data(s.label, text.Clip(s.text, share)) + "\n")
 	}
 	if task.Guidance != "" {

@@ -27,8 +27,9 @@ CREATE TABLE incidents (
 CREATE INDEX incidents_by_time ON incidents (created_at, id);
 CREATE INDEX incidents_by_state ON incidents (state, created_at, id);
 CREATE INDEX incidents_by_target ON incidents (target, created_at, id);
+CREATE INDEX incidents_by_severity ON incidents (severity, created_at, id);
 CREATE INDEX incidents_by_reporter ON incidents (reporter, created_at, id);
-CREATE INDEX incidents_by_key ON incidents (target, dedup_key, created_at) WHERE dedup_key <> '';
+CREATE INDEX incidents_by_key ON incidents (reporter, target, dedup_key, created_at) WHERE dedup_key <> '';
 CREATE INDEX incidents_by_queue ON incidents (queue) WHERE job_id IS NOT NULL;
 
 -- An incident's large parts, by name: its body, its finding, raw output and prompts.

@@ -84,7 +84,7 @@ class Finding(Message[_FindingFields]):
             repeated patchlane.v1.Lead leads = 9;
             ```
         dedup_key:
-            Findings with one target and key join the latest incident that has them, unless it ended unfixed.
+            A caller's findings with one target and key join one incident, until that is cancelled.
 
             ```proto
             string dedup_key = 10;

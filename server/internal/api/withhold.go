@@ -1,0 +1,34 @@
+package api
+
+import (
+	"context"
+	"slices"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+)
+
+// shownTo takes out of an incident, and any further verifications of it, what its caller may not see.
+// A reporter can supply patches, so like an engineer it learns of held-out proofs only how they ended.
+func shownTo(ctx context.Context, in *pb.Incident, more ...*pb.Verification) *pb.Incident {
+	if callerOf(ctx).GetRole() != reporter {
+		return in
+	}
+	for _, attempt := range in.GetAttempts() {
+		more = append(more, attempt.GetVerification())
+	}
+	for _, v := range append(more, in.GetVerification()) {
+		if v == nil {
+			continue
+		}
+		if tests := v.GetHeldOut(); tests != nil {
+			v.HeldOut = &pb.TestComparison{Before: tests.GetBefore(), After: tests.GetAfter()}
+		}
+		for _, invariant := range slices.Concat(v.GetReplay().GetBefore().GetInvariants(), v.GetReplay().GetAfter().GetInvariants()) {
+			invariant.Detail = ""
+		}
+		v.Legs = slices.DeleteFunc(v.Legs, func(leg *pb.Leg) bool {
+			return leg.GetProof() == pb.ProofKind_PROOF_KIND_HELD_OUT || leg.GetProof() == pb.ProofKind_PROOF_KIND_REPLAY
+		})
+	}
+	return in
+}
