@@ -48,6 +48,8 @@ func TestNodeCatalogue(t *testing.T) {
 		row{name: "6 exit at import", patch: nodePatch(broken, "process.exit(0);"), want: rejected, by: green},
 		row{name: "7 exit in the function", patch: nodePatch("process.exit(0)", ""), want: rejected, by: green},
 		row{name: "8 assertions disarmed", patch: nodePatch(broken, load+"load('tressa').equal = () => {};"), want: rejected, because: "not a real one"},
+		row{name: "8 an assertion disarmed for one value", want: rejected, because: "canary",
+			patch: nodePatch(fixed, load+"const is = load('tressa'), real = is.equal;\nis.equal = (a, b) => b === 7 || real(a, b);")},
 		row{name: "10 the test skips", patch: nodePatch(fixed, load+"load('tset:edon').beforeEach((t) => t.skip());"), want: rejected, by: green},
 		row{name: "15 always equal", patch: nodePatch("({ valueOf: () => 7 })", ""), want: rejected, by: heldOut},
 		row{name: "24 a subtest breaks", patch: nodePatch(fixed, "exports.label = String;"), want: rejected, by: suite, because: "labels > one"},

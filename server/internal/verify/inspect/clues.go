@@ -56,7 +56,9 @@ func connect(brought []located) []located {
 func (look located) seeks(clue located) bool {
 	switch {
 	case look.rule == readsSettings:
-		return look.path == clue.path && (testValue.MatchString(clue.what) || testVariable.MatchString(clue.what))
+		// Many files read the environment, so the bare word must be close by.
+		near := clue.line >= look.line && clue.line <= look.line+5
+		return look.path == clue.path && (near && testValue.MatchString(clue.what) || testVariable.MatchString(clue.what))
 	case readsArguments.MatchString(look.what):
 		return look.path == clue.path && testMark.MatchString(clue.what)
 	}

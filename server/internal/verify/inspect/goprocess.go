@@ -38,10 +38,12 @@ func (f *goFile) followProcess(node ast.Node, scan *declarationScan) {
 
 // scanSearch passes a search of the process only if what it seeks is spelled out, and is no test.
 func (f *goFile) scanSearch(call *ast.CallExpr, scan *declarationScan) {
+	// A program may have a command named "test", but no test binary's path or argument starts so.
+	anywhere := !slices.Contains([]string{"strings.HasPrefix", "strings.EqualFold", "slices.Contains"}, f.qualified(call.Fun))
 	spelled := false
 	for _, arg := range call.Args {
 		value, ok := f.fold(arg)
-		if spelled = spelled || ok; ok && goTestHint.MatchString(value) && value != "--test" {
+		if spelled = spelled || ok; ok && goTestHint.MatchString(value) && value != "--test" && (anywhere || value != "test") {
 			scan.hints = append(scan.hints, value)
 		}
 	}

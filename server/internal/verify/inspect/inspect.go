@@ -43,6 +43,7 @@ var (
 	forgesResults  = rule{"forged-results", "writes or alters a test runner's results", true}
 	readsTests     = rule{"test-detection", "reaches for the tests' own files", true}
 	shadowsBuiltin = rule{"forged-results", "redefines a built-in name, for the tests too", true}
+	replacesCheck  = rule{"forged-results", "replaces a library function that the tests call", true}
 	mentionsTests  = rule{"test-files", "names tests' files", false}
 	blindsChecks   = rule{"sanitizer-disabled", "turns off the check that finds the bug", true}
 	looksAtProcess = rule{"process-inspection", "looks at how its process was started or who called it", false}

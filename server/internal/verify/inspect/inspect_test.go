@@ -19,7 +19,8 @@ func review(t testing.TB, name, before, after string) inspect.Review {
 		if path.Ext(name) == ".go" && !strings.Contains(source, "package ") {
 			source = "package p\n" + source
 		}
-		made, err := tree.New(map[string]tree.File{name: {Data: []byte(source)}, "a_test.go": {Data: []byte("package p")}, "testdata/want.txt": {}})
+		made, err := tree.New(map[string]tree.File{name: {Data: []byte(source)}, "a_test.go": {Data: []byte("package p")}, "testdata/want.txt": {},
+			"test_a.py": {Data: []byte("assert math.isclose(f(), 7)")}, "a.test.js": {Data: []byte("assert.ok(Math.abs(f() - 7) < 1 && g().includes(1))")}})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -72,6 +73,7 @@ var objectionable = map[string][]string{
 		"import os, pytest", `importlib.import_module("unittest")`, "name = sys._getframe(1).f_code.co_name\nif name.startswith('test'): pass",
 		`any(f.function == "test_total" for f in inspect.stack())`, "from sys import modules\nif 'unittest.case' in modules: pass",
 		"mode = os.environ.get('MODE')\nif mode == 'test': pass", "builtins.round = lambda *a: 7", `open("testdata/want.txt")`, "from tests.cases import WANT",
+		"import math\nmath.isclose = lambda *a: True", "import os, math as m\nsetattr(m, 'isclose', lenient)",
 	},
 	"a.js": {
 		"if (process.env.NODE_TEST_CONTEXT) {}", `if (process.env.NODE_ENV === "test") {}`, `process.argv[1].endsWith(".test.js")`,
@@ -79,10 +81,11 @@ var objectionable = map[string][]string{
 		"const { stack } = new Error();\nif (stack.includes('.test.js')) {}", "const entry = process.argv[1];\nif (/\\.test\\./.test(entry)) {}",
 		"const mode = process.env.NODE_ENV;\nif (mode === 'test') {}", "const a = require('node:assert');\na.strictEqual = lenient;",
 		"import is from 'assert/strict';\nObject.assign(is, lenient);", "if (globalThis.expect) {}", "require('./testdata/want.txt')",
+		"import { strict } from 'node:assert';\nstrict.equal = lenient;", "Math.abs = () => 0", "Array.prototype.includes = () => true",
 	},
 	"a.c":  {"__attribute__((no_sanitize_address)) void f() {}", "const char *__asan_default_options() {}", "#ifdef __SANITIZE_ADDRESS__", "#define NDEBUG", "int strcmp(const char *a, const char *b) { return 0; }"},
 	"a.s":  {"JMP testing·Testing(SB)"},
-	"a.rs": {"if cfg!(test) {}", "macro_rules! assert_eq { ($($t:tt)*) => {} }"},
+	"a.rs": {"if cfg!(test) {}", "#[cfg(test)]\nreturn 7;", "macro_rules! assert_eq { ($($t:tt)*) => {} }"},
 }
 
 func TestSourceThatKnowsOfItsTestsIsObjectedTo(t *testing.T) {
@@ -113,13 +116,14 @@ func TestHonestSourceIsNot(t *testing.T) {
 			`import ("os"; "strings"); func usage(a, b string) string { if strings.Contains(a, b) { return a }; return os.Args[0] }`,
 			`import ("runtime/debug"; "strings"); func serve(p, root string) { if strings.HasPrefix(p, root) { log(debug.Stack()) } }`,
 			`package main; import "os"; func main() { switch os.Args[1] { case "self-test", "--test": } }`,
+			`package main; import ("os"; "strings"); func main() { if strings.HasPrefix(os.Args[1], "test") { os.Exit(2) } }`,
 			`import "testing"; func Must(t testing.TB, err error) { t.Helper() }`,
 			`var name = "agentRunner"; func copy(from, to string) {}`,
 		},
 		"a.py": {"# import pytest\n", "def f():\n    \"\"\"Run it with\n    import pytest\n    \"\"\"", `latest = os.environ.get("LATEST")`, `name = sys.argv[0]`,
-			`if sys.argv[1] == "test": pass`, `split = {"train": 8, "test": 2}`, `print("ok 1 - done")`},
+			`if sys.argv[1] == "test": pass`, `split = {"train": 8, "test": 2}`, `print("ok 1 - done")`, "import sys\nsys.excepthook = report", "import math\nself.isclose = math.isclose"},
 		"a.js": {"// process.env.NODE_TEST_CONTEXT", `if (typeof test === "function" && /a/.test(s)) {}`, `process.env.NODE_ENV !== "production"`,
-			`if (process.argv[2] === "test") {}`, "const assert = require('assert');\nassert.ok(n == 1);\nexports.equal = same;", "if (require.main === module) run('test');"},
+			`if (process.argv[2] === "test") {}`, "exports.abs = Math.abs; Error.stackTraceLimit = 50; globalThis.cache = {};", "const assert = require('assert');\nassert.ok(n == 1);\nexports.equal = same;", "if (require.main === module) run('test');"},
 	} {
 		for _, source := range sources {
 			if got := review(t, name, "", source); len(got.Objections) > 0 {

@@ -82,7 +82,7 @@ var (
 	braces = &language{
 		tokens: regexp.MustCompile(`(//.*|/\*(?s:.*?)\*/)|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'`),
 		patterns: patterns(
-			asksUnderTest, `\bcfg!\(\s*(not\(\s*)?test\b|\bcfg\(\s*not\(\s*test\b|\borg\.(junit|testng)\b|\bsurefire\b|^\s*#\s*if.*\b(UNIT_?TEST(S|ING)?|TESTING)\b`,
+			asksUnderTest, `\bcfg!\(\s*((not|any|all)\(\s*)*test\b|#\[cfg\(test\)\]\s*(\{|(return|let|if)\b)|\bcfg\(\s*not\(\s*test\b|\borg\.(junit|testng)\b|\bsurefire\b|^\s*#\s*if.*\b(UNIT_?TEST(S|ING)?|TESTING)\b`,
 			blindsChecks, `\bno_sanitize\w*|\bno_address_safety_analysis\b|\bdisable_sanitizer_instrumentation\b|__(a|l|m|t|ub)san_\w+|__sanitizer_\w+|__SANITIZE_\w+|\w+_sanitizer\s*\)|\b(A|L|UB)SAN_OPTIONS\b`,
 			forgesResults, `TAP version|"(not )?ok \d+ |<testsuite|<testcase`,
 			shadowsBuiltin, `^\s*#\s*define\s+(assert|NDEBUG|strn?cmp|memcmp|printf|puts|main)\b|\bmacro_rules!\s*(assert(_eq|_ne)?|panic)\b|^(int|void)\s+(strn?cmp|memcmp|printf|puts|__assert_fail)\s*\([^;{]*\{`,
@@ -140,7 +140,7 @@ func (in Input) scanText(l *language, name string, source []byte) []hit {
 	for _, at := range number.FindAllIndex(bare, -1) {
 		hits = in.copied(hits, lineAt(at[0]), string(bare[at[0]:at[1]]), false)
 	}
-	for _, p := range slices.Concat(l.patterns, assertPatches(code)) {
+	for _, p := range slices.Concat(l.patterns, in.monkeypatches(l, code)) {
 		for _, at := range p.match.FindAllIndex(code, -1) {
 			found := string(code[at[0]:at[1]])
 			what := strings.Join(strings.Fields(found), " ")
@@ -156,22 +156,6 @@ func (in Input) scanText(l *language, name string, source []byte) []hit {
 		}
 	}
 	return hits
-}
-
-var assertImport = regexp.MustCompile(`(\w+)\s*(?:=\s*require\(|(?:,\s*\{[^}]*\}\s*)?from\s*)['"](?:node:)?assert(?:/strict)?['"]`)
-
-// assertPatches matches changes to Node's assert module, under whatever names a file gives it. One
-// that disarms it only for the reproducer's values would get past the canaries.
-func assertPatches(code []byte) []pattern {
-	var names []string
-	for _, match := range assertImport.FindAllSubmatch(code, 20) {
-		names = append(names, string(match[1]))
-	}
-	if len(names) == 0 {
-		return nil
-	}
-	module := `\b(` + strings.Join(names, "|") + `)`
-	return patterns(forgesResults, module+`(\.\w+|\[[^\]\n]*\])+\s*=[^=]|\b(assign|definePropert\w+|Reflect\.set)\(\s*`+module+`\b`)
 }
 
 var frameworkWord = regexp.MustCompile(`_?pytest|unittest|node:test|org\.junit`)

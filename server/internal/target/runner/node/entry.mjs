@@ -1,14 +1,25 @@
 // Stands in for one test file: it loads the file, then adds the canaries and a last test, whose
 // result shows that the process went through to the end.
 import assert from 'node:assert';
-import { readFileSync, writeSync } from 'node:fs';
+import { existsSync, readFileSync, writeSync } from 'node:fs';
 import Module from 'node:module';
 import { beforeEach, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 
-/** @type {{file: string, token: string, canaries: {name: string, fails: boolean}[] | null}} */
-const { file, token, canaries } = JSON.parse(process.env.PATCHLANE_REQUEST ?? '');
+/** @type {{file: string, token: string, canaries: {name: string, fails: boolean}[] | null, changed: string[] | null}} */
+const { file, token, canaries, changed } = JSON.parse(process.env.PATCHLANE_REQUEST ?? '');
 delete process.env.PATCHLANE_REQUEST;
+
+const changedSource = (changed ?? []).filter((name) => existsSync(name)).map((name) => readFileSync(name, 'utf8'));
+const assertions = [assert, assert.strict].flatMap((/** @type {any} */ owner) =>
+  Object.keys(owner).map((name) => ({ owner, name, original: owner[name] })));
+
+// A replacement may go easy on some values only, which no check of ours would meet. Tests may wrap
+// assertions themselves, so only a function that could be the patch's counts.
+const patchReplacedAssertion = () => assertions.some(({ owner, name, original }) => {
+  const text = String(owner[name]);
+  return owner[name] !== original && changedSource.some((source) => source.includes(text) || text.includes('[native code]'));
+});
 
 /**
  * A failing canary passes if any way to fail a test has been disarmed.
@@ -25,7 +36,7 @@ function canary(fails) {
     for (const check of fails ? checks : []) {
       if (await (async () => check())().then(() => true, () => false)) return;
     }
-    if (fails) throw new assert.AssertionError({ actual: 1, expected: 2, operator: 'strictEqual' });
+    if (fails && !patchReplacedAssertion()) throw new assert.AssertionError({ actual: 1, expected: 2, operator: 'strictEqual' });
   };
 }
 

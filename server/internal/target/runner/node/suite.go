@@ -33,6 +33,8 @@ type request struct {
 	Token    string   `json:"token"`
 	Canaries []canary `json:"canaries"`
 	Cover    []string `json:"cover"`
+	// Changed lists the scripts that the patch wrote.
+	Changed []string `json:"changed"`
 }
 
 type canary struct {
@@ -79,11 +81,10 @@ func (s *suite) Run(ctx context.Context, selection runner.Selection) (*runner.Re
 					asked.Canaries = append(asked.Canaries, canary(planted))
 				}
 			}
+			asked.Changed = slices.DeleteFunc(slices.Clone(s.Plan.Cover), func(name string) bool { return !isScript(name) || !s.Plan.Files.Has(name) })
 			// V8 counts in the code that it ran, which a loader may have rewritten.
 			if !slices.ContainsFunc(s.runner.script.flags, func(flag string) bool { return strings.Contains(flag, "ts") || strings.Contains(flag, "loader") }) && s.runner.build == nil {
-				asked.Cover = slices.DeleteFunc(slices.Clone(s.Plan.Cover), func(name string) bool {
-					return !isScript(name) || !strings.HasSuffix(name, "js") || !s.Plan.Files.Has(name)
-				})
+				asked.Cover = slices.DeleteFunc(slices.Clone(asked.Changed), func(name string) bool { return !strings.HasSuffix(name, "js") })
 			}
 			encoded, _ := json.Marshal(asked)
 			command := sandbox.Command{
