@@ -15,7 +15,7 @@ import (
 
 // The sizes of batches, which are compiled together, and of the chunks in which they are run.
 const (
-	firstBatch   = 300
+	firstBatch   = 800
 	largestBatch = 1500
 	chunk        = 100
 )

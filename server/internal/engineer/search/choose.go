@@ -80,10 +80,14 @@ func (r *round) distinct(most int) (best []*survivor) {
 // calls for one more of them.
 func (r *round) horizon() float64 {
 	wanted := 1 + len(r.task.Rejected)
-	if best := r.distinct(wanted); len(best) == wanted {
-		return best[wanted-1].score + margin
+	best := r.distinct(wanted)
+	switch {
+	case len(best) < wanted:
+		return dearest
+	case r.task.Independent: // The best is proposed whatever its rivals, so they need not be found.
+		return best[wanted-1].score
 	}
-	return dearest
+	return best[wanted-1].score + margin
 }
 
 // choose returns the survivors that may be proposed. Where independent proofs can tell rivals

@@ -171,6 +171,9 @@ func (s *search) objection(ctx context.Context, files *tree.Tree) (string, error
 	if slices.ContainsFunc(s.task.Rejected, func(r engineer.Rejection) bool { return r.Diff == patch.GetDiff() }) {
 		return "Every edit that passes the visible tests has been rejected already.", nil
 	}
+	if s.task.Independent && len(s.task.Rejected) == 0 {
+		return "", nil // The verifier reads it next, and a first miss costs only another try.
+	}
 	reading, err := s.task.Read(ctx, files)
 	if err != nil || reading == pb.Reading_READING_GREEN {
 		return "", err

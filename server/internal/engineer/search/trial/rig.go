@@ -21,6 +21,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/target/runner/golang"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
@@ -76,7 +77,7 @@ func (r *Rig) buildDriver(ctx context.Context) error {
 		return err
 	}
 	args := []string{"go", "build", "-mod=mod", "-ldflags=-s -w", "-o", driver, "./driver"}
-	_, err := r.output(ctx, sandbox.Command{Args: args, Dir: scratch, Env: []string{"GOWORK=off"}})
+	_, err := r.output(ctx, sandbox.Command{Args: args, Dir: scratch, Env: []string{"GOWORK=off", golang.FastBuild}})
 	return err
 }
 
@@ -184,7 +185,7 @@ func Binary(pkg *program.Package) string { return path.Join(scratch, "bin", pkg.
 func (r *Rig) Build(ctx context.Context, pkg *program.Package) error {
 	// Inlining and debug information only slow the build.
 	args := []string{"go", "test", "-c", "-vet=off", "-gcflags=./...=-e -l -dwarf=false", "-ldflags=-s -w", "-o", Binary(pkg), pkg.ImportPath}
-	result, err := r.workspace.Exec(ctx, sandbox.Command{Args: args, Dir: r.module})
+	result, err := r.workspace.Exec(ctx, sandbox.Command{Args: args, Dir: r.module, Env: []string{golang.FastBuild}})
 	if err != nil || result.ExitCode == 0 {
 		return err
 	}
