@@ -37,7 +37,7 @@ func generated(packages int) string {
 }
 
 // BenchmarkChain times the whole chain beside the same legs as plain go test calls on a warm cache:
-// three reds, the suite, three greens, the suite, and one red. Each round has a patch that neither
+// three reds, the suite, three greens, the suite, and three reds again. Each round has a patch that neither
 // side has seen. In the "new-base" cases each round has a new base too, as a new commit would be.
 func BenchmarkChain(b *testing.B) {
 	for _, c := range []struct {
@@ -90,7 +90,7 @@ func timePlain(b *testing.B, dir string, base, patched *tree.Tree) (spent time.D
 		files       *tree.Tree
 		reproducers int
 		suite       bool
-	}{{base, 3, true}, {patched, 3, true}, {base, 1, false}} {
+	}{{base, 3, true}, {patched, 3, true}, {base, 3, false}} {
 		writeTree(b, dir, stage.files)
 		began := time.Now()
 		goTest := func(args ...string) {

@@ -17,7 +17,7 @@ import (
 const (
 	firstBatch   = 800
 	largestBatch = 1500
-	chunk        = 100
+	chunk        = 150
 )
 
 // pursue tries edits against one failing test, cheapest first, until none that is left could

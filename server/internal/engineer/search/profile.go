@@ -78,7 +78,7 @@ func (r *round) selection(units ...*unit) []string {
 // have ended.
 func (r *round) trialOf(mutant int, units ...*unit) wire.Job {
 	job := r.job(mutant, units[0].pkg, append(r.selection(units...), "-test.failfast")...)
-	job.CPU, job.Idle = 80*time.Millisecond, 400*time.Millisecond
+	job.CPU, job.Idle = 80*time.Millisecond, 100*time.Millisecond
 	for _, u := range units {
 		if !u.TimedOut {
 			job.CPU, job.Idle = job.CPU+3*u.CPU, job.Idle+2*u.Idle

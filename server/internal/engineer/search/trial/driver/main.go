@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"strings"
@@ -151,7 +152,18 @@ func usage(pid int) (used time.Duration, asleep bool) {
 	}
 	user, _ := strconv.Atoi(fields[userTicks])
 	system, _ := strconv.Atoi(fields[systemTicks])
-	return time.Duration(user+system) * tick, fields[state] == "S"
+	return time.Duration(user+system) * tick, fields[state] == "S" && !anyThreadAwake(pid)
+}
+
+// anyThreadAwake tells a process that waits for a processor from one that waits for nothing.
+func anyThreadAwake(pid int) bool {
+	threads, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*/stat")
+	for _, thread := range threads {
+		if stat, _ := os.ReadFile(thread); !bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" S")) {
+			return true
+		}
+	}
+	return false
 }
 
 func scratchFile(size int) *os.File {
