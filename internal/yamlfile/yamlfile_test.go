@@ -23,7 +23,7 @@ func TestFilesAsEditorsSaveThem(t *testing.T) {
 
 func TestMistakesNameTheirCause(t *testing.T) {
 	for file, want := range map[string]string{
-		"name: a\ncolour: b\n":                             `f:2: unknown field "colour"`,
+		"name: a\ncolour: b\n":                           `f:2: unknown field "colour"`,
 		"name: a\nname: b\n":                             "f:2: ",
 		"name: " + strings.Repeat("[", 100_000):          "nested deeper",
 		"name: &a x\n" + strings.Repeat("k: *a\n", 1000): "aliases",
