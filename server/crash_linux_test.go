@@ -97,7 +97,7 @@ func TestCrashesLoseNothing(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		var load sync.WaitGroup
 		load.Go(func() { promised.load(ctx, servertest.Dial(t, p.URL, reporter), servertest.Dial(t, p.URL, approver)) })
-		time.Sleep(time.Duration(random.Int64N(int64(6 * time.Second))))
+		time.Sleep(time.Duration(random.Int64N(int64(4 * time.Second))))
 		p.kill()
 		cancel()
 		load.Wait()
@@ -106,7 +106,14 @@ func TestCrashesLoseNothing(t *testing.T) {
 	}
 
 	var delays []time.Duration
+	capped := 0
 	for _, id := range promised.triggers {
+		// On a slow machine, kills this frequent can reach the cap that guards against crash loops.
+		if strings.Contains(p.Wait(id).GetOutcome().GetReason(), "interrupted 20 times") {
+			_, err := p.Admin.RetryIncident(t.Context(), &pb.RetryIncidentRequest{IncidentId: id})
+			succeed(t, err)
+			capped++
+		}
 		if in := wantVerifiedOnce(t, p.Server, id); promised.approvals[id] && in.GetState() != incident.Resolved {
 			t.Errorf("the approval of %s was lost", id)
 		}
@@ -118,8 +125,8 @@ func TestCrashesLoseNothing(t *testing.T) {
 	if len(delays) == 0 {
 		t.Fatal("no kill interrupted a run")
 	}
-	t.Logf("%d kills, %d triggers, %d approvals, %d resumptions, the slowest %s after its restart",
-		*crashRounds, len(promised.triggers), len(promised.approvals), len(delays), slices.Max(delays).Round(time.Millisecond))
+	t.Logf("%d kills, %d triggers, %d approvals, %d resumptions, the slowest %s after its restart, %d at the cap",
+		*crashRounds, len(promised.triggers), len(promised.approvals), len(delays), slices.Max(delays).Round(time.Millisecond), capped)
 }
 
 // slowFinding has a reproducer that lasts long enough for a fault to find it running.

@@ -56,7 +56,7 @@ func (w *peerWatch) check(ctx context.Context) error {
 		if node.Queue != river.QueueDefault {
 			limit = privateExpiry
 		}
-		if node.ID == self || w.standing(node.ID, node.Beat) < limit {
+		if node.ID == self || (w.standing(node.ID, node.Beat) < limit && !p.Store.Ended(node)) {
 			alive[node.ID] = true
 		} else if err := p.Store.Expire(ctx, node); err != nil {
 			return err

@@ -4,7 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"io/fs"
+	"os"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // NodeID names this connection among the nodes. No two processes share one.
@@ -27,6 +31,21 @@ type Node struct {
 func (s *Store) Nodes(ctx context.Context) ([]Node, error) {
 	return collect(ctx, s.reader, func(rows *sql.Rows, n *Node) error { return rows.Scan(&n.ID, &n.Queue, &n.Beat) },
 		`SELECT id, queue, beat FROM nodes`)
+}
+
+// Ended reports whether a node's process is known to be gone, with no need to wait for its beat. The
+// nodes of a SQLite database share a machine, whose kernel frees the lock of one that dies.
+func (s *Store) Ended(node Node) bool {
+	if s.nodeLocks == "" {
+		return false
+	}
+	lock := flock.New(s.nodeLocks+node.ID, flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	if free {
+		_ = os.Remove(lock.Path()) // Another node may have been first.
+	}
+	return free || errors.Is(err, fs.ErrNotExist)
 }
 
 // Expire forgets a node, unless it has beaten again since.

@@ -46,6 +46,12 @@ func (s *Store) openSQLite(ctx context.Context, path string) error {
 	if err := createPrivate(path); err != nil {
 		return err
 	}
+	s.nodeLocks = path + ".node-"
+	alive := flock.New(s.nodeLocks + s.node)
+	if err := alive.Lock(); err != nil {
+		return err
+	}
+	s.closers = append(s.closers, closerFunc(func() error { return errors.Join(os.Remove(alive.Path()), alive.Close()) }))
 	// FULL, because an acknowledged approval must survive a power cut.
 	if s.writer, err = s.sqlitePool(path, 1, "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_pragma=journal_size_limit(67108864)"); err != nil {
 		return err
@@ -100,7 +106,10 @@ func (s *Store) openPostgres(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
-	s.closers = append(s.closers, poolCloser{listener})
+	s.closers = append(s.closers, closerFunc(func() error {
+		listener.Close()
+		return nil
+	}))
 	s.driver = riverdatabasesql.NewWithPgxListener(s.writer, listener)
 
 	lock, err := pgx.ConnectConfig(ctx, config.ConnConfig)
@@ -115,12 +124,9 @@ func (s *Store) openPostgres(ctx context.Context, address string) error {
 	return s.migrate(ctx, goose.DialectPostgres)
 }
 
-type poolCloser struct{ pool *pgxpool.Pool }
+type closerFunc func() error
 
-func (p poolCloser) Close() error {
-	p.pool.Close()
-	return nil
-}
+func (f closerFunc) Close() error { return f() }
 
 func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
 	files, err := fs.Sub(migrations, "migrations")

@@ -28,9 +28,11 @@ type Store struct {
 	closers        []io.Closer
 
 	node, host string
-	hooks      []Hook
-	feeds      feeds
-	trees      sync.Map
+	// nodeLocks starts the name of the file that each node holds locked. It is empty on PostgreSQL.
+	nodeLocks string
+	hooks     []Hook
+	feeds     feeds
+	trees     sync.Map
 }
 
 // Hook runs inside the transaction of every change to an incident, before it is saved.
