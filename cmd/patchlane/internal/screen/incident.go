@@ -65,8 +65,21 @@ func (s *Screen) Evidence(incident *pb.Incident) {
 		s.Heading("Advisory review", Faint.Of("  a model's opinion, not part of the verdict"))
 		s.Paragraph(Plain, incident.AdvisoryReview)
 	}
+	if incident.Verification.GetVerdict() != pb.Verdict_VERDICT_VERIFIED {
+		s.leads(incident.Leads)
+	}
 	s.seats(incident)
 	s.Verification(incident.Verification)
+}
+
+func (s *Screen) leads(leads []*pb.Lead) {
+	if len(leads) > 0 {
+		s.Heading("Leads", Faint.Of("  worth a look, and not proven"))
+	}
+	for _, lead := range leads {
+		place := strings.TrimSuffix(fmt.Sprintf("%.12s %s:%d", lead.Commit, lead.Path, lead.Line), ":0")
+		s.Paragraph(Plain, strings.TrimSpace(place)+"  "+text.Line(lead.Note, 300))
+	}
 }
 
 // Conclusion writes where an incident stands, and why.

@@ -194,6 +194,66 @@ func TestGivesUpWhereOnlyTheTestKnowsTheValue(t *testing.T) {
 	}
 }
 
+func TestPrefersACheckToAnActionThatHoldsIt(t *testing.T) {
+	t.Parallel()
+	task := taskOf(t, targettest.Tree(t, `-- go.mod --
+module example.com/inv
+-- inv.go --
+package inv
+
+import "errors"
+
+var ErrName = errors.New("empty name")
+
+type Shelf struct{ items map[string]int }
+
+func validName(name string) error {
+	if name == "" {
+		return ErrName
+	}
+	return nil
+}
+
+func (s *Shelf) Remove(name string) error {
+	if err := validName(name); err != nil {
+		return err
+	}
+	delete(s.items, name)
+	return nil
+}
+
+func (s *Shelf) Add(name string, n int) error {
+	s.items[name] += n
+	return nil
+}
+-- inv_test.go --
+package inv
+
+import "testing"
+
+func TestAdd(t *testing.T) {
+	s := &Shelf{map[string]int{}}
+	if s.Add("a", 2) != nil || s.items["a"] != 2 || s.Remove("a") != nil {
+		t.Fatal()
+	}
+}
+
+func TestAddEmpty(t *testing.T) {
+	s := &Shelf{map[string]int{}}
+	if s.Add("", 1) != ErrName || len(s.items) != 0 {
+		t.Fatal("accepted")
+	}
+}
+`), ".:TestAddEmpty")
+	proposal, err := New(Options{}).Propose(t.Context(), task)
+	if err != nil {
+		t.Fatal(err, task.Log.(*timeline).kept)
+	}
+	if diff := diffOf(t, task.Lab.Base, proposal.Tree); !strings.Contains(diff, "+\tif err := validName(name); err != nil {") {
+		t.Errorf("got:\n%s", diff)
+	}
+}
+
 func TestNeverBreaksAnotherPackagesTest(t *testing.T) {
 	t.Parallel()
 	const archive = `-- go.mod --

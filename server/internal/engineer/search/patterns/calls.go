@@ -40,7 +40,7 @@ func (v *view) functions() []callable {
 			return
 		}
 		if name := function.Name(); prefix != "" || name != "main" && name != "init" {
-			v.callables = append(v.callables, callable{option{text: prefix + name, cost: cost - v.credit(function)}, function.Signature(), min(v.weights[function], 1.8)})
+			v.callables = append(v.callables, callable{option{text: prefix + name, cost: cost - v.credit(function)}, function.Signature(), v.conduct.weight(function)})
 		}
 	}
 	top := v.file.Package.Types.Scope()

@@ -19,7 +19,7 @@ type Generator struct {
 	program *program.Program
 	habits  *habits
 	kin     *kin
-	weights map[types.Object]float64
+	conduct *conduct
 	stocks  map[*program.Package]*stock
 	views   map[viewpoint]*view
 }
@@ -30,7 +30,7 @@ func New(p *program.Program, packages map[*program.Package]bool) *Generator {
 		program: p,
 		habits:  readHabits(packages),
 		kin:     &kin{pairs: map[[2]string]bool{}, updates: map[update]bool{}},
-		weights: map[types.Object]float64{},
+		conduct: newConduct(),
 		stocks:  map[*program.Package]*stock{},
 		views:   map[viewpoint]*view{},
 	}
@@ -40,21 +40,10 @@ func New(p *program.Program, packages map[*program.Package]bool) *Generator {
 		}
 		site.Walk(func(node, _ ast.Node) { g.kin.note(p.Info, node) })
 		if site.Block != nil {
-			g.weigh(site)
+			g.conduct.note(p.Info, site)
 		}
 	}
 	return g
-}
-
-// weigh makes a function less likely to be a mere check, the more it does and changes.
-func (g *Generator) weigh(site *program.Site) {
-	function := g.program.Info.Defs[declaredName(site.Block.Func)]
-	g.weights[function] += 0.06
-	site.Walk(func(node, parent ast.Node) {
-		if _, local := node.(*ast.Ident); !local && isAssigned(node, parent) {
-			g.weights[function] += 0.4
-		}
-	})
 }
 
 // Edits returns the site's edits that cost no more than ceiling. Most of them type-check, and
