@@ -59,7 +59,7 @@ func (s *Store) openSQLite(ctx context.Context, path string) error {
 	if s.reader, err = s.sqlitePool(path, readers, "_pragma=query_only(ON)"); err != nil {
 		return err
 	}
-	s.driver = riversqlite.New(s.writer)
+	s.driver, s.turn = riversqlite.New(s.writer), make(chan struct{}, 1)
 	return s.migrate(ctx, goose.DialectSQLite3)
 }
 

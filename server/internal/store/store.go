@@ -26,6 +26,8 @@ type Store struct {
 	driver         riverdriver.Driver[*sql.Tx]
 	postgres       bool
 	closers        []io.Closer
+	// turn lines SQLite's writers up in order. The pool picks a waiter at random, which starves some.
+	turn chan struct{}
 
 	node, host string
 	// nodeLocks starts the name of the file that each node holds locked. It is empty on PostgreSQL.
@@ -87,6 +89,14 @@ type Tx struct {
 
 // Write runs fn in a transaction, which is durable once Write returns nil. fn must not call Write.
 func (s *Store) Write(ctx context.Context, fn func(tx *Tx) error) error {
+	if s.turn != nil {
+		select {
+		case s.turn <- struct{}{}:
+			defer func() { <-s.turn }()
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 	inner, err := s.writer.BeginTx(ctx, nil)
 	if err != nil {
 		return err
