@@ -9,6 +9,7 @@ import (
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wait"
 	"github.com/patchlane/patchlane/server/internal/intake"
 	"github.com/patchlane/patchlane/server/internal/pipeline"
 	"github.com/patchlane/patchlane/server/internal/store"
@@ -82,16 +83,16 @@ func (n *node) monitor(ctx context.Context, name string, detection *Detection) {
 	}
 	for said := ""; ; {
 		_, err := os.Stat(detection.options.Log)
-		wait := followInterval
+		delay := followInterval
 		if err == nil {
-			wait = monitorBackoff
+			delay = monitorBackoff
 			err = n.store.Lead(ctx, name, func(ctx context.Context) error { return detection.follow(ctx, n.store, name, handle) })
 		}
-		if ctx.Err() == nil && err != nil && (wait == monitorBackoff || err.Error() != said) {
+		if ctx.Err() == nil && err != nil && (delay == monitorBackoff || err.Error() != said) {
 			said = err.Error()
 			logger.Error("the monitor is not following its log, and will try again", "error", err)
 		}
-		if !pause(ctx, wait) {
+		if !wait.For(ctx, delay) {
 			return
 		}
 	}
@@ -116,7 +117,7 @@ func (d *Detection) follow(ctx context.Context, s *store.Store, name string, han
 		return badInput(err)
 	}
 	defer follower.Close()
-	for wait := time.Duration(0); pause(ctx, wait); {
+	for delay := time.Duration(0); wait.For(ctx, delay); {
 		batch, err := follower.Poll(time.Now())
 		if err != nil {
 			return badInput(err)
@@ -131,21 +132,12 @@ func (d *Detection) follow(ctx context.Context, s *store.Store, name string, han
 		}
 		switch cursor = batch.Cursor; {
 		case batch.More:
-			wait = 0
+			delay = 0
 		case len(batch.Alerts) > 0:
-			wait = alertInterval
+			delay = alertInterval
 		default:
-			wait = followInterval
+			delay = followInterval
 		}
 	}
 	return nil
-}
-
-// pause reports false if ctx is done.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }

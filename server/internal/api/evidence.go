@@ -33,6 +33,13 @@ func (s *Service) GetEvidence(ctx context.Context, req *pb.GetEvidenceRequest) (
 }
 
 func (s *Service) evidencePart(ctx context.Context, id string, req *pb.GetEvidenceRequest) (name string, content []byte, err error) {
+	if req.GetPart() == pb.EvidencePart_EVIDENCE_PART_REVERSALS {
+		in, err := s.Store.Incident(ctx, id)
+		if err != nil {
+			return "", nil, err
+		}
+		return "reversals.csv", evidence.ReversalsCSV(in), nil
+	}
 	contents, err := s.Pipeline.Evidence(ctx, id)
 	if err != nil {
 		return "", nil, err
@@ -41,8 +48,6 @@ func (s *Service) evidencePart(ctx context.Context, id string, req *pb.GetEviden
 	contents.IncludeHeldOut, contents.Version, contents.Secrets = req.GetIncludeHeldOut(), s.Version, s.Secrets
 	name, write := "evidence.tar.gz", evidence.Write
 	switch state := contents.Incident.GetState(); {
-	case req.GetPart() == pb.EvidencePart_EVIDENCE_PART_REVERSALS:
-		return "reversals.csv", evidence.ReversalsCSV(contents.Incident), nil
 	case req.GetPart() == pb.EvidencePart_EVIDENCE_PART_PACKAGE:
 		if state != incident.Resolved {
 			return "", nil, refusal.Precondition("NOT_APPROVED", "incident %s is %s; there is a package only after approval", id, incident.StateName(state))

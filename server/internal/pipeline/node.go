@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/patchlane/patchlane/internal/wait"
 	"github.com/patchlane/patchlane/server/internal/incident"
 )
 
@@ -37,10 +38,8 @@ func (p *Pipeline) workUntilDone(ctx context.Context, drain time.Duration) error
 	// Start fails only when the database does, which passes.
 	for err := p.jobs.Start(lasting); err != nil; err = p.jobs.Start(lasting) {
 		p.report(ctx, "start the workers", err)
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, beatInterval) {
 			return nil
-		case <-time.After(beatInterval):
 		}
 	}
 	_, err := p.Sandboxes.Sweep(ctx)

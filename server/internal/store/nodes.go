@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/patchlane/patchlane/internal/wait"
 )
 
 // NodeID names this connection among the nodes. No two processes share one.
@@ -68,7 +70,7 @@ func (s *Store) Lead(ctx context.Context, name string, work func(context.Context
 			leading, lose := context.WithCancel(ctx)
 			go func() {
 				defer lose()
-				for sleep(leading, leaseInterval) && s.lease(leading, name) {
+				for wait.For(leading, leaseInterval) && s.lease(leading, name) {
 				}
 			}()
 			err := work(leading)
@@ -78,7 +80,7 @@ func (s *Store) Lead(ctx context.Context, name string, work func(context.Context
 				return errors.Join(err, s.exec(ctx, `DELETE FROM leases WHERE name = $1 AND node = $2`, name, s.node))
 			}
 		}
-		sleep(ctx, leaseInterval)
+		wait.For(ctx, leaseInterval)
 	}
 	return nil
 }
@@ -94,14 +96,4 @@ func (s *Store) lease(ctx context.Context, name string) bool {
 			RETURNING node`, name, s.node).Scan(&holder)
 	}
 	return err == nil && holder == s.node
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }
