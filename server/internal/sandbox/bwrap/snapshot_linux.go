@@ -83,21 +83,9 @@ func (p *Provider) build(ctx context.Context, key string, recipe sandbox.Recipe,
 	if m.Toolchain, err = sandbox.Toolchain(ctx, b, recipe.Tools); err != nil {
 		return nil, err
 	}
-	settings := &registry.Settings{}
-	if recipe.Registries {
-		settings = registry.Load(ctx, recipe.Tools)
-		if err := b.connect(ctx, settings); err != nil {
-			return nil, err
-		}
-	}
-	if err := recipe.Run(ctx, b, settings.Env, settings.Redact, progress); err != nil {
+	pack := func(w io.Writer) error { return folder.Pack(ctx, built+"/data", ".", w, math.MaxInt64) }
+	if err := (registry.Builder{Box: b, Connect: b.connect, Pack: pack}).Run(ctx, recipe, progress); err != nil {
 		return nil, err
-	}
-	if settings.HasSecrets() {
-		pack := func(w io.Writer) error { return folder.Pack(ctx, built+"/data", ".", w, math.MaxInt64) }
-		if err := archive.Stream(pack, settings.CheckKept); err != nil {
-			return nil, err
-		}
 	}
 	if len(recipe.Steps) > 0 {
 		if err := syncDisk(built); err != nil {

@@ -106,20 +106,9 @@ func (p *Provider) build(ctx context.Context, key string, recipe sandbox.Recipe,
 		return nil, fmt.Errorf("in the image %s: %w", on.Name, err)
 	}
 	m.Toolchain = strings.TrimPrefix(fmt.Sprintf("%s; image %s", m.Toolchain, on.ID), "; ")
-	settings := &registry.Settings{}
-	if recipe.Registries {
-		settings = registry.Load(ctx, recipe.Tools)
-		if err := b.connect(ctx, settings); err != nil {
-			return nil, err
-		}
-	}
-	if err := recipe.Run(ctx, b, settings.Env, settings.Redact, progress); err != nil {
+	pack := func(w io.Writer) error { return b.files.Pack(ctx, dir, ".", w) }
+	if err := (registry.Builder{Box: b, Connect: b.connect, Pack: pack}).Run(ctx, recipe, progress); err != nil {
 		return nil, err
-	}
-	if settings.HasSecrets() {
-		if err := archive.Stream(func(w io.Writer) error { return b.files.Pack(ctx, dir, ".", w) }, settings.CheckKept); err != nil {
-			return nil, err
-		}
 	}
 	size, err := b.usage(ctx)
 	built := filepath.Join(p.claims.Path(b.id), "snapshot")

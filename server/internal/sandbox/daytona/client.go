@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/internal/wait"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 )
 
@@ -80,16 +81,16 @@ func (c *client) api(ctx context.Context, method, path string, in, out any) erro
 func (c *client) do(ctx context.Context, r request) error {
 	for attempt := 1; ; attempt++ {
 		answered, err := c.once(ctx, r)
-		wait, status := c.pause<<attempt, statusOf(err)
+		pause, status := c.pause<<attempt, statusOf(err)
 		if refused, ok := errors.AsType[*refusal](err); ok {
-			wait = max(wait, refused.wait)
+			pause = max(pause, refused.wait)
 		}
 		again := status == http.StatusTooManyRequests || r.repeatable && (!answered || status >= 500)
-		if !again || attempt == attempts || wait > time.Minute {
+		if !again || attempt == attempts || pause > time.Minute {
 			return explain(err)
 		}
-		if err := sleep(ctx, wait); err != nil {
-			return err
+		if !wait.For(ctx, pause) {
+			return context.Cause(ctx)
 		}
 	}
 }
@@ -159,22 +160,13 @@ func explain(err error) error {
 func (c *client) poll(ctx context.Context, what string, limit time.Duration, settled func(context.Context) (bool, error)) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("waited %s for Daytona to %s", limit, what))
 	defer cancel()
-	for wait := c.pause; ; wait = min(wait*3/2, 10*c.pause) {
+	for pause := c.pause; ; pause = min(pause*3/2, 10*c.pause) {
 		if done, err := settled(ctx); done || err != nil {
 			return err
 		}
-		if err := sleep(ctx, wait); err != nil {
-			return err
+		if !wait.For(ctx, pause) {
+			return context.Cause(ctx)
 		}
-	}
-}
-
-func sleep(ctx context.Context, wait time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(wait):
-		return nil
 	}
 }
 
