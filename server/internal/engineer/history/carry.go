@@ -3,6 +3,7 @@ package history
 import (
 	"bytes"
 	"context"
+	"errors"
 	"path"
 	"regexp"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/target/config"
+	"github.com/patchlane/patchlane/server/internal/target/source"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
@@ -26,8 +28,13 @@ func (p *past) prober(ctx context.Context) func(index int) (pb.Reading, error) {
 		p.progress("Running the reproducer at %s", p.name(span{index, index + 1}))
 		old, err := p.task.History.Tree(ctx, p.commits[index].ID)
 		reading = pb.Reading_READING_HARNESS_FAULT
+		if errors.Is(err, source.ErrGap) {
+			p.gap = err
+		} else if err != nil && ctx.Err() == nil {
+			p.fault = err
+		}
 		if err != nil {
-			return reading, ctx.Err() // A commit with missing objects is skipped like one that does not build.
+			return reading, ctx.Err() // The commits around it may still show the guilty one.
 		}
 		for _, rig := range append(slices.Clip(rigs), p.oldRig(old)) {
 			files, clash := p.source(old).Overlay(rig)

@@ -49,10 +49,27 @@ func (Engineer) Propose(ctx context.Context, task *engineer.Task) (*engineer.Pro
 	past := &past{task: task, base: task.Lab.Base, readings: map[string]pb.Reading{}}
 	proposal, err := past.propose(ctx)
 	err = budget.Cause(ctx, err)
-	if gaveUp, ok := errors.AsType[*engineer.GaveUp](err); ok {
-		return nil, &engineer.GaveUp{Reason: gaveUp.Reason, Leads: past.leads}
+	if err != nil {
+		return nil, past.explain(err)
 	}
-	return proposal, err
+	return proposal, nil
+}
+
+// explain gives up only if git answered every question. A commit that it failed to read may have
+// held the fix, so that is a fault.
+func (p *past) explain(err error) error {
+	gaveUp, ok := errors.AsType[*engineer.GaveUp](err)
+	switch {
+	case !ok && !errors.Is(err, source.ErrGap):
+		return err
+	case p.fault != nil:
+		return p.fault
+	case !ok:
+		return &engineer.GaveUp{Reason: err.Error(), Leads: p.leads}
+	case p.gap != nil:
+		return &engineer.GaveUp{Reason: fmt.Sprintf("%s; but %v", gaveUp.Reason, p.gap), Leads: p.leads}
+	}
+	return &engineer.GaveUp{Reason: gaveUp.Reason, Leads: p.leads}
 }
 
 // past is one search of one target's history.
@@ -63,6 +80,8 @@ type past struct {
 	commits  []source.Commit
 	readings map[string]pb.Reading
 	leads    []*pb.Lead
+	// gap and fault are why the search went around a commit, if it did.
+	gap, fault error
 }
 
 func (p *past) propose(ctx context.Context) (*engineer.Proposal, error) {
@@ -117,21 +136,13 @@ func (p *past) propose(ctx context.Context) (*engineer.Proposal, error) {
 
 func (p *past) load(ctx context.Context) (err error) {
 	if p.commits, err = p.task.History.Commits(ctx, maxCommits); err != nil || len(p.commits) == 0 {
-		return unreadable(err)
+		return err
 	}
 	head, err := p.task.History.Tree(ctx, p.commits[0].ID)
 	if err == nil && p.source(head).Digest() != p.source(p.base).Digest() {
 		p.commits = append([]source.Commit{{}}, p.commits...)
 	}
-	return unreadable(err)
-}
-
-// unreadable keeps a gap in the history, as a partial clone has, from stopping the next engineer.
-func unreadable(err error) error {
-	if err == nil {
-		return nil
-	}
-	return &engineer.GaveUp{Reason: "the history cannot be read: " + err.Error()}
+	return err
 }
 
 // sourceAt returns the files of a commit that a patch may change.
@@ -140,7 +151,7 @@ func (p *past) sourceAt(ctx context.Context, index int) (*tree.Tree, error) {
 		return p.source(p.base), nil
 	}
 	files, err := p.task.History.Tree(ctx, p.commits[index].ID)
-	return p.source(files), unreadable(err)
+	return p.source(files), err
 }
 
 func (p *past) source(files *tree.Tree) *tree.Tree { return files.Filter(p.isSource) }

@@ -198,6 +198,37 @@ func TestACommitWithMissingObjectsIsSkipped(t *testing.T) {
 	reverts(t, newTask(t, repo.Dir, named("total")), guilty, "total.sh: fee=5")
 }
 
+func TestAFailureOfGitIsAFaultAndAPartialCloneIsNot(t *testing.T) {
+	t.Parallel()
+	for name, lost := range map[string]string{"a file": "HEAD~:total.sh", "a folder": "HEAD~^{tree}", "a commit": "HEAD~"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			repo := engineertest.NewRepository(t)
+			repo.Commit("Start", script)
+			repo.Replace("total.sh", "fee=5", "fee=9")
+			repo.Commit("Raise the fee", "")
+			task, id := newTask(t, repo.Dir, named("total")), repo.Git("rev-parse", lost)
+			if err := os.Remove(filepath.Join(repo.Dir, ".git", "objects", id[:2], id[2:])); err != nil {
+				t.Fatal(err)
+			}
+			faults(t, task, "git ")
+			if name != "a commit" {
+				repo.Git("config", "remote.origin.promisor", "true")
+				givesUp(t, task, "the history has a gap")
+			}
+		})
+	}
+	faults(t, &engineer.Task{Lab: targettest.Lab(t, script), History: source.Unreadable(errors.New("no mirror"))}, "no mirror")
+}
+
+func faults(t *testing.T, task *engineer.Task, why string) {
+	t.Helper()
+	_, err := history.New().Propose(t.Context(), task)
+	if _, gaveUp := errors.AsType[*engineer.GaveUp](err); gaveUp || err == nil || !strings.Contains(err.Error(), why) {
+		t.Fatalf("want a fault that names %q, got %#v", why, err)
+	}
+}
+
 func TestABugThatWasAlwaysThereIsNoRegression(t *testing.T) {
 	t.Parallel()
 	repo := engineertest.NewRepository(t)

@@ -88,9 +88,26 @@ func explain(ctx context.Context, cmd *exec.Cmd, verb string, err error) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case errors.Is(err, exec.ErrNotFound):
-		return errors.New("git is needed to read a repository, and is not on PATH")
+		return gitError{errors.New("git is needed to read a repository, and is not on PATH")}
 	}
-	return fmt.Errorf("git %s: %s (%w)", verb, redact(strings.TrimSpace(fmt.Sprint(cmd.Stderr))), err)
+	return gitError{fmt.Errorf("git %s: %s (%w)", verb, redact(strings.TrimSpace(fmt.Sprint(cmd.Stderr))), err)}
+}
+
+// gitError is git's failure to answer, as opposed to an answer that Patchlane cannot use.
+type gitError struct{ error }
+
+func (e gitError) Unwrap() error { return e.error }
+
+// saidNo reports the exit status with which git answers a question in the negative.
+func saidNo(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.ExitCode() == 1
+}
+
+// isPartial reports whether the repository was cloned without some of its objects on purpose.
+func (r *repository) isPartial(ctx context.Context) bool {
+	_, err := r.git(ctx, "config", "--local", "--get-regexp", `^(extensions\.partialclone|remote\..*\.promisor)$`)
+	return err == nil
 }
 
 // errNoCommit marks a name that is no commit of a readable repository.
@@ -103,7 +120,7 @@ func (r *repository) commit(ctx context.Context, rev string) (string, error) {
 	if err == nil {
 		id, err = r.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", strings.TrimSpace(id)+"^{commit}")
 	}
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 || strings.HasPrefix(id, "^") {
+	if saidNo(err) || strings.HasPrefix(id, "^") {
 		return "", fmt.Errorf("%q: %w", rev, errNoCommit)
 	}
 	return strings.TrimSpace(id), err

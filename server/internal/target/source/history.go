@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -24,9 +22,22 @@ type Commit struct {
 type History interface {
 	// Commits follows first parents, newest first. In a subfolder it gives those that changed it.
 	Commits(ctx context.Context, limit int) ([]Commit, error)
-	// Tree returns the files of the pinned commit or one before it, less the held-out folder.
+	// Tree returns the files of the pinned commit or one before it, less the held-out folder. An
+	// error that is not ErrGap is a fault.
 	Tree(ctx context.Context, id string) (*tree.Tree, error)
 }
+
+// ErrGap marks a commit that a sound repository cannot give: a partial clone or a submodule lacks its
+// files, or they pass the limits on a tree.
+var ErrGap = errors.New("the history has a gap")
+
+// Unreadable is a History that could not be opened. It fails only the engineers that read it.
+func Unreadable(cause error) History { return unreadable{cause} }
+
+type unreadable struct{ cause error }
+
+func (u unreadable) Commits(context.Context, int) ([]Commit, error)   { return nil, u.cause }
+func (u unreadable) Tree(context.Context, string) (*tree.Tree, error) { return nil, u.cause }
 
 // History returns the past of a pinned commit, or nil outside git.
 func (s Source) History(ctx context.Context, commit string) (History, error) {
@@ -64,7 +75,7 @@ func (at *location) history(ctx context.Context, commit string) (History, error)
 
 // hiddenAt lists the folders that a commit's configuration, the working folder's or the source holds out.
 func (at *location) hiddenAt(ctx context.Context, commit string) ([]string, error) {
-	files, err := at.repo.tree(ctx, commit, at.prefix)
+	files, err := at.pastTree(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
@@ -105,65 +116,23 @@ func (h *history) Tree(ctx context.Context, id string) (*tree.Tree, error) {
 		return nil, err
 	}
 	// A later commit, or one on another branch, may hold the fix.
-	if _, err := h.repo.git(ctx, "merge-base", "--is-ancestor", commit, h.tip); err != nil {
-		return nil, cmp.Or(ctx.Err(), fmt.Errorf("%s is not in the history of %.12s", id, h.tip))
+	if _, err := h.repo.git(ctx, "merge-base", "--is-ancestor", commit, h.tip); saidNo(err) {
+		return nil, fmt.Errorf("%s is not in the history of %.12s", id, h.tip)
+	} else if err != nil {
+		return nil, err
 	}
-	files, err := h.repo.tree(ctx, commit, h.prefix)
+	files, err := h.pastTree(ctx, commit)
 	if err != nil {
 		return nil, err
 	}
 	return without(without(files, h.hidden), ownHeldOut(files)), nil
 }
 
-// Range resolves a commit, or a range A..B or A...B, to the commit that it starts from and the tree
-// that it ends with. A range starts where B left A, so that A's later commits are no part of it.
-func (s Source) Range(ctx context.Context, rev string) (parent string, head *tree.Tree, err error) {
-	at, err := s.open(ctx, true)
-	if err != nil {
-		return "", nil, err
+// pastTree tells a gap from a fault.
+func (at *location) pastTree(ctx context.Context, commit string) (*tree.Tree, error) {
+	files, err := at.repo.tree(ctx, commit, at.prefix)
+	if _, failed := errors.AsType[gitError](err); err == nil || ctx.Err() != nil || failed && !at.repo.isPartial(ctx) {
+		return files, err
 	}
-	if at.repo == nil {
-		return "", nil, fmt.Errorf("%s is not in a git repository, so it has no %q", at.dir, rev)
-	}
-	parent, tip, err := at.repo.ends(ctx, rev)
-	if err != nil {
-		if _, shallowErr := os.Stat(filepath.Join(at.repo.dir, ".git", "shallow")); shallowErr == nil {
-			err = fmt.Errorf("%w; this clone is shallow, so try `git fetch --unshallow`", err)
-		}
-		return "", nil, err
-	}
-	hidden, err := at.hiddenAt(ctx, parent)
-	if err != nil {
-		return "", nil, err
-	}
-	if head, err = at.repo.tree(ctx, tip, at.prefix); err != nil {
-		return "", nil, err
-	}
-	return parent, without(head, hidden), nil
-}
-
-func (r *repository) ends(ctx context.Context, rev string) (parent, tip string, err error) {
-	from, to, isRange := strings.Cut(rev, "..")
-	if !isRange {
-		if tip, err = r.commit(ctx, rev); err != nil {
-			return "", "", err
-		}
-		if parent, err = r.commit(ctx, tip+"^"); errors.Is(err, errNoCommit) {
-			err = fmt.Errorf("%s has no parent to compare it with", rev)
-		}
-		return parent, tip, err
-	}
-	if tip, err = r.commit(ctx, cmp.Or(strings.TrimPrefix(to, "."), "HEAD")); err != nil {
-		return "", "", err
-	}
-	if from, err = r.commit(ctx, cmp.Or(from, "HEAD")); err != nil {
-		return "", "", err
-	}
-	if parent, err = r.git(ctx, "merge-base", from, tip); err != nil {
-		return "", "", cmp.Or(ctx.Err(), fmt.Errorf("the two ends of %s have no commit in common", rev))
-	}
-	if parent = strings.TrimSpace(parent); parent == tip {
-		return "", "", fmt.Errorf("the range %s holds no commits", rev)
-	}
-	return parent, tip, nil
+	return nil, fmt.Errorf("%w at %.12s: %w", ErrGap, commit, err)
 }

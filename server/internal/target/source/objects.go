@@ -76,7 +76,10 @@ func (r *repository) collect(ctx context.Context, commit, prefix string, budget 
 			files = append(files, o)
 		} else if newDisk(r.dir).isPlainFolder(dir) && hasGit(filepath.Join(r.dir, dir)) {
 			inner := &repository{dir: filepath.Join(r.dir, dir)}
-			if err := inner.collect(ctx, o.id, "", budget, func(name string, file tree.File) { add(o.path+"/"+name, file) }); err != nil {
+			if _, err = inner.commit(ctx, o.id); err == nil {
+				err = inner.collect(ctx, o.id, "", budget, func(name string, file tree.File) { add(o.path+"/"+name, file) })
+			}
+			if err != nil {
 				return fmt.Errorf("submodule %s (try `git submodule update`): %w", o.path, err)
 			}
 		}
