@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/patchlane/patchlane/internal/wait"
 	"github.com/patchlane/patchlane/server/internal/engineer/budget"
 	"github.com/patchlane/patchlane/server/internal/engineer/model/chat"
 )
@@ -38,15 +39,12 @@ func (e *Engineer) send(ctx context.Context, request chat.Request, note func(str
 			return nil, context.Cause(ctx)
 		}
 		failure = fmt.Errorf("the model's endpoint failed: %w", err)
-		wait, again := e.nextTry(err, try)
+		pause, again := e.nextTry(err, try)
 		if !again {
 			return nil, failure
 		}
-		note(fmt.Sprintf("Asking again in %s, since %v", wait.Round(time.Millisecond), failure))
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+		note(fmt.Sprintf("Asking again in %s, since %v", pause.Round(time.Millisecond), failure))
+		wait.For(ctx, pause)
 	}
 }
 
@@ -73,22 +71,22 @@ func estimateTokens(value any) int64 {
 	return int64(len(encoded) / 3)
 }
 
-func (e *Engineer) nextTry(err error, try int) (wait time.Duration, again bool) {
-	wait = min(e.config.Backoff<<(try-1), longestBackoff)
-	wait -= rand.N(wait/4 + 1)
+func (e *Engineer) nextTry(err error, try int) (pause time.Duration, again bool) {
+	pause = min(e.config.Backoff<<(try-1), longestBackoff)
+	pause -= rand.N(pause/4 + 1)
 	refused, ok := errors.AsType[*chat.Refused](err)
 	if !ok {
-		return wait, try < triesWhenFailing
+		return pause, try < triesWhenFailing
 	}
-	wait = max(wait, retryAfter(refused.Header))
+	pause = max(pause, retryAfter(refused.Header))
 	const overloaded = 529 // Anthropic's own status.
 	switch status := refused.Status; {
-	case wait > longestWait || contextIsFull(err) || strings.Contains(refused.Body, "insufficient_quota"):
+	case pause > longestWait || contextIsFull(err) || strings.Contains(refused.Body, "insufficient_quota"):
 		return 0, false
 	case status == http.StatusTooManyRequests || status == overloaded:
-		return wait, try < triesWhenLimited
+		return pause, try < triesWhenLimited
 	default:
-		return wait, try < triesWhenFailing && (status == http.StatusRequestTimeout || status >= http.StatusInternalServerError)
+		return pause, try < triesWhenFailing && (status == http.StatusRequestTimeout || status >= http.StatusInternalServerError)
 	}
 }
 

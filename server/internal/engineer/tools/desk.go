@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
@@ -27,6 +28,10 @@ func (d *desk) read(ctx context.Context) (*tree.Tree, error) {
 	if d.ran {
 		files, err := d.workspace.Tree(ctx)
 		if err != nil {
+			// Only a sandbox that still works can be mended by the engineer.
+			if _, dead := d.workspace.Exec(ctx, sandbox.Command{Args: []string{"true"}}); dead != nil {
+				return nil, sandboxFault(dead)
+			}
 			return nil, fmt.Errorf("the repository cannot be read as your commands left it: %w", err)
 		}
 		d.files, d.ran = files, false

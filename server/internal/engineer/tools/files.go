@@ -58,17 +58,20 @@ func (s *Session) under(ctx context.Context, name string) (*tree.Tree, error) {
 	return files, nil
 }
 
-func textFile(files *tree.Tree, name string) (string, error) {
+// textFile returns the place that a path means, and the text there.
+func (s *Session) textFile(ctx context.Context, given string) (name, content string, err error) {
+	files, name, err := s.locate(ctx, given)
 	file, ok := files.File(name)
 	switch {
+	case err != nil:
 	case !ok && (name == "" || files.HasDir(name)):
-		return "", fmt.Errorf("%q is a folder", name)
+		err = fmt.Errorf("%q is a folder", name)
 	case !ok:
-		return "", fmt.Errorf("there is no file %q", name)
+		err = fmt.Errorf("there is no file %q", name)
 	case isBinary(file.Data):
-		return "", fmt.Errorf("%q is a binary file of %d bytes", name, len(file.Data))
+		err = fmt.Errorf("%q is a binary file of %d bytes", name, len(file.Data))
 	}
-	return string(file.Data), nil
+	return name, string(file.Data), err
 }
 
 func isBinary(data []byte) bool { return bytes.IndexByte(data[:min(len(data), 8000)], 0) >= 0 }
@@ -108,11 +111,7 @@ func (s *Session) readFile(ctx context.Context, args struct {
 	Start int `json:"start_line"`
 	End   int `json:"end_line"`
 }) (string, error) {
-	files, name, err := s.locate(ctx, args.Path)
-	if err != nil {
-		return "", err
-	}
-	content, err := textFile(files, name)
+	_, content, err := s.textFile(ctx, args.Path)
 	if err != nil {
 		return "", err
 	}
@@ -167,11 +166,11 @@ func (s *Session) writeFile(ctx context.Context, args struct {
 	pathArguments
 	Content string `json:"content"`
 }) (string, error) {
-	files, name, err := s.locate(ctx, args.Path)
+	_, name, err := s.locate(ctx, args.Path)
 	if err != nil {
 		return "", err
 	}
-	return "Wrote " + name + ".", s.save(files, name, args.Content)
+	return "Wrote " + name + ".", s.save(name, args.Content)
 }
 
 func (s *Session) editFile(ctx context.Context, args struct {
@@ -180,11 +179,7 @@ func (s *Session) editFile(ctx context.Context, args struct {
 	New string `json:"new_text"`
 	All bool   `json:"replace_all"`
 }) (string, error) {
-	files, name, err := s.locate(ctx, args.Path)
-	if err != nil {
-		return "", err
-	}
-	content, err := textFile(files, name)
+	name, content, err := s.textFile(ctx, args.Path)
 	if err != nil {
 		return "", err
 	}
@@ -203,17 +198,18 @@ func (s *Session) editFile(ctx context.Context, args struct {
 		return "", fmt.Errorf("the file would pass the limit of %d MiB", maxFileBytes>>20)
 	}
 	return fmt.Sprintf("Replaced %s in %s.", text.Count(count, "occurrence"), name),
-		s.save(files, name, strings.ReplaceAll(content, args.Old, args.New))
+		s.save(name, strings.ReplaceAll(content, args.Old, args.New))
 }
 
-func (s *Session) save(files *tree.Tree, name, content string) error {
+// save follows a call to locate, which has brought the desk's tree up to date.
+func (s *Session) save(name, content string) error {
 	if err := tree.CheckPath(name); err != nil {
 		return err
 	}
 	if tree.Ignored(s.base())(name) {
 		return fmt.Errorf("git ignores %q, so it would not be kept", name)
 	}
-	file, _ := files.File(name)
+	file, _ := s.desk.files.File(name)
 	file.Data = []byte(content)
 	// Putting a file back as it was is always allowed.
 	if original, ok := s.base().File(name); !ok || !bytes.Equal(original.Data, file.Data) {
@@ -221,7 +217,7 @@ func (s *Session) save(files *tree.Tree, name, content string) error {
 			return err
 		}
 	}
-	files, err := files.With(map[string]tree.File{name: file})
+	files, err := s.desk.files.With(map[string]tree.File{name: file})
 	if err == nil {
 		s.desk.write(files)
 	}

@@ -73,10 +73,7 @@ var sandboxRoles = map[prompt.Role]string{
 	prompt.Patch: "engineer", prompt.Reproducer: "reproducer-author", prompt.HeldOut: "held-out-author",
 }
 
-// Done is closed once the session has ended.
-func (s *Session) Done() <-chan struct{} { return s.ctx.Done() }
-
-// Ended reports whether Done is closed.
+// Ended reports whether work was handed in, or no more can be.
 func (s *Session) Ended() bool { return s.ctx.Err() != nil }
 
 // Wait waits for the end, and returns the work or why there is none: a *engineer.GaveUp, a fault of

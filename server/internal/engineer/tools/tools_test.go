@@ -13,6 +13,9 @@ import (
 	"github.com/patchlane/patchlane/server/internal/engineer/engineertest"
 	"github.com/patchlane/patchlane/server/internal/engineer/prompt"
 	"github.com/patchlane/patchlane/server/internal/engineer/tools"
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/sandbox/bwraptest"
+	"github.com/patchlane/patchlane/server/internal/target"
 )
 
 var use = engineertest.Use
@@ -215,4 +218,35 @@ func TestACallerThatLeavesDoesNotEndTheSession(t *testing.T) {
 	if gaveUp, ok := errors.AsType[*engineer.GaveUp](err); !ok || !strings.Contains(gaveUp.Reason, "too hard") {
 		t.Error(err)
 	}
+}
+
+func TestASandboxThatDiesBetweenCallsIsAFault(t *testing.T) {
+	t.Parallel()
+	task, log := engineertest.Task(t, engineertest.FailingShop)
+	provider := &lastSandbox{Provider: bwraptest.Provider(t)}
+	var err error
+	if task.Lab, err = target.Prepare(t.Context(), provider, task.Lab.Target, nil); err != nil {
+		t.Fatal(err)
+	}
+	d := desk{tools.Open(t.Context(), task, prompt.Patch, budget.Ceilings{}), t, log}
+	defer d.Close()
+	d.works(shell("true"))
+	if err := provider.made.Destroy(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	d.fails(use("sandbox_list_files"), "the sandbox failed")
+	d.fails(use("give_up", "reason", "nothing can be read"), "ended")
+	if _, err := d.Wait(); err == nil || !strings.HasPrefix(err.Error(), "the sandbox failed") {
+		t.Errorf("it ended with %v", err)
+	}
+}
+
+type lastSandbox struct {
+	sandbox.Provider
+	made sandbox.Sandbox
+}
+
+func (p *lastSandbox) Create(ctx context.Context, spec sandbox.Spec) (_ sandbox.Sandbox, err error) {
+	p.made, err = p.Provider.Create(ctx, spec)
+	return p.made, err
 }

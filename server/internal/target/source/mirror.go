@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/patchlane/patchlane/internal/wait"
 )
 
 // defaultBranch is where a mirror keeps the remote's HEAD.
@@ -66,7 +68,7 @@ func lock(ctx context.Context, dir string) (unlock func(), err error) {
 			file.Close()
 			return nil, errors.Join(ctx.Err(), err)
 		}
-		time.Sleep(20 * time.Millisecond)
+		wait.For(ctx, 20*time.Millisecond)
 	}
 }
 
