@@ -3,27 +3,16 @@ package server
 import (
 	"cmp"
 	"compress/gzip"
-	"context"
 	"crypto/sha256"
 	"fmt"
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
-	"google.golang.org/protobuf/proto"
-
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/intake"
-	"github.com/patchlane/patchlane/server/internal/refusal"
-	"github.com/patchlane/patchlane/server/internal/store"
 )
-
-// transactionsPerFinding keeps a finding well inside the contract's bounds.
-const transactionsPerFinding = 5000
 
 // What detection gives to commands.
 type (
@@ -126,48 +115,6 @@ func readTable(path string, read func(io.Reader) error) error {
 	}
 	if err != nil {
 		return badInput(fmt.Errorf("%s: %w", path, err))
-	}
-	return nil
-}
-
-// Follow hands on what the rules flag as the log grows, until ctx is done. It keeps its place in
-// the data folder, apart for each purpose.
-func (d *Detection) Follow(ctx context.Context, cfg Config, purpose string, handle func(context.Context, *Batch) error) error {
-	log, err := filepath.Abs(d.options.Log)
-	if err != nil {
-		return err
-	}
-	if _, err := os.Stat(log); err != nil {
-		return badInput(err)
-	}
-	return withStore(ctx, cfg, func(s *store.Store) error {
-		return d.follow(ctx, s, "follow "+digestOf(log, d.options.Target, purpose), handle)
-	})
-}
-
-// Raise reports alerts as findings. Each has a request id made from its content, so a repeat raises nothing.
-func (d *Detection) Raise(ctx context.Context, alerts Alerts, trigger func(ctx context.Context, requestID string, finding *pb.Finding) error) error {
-	for _, alert := range alerts {
-		for part := range slices.Chunk(alert.Transactions, transactionsPerFinding) {
-			for {
-				finding := alert.Finding(d.options.Target)
-				finding.Transactions = part
-				if n := d.overflows[alert.Rule.ID]; n > 0 {
-					finding.DedupKey += fmt.Sprintf(":%d", n+1)
-				}
-				encoded, err := proto.MarshalOptions{Deterministic: true}.Marshal(finding)
-				if err == nil {
-					err = trigger(ctx, "detect-"+digestOf(string(encoded)), finding)
-				}
-				if err == nil {
-					break
-				}
-				if refusal.ReasonOf(err) != incident.ReasonFull {
-					return err
-				}
-				d.overflows[alert.Rule.ID]++
-			}
-		}
 	}
 	return nil
 }

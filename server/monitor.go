@@ -1,7 +1,6 @@
 package server
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -10,15 +9,10 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/wait"
-	"github.com/patchlane/patchlane/server/internal/intake"
 	"github.com/patchlane/patchlane/server/internal/pipeline"
-	"github.com/patchlane/patchlane/server/internal/store"
 )
 
 const (
-	followInterval = 250 * time.Millisecond
-	// alertInterval gathers a storm into one finding a second.
-	alertInterval  = time.Second
 	monitorBackoff = 5 * time.Second
 	// monitorCaller cannot be a token's name.
 	monitorCaller = "patchlane:monitor"
@@ -75,18 +69,18 @@ func (n *node) checkMonitor(monitor MonitorConfig) (*Detection, error) {
 // starts again from the last place that it stored.
 func (n *node) monitor(ctx context.Context, name string, detection *Detection) {
 	logger := n.logger.With("log", detection.options.Log)
-	handle := func(ctx context.Context, batch *Batch) error {
+	show := func(batch *Batch) error {
 		for _, problem := range batch.Problems {
-			logger.Warn("the monitor could not judge part of its log", "problem", problem)
+			logger.Warn("the monitor could not judge or raise part of its log", "problem", problem)
 		}
-		return detection.Raise(ctx, batch.Alerts, n.triggerAlert)
+		return nil
 	}
 	for said := ""; ; {
 		_, err := os.Stat(detection.options.Log)
 		delay := followInterval
 		if err == nil {
 			delay = monitorBackoff
-			err = n.store.Lead(ctx, name, func(ctx context.Context) error { return detection.follow(ctx, n.store, name, handle) })
+			err = n.store.Lead(ctx, name, func(ctx context.Context) error { return detection.follow(ctx, n.store, name, n.triggerAlert, show) })
 		}
 		if ctx.Err() == nil && err != nil && (delay == monitorBackoff || err.Error() != said) {
 			said = err.Error()
@@ -103,41 +97,4 @@ func (n *node) triggerAlert(ctx context.Context, requestID string, finding *pb.F
 		Caller: monitorCaller, ID: requestID, Fingerprint: requestID, Finding: finding,
 	})
 	return err
-}
-
-// follow hands on each batch before it stores its place, so nothing is lost. After a crash between
-// the two, the batch comes again, and the incident counts each transaction once.
-func (d *Detection) follow(ctx context.Context, s *store.Store, name string, handle func(context.Context, *Batch) error) error {
-	cursor, err := s.Cursor(ctx, name)
-	if err != nil {
-		return err
-	}
-	follower, err := intake.NewFollower(d.rules, d.options.Log, d.options.Accounts, cursor)
-	if err != nil {
-		return badInput(err)
-	}
-	defer follower.Close()
-	for delay := time.Duration(0); wait.For(ctx, delay); {
-		batch, err := follower.Poll(time.Now())
-		if err != nil {
-			return badInput(err)
-		}
-		if err := handle(ctx, batch); err != nil {
-			return err
-		}
-		if !bytes.Equal(batch.Cursor, cursor) {
-			if err := s.SaveCursor(context.WithoutCancel(ctx), name, batch.Cursor); err != nil {
-				return err
-			}
-		}
-		switch cursor = batch.Cursor; {
-		case batch.More:
-			delay = 0
-		case len(batch.Alerts) > 0:
-			delay = alertInterval
-		default:
-			delay = followInterval
-		}
-	}
-	return nil
 }

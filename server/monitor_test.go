@@ -12,10 +12,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wait"
 	"github.com/patchlane/patchlane/server"
 	"github.com/patchlane/patchlane/server/servertest"
 )
@@ -178,4 +180,51 @@ func TestFromALogLineToABranchAndAWebhook(t *testing.T) {
 	if succeed(t, err); len(list.GetIncidents()) != 1 || s.Get(id).GetImpact().GetTransactions() != 2 {
 		t.Errorf("incidents = %v", list.GetIncidents())
 	}
+}
+
+func TestARuleThatIsRefusedStallsNoOtherAndLosesNothing(t *testing.T) {
+	t.Parallel()
+	dir := servertest.Folder(t, `
+-- good/go.mod --
+module example.com/good
+-- broken/patchlane.yaml --
+runner: cobol
+-- accounts.csv --
+id,owner_id
+a,ann
+-- log.csv --
+id,requester_id,from_account,to_account,amount_cents,status
+t1,eve,a,b,500,201
+-- rules.yaml --
+rules:
+  - {id: A, title: Refused, when: 'true', target: broken}
+  - {id: B, title: Raised, when: 'true', target: good}
+-- server.yaml --
+targets: {good: {path: good}, broken: {path: broken}}
+monitors: [{log: log.csv, accounts: accounts.csv, rules: rules.yaml}]
+`)
+	loaded, err := server.LoadConfig(filepath.Join(dir, "server.yaml"))
+	succeed(t, err)
+	s := servertest.Start(t, func(cfg *server.Config) { cfg.Targets, cfg.Monitors, cfg.Workers = loaded.Targets, loaded.Monitors, 0 })
+	raised := func(target string, transactions int32) {
+		t.Helper()
+		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); wait.For(t.Context(), 20*time.Millisecond) {
+			list, err := s.Admin.ListIncidents(t.Context(), &pb.ListIncidentsRequest{Target: target})
+			if succeed(t, err); len(list.GetIncidents()) == 1 && s.Get(list.Incidents[0].Id).GetImpact().GetTransactions() == transactions {
+				return
+			}
+		}
+		t.Fatalf("%s has no incident with %d transactions", target, transactions)
+	}
+	raised("good", 1)
+	log, err := os.ReadFile(filepath.Join(dir, "log.csv"))
+	succeed(t, err)
+	succeed(t, os.WriteFile(filepath.Join(dir, "next"), append(log, "t2,eve,a,b,700,201\n"...), 0o600))
+	succeed(t, os.Rename(filepath.Join(dir, "next"), filepath.Join(dir, "log.csv")))
+	raised("good", 2)
+
+	s.Stop()
+	succeed(t, os.WriteFile(filepath.Join(dir, "broken", "patchlane.yaml"), []byte("runner: go\n"), 0o600))
+	s.Restart()
+	raised("broken", 2)
 }

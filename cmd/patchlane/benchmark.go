@@ -12,8 +12,6 @@ import (
 	"github.com/patchlane/patchlane/server"
 )
 
-func init() { register(newBenchmarkCommand) }
-
 // ownCaseSet is the name that --cases-dir gives its folder.
 const ownCaseSet = "local"
 
@@ -113,30 +111,6 @@ func caseSetOf(cmd *cobra.Command) string {
 		return ownCaseSet
 	}
 	return setting(cmd, "case-set", "")
-}
-
-// hereOrServerCommand is clientCommand for a command that runs in this process unless it is given --url.
-func hereOrServerCommand(cmd *cobra.Command, action func(cmd *cobra.Command, s *session, args []string) error) *cobra.Command {
-	addServerFlags(cmd)
-	addConfigFlags(cmd)
-	cmd.Flags().Lookup("url").Usage = "use the server at this `URL` instead of this process"
-	cobra.CheckErr(cmd.Flags().MarkHidden("local"))
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		open := startWithOwnCases
-		if cmd.Flags().Changed("url") {
-			if cmd.Flags().Changed("cases-dir") {
-				return usageErrorf("a server reads only the folders in its own configuration: use --case-set with --url")
-			}
-			open = connect
-		}
-		s, err := open(cmd)
-		if err != nil {
-			return err
-		}
-		defer s.Close()
-		return action(cmd, s, args)
-	}
-	return cmd
 }
 
 func startWithOwnCases(cmd *cobra.Command) (*session, error) {

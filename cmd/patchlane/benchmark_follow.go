@@ -15,6 +15,7 @@ import (
 
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wait"
 )
 
 const (
@@ -62,10 +63,8 @@ func (p *benchmarkProgress) follow(ctx context.Context, s *session, request *pb.
 			return err
 		}
 		request = &pb.RunBenchmarkRequest{BenchmarkId: p.id}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, time.Second) {
 			return ctx.Err()
-		case <-time.After(time.Second):
 		}
 	}
 }

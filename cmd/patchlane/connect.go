@@ -102,17 +102,3 @@ func startLocalWith(cmd *cobra.Command, config server.Config, options server.Loc
 	}
 	return &session{c, local}, nil
 }
-
-// clientCommand makes cmd a client of a server, and gives its action an open session.
-func clientCommand(cmd *cobra.Command, action func(cmd *cobra.Command, s *session, args []string) error) *cobra.Command {
-	addServerFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		s, err := connect(cmd)
-		if err != nil {
-			return err
-		}
-		defer s.Close()
-		return action(cmd, s, args)
-	}
-	return cmd
-}

@@ -10,14 +10,11 @@ import (
 	"github.com/patchlane/patchlane/server"
 )
 
-func init() { register(newBackupCommand, newRestoreCommand, newAuditCommand) }
-
 func newBackupCommand() *cobra.Command {
 	return operatorCommand(&cobra.Command{
-		Use:     "backup FILE",
-		GroupID: groupOperate,
-		Short:   "Copy the SQLite database to a new file, even while a server uses it",
-		Args:    cobra.ExactArgs(1),
+		Use:   "backup FILE",
+		Short: "Copy the SQLite database to a new file, even while a server uses it",
+		Args:  cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, config server.Config, args []string) error {
 		if err := server.Backup(cmd.Context(), config, args[0]); err != nil {
 			return err
@@ -28,10 +25,9 @@ func newBackupCommand() *cobra.Command {
 
 func newRestoreCommand() *cobra.Command {
 	return operatorCommand(&cobra.Command{
-		Use:     "restore FILE",
-		GroupID: groupOperate,
-		Short:   "Make a backup the database of an empty data folder",
-		Args:    cobra.ExactArgs(1),
+		Use:   "restore FILE",
+		Short: "Make a backup the database of an empty data folder",
+		Args:  cobra.ExactArgs(1),
 	}, func(cmd *cobra.Command, config server.Config, args []string) error {
 		if err := server.Restore(cmd.Context(), config, args[0]); err != nil {
 			return err
@@ -42,10 +38,9 @@ func newRestoreCommand() *cobra.Command {
 
 func newAuditCommand() *cobra.Command {
 	return operatorCommand(&cobra.Command{
-		Use:     "audit",
-		GroupID: groupOperate,
-		Short:   "Print who did what, and check the log's hash chain",
-		Args:    cobra.NoArgs,
+		Use:   "audit",
+		Short: "Print who did what, and check the log's hash chain",
+		Args:  cobra.NoArgs,
 	}, func(cmd *cobra.Command, config server.Config, _ []string) error {
 		out := stdout(cmd)
 		var last server.AuditEntry

@@ -11,14 +11,8 @@ import (
 
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wording"
 )
-
-func init() {
-	register(
-		func() *cobra.Command { return newDecideCommand("approve", "Approve an incident's verified patch") },
-		func() *cobra.Command { return newDecideCommand("reject", "Decline an incident's verified patch") },
-	)
-}
 
 func newDecideCommand(verb, summary string) *cobra.Command {
 	var comment, patchDigest, reversalsDigest string
@@ -37,7 +31,7 @@ reviewed. To decide on what you read earlier, pass the digests: then neither may
 			return err
 		}
 		if incident.State != pb.IncidentState_INCIDENT_STATE_AWAITING_APPROVAL {
-			return usageErrorf("cannot %s incident %s: it is %s, not awaiting approval", verb, id, screen.Word(incident.State))
+			return usageErrorf("cannot %s incident %s: it is %s, not awaiting approval", verb, id, wording.Of(incident.State))
 		}
 		decision := decisionOn(incident)
 		decision.Comment = comment

@@ -11,14 +11,11 @@ import (
 	"github.com/patchlane/patchlane/server"
 )
 
-func init() { register(newDemoCommand) }
-
 func newDemoCommand() *cobra.Command {
 	var bugs, engineers []string
 	var dashboard bool
 	cmd := &cobra.Command{
 		Use:     "demo",
-		GroupID: groupProve,
 		Short:   "Run an incident in the demo bank, from the alert to your decision",
 		Example: "  patchlane demo\n  patchlane demo --bug fee-rounding --bug history-leak --dashboard",
 		Args:    cobra.NoArgs,
@@ -29,10 +26,9 @@ func newDemoCommand() *cobra.Command {
 			}
 			defer s.Close()
 			if dashboard {
-				if err := showSignInLink(cmd, s, "Watch in the dashboard:"); err != nil {
+				if err := offerDashboard(cmd, s); err != nil {
 					return err
 				}
-				stderr(cmd).Line()
 			}
 			incident, err := runIncident(cmd, s, &pb.TriggerIncidentRequest{
 				Subject:   &pb.TriggerIncidentRequest_Scenario{Scenario: &pb.Scenario{Bugs: parseBugs(bugs)}},
@@ -55,7 +51,7 @@ func newDemoCommand() *cobra.Command {
 		},
 	}
 	cmd.Flags().StringSliceVar(&bugs, "bug", []string{"ownership-check"}, "the `CASE[/VARIANT]` to break; repeat for up to three (see \"scenario list\")")
-	cmd.Flags().BoolVar(&dashboard, "dashboard", false, "print a link that signs you in to the dashboard, where you can also decide")
+	cmd.Flags().BoolVar(&dashboard, "dashboard", false, "in a terminal, print a link that signs you in to the dashboard, where you can also decide")
 	addEngineerFlag(cmd, &engineers)
 	addVerboseFlag(cmd)
 	addConfigFlags(cmd)
@@ -76,7 +72,7 @@ func askForDecision(cmd *cobra.Command, s *session, incident *pb.Incident, dashb
 	stdout(cmd).Line()
 	if dashboard {
 		// The first link has scrolled away, and may be spent.
-		if err := showSignInLink(cmd, s, "Decide here, or in the dashboard:"); err != nil {
+		if err := stdout(cmd).SignInLink("Decide here, or in the dashboard:", s.local.SignInURL); err != nil {
 			return err
 		}
 	}
@@ -100,12 +96,12 @@ func askForDecision(cmd *cobra.Command, s *session, incident *pb.Incident, dashb
 	return exitWith(incidentStatus(incident), nil)
 }
 
-func showSignInLink(cmd *cobra.Command, s *session, invitation string) error {
-	link, err := s.local.SignInURL()
-	if err == nil {
-		stderr(cmd).Line(screen.Bold.Of(invitation+" "), screen.Accent.Of(link), screen.Faint.Of("  (signs you in once, while this command runs)"))
+func offerDashboard(cmd *cobra.Command, s *session) error {
+	if !screen.IsTerminal(cmd.ErrOrStderr()) {
+		stderr(cmd).Linef("The dashboard is at %s. Its sign-in link is shown only in a terminal.", s.URL())
 	}
-	return err
+	defer stderr(cmd).Line()
+	return stderr(cmd).SignInLink("Watch in the dashboard:", s.local.SignInURL)
 }
 
 // keepDashboardOpen waits for Enter or Ctrl-C, since an open page still needs its server for the

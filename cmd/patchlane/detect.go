@@ -11,15 +11,12 @@ import (
 	"github.com/patchlane/patchlane/server"
 )
 
-func init() { register(newDetectCommand) }
-
 func newDetectCommand() *cobra.Command {
 	var options server.DetectOptions
 	var follow, trigger bool
 	cmd := &cobra.Command{
-		Use:     "detect LOG --accounts FILE",
-		GroupID: groupIncident,
-		Short:   "Run fraud rules over a transfer log and print what they flag",
+		Use:   "detect LOG --accounts FILE",
+		Short: "Run fraud rules over a transfer log and print what they flag",
 		Long: `Runs fraud rules over a log of JSON Lines, JSON or CSV, and prints each flagged transfer,
 then each rule's alert with the money moved and the victims. LOG may be "-" for standard input.
 
@@ -52,7 +49,7 @@ account. The exit status is 0 whether or not anything is flagged, and 2 if a row
 		if err != nil {
 			return err
 		}
-		d := &detector{cmd: cmd, Detection: detection, out: newDetectOutput(cmd, follow)}
+		d := &detector{cmd: cmd, Detection: detection, out: newDetectOutput(cmd, follow), incidents: map[string]string{}}
 		if trigger {
 			if _, err := detection.Targets(); err != nil {
 				return err
@@ -77,6 +74,8 @@ type detector struct {
 	out *detectOutput
 	// session is nil without --trigger.
 	session *session
+	// incidents holds the id of each rule's incident.
+	incidents map[string]string
 }
 
 func (d *detector) scan() error {
@@ -99,8 +98,10 @@ func (d *detector) scan() error {
 	if err != nil {
 		return errors.Join(err, d.out.flush())
 	}
-	incidents, raiseErr := d.raise(ctx, alerts)
-	if err := errors.Join(d.out.summary(totals, alerts, incidents), raiseErr); err != nil {
+	if d.session != nil {
+		err = d.Raise(ctx, alerts, d.trigger)
+	}
+	if err := errors.Join(d.out.summary(totals, alerts, d.incidents), err); err != nil {
 		return err
 	}
 	if err := totals.Err(); err != nil {
@@ -114,20 +115,21 @@ func (d *detector) follow() error {
 	if err != nil {
 		return err
 	}
+	var trigger server.Trigger
 	purpose := "print"
 	if d.session != nil {
 		purpose = "trigger " + setting(d.cmd, "url", "PATCHLANE_URL")
-	}
-	err = d.Follow(d.cmd.Context(), config, purpose, func(ctx context.Context, batch *server.Batch) error {
 		// What is raised must also be printed and recorded, so an interrupt waits for the batch.
-		incidents, err := d.raise(context.WithoutCancel(ctx), batch.Alerts)
-		if err != nil {
-			return err
+		trigger = func(ctx context.Context, requestID string, finding *pb.Finding) error {
+			return d.trigger(context.WithoutCancel(ctx), requestID, finding)
 		}
+	}
+	err = d.Follow(d.cmd.Context(), config, purpose, trigger, func(batch *server.Batch) error {
+		defer clear(d.incidents)
 		for _, problem := range batch.Problems {
 			stderr(d.cmd).Line(screen.Warn.Of(problem.Error()))
 		}
-		return d.out.batch(batch.Alerts, incidents)
+		return d.out.batch(batch.Alerts, d.incidents)
 	})
 	if d.cmd.Context().Err() != nil {
 		return nil
@@ -135,17 +137,13 @@ func (d *detector) follow() error {
 	return err
 }
 
-// raise returns the id of each rule's incident.
-func (d *detector) raise(ctx context.Context, alerts server.Alerts) (map[string]string, error) {
-	if d.session == nil {
-		return nil, nil
-	}
-	incidents := map[string]string{}
-	return incidents, d.Raise(ctx, alerts, func(ctx context.Context, requestID string, finding *pb.Finding) error {
-		response, err := d.session.TriggerIncident(ctx, &pb.TriggerIncidentRequest{
-			RequestId: requestID, Subject: &pb.TriggerIncidentRequest_Finding{Finding: finding},
-		})
-		incidents[finding.Source] = response.GetIncident().GetId()
-		return err
+func (d *detector) trigger(ctx context.Context, requestID string, finding *pb.Finding) error {
+	response, err := d.session.TriggerIncident(ctx, &pb.TriggerIncidentRequest{
+		RequestId: requestID, Subject: &pb.TriggerIncidentRequest_Finding{Finding: finding},
 	})
+	if err != nil {
+		return explained{err}
+	}
+	d.incidents[finding.Source] = response.Incident.Id
+	return nil
 }

@@ -14,10 +14,8 @@ import (
 	"github.com/patchlane/patchlane/server"
 )
 
-func init() { register(newEvidenceCommand) }
-
 func newEvidenceCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "evidence", GroupID: groupProve, Short: "Check an evidence bundle, or run its proof again"}
+	cmd := &cobra.Command{Use: "evidence", Short: "Check an evidence bundle, or run its proof again"}
 	cmd.AddCommand(newEvidenceCheckCommand(), newEvidenceRerunCommand(), newEvidenceKeyCommand())
 	return cmd
 }
@@ -25,17 +23,11 @@ func newEvidenceCommand() *cobra.Command {
 // bundleCommand gives cmd what every command that reads a bundle needs.
 func bundleCommand(cmd *cobra.Command, options *server.EvidenceOptions, action func(server.Config) error) *cobra.Command {
 	cmd.Flags().StringArrayVar(&options.Keys, "key", nil, "trust the public key in this `FILE`, instead of this installation's own (repeats)")
-	addConfigFlags(cmd)
 	cmd.Args = cobra.ExactArgs(1)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		config, err := loadConfig(cmd)
-		if err != nil {
-			return err
-		}
+	return operatorCommand(cmd, func(_ *cobra.Command, config server.Config, args []string) error {
 		options.Bundle = args[0]
 		return action(config)
-	}
-	return cmd
+	})
 }
 
 func newEvidenceCheckCommand() *cobra.Command {
@@ -130,11 +122,7 @@ func showRepetition(out *screen.Screen, repetition *server.Repetition) {
 	out.Line()
 	out.Line(screen.Bold.Of("Run again here: "), screen.Verdict(measured.Verdict, measured.Strength))
 	out.Paragraph(screen.Plain, measured.Reason)
-	var rows [][]screen.Span
-	for _, proof := range measured.Proofs {
-		rows = append(rows, []screen.Span{screen.Plain.Of("  " + screen.Word(proof.Kind)), screen.Plain.Of(screen.Word(proof.Status)), screen.Faint.Of(proof.Detail)})
-	}
-	out.Table(nil, rows)
+	out.Proofs(measured.Proofs)
 	if len(repetition.NotRepeated) > 0 {
 		out.Heading("Not repeated")
 	}
@@ -147,22 +135,15 @@ func showRepetition(out *screen.Screen, repetition *server.Repetition) {
 }
 
 func newEvidenceKeyCommand() *cobra.Command {
-	cmd := &cobra.Command{
+	return operatorCommand(&cobra.Command{
 		Use:   "key",
 		Short: "Print the public key with which others can check this installation's bundles",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			config, err := loadConfig(cmd)
-			if err != nil {
-				return err
-			}
-			key, err := server.PublicKey(cmd.Context(), config)
-			if err != nil {
-				return err
-			}
-			return printResult(cmd, map[string]string{"publicKey": string(key)}, func(*screen.Screen) { fmt.Fprintf(cmd.OutOrStdout(), "%s", key) })
-		},
-	}
-	addConfigFlags(cmd)
-	return cmd
+	}, func(cmd *cobra.Command, config server.Config, _ []string) error {
+		key, err := server.PublicKey(cmd.Context(), config)
+		if err != nil {
+			return err
+		}
+		return printResult(cmd, map[string]string{"publicKey": string(key)}, func(*screen.Screen) { fmt.Fprintf(cmd.OutOrStdout(), "%s", key) })
+	})
 }

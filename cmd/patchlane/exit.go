@@ -80,6 +80,16 @@ func report(ctx context.Context, cmd *cobra.Command, err error) int {
 	return code
 }
 
+// explained is a failed call in the words for a person, for when one error holds several.
+type explained struct{ call error }
+
+func (e explained) Unwrap() error { return e.call }
+
+func (e explained) Error() string {
+	message, _ := explain(status.Convert(e.call))
+	return message
+}
+
 func explain(refusal *status.Status) (message string, exit int) {
 	switch refusal.Code() {
 	case codes.Unauthenticated:

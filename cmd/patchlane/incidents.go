@@ -1,39 +1,13 @@
 package main
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/internal/wording"
 )
-
-func init() { register(newListCommand, newWatchCommand, newCancelCommand, newRedeliverCommand) }
-
-// incidentCommand makes cmd a client command whose one argument is an incident's id.
-func incidentCommand(cmd *cobra.Command, action func(cmd *cobra.Command, s *session, id string) error) *cobra.Command {
-	cmd.GroupID, cmd.Args, cmd.ValidArgsFunction = groupIncident, cobra.ExactArgs(1), completeIncident
-	return clientCommand(cmd, func(cmd *cobra.Command, s *session, args []string) error {
-		return action(cmd, s, strings.ToLower(strings.TrimSpace(args[0])))
-	})
-}
-
-func completeIncident(cmd *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	var choices []cobra.Completion
-	if len(args) > 0 {
-		return nil, cobra.ShellCompDirectiveNoFileComp
-	}
-	if s, err := connect(cmd); err == nil {
-		defer s.Close()
-		page, _ := s.ListIncidents(cmd.Context(), &pb.ListIncidentsRequest{AwaitingFirst: true})
-		for _, incident := range page.GetIncidents() {
-			choices = append(choices, cobra.CompletionWithDesc(incident.Id, text.Line(incident.Title, 60)))
-		}
-	}
-	return choices, cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
-}
 
 func newListCommand() *cobra.Command {
 	var states []string
@@ -41,10 +15,9 @@ func newListCommand() *cobra.Command {
 	var limit uint
 	request := &pb.ListIncidentsRequest{AwaitingFirst: true}
 	cmd := clientCommand(&cobra.Command{
-		Use:     "list",
-		GroupID: groupIncident,
-		Short:   "List incidents, those that await a decision first",
-		Args:    cobra.NoArgs,
+		Use:   "list",
+		Short: "List incidents, those that await a decision first",
+		Args:  cobra.NoArgs,
 	}, func(cmd *cobra.Command, s *session, _ []string) (err error) {
 		if request.Severity, err = parseEnum[pb.Severity]("severity", severity); err != nil {
 			return err
@@ -87,7 +60,7 @@ func showList(out *screen.Screen, incidents []*pb.IncidentSummary) {
 	for _, i := range incidents {
 		rows = append(rows, []screen.Span{
 			screen.Plain.Of(i.Id), screen.Faint.Of(screen.Time(i.CreateTime)), screen.State(i.State), screen.Verdict(i.Verdict, i.Strength),
-			screen.Plain.Of(screen.Word(i.Severity)), screen.Plain.Of(i.Target), screen.Plain.Of(text.Line(i.Title, 80)),
+			screen.Plain.Of(wording.Of(i.Severity)), screen.Plain.Of(i.Target), screen.Plain.Of(text.Line(i.Title, 80)),
 		})
 	}
 	out.Table([]string{"ID", "RAISED", "STATE", "VERDICT", "SEVERITY", "TARGET", "TITLE"}, rows)

@@ -10,8 +10,6 @@ import (
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 )
 
-func init() { register(newMCPCommand) }
-
 func newMCPCommand() *cobra.Command {
 	return incidentCommand(&cobra.Command{
 		Use:   "mcp ID",

@@ -14,8 +14,6 @@ import (
 	"github.com/patchlane/patchlane/server"
 )
 
-func init() { register(newFixCommand, newVerifyCommand) }
-
 // proveFlags are what fix and verify share.
 type proveFlags struct {
 	local       server.LocalOptions
@@ -26,7 +24,7 @@ type proveFlags struct {
 }
 
 func (f *proveFlags) addTo(cmd *cobra.Command) {
-	cmd.GroupID, cmd.Args = groupProve, cobra.MaximumNArgs(1)
+	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
 	cmd.Flags().StringVar(&f.findingFile, "finding", "", "take the bug and its reproducer from this `FILE`: a finding or a crash report")
 	cmd.Flags().StringVar(&f.local.HeldOut, "held-out", "", "also judge by the tests in this `DIR`, which no engineer sees")

@@ -8,8 +8,6 @@ import (
 	"github.com/patchlane/patchlane/internal/yamlfile"
 )
 
-func init() { register(newRetryCommand) }
-
 func newRetryCommand() *cobra.Command {
 	var tests []string
 	var reproducerFile string

@@ -7,19 +7,27 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// The groups of the help page. A command with no GroupID goes under groupMore.
-const (
-	groupProve    = "prove"
-	groupIncident = "incident"
-	groupOperate  = "operate"
-	groupMore     = "more"
-)
-
-var constructors []func() *cobra.Command
-
-// register adds a top-level command. Call it from init.
-func register(constructor ...func() *cobra.Command) {
-	constructors = append(constructors, constructor...)
+// addCommands lists every command, under its heading on the help page.
+func addCommands(root *cobra.Command) {
+	group := func(id, title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: id, Title: title})
+		for _, command := range commands {
+			command.GroupID = id
+			root.AddCommand(command)
+		}
+	}
+	group("prove", "Fix and prove on this machine:",
+		newDemoCommand(), newFixCommand(), newVerifyCommand(), newEvidenceCommand(), newInitCommand(), newDoctorCommand())
+	group("incident", "Work with a server's incidents:",
+		newTriggerCommand(), newDetectCommand(), newListCommand(), newWatchCommand(), newShowCommand(),
+		newDecideCommand("approve", "Approve an incident's verified patch"),
+		newDecideCommand("reject", "Decline an incident's verified patch"),
+		newCancelCommand(), newRetryCommand(), newRedeliverCommand(), newMCPCommand())
+	group("operate", "Run a server:",
+		newServeCommand(), newTokenCommand(), newAuditCommand(), newBackupCommand(), newRestoreCommand())
+	group("more", "More:", newScenarioCommand(), newBenchmarkCommand(), newVersionCommand())
+	root.SetHelpCommandGroupID("more")
+	root.SetCompletionCommandGroupID("more")
 }
 
 func newRootCommand() *cobra.Command {
@@ -36,21 +44,7 @@ Exit status: 0 verified or done, 1 rejected or no patch found, 2 bad usage or in
 		SuggestionsMinimumDistance: 2,
 	}
 	root.PersistentFlags().Bool("json", false, "print the result as JSON")
-	root.AddGroup(
-		&cobra.Group{ID: groupProve, Title: "Fix and prove on this machine:"},
-		&cobra.Group{ID: groupIncident, Title: "Work with a server's incidents:"},
-		&cobra.Group{ID: groupOperate, Title: "Run a server:"},
-		&cobra.Group{ID: groupMore, Title: "More:"},
-	)
-	root.SetHelpCommandGroupID(groupMore)
-	root.SetCompletionCommandGroupID(groupMore)
-	for _, constructor := range constructors {
-		command := constructor()
-		if command.GroupID == "" {
-			command.GroupID = groupMore
-		}
-		root.AddCommand(command)
-	}
+	addCommands(root)
 	root.InitDefaultCompletionCmd()
 	return root
 }

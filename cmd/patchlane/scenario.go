@@ -8,10 +8,9 @@ import (
 
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server"
 )
-
-func init() { register(newScenarioCommand) }
 
 func newScenarioCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "scenario", Short: "List, check and export the demo bank's bugs"}
@@ -30,7 +29,7 @@ func newScenarioListCommand() *cobra.Command {
 		return printResult(cmd, list, func(out *screen.Screen) {
 			var rows [][]screen.Span
 			for _, one := range list.Cases {
-				rows = append(rows, []screen.Span{screen.Bold.Of(one.Id), screen.Plain.Of(screen.Word(one.Severity)), screen.Bold.Of(one.Safeguard)})
+				rows = append(rows, []screen.Span{screen.Bold.Of(one.Id), screen.Plain.Of(wording.Of(one.Severity)), screen.Bold.Of(one.Safeguard)})
 				for _, variant := range one.Variants {
 					rows = append(rows, []screen.Span{screen.Plain.Ofs("  %s/%s", one.Id, variant.Id), {}, screen.Plain.Of(variant.Title)})
 				}

@@ -12,12 +12,9 @@ import (
 	"github.com/patchlane/patchlane/server"
 )
 
-func init() { register(newInitCommand, newDoctorCommand, newVersionCommand) }
-
 func newInitCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "init [DIR]",
-		GroupID:           groupProve,
 		Short:             "Write a patchlane.yaml for a repository",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
@@ -33,10 +30,9 @@ func newInitCommand() *cobra.Command {
 
 func newDoctorCommand() *cobra.Command {
 	return operatorCommand(&cobra.Command{
-		Use:     "doctor",
-		GroupID: groupProve,
-		Short:   "Start a real sandbox, and say how to mend what is missing",
-		Args:    cobra.NoArgs,
+		Use:   "doctor",
+		Short: "Start a real sandbox, and say how to mend what is missing",
+		Args:  cobra.NoArgs,
 	}, func(cmd *cobra.Command, config server.Config, _ []string) error {
 		checks := server.Doctor(cmd.Context(), config)
 		err := printResult(cmd, checks, func(out *screen.Screen) {

@@ -2,17 +2,15 @@ package main
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server"
 )
-
-func init() { register(newShowCommand) }
 
 func newShowCommand() *cobra.Command {
 	var bundle, pack, reversals string
@@ -35,7 +33,7 @@ func newShowCommand() *cobra.Command {
 		}
 		if diff {
 			if incident.Verification.GetVerdict() != pb.Verdict_VERDICT_VERIFIED {
-				return exitWith(exitRejected, fmt.Errorf("incident %s has no verified patch: it is %s", id, screen.Word(incident.State)))
+				return exitWith(exitRejected, fmt.Errorf("incident %s has no verified patch: it is %s", id, wording.Of(incident.State)))
 			}
 			return printDiff(cmd, incident)
 		}
@@ -64,35 +62,4 @@ func printDiff(cmd *cobra.Command, incident *pb.Incident) error {
 		return err
 	}
 	return stdout(cmd).RawDiff(diff)
-}
-
-func addBundleFlags(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVar(path, "bundle", "", "save the signed evidence to `FILE` (tar.gz)")
-	cmd.Flags().Bool("include-held-out", false, "put the held-out tests' source in the evidence")
-	cmd.Flags().Bool("include-dependencies", false, "put the dependencies in the evidence, for a re-run with no network")
-}
-
-// download saves a part of the evidence, unless path is empty.
-func download(cmd *cobra.Command, s *session, id string, part pb.EvidencePart, path string) error {
-	if path == "" {
-		return nil
-	}
-	if err := checkOutput(path); err != nil {
-		return err
-	}
-	request := &pb.GetEvidenceRequest{IncidentId: id, Part: part}
-	request.IncludeHeldOut, _ = cmd.Flags().GetBool("include-held-out")
-	request.IncludeDependencies, _ = cmd.Flags().GetBool("include-dependencies")
-	response, err := s.GetEvidence(cmd.Context(), request)
-	if err != nil {
-		return fmt.Errorf("the %s: %w", screen.Word(part), err)
-	}
-	if fmt.Sprintf("%x", sha256.Sum256(response.Content)) != response.Sha256 {
-		return fmt.Errorf("the %s does not match its digest", screen.Word(part))
-	}
-	if path == "-" && part == pb.EvidencePart_EVIDENCE_PART_REVERSALS && screen.IsTerminal(cmd.OutOrStdout()) {
-		stdout(cmd).Line(screen.Plain.Of(string(response.Content)))
-		return nil
-	}
-	return writeOutput(cmd, path, response.Content)
 }

@@ -11,10 +11,8 @@ import (
 	"github.com/patchlane/patchlane/server"
 )
 
-func init() { register(newTokenCommand) }
-
 func newTokenCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "token", GroupID: groupOperate, Short: "Create, list and revoke the tokens that callers use"}
+	cmd := &cobra.Command{Use: "token", Short: "Create, list and revoke the tokens that callers use"}
 	cmd.AddCommand(newTokenCreateCommand(), newTokenListCommand(), newTokenRevokeCommand())
 	return cmd
 }

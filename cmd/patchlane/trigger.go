@@ -9,8 +9,6 @@ import (
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 )
 
-func init() { register(newTriggerCommand) }
-
 type triggerFlags struct {
 	finding              findingFlags
 	bugs, engineers      []string
@@ -21,9 +19,8 @@ type triggerFlags struct {
 func newTriggerCommand() *cobra.Command {
 	var f triggerFlags
 	cmd := clientCommand(&cobra.Command{
-		Use:     "trigger [FILE]...",
-		GroupID: groupIncident,
-		Short:   "Raise an incident, and print its id",
+		Use:   "trigger [FILE]...",
+		Short: "Raise an incident, and print its id",
 		Long: `Raise an incident from flags, from a demo bank scenario, or from files, and print its id.
 
 A FILE is a finding in YAML or JSON, a SARIF 2.1 report, an OSV advisory or a fuzzer's crash report;

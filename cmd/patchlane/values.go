@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 	"google.golang.org/protobuf/reflect/protoreflect"
 
-	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wording"
 )
 
 type enum interface {
@@ -19,7 +19,7 @@ type enum interface {
 func enumWords[E enum]() []string {
 	var words []string
 	for values, i := E(0).Descriptor().Values(), 1; i < values.Len(); i++ {
-		words = append(words, strings.ReplaceAll(screen.Word(E(values.Get(i).Number())), " ", "-"))
+		words = append(words, strings.ReplaceAll(wording.Of(E(values.Get(i).Number())), " ", "-"))
 	}
 	return words
 }
@@ -32,7 +32,7 @@ func parseEnum[E enum](flag, typed string) (E, error) {
 	spaced := strings.NewReplacer("-", " ", "_", " ").Replace(strings.TrimSpace(typed))
 	for values, i := E(0).Descriptor().Values(), 1; i < values.Len(); i++ {
 		value := E(values.Get(i).Number())
-		if strings.EqualFold(spaced, screen.Word(value)) || strings.EqualFold(typed, string(values.Get(i).Name())) {
+		if strings.EqualFold(spaced, wording.Of(value)) || strings.EqualFold(typed, string(values.Get(i).Name())) {
 			return value, nil
 		}
 	}

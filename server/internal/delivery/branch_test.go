@@ -195,7 +195,7 @@ func TestPullRequest(t *testing.T) {
 	}
 	pull := github.pulls[0]
 	if pull["base"] != "trunk" || pull["title"] != "Fix: Anyone can pay" || strings.Contains(pull["body"], "cust_") ||
-		!strings.Contains(pull["body"], "visible tests only") || !strings.Contains(pull["body"], "| Fails before the patch | held |") {
+		!strings.Contains(pull["body"], "visible tests only") || !strings.Contains(pull["body"], "| Red on the base | held |") {
 		t.Errorf("pull request = %v", pull)
 	}
 }

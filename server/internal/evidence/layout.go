@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
@@ -123,7 +124,7 @@ func (l *layout) addLegs(folder string, legs []*pb.Leg) {
 			output = []byte("[The output of held-out tests and traffic is left out of this bundle.]\n")
 		}
 		head := fmt.Sprintf("$ %s\n# %s; sandbox %s; exit status %d after %s\n\n",
-			shellWords(leg.Command), proofName(leg.Proof), leg.SandboxId, leg.ExitCode, leg.Duration.AsDuration())
+			shellWords(leg.Command), wording.Proof(leg.Proof), leg.SandboxId, leg.ExitCode, leg.Duration.AsDuration())
 		l.scrubbed(fmt.Sprintf("%s/%03d-%s.log", folder, i+1, safeName(leg.Name)), append([]byte(head), output...))
 	}
 }

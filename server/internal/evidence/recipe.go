@@ -1,12 +1,14 @@
 package evidence
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
@@ -93,7 +95,7 @@ func nodeCheck(id string) check {
 
 func (r *recipe) script(v *pb.Verification) string {
 	script := "# What the other scripts need to know about this incident.\n"
-	script += fmt.Sprintf("verdict=%s\nheld_out=%s\ntools=%s\nhas_checks=%t\n", shellWord(Words(v.GetVerdict(), "VERDICT_")),
+	script += fmt.Sprintf("verdict=%s\nheld_out=%s\ntools=%s\nhas_checks=%t\n", shellWord(cmp.Or(wording.Of(v.GetVerdict()), "none")),
 		shellWord(r.cfg.HeldOut), shellWord(strings.Join(r.tools, " ")), len(r.checks) > 0)
 	script += "each_check() {\n  :\n"
 	for _, c := range r.checks {

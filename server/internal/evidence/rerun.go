@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
@@ -127,7 +128,7 @@ func compare(recorded, measured *pb.Verification, withheld bool) *Repetition {
 			i := slices.IndexFunc(measured.Proofs, func(p *pb.Proof) bool { return p.Kind == proof.Kind })
 			measured.Proofs[i].Status, measured.Proofs[i].Detail = pb.ProofStatus_PROOF_STATUS_NOT_RUN, "The bundle leaves out the held-out files."
 		}
-		r.NotRepeated = append(r.NotRepeated, proofName(proof.Kind)+": "+why)
+		r.NotRepeated = append(r.NotRepeated, wording.Proof(proof.Kind)+": "+why)
 		unanswered = unanswered || proof.Status != pb.ProofStatus_PROOF_STATUS_HELD
 	}
 	// Leaving out the very proof that a patch failed must never turn it into a verified one.

@@ -56,7 +56,7 @@ func TestHeldOutTestsStayOutUnlessAskedFor(t *testing.T) {
 	if !bytes.Contains(files["wall.sha256"], []byte(sha256Hex([]byte(reproducerTest))+"  large_test.go")) {
 		t.Errorf("the wall is\n%s", files["wall.sha256"])
 	}
-	got := wantRerun(t, bundle, RerunOptions{}, verified, "Held-out tests pass: it needs the held-out files")
+	got := wantRerun(t, bundle, RerunOptions{}, verified, "Held-out tests: it needs the held-out files")
 	if got.Recorded.Strength != pb.Strength_STRENGTH_INDEPENDENT || got.Measured.Strength != pb.Strength_STRENGTH_VISIBLE_TESTS_ONLY {
 		t.Errorf("strength went from %s to %s", got.Recorded.Strength, got.Measured.Strength)
 	}
@@ -76,7 +76,7 @@ func TestLeavingOutAProofNeverVerifiesAPatchThatFailedIt(t *testing.T) {
 	if names := holders(filesOf(bundle), "HELD-OUT-MARKER"); names != nil {
 		t.Errorf("held-out text is in %s", names)
 	}
-	wantRerun(t, bundle, RerunOptions{}, inconclusive, "Held-out tests pass")
+	wantRerun(t, bundle, RerunOptions{}, inconclusive, "Held-out tests")
 	wantRerun(t, bundle, RerunOptions{HeldOut: c.HeldOut}, rejected, "")
 	opened, _, _ := Open(bytes.NewReader(bundle), nil)
 	if _, err := opened.Rerun(t.Context(), nil, RerunOptions{HeldOut: c.Base}); !errors.Is(err, ErrCannotRerun) {

@@ -20,7 +20,7 @@ export const proofNames: Partial<Record<Kind, string>> = {
   [Kind.SUITE]: "Nothing broke",
   [Kind.HELD_OUT]: "Held-out tests",
   [Kind.RUN_WAS_REAL]: "The run was real",
-  [Kind.REPLAY]: "Traffic replay",
+  [Kind.REPLAY]: "Traffic agrees",
   [Kind.RED_AGAIN]: "Red again on revert",
 };
 

@@ -8,6 +8,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/internal/wording"
 )
 
 // mostReversals is the length past which a reversal list is better read as CSV.
@@ -17,18 +18,14 @@ const mostReversals = 40
 func (s *Screen) Intro(incident *pb.Incident) {
 	finding := incident.GetFinding()
 	s.Line(Bold.Of(oneLine(finding.GetTitle())))
-	facts := []string{finding.GetTarget(), Word(finding.GetSeverity()) + " severity"}
+	facts := []string{finding.GetTarget(), wording.Of(finding.GetSeverity()) + " severity"}
 	if finding.GetSource() != "" {
 		facts = append(facts, "from "+finding.Source)
 	}
 	s.Line(Faint.Of(oneLine(strings.Join(append(facts, "incident "+incident.Id), " · "))))
 	if incident.Impact.GetTransactions() > 0 {
-		s.Line(Bad.Of(impact(incident.Impact)))
+		s.Line(Bad.Of(wording.Impact(incident.Impact)))
 	}
-}
-
-func impact(i *pb.Impact) string {
-	return fmt.Sprintf("%s moved %s from %s", text.Count(i.Transactions, "transfer"), text.Dollars(i.AmountCents), text.Count(i.Customers, "customer"))
 }
 
 const maxReproducerShown = 16 << 10
@@ -77,7 +74,7 @@ func (s *Screen) leads(leads []*pb.Lead) {
 		s.Heading("Leads", Faint.Of("  worth a look, and not proven"))
 	}
 	for _, lead := range leads {
-		place := strings.TrimSuffix(fmt.Sprintf("%.12s %s:%d", lead.Commit, lead.Path, lead.Line), ":0")
+		place := short(lead.Commit) + " " + wording.Place(lead.Path, lead.Line)
 		s.Paragraph(Plain, strings.TrimSpace(place)+"  "+text.Line(lead.Note, 300))
 	}
 }
@@ -148,20 +145,12 @@ func (s *Screen) seats(incident *pb.Incident) {
 }
 
 func spent(spend *pb.Spend) string {
-	elapsed := Duration(time.Duration(spend.GetMilliseconds()) * time.Millisecond)
-	tokens := spend.GetInputTokens() + spend.GetOutputTokens()
-	switch {
-	case tokens == 0:
-		return elapsed
-	case spend.CostUnknown:
-		return fmt.Sprintf("%s, %s, cost unknown", elapsed, text.Count(tokens, "token"))
-	}
-	return fmt.Sprintf("%s, %s, $%.4f", elapsed, text.Count(tokens, "token"), float64(spend.CostMicros)/1e6)
+	return strings.TrimSuffix(Duration(time.Duration(spend.GetMilliseconds())*time.Millisecond)+", "+wording.Tokens(spend), ", ")
 }
 
 func (s *Screen) reversals(incident *pb.Incident) {
 	if transactions := incident.Finding.GetTransactions(); len(transactions) > 0 && incident.Impact != nil {
-		s.Heading("To reverse", Faint.Ofs("  %s, sha256 %s", impact(incident.Impact), short(incident.Impact.ReversalsSha256)))
+		s.Heading("To reverse", Faint.Ofs("  %s, sha256 %s", wording.Impact(incident.Impact), short(incident.Impact.ReversalsSha256)))
 		s.transactions(transactions)
 		s.Paragraph(Faint, "Patchlane lists reversals and never moves money.")
 	}
@@ -195,7 +184,7 @@ func (s *Screen) Deliveries(deliveries []*pb.Delivery) {
 	var rows [][]Span
 	for _, d := range deliveries {
 		style := map[pb.DeliveryState]Style{pb.DeliveryState_DELIVERY_STATE_DELIVERED: Good, pb.DeliveryState_DELIVERY_STATE_FAILED: Bad}[d.State]
-		rows = append(rows, []Span{style.Of(Word(d.State)), Plain.Of(d.Kind), Plain.Of(d.Destination), Faint.Of(d.Detail)})
+		rows = append(rows, []Span{style.Of(wording.Of(d.State)), Plain.Of(d.Kind), Plain.Of(d.Destination), Faint.Of(d.Detail)})
 	}
 	s.table("  ", nil, rows)
 }

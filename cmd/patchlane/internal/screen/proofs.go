@@ -5,18 +5,8 @@ import (
 	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wording"
 )
-
-var proofNames = map[pb.ProofKind]string{
-	pb.ProofKind_PROOF_KIND_RED:          "Red on the base",
-	pb.ProofKind_PROOF_KIND_IN_BOUNDS:    "Patch in bounds",
-	pb.ProofKind_PROOF_KIND_GREEN:        "Green with the patch",
-	pb.ProofKind_PROOF_KIND_SUITE:        "Nothing broke",
-	pb.ProofKind_PROOF_KIND_HELD_OUT:     "Held-out tests",
-	pb.ProofKind_PROOF_KIND_RUN_WAS_REAL: "The run was real",
-	pb.ProofKind_PROOF_KIND_REPLAY:       "Traffic agrees",
-	pb.ProofKind_PROOF_KIND_RED_AGAIN:    "Red again on revert",
-}
 
 func proofMark(status pb.ProofStatus) Span {
 	switch status {
@@ -32,21 +22,26 @@ func proofMark(status pb.ProofStatus) Span {
 	return Faint.Of("-")
 }
 
+// Proofs writes each proof with its result.
+func (s *Screen) Proofs(proofs []*pb.Proof) {
+	var rows [][]Span
+	for _, proof := range proofs {
+		mark := proofMark(proof.Status)
+		rows = append(rows, []Span{mark.Style.Of(mark.Text + " " + wording.Of(proof.Status)), Plain.Of(wording.Proof(proof.Kind)), Faint.Of(proof.Detail)})
+	}
+	s.table("  ", nil, rows)
+}
+
 // Verification writes what was measured: the proofs present and missing, before and after, and flags.
 func (s *Screen) Verification(v *pb.Verification) {
 	if len(v.GetProofs()) == 0 {
 		return
 	}
 	s.Heading("Proofs")
-	var rows [][]Span
-	for _, proof := range v.Proofs {
-		mark := proofMark(proof.Status)
-		rows = append(rows, []Span{mark.Style.Of(mark.Text + " " + Word(proof.Status)), Plain.Of(proofNames[proof.Kind]), Faint.Of(proof.Detail)})
-	}
-	s.table("  ", nil, rows)
+	s.Proofs(v.Proofs)
 	for _, proof := range v.Proofs {
 		if proof.Output != "" {
-			s.Heading("Output", Faint.Of("  "+proofNames[proof.Kind]))
+			s.Heading("Output", Faint.Of("  "+wording.Proof(proof.Kind)))
 			s.Paragraph(Faint, proof.Output)
 		}
 	}
@@ -66,19 +61,12 @@ func (s *Screen) Verification(v *pb.Verification) {
 
 	if len(v.Flags) > 0 {
 		s.Heading("Flags for the reviewer")
-		rows = nil
+		var rows [][]Span
 		for _, flag := range v.Flags {
-			rows = append(rows, []Span{Warn.Of(flag.Kind), Plain.Of(place(flag.Path, flag.Line)), Plain.Of(flag.Message)})
+			rows = append(rows, []Span{Warn.Of(flag.Kind), Plain.Of(wording.Place(flag.Path, flag.Line)), Plain.Of(flag.Message)})
 		}
 		s.table("  ", nil, rows)
 	}
-}
-
-func place(path string, line int32) string {
-	if line == 0 {
-		return path
-	}
-	return fmt.Sprintf("%s:%d", path, line)
 }
 
 func (s *Screen) testList(style Style, title string, names []string) {

@@ -102,6 +102,19 @@ func (s *Screen) Linef(format string, args ...any) { s.Line(Plain.Ofs(format, ar
 // Prompt writes a question and leaves the cursor after it.
 func (s *Screen) Prompt(question string) { fmt.Fprint(s.w, s.paint(Bold.Of(question)), " ") }
 
+// SignInLink makes and writes a link only in a terminal. It makes an admin of whoever reads it first,
+// so it must stay out of logs.
+func (s *Screen) SignInLink(invitation string, issue func() (string, error)) error {
+	if !IsTerminal(s.w) {
+		return nil
+	}
+	link, err := issue()
+	if err == nil {
+		s.Line(Bold.Of(invitation+" "), Accent.Of(link), Faint.Of("  (signs you in once)"))
+	}
+	return err
+}
+
 // Heading starts a section.
 func (s *Screen) Heading(title string, more ...Span) {
 	spans := []Span{Bold.Of(oneLine(title))}

@@ -6,13 +6,13 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/engineer"
 	"github.com/patchlane/patchlane/server/internal/engineer/budget"
 	"github.com/patchlane/patchlane/server/internal/engineer/prompt"
@@ -194,7 +194,7 @@ func ending(state pb.IncidentState) string {
 	case pb.IncidentState_INCIDENT_STATE_DECLINED, pb.IncidentState_INCIDENT_STATE_UNFIXED,
 		pb.IncidentState_INCIDENT_STATE_INCONCLUSIVE, pb.IncidentState_INCIDENT_STATE_CANCELLED:
 		return fmt.Sprintf("The incident ended as %s. Nothing more is needed from you unless it is retried.",
-			strings.TrimPrefix(state.String(), "INCIDENT_STATE_"))
+			wording.Of(state))
 	}
 	return ""
 }

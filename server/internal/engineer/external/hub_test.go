@@ -59,7 +59,7 @@ func TestAClientMayComeEarlyAndSeesOnlyItsIncident(t *testing.T) {
 		t.Fatal(brief)
 	}
 	stranger.Send(engineertest.Fix())
-	if text, failed := stranger.Receive(); !failed || !strings.Contains(text, "ended as CANCELLED") {
+	if text, failed := stranger.Receive(); !failed || !strings.Contains(text, "ended as cancelled") {
 		t.Errorf("another incident's client got %q", text)
 	}
 	client.Must(engineertest.Fix(), engineertest.Submit())

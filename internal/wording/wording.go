@@ -1,0 +1,76 @@
+// Package wording owns how the contract's values are put to people, so that a proof or a verdict has
+// one name in the terminal, the timeline, the evidence and a pull request.
+package wording
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/text"
+)
+
+// Of returns an enum value as people say it: "awaiting approval". It is empty for the zero value.
+func Of(value protoreflect.Enum) string {
+	values := value.Descriptor().Values()
+	known := values.ByNumber(value.Number())
+	switch {
+	case value.Number() == 0:
+		return ""
+	case known == nil:
+		return fmt.Sprint("unknown ", value.Number())
+	}
+	prefix := strings.TrimSuffix(string(values.ByNumber(0).Name()), "UNSPECIFIED")
+	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(string(known.Name()), prefix), "_", " "))
+}
+
+var proofNames = map[pb.ProofKind]string{
+	pb.ProofKind_PROOF_KIND_RED:          "Red on the base",
+	pb.ProofKind_PROOF_KIND_IN_BOUNDS:    "Patch in bounds",
+	pb.ProofKind_PROOF_KIND_GREEN:        "Green with the patch",
+	pb.ProofKind_PROOF_KIND_SUITE:        "Nothing broke",
+	pb.ProofKind_PROOF_KIND_HELD_OUT:     "Held-out tests",
+	pb.ProofKind_PROOF_KIND_RUN_WAS_REAL: "The run was real",
+	pb.ProofKind_PROOF_KIND_REPLAY:       "Traffic agrees",
+	pb.ProofKind_PROOF_KIND_RED_AGAIN:    "Red again on revert",
+}
+
+// Proof names a proof.
+func Proof(kind pb.ProofKind) string { return cmp.Or(proofNames[kind], Of(kind)) }
+
+// Verdict gives a verdict with its strength, so that no claim appears stronger than its proof:
+// "rejected", "verified (visible tests only)".
+func Verdict(verdict pb.Verdict, strength pb.Strength) string {
+	if verdict != pb.Verdict_VERDICT_VERIFIED {
+		return Of(verdict)
+	}
+	return fmt.Sprintf("%s (%s)", Of(verdict), Of(cmp.Or(strength, pb.Strength_STRENGTH_VISIBLE_TESTS_ONLY)))
+}
+
+// Impact sums up an incident's transactions.
+func Impact(i *pb.Impact) string {
+	return fmt.Sprintf("%s moved %s from %s", text.Count(i.GetTransactions(), "transfer"), text.Dollars(i.GetAmountCents()), text.Count(i.GetCustomers(), "customer"))
+}
+
+// Tokens says what models used and cost. It is empty if none was asked.
+func Tokens(spend *pb.Spend) string {
+	switch tokens := spend.GetInputTokens() + spend.GetOutputTokens(); {
+	case tokens == 0:
+		return ""
+	case spend.GetCostUnknown():
+		return text.Count(tokens, "token") + ", cost unknown"
+	default:
+		return fmt.Sprintf("%s, $%.4f", text.Count(tokens, "token"), float64(spend.GetCostMicros())/1e6)
+	}
+}
+
+// Place gives a file with its line, if that is known.
+func Place(path string, line int32) string {
+	if line == 0 {
+		return path
+	}
+	return fmt.Sprintf("%s:%d", path, line)
+}
