@@ -4,6 +4,7 @@ package engineer
 
 import (
 	"context"
+	"io"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/target"
@@ -16,7 +17,7 @@ type Engineer interface {
 	// Seat names the engineer, its model and its isolation. The caller fills in the role.
 	Seat() *pb.Seat
 	// Propose returns one patch, or a *GaveUp. Any other error is a harness fault. It destroys
-	// the sandboxes that it opened, and returns promptly once ctx is done.
+	// the sandboxes that it leaves on no Desk, and returns promptly once ctx is done.
 	Propose(ctx context.Context, task *Task) (*Proposal, error)
 }
 
@@ -64,6 +65,21 @@ type Task struct {
 	// Read runs the frozen reproducer once on a tree, in a sandbox.
 	Read func(ctx context.Context, candidate *tree.Tree) (pb.Reading, error)
 	Log  Log
+	// Desk is nil where no other attempt will follow.
+	Desk *Desk
+}
+
+// Desk holds what an engineer keeps from one attempt of a run to its next, a sandbox too. A run that
+// resumes starts with an empty one, so it may only save time.
+type Desk struct{ Work io.Closer }
+
+// Clear closes the work, if there is any.
+func (d *Desk) Clear() error {
+	work := d.Work
+	if d.Work = nil; work == nil {
+		return nil
+	}
+	return work.Close()
 }
 
 // Rejection is a try that did not hold, with as much of the reason as an engineer may know.

@@ -31,6 +31,8 @@ func (r *run) repair(ctx context.Context) (ending, error) {
 		Lab: r.lab, Reproduction: r.reproduction, HeldOut: r.subject.HeldOut, Original: r.subject.Tree, Emit: r.journal.Emit,
 	})
 	defer verifier.Close()
+	desk := &engineer.Desk{}
+	defer func() { r.report(ctx, "clear the engineer's desk", desk.Clear()) }()
 	for {
 		var err error
 		next := incident.NextEngineer(r.in, r.tries())
@@ -42,7 +44,7 @@ func (r *run) repair(ctx context.Context) (ending, error) {
 		case verification.GetVerdict() == pb.Verdict_VERDICT_INCONCLUSIVE || next == "":
 			return (*incident.Change).Conclude, nil
 		default:
-			err = r.attempt(ctx, next)
+			err = r.attempt(ctx, next, desk)
 		}
 		if err != nil {
 			return nil, err
@@ -51,7 +53,7 @@ func (r *run) repair(ctx context.Context) (ending, error) {
 }
 
 // attempt asks one engineer for one patch, and derives the diff from the tree that it returns.
-func (r *run) attempt(ctx context.Context, name string) error {
+func (r *run) attempt(ctx context.Context, name string, desk *engineer.Desk) error {
 	ctx, span := r.Tracer.Start(ctx, "patch")
 	defer span.End()
 	author := r.Engineers[name]
@@ -66,7 +68,7 @@ func (r *run) attempt(ctx context.Context, name string) error {
 	}
 	probe := verify.NewProbe(r.lab, r.reproduction)
 	task := r.task("patch", author.Seat())
-	task.Read, task.History = probe.Read, r.history(ctx)
+	task.Read, task.History, task.Desk = probe.Read, r.history(ctx), desk
 	attempt := &pb.Attempt{Engineer: name, StartTime: timestamppb.Now()}
 	proposal, err := metered(ctx, task, author.Propose)
 	probe.Close()

@@ -46,6 +46,7 @@ type Lab struct {
 	provider  sandbox.Provider
 	runner    runner.Runner
 	snapshots []sandbox.Snapshot
+	progress  func(string)
 }
 
 // Prepare builds whichever of the target's snapshots no earlier run has built. progress may be nil.
@@ -58,16 +59,25 @@ func Prepare(ctx context.Context, provider sandbox.Provider, target *Target, pro
 	if err != nil {
 		return nil, err
 	}
-	lab := &Lab{Target: target, provider: provider, runner: chosen}
+	lab := &Lab{Target: target, provider: provider, runner: chosen, progress: progress}
 	for _, recipe := range chosen.Recipes() {
-		recipe.Parents = slices.Clone(lab.snapshots)
-		snapshot, err := provider.Prepare(ctx, recipe, progress)
-		if err != nil {
-			return nil, fmt.Errorf("preparing the %s snapshot: %w", recipe.Name, err)
+		if lab, err = lab.With(ctx, recipe); err != nil {
+			return nil, err
 		}
-		lab.snapshots = append(lab.snapshots, snapshot)
 	}
 	return lab, nil
+}
+
+// With returns a lab whose sandboxes have one more snapshot, prepared on top of the others.
+func (l *Lab) With(ctx context.Context, recipe sandbox.Recipe) (*Lab, error) {
+	recipe.Parents = l.snapshots
+	snapshot, err := l.provider.Prepare(ctx, recipe, l.progress)
+	if err != nil {
+		return nil, fmt.Errorf("preparing the %s snapshot: %w", recipe.Name, err)
+	}
+	extended := *l
+	extended.snapshots = append(slices.Clone(l.snapshots), snapshot)
+	return &extended, nil
 }
 
 // Toolchain gives the versions of the tools in the snapshots.

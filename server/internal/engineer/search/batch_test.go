@@ -1,13 +1,13 @@
 package search
 
 import (
+	"maps"
+	"math"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/patchlane/patchlane/server/internal/engineer/search/program"
-	"github.com/patchlane/patchlane/server/internal/engineer/search/trial"
-	"github.com/patchlane/patchlane/server/internal/engineer/search/trial/wire"
 	"github.com/patchlane/patchlane/server/internal/target/runner"
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
@@ -23,26 +23,31 @@ func must[T any](value T, err error) T {
 // prepared returns a round that is ready to try edits, with its cheapest ones.
 func prepared(t testing.TB, base *tree.Tree, test string, most int) (*round, []*program.Edit) {
 	s := &search{task: taskOf(t, base, test)}
-	s.rig = must(trial.Open(t.Context(), s.task.Lab, "."))
-	t.Cleanup(func() { s.rig.Close() })
-	s.listings = must(s.rig.List(t.Context()))
-	r := s.newRound()
-	if err := r.prepare(t.Context(), base); err != nil {
+	t.Cleanup(func() { s.Close() })
+	if err := s.open(t.Context()); err != nil {
 		t.Fatal(err)
 	}
-	edits := slices.DeleteFunc(r.candidates(t.Context(), r.rank(r.goals[0]), most), func(edit *program.Edit) bool { return !r.program.Check(edit) })
+	r := s.newRound(base)
+	if err := r.prepare(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if err := r.aim(t.Context(), r.goals[0]); err != nil {
+		t.Fatal(err)
+	}
+	edits := slices.DeleteFunc(r.candidates(t.Context(), r.suspects(), most), func(edit *program.Edit) bool { return !r.program.Check(edit) })
 	return r, edits[:min(most, len(edits))]
 }
 
-func runAll(t testing.TB, r *round, batch []*program.Edit) []wire.Reply {
+func runAll(t testing.TB, r *round, batch []*program.Edit) map[int]bool {
 	if err := r.compile(t.Context(), r.goals[0].pkg, batch); err != nil {
 		t.Fatal(err)
 	}
-	var jobs []wire.Job
-	for i := range batch {
-		jobs = append(jobs, r.trialOf(i+1, r.goals[0]))
+	r.pursuit.batch, r.pursuit.next = batch, 0
+	passes := map[int]bool{}
+	for r.pursuit.next < len(batch) {
+		maps.Copy(passes, must(r.pursuit.passes(t.Context(), r.pursuit.take(math.Inf(1)))))
 	}
-	return must(r.rig.Run(t.Context(), jobs, false))
+	return passes
 }
 
 const awkward = `-- go.mod --
@@ -129,9 +134,10 @@ func TestBadEditsSpoilNoOther(t *testing.T) {
 	for _, text := range []string{"total += missing", "for {}", "select {}", "panic(0)", "total += 10", "/*"} {
 		batch = append(batch, &program.Edit{Site: site, Splices: []program.Splice{site.File.Replace(site.Node, text)}})
 	}
-	for i, reply := range runAll(t, r, batch) {
-		if reply.Passed != (i == 4) || (batch[i] == nil) != (i == 0 || i == 5) {
-			t.Errorf("edit %d: passed %v, dropped %v", i, reply.Passed, batch[i] == nil)
+	passes := runAll(t, r, batch)
+	for i := range batch {
+		if passes[i+1] != (i == 4) || (batch[i] == nil) != (i == 0 || i == 5) {
+			t.Errorf("edit %d: passed %v, dropped %v", i, passes[i+1], batch[i] == nil)
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/patchlane/patchlane/server/internal/engineer/search/program"
+	"github.com/patchlane/patchlane/server/internal/engineer/search/schema"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial/wire"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
@@ -55,7 +56,7 @@ func (r *round) job(mutant int, pkg *program.Package, flags ...string) wire.Job 
 	return wire.Job{
 		Args:   append([]string{trial.Binary(pkg), "-test.paniconexit0"}, flags...),
 		Dir:    path.Join(sandbox.WorkDir, pkg.Dir),
-		Mutant: mutant, CPU: patience, Idle: patience,
+		Mutant: mutant, Sites: len(r.program.Sites), CPU: patience, Idle: patience,
 	}
 }
 
@@ -92,7 +93,7 @@ func (r *round) measure(ctx context.Context, units []*unit, serial bool) error {
 	var jobs []wire.Job
 	for _, u := range units {
 		job := r.job(0, u.pkg, append(r.selection(u), "-test.v")...)
-		job.Sites = len(r.program.Sites)
+		job.Trace = true
 		if slices.Contains(r.goals, u) {
 			job.CPU, job.Idle, job.OutputBytes = 6*patience, 6*patience, 1<<20
 		}
@@ -110,9 +111,6 @@ func (r *round) measure(ctx context.Context, units []*unit, serial bool) error {
 
 // profile measures the goals, their subtests and the rest of their packages' tests.
 func (r *round) profile(ctx context.Context, packages []*program.Package) error {
-	if err := r.build(ctx, packages...); err != nil {
-		return err
-	}
 	if err := r.measure(ctx, r.goals, true); err != nil {
 		return err
 	}
@@ -168,7 +166,7 @@ func (r *round) readSuites(ctx context.Context, packages []*program.Package) err
 	var jobs []wire.Job
 	for _, pkg := range packages {
 		job := r.job(0, pkg, "-test.list=^(Test|Example|Fuzz)")
-		job.OutputBytes = 1 << 20
+		job.OutputBytes, job.Trace = 1<<20, true
 		jobs = append(jobs, job)
 	}
 	lists, err := r.rig.Run(ctx, jobs, r.serial)
@@ -178,10 +176,10 @@ func (r *round) readSuites(ctx context.Context, packages []*program.Package) err
 	var units []*unit
 	for i, pkg := range packages {
 		names := slices.DeleteFunc(testName.FindAllString(string(lists[i].Output), -1), func(name string) bool {
-			return slices.ContainsFunc(r.goals, func(goal *unit) bool { return goal.pkg == pkg && goal.tests[0] == name })
+			return name == schema.StepTest || slices.ContainsFunc(r.goals, func(goal *unit) bool { return goal.pkg == pkg && goal.tests[0] == name })
 		})
 		starts := max(4, int(2*time.Second/max(lists[i].CPU+lists[i].Idle, time.Millisecond)))
-		r.suites[pkg] = []*unit{}
+		r.suites[pkg], r.startups[pkg] = []*unit{}, lists[i]
 		for group := range slices.Chunk(names, len(names)/starts+1) {
 			r.suites[pkg] = append(r.suites[pkg], &unit{pkg: pkg, tests: group})
 		}

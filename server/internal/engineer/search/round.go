@@ -14,6 +14,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/engineer/search/program"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/schema"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial"
+	"github.com/patchlane/patchlane/server/internal/engineer/search/trial/wire"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/runner/golang"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
@@ -22,6 +23,7 @@ import (
 // round is the search for one bug's repair.
 type round struct {
 	*search
+	files   *tree.Tree
 	program *program.Program
 	// packages are the ones that the reproducer's tests link.
 	packages  map[*program.Package]bool
@@ -29,28 +31,48 @@ type round struct {
 	// goals are the reproducer's tests, passing ones too.
 	goals  []*unit
 	suites map[*program.Package][]*unit
+	// startups holds how each package's binary runs with no test.
+	startups map[*program.Package]wire.Reply
 	// built holds the packages whose binaries have the current batch in them.
 	built     map[*program.Package]bool
 	suspicion map[*program.Site]float64
+	pursuit   *pursuit
 	survivors []*survivor
 }
 
-func (s *search) newRound() *round {
-	return &round{search: s, packages: map[*program.Package]bool{}, suites: map[*program.Package][]*unit{}}
+func (s *search) newRound(files *tree.Tree) *round {
+	return &round{search: s, files: files, packages: map[*program.Package]bool{}, suites: map[*program.Package][]*unit{}, startups: map[*program.Package]wire.Reply{}}
 }
 
 // round returns the repairs that may be proposed for the next bug, best first, or a *GaveUp.
 func (s *search) round(ctx context.Context, from attempt) ([]*survivor, error) {
-	r := s.newRound()
-	if err := r.prepare(ctx, from.files); err != nil {
-		if refusal, ok := errors.AsType[*trial.Refusal](err); ok {
-			return nil, &engineer.GaveUp{Reason: "The search cannot instrument this module: " + refusal.Error()}
-		}
+	var err error
+	if r := s.latest; r != nil && len(r.survivors) > 0 && r.files.Digest() == from.files.Digest() {
+		err = r.pursuit.advance(ctx)
+	} else {
+		s.latest = s.newRound(from.files)
+		err = s.latest.begin(ctx)
+	}
+	if err == nil {
+		err = s.latest.keepSurvivors(ctx, len(from.repairs))
+	}
+	if err != nil {
 		return nil, err
+	}
+	return s.latest.choose(from)
+}
+
+// begin pursues the failing tests in turn, until one has survivors.
+func (r *round) begin(ctx context.Context) error {
+	if err := r.prepare(ctx); err != nil {
+		if refusal, ok := errors.AsType[*trial.Refusal](err); ok {
+			return &engineer.GaveUp{Reason: "The search cannot instrument this module: " + refusal.Error()}
+		}
+		return err
 	}
 	failing := slices.DeleteFunc(slices.Clone(r.goals), func(goal *unit) bool { return goal.Passed })
 	if len(failing) == 0 {
-		return nil, &engineer.GaveUp{Reason: "The reproducer's tests do not fail when the search runs them alone."}
+		return &engineer.GaveUp{Reason: "The reproducer's tests do not fail when the search runs them alone."}
 	}
 	// The test that runs the least code has the fewest suspects. Another gets a turn only if it
 	// may have a cause of its own, whose repair may be what the first one also needs.
@@ -65,17 +87,15 @@ func (s *search) round(ctx context.Context, from attempt) ([]*survivor, error) {
 			continue
 		}
 		if err := r.pursue(ctx, goal); err != nil {
-			return nil, err
+			return err
 		}
 		spent = append(spent, goal)
 	}
-	if err := r.keepSurvivors(ctx, len(from.repairs)); err != nil {
-		return nil, err
-	}
-	return r.choose(from)
+	return nil
 }
 
-func (r *round) prepare(ctx context.Context, files *tree.Tree) error {
+func (r *round) prepare(ctx context.Context) error {
+	files := r.files
 	read := func(name string) []byte {
 		resolved, _ := files.Resolve(name)
 		file, _ := files.File(resolved)
@@ -104,6 +124,9 @@ func (r *round) prepare(ctx context.Context, files *tree.Tree) error {
 	}
 	r.progress("Measuring what each test runs")
 	if err := r.load(ctx, schema.Render(r.program, r.packages, nil)); err != nil {
+		return err
+	}
+	if err := r.build(ctx, tested...); err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)

@@ -53,11 +53,16 @@ func (e searcher) Propose(ctx context.Context, task *engineer.Task) (proposal *e
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, errOutOfTime)
 	defer cancel()
 
-	s := &search{task: task, options: e.options}
-	dir, _ := golang.SplitID(tests[0])
-	if s.rig, err = trial.Open(ctx, task.Lab, moduleOf(task.Lab.Base, dir)); err == nil {
+	desk := cmp.Or(task.Desk, &engineer.Desk{})
+	s, resumed := desk.Work.(*search)
+	if !resumed {
+		s, err = &search{options: e.options}, desk.Clear()
+	}
+	if s.task, desk.Work = task, s; err == nil {
 		proposal, err = s.run(ctx)
-		if closeErr := s.rig.Close(); closeErr != nil {
+	}
+	if err != nil || task.Desk == nil {
+		if closeErr := desk.Clear(); closeErr != nil {
 			return nil, closeErr
 		}
 	}
@@ -74,7 +79,7 @@ func moduleOf(files *tree.Tree, dir string) string {
 	return dir
 }
 
-// search is one call of Propose.
+// search is the work on one base. After a rejection it goes on from where it stopped.
 type search struct {
 	task     *engineer.Task
 	options  Options
@@ -82,10 +87,31 @@ type search struct {
 	listings []program.Listing
 	exports  map[string][]byte
 	tried    int
+	// latest is the round whose program the rig holds.
+	latest *round
 	// serial is set once the tests are seen to get in each other's way.
 	serial bool
 	// leads is what to hand on if no patch comes of it.
 	leads []*pb.Lead
+}
+
+func (s *search) open(ctx context.Context) (err error) {
+	if s.rig != nil {
+		return nil
+	}
+	dir, _ := golang.SplitID(s.task.Reproduction.GetTests()[0])
+	if s.rig, err = trial.Open(ctx, s.task.Lab, moduleOf(s.task.Lab.Base, dir)); err == nil {
+		s.listings, err = s.rig.List(ctx)
+	}
+	return err
+}
+
+// Close destroys the search's sandbox.
+func (s *search) Close() error {
+	if s.rig == nil {
+		return nil
+	}
+	return s.rig.Close()
 }
 
 // attempt is the base with a repair for each of the bugs found so far.
@@ -105,7 +131,7 @@ const (
 // the closest call among its rounds.
 func (s *search) run(ctx context.Context) (_ *engineer.Proposal, err error) {
 	defer asFault(&err)
-	if s.listings, err = s.rig.List(ctx); err != nil {
+	if err := s.open(ctx); err != nil {
 		return nil, err
 	}
 	reason := ""
@@ -171,8 +197,8 @@ func (s *search) objection(ctx context.Context, files *tree.Tree) (string, error
 	if slices.ContainsFunc(s.task.Rejected, func(r engineer.Rejection) bool { return r.Diff == patch.GetDiff() }) {
 		return "Every edit that passes the visible tests has been rejected already.", nil
 	}
-	if s.task.Independent && len(s.task.Rejected) == 0 {
-		return "", nil // The verifier reads it next, and a first miss costs only another try.
+	if s.task.Independent {
+		return "", nil // The verifier reads it next, and a miss costs only another try.
 	}
 	reading, err := s.task.Read(ctx, files)
 	if err != nil || reading == pb.Reading_READING_GREEN {

@@ -171,17 +171,26 @@ func TestRivalsAreLeadsUnlessProofsCanChoose(t *testing.T) {
 		t.Fatalf("leads: %v", leads)
 	}
 
-	task.Independent = true
-	for _, want := range []string{"+\treturn length < 10", "+\treturn weight < 10"} {
-		proposal, err := New(Options{}).Propose(t.Context(), task)
-		if err != nil {
-			t.Fatal(err)
+	for desk, wantStarts := range map[*engineer.Desk]int{nil: 2, {}: 1} {
+		log := &timeline{}
+		task.Independent, task.Rejected, task.Desk, task.Log = true, nil, desk, log
+		for _, want := range []string{"+\treturn length < 10", "+\treturn weight < 10"} {
+			proposal, err := New(Options{}).Propose(t.Context(), task)
+			if err != nil {
+				t.Fatal(err)
+			}
+			diff := diffOf(t, task.Lab.Base, proposal.Tree)
+			if !strings.Contains(diff, want) {
+				t.Fatalf("want %q in:\n%s", want, diff)
+			}
+			task.Rejected = append(task.Rejected, engineer.Rejection{Diff: diff})
 		}
-		diff := diffOf(t, task.Lab.Base, proposal.Tree)
-		if !strings.Contains(diff, want) {
-			t.Fatalf("want %q in:\n%s", want, diff)
+		if starts := strings.Count(strings.Join(log.events, "\n"), "Measuring"); starts != wantStarts {
+			t.Errorf("the search began %d times, want %d", starts, wantStarts)
 		}
-		task.Rejected = append(task.Rejected, engineer.Rejection{Diff: diff})
+		if desk != nil && desk.Clear() != nil {
+			t.Error("the desk was not cleared")
+		}
 	}
 }
 

@@ -37,46 +37,40 @@ type survivor struct {
 
 // vet runs the rest of the suite on edits that pass a goal, and keeps those that break nothing.
 // Other packages' tests are built only for edits that get past the nearest ones.
-func (r *round) vet(ctx context.Context, passed []*survivor, budget *budget) error {
-	const group = 12
-	for some := range slices.Chunk(passed, group) {
-		horizon := r.horizon()
-		some = slices.DeleteFunc(slices.Clone(some), func(s *survivor) bool { return s.edit.Cost > horizon })
-		for _, s := range some {
-			s.reached, s.lost, s.complete = map[int]bool{}, map[int]bool{}, true
-		}
-		near := slices.DeleteFunc(slices.Clone(r.program.Packages), func(pkg *program.Package) bool {
-			return !slices.ContainsFunc(r.goals, func(goal *unit) bool { return goal.pkg == pkg })
-		})
-		some, err := r.regress(ctx, some, near, budget)
-		if err != nil {
-			return err
-		}
-		far := slices.DeleteFunc(slices.Clone(r.program.Packages), func(pkg *program.Package) bool {
-			reach := r.program.Reach(pkg)
-			return !pkg.HasTests() || slices.Contains(near, pkg) ||
-				!slices.ContainsFunc(some, func(s *survivor) bool { return reach[s.edit.Site.File.Package] })
-		})
-		if some, err = r.regress(ctx, some, far, budget); err != nil {
-			return err
-		}
-		r.admit(some)
+func (p *pursuit) vet(ctx context.Context, passed []*survivor) error {
+	for _, s := range passed {
+		s.reached, s.lost, s.complete = map[int]bool{}, map[int]bool{}, true
 	}
-	return nil
+	near := slices.DeleteFunc(slices.Clone(p.program.Packages), func(pkg *program.Package) bool {
+		return !slices.ContainsFunc(p.goals, func(goal *unit) bool { return goal.pkg == pkg })
+	})
+	passed, err := p.regress(ctx, passed, near)
+	if err != nil {
+		return err
+	}
+	far := slices.DeleteFunc(slices.Clone(p.program.Packages), func(pkg *program.Package) bool {
+		reach := p.program.Reach(pkg)
+		return !pkg.HasTests() || slices.Contains(near, pkg) ||
+			!slices.ContainsFunc(passed, func(s *survivor) bool { return reach[s.edit.Site.File.Package] })
+	})
+	if passed, err = p.regress(ctx, passed, far); err == nil {
+		p.admit(passed)
+	}
+	return err
 }
 
 // regress returns the survivors that break no test of these packages. A test that never reaches
 // an edit's site runs as it did before, and is not run again.
-func (r *round) regress(ctx context.Context, survivors []*survivor, packages []*program.Package, budget *budget) ([]*survivor, error) {
+func (p *pursuit) regress(ctx context.Context, survivors []*survivor, packages []*program.Package) ([]*survivor, error) {
 	if len(survivors) == 0 {
 		return nil, nil
 	}
 	// A package whose tests do not build has no binary: it lists no tests, and blames no edit.
-	err := r.build(ctx, packages...)
+	err := p.build(ctx, packages...)
 	if _, refused := errors.AsType[*trial.Refusal](err); err != nil && !refused {
 		return nil, err
 	}
-	if err := r.readSuites(ctx, packages); err != nil {
+	if err := p.readSuites(ctx, packages); err != nil {
 		return nil, err
 	}
 	type run struct {
@@ -86,16 +80,18 @@ func (r *round) regress(ctx context.Context, survivors []*survivor, packages []*
 	var runs []run
 	var jobs []wire.Job
 	for _, s := range survivors {
-		for _, units := range r.affected(s, packages) {
-			job := r.trialOf(s.mutant, units...)
-			job.Sites, job.CPU, job.Idle = len(r.program.Sites), job.CPU+time.Second/2, job.Idle+time.Second
+		for _, units := range p.affected(s, packages) {
+			job := p.trialOf(s.mutant, units...)
+			job.Trace, job.CPU, job.Idle = true, job.CPU+time.Second/2, job.Idle+time.Second
 			runs, jobs = append(runs, run{s, units}), append(jobs, job)
 		}
 	}
-	replies, err := r.rig.Run(ctx, jobs, r.serial)
+	replies, err := p.rig.Run(ctx, jobs, p.serial)
 	for i, reply := range replies {
-		budget.cpu -= reply.CPU
-		runs[i].record(runs[i].units, reply, slices.Contains(r.goals, runs[i].units[0]))
+		p.budget.cpu -= reply.CPU
+		runs[i].record(runs[i].units, reply, slices.Contains(p.goals, runs[i].units[0]))
+		// In a series it may have passed by what an earlier edit left behind.
+		runs[i].broken = runs[i].broken || runs[i].units[0] == p.goal && !reply.Passed
 	}
 	return slices.DeleteFunc(survivors, func(s *survivor) bool { return s.broken }), err
 }

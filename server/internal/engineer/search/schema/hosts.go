@@ -70,7 +70,7 @@ func (w *weaver) place(index int, edit *program.Edit) {
 	}
 	for _, splice := range splices {
 		if splice.Statements {
-			w.add(file, piece{splice.From, layerInsert, 0, fmt.Sprintf("\nif _plMutant == %d {%s\n};", index+1, splice.Text), index})
+			w.add(file, piece{splice.From, layerInsert, 0, fmt.Sprintf("\nif *_plMutant == %d {%s\n};", index+1, splice.Text), index})
 		}
 	}
 }
@@ -100,7 +100,7 @@ func (w *weaver) clone(index int, edit *program.Edit) {
 	} else {
 		call += "; return"
 	}
-	w.add(file, piece{from + 1, layerClone, 0, fmt.Sprintf("\nif _plMutant == %d { %s };", index+1, call), index})
+	w.add(file, piece{from + 1, layerClone, 0, fmt.Sprintf("\nif *_plMutant == %d { %s };", index+1, call), index})
 }
 
 // constantUses turns an edit of a constant into edits of its uses, since a constant cannot be
@@ -236,7 +236,7 @@ func (h *host) render(w *weaver) {
 		return
 	}
 	from, to := h.file.Span(h.node)
-	start, each, otherwise, end := "", "\nif _plMutant == %d { %s } else ", "{", "}"
+	start, each, otherwise, end := "", "\nif *_plMutant == %d { %s } else ", "{", "}"
 	if h.results != nil {
 		var names, results []string
 		for i, result := range h.results {
@@ -244,7 +244,7 @@ func (h *host) render(w *weaver) {
 			results = append(results, names[i]+" "+result)
 		}
 		assign := strings.Join(names, ", ") + " = "
-		start = "func() (" + strings.Join(results, ", ") + ") { switch _plMutant {"
+		start = "func() (" + strings.Join(results, ", ") + ") { switch *_plMutant {"
 		each, otherwise, end = "\ncase %d: "+assign+"%s;", "\ndefault: "+assign, "}; return }()"
 		if slices.Equal(h.results, []string{"bool"}) {
 			each = "\ncase %d: " + assign + "bool(%s);" // A new clause may be of a named type.

@@ -1,5 +1,5 @@
-// Package schema compiles many edits into one program. The environment picks the edit that a
-// process runs with, and every statement marks a shared file when it is reached.
+// Package schema compiles many edits into one program. A shared file says which edit runs, and
+// every statement marks that file when it is reached.
 package schema
 
 import (
@@ -27,41 +27,6 @@ func (s *Schema) Blame(filePath string, line int) (int, bool) {
 	return index, ok
 }
 
-// runtime goes into every package, so that no file needs a new import. It is written for the
-// oldest language version, and its file's name puts its variables before all others. The marks
-// are mapped from a file so that they outlive a panic or a kill.
-const (
-	runtimeFile = "0_patchlane_search.go"
-	runtime     = `package %s
-
-import _plsys "syscall"
-
-var _plMutant, _plReached = _plStart(%d)
-
-func _plStart(sites _plSize) (mutant _plSize, reached []byte) {
-	digits, _ := _plsys.Getenv("PATCHLANE_MUTANT")
-	for _, digit := range digits {
-		mutant = mutant*10 + _plSize(digit-'0')
-	}
-	if name, ok := _plsys.Getenv("PATCHLANE_REACHED"); ok {
-		if fd, err := _plsys.Open(name, _plsys.O_RDWR, 0); err == nil {
-			reached, _ = _plsys.Mmap(fd, 0, int(sites), _plsys.PROT_READ|_plsys.PROT_WRITE, _plsys.MAP_SHARED)
-			_plsys.Close(fd)
-		}
-	}
-	if reached == nil {
-		reached = make([]byte, sites)
-	}
-	return
-}
-
-type _plSize int
-
-//go:norace
-func _plReach(site _plSize) { _plReached[site] = 1 }
-`
-)
-
 // Render instruments the packages and weaves in the edits, which must have passed Program.Check.
 // A nil edit is left out, and keeps its number. With no edits, the program needs no types.
 func Render(p *program.Program, packages map[*program.Package]bool, edits []*program.Edit) *Schema {
@@ -85,8 +50,11 @@ func Render(p *program.Program, packages map[*program.Package]bool, edits []*pro
 		for _, file := range pkg.Files {
 			if len(file.Sites) > 0 {
 				s.write(file, w)
-				s.Files[path.Join(pkg.Dir, runtimeFile)] = fmt.Sprintf(runtime, file.Syntax.Name.Name, len(p.Sites))
+				s.Files[path.Join(pkg.Dir, runtimeFile)] = runtime(pkg, len(p.Sites))
 			}
+		}
+		if pkg.HasTests() && len(pkg.Files) > 0 {
+			s.Files[path.Join(pkg.Dir, stepFile)] = stepper(pkg, len(p.Sites))
 		}
 	}
 	return s

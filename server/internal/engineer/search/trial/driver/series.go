@@ -1,0 +1,43 @@
+package main
+
+import (
+	"bytes"
+	"hash/fnv"
+	"strconv"
+
+	"github.com/patchlane/patchlane/server/internal/engineer/search/trial/wire"
+)
+
+const maxSeriesOutput = 16 << 20
+
+// runSeries starts the binary again after each mutant that ends it.
+func runSeries(job wire.Job, idle func()) (reply wire.Reply) {
+	args := job.Args[:len(job.Args):len(job.Args)]
+	job.OutputBytes = maxSeriesOutput
+	for len(job.Series) > 0 {
+		// The extra round prints the mark that ends the last step.
+		job.Args = append(args, "-test.count="+strconv.Itoa(len(job.Series)+1))
+		process := run(job, idle)
+		reply.CPU, reply.Idle, reply.Reached = reply.CPU+process.CPU, reply.Idle+process.Idle, process.Reached
+		printed := bytes.Split(process.Output, []byte(wire.StepMark))[1:]
+		for ; len(printed) > 1 && len(job.Series) > 0; printed = printed[1:] {
+			reply.Steps, job.Series = append(reply.Steps, readStep(printed[0])), job.Series[1:]
+		}
+		if len(job.Series) > 0 {
+			reply.Steps, job.Series = append(reply.Steps, wire.Step{}), job.Series[1:]
+		}
+	}
+	return reply
+}
+
+func readStep(printed []byte) wire.Step {
+	const failure = "--- FAIL: "
+	digest := fnv.New64a()
+	for _, line := range bytes.Split(printed, []byte("\n")) {
+		if bytes.Contains(line, []byte(failure)) {
+			line, _, _ = bytes.Cut(line, []byte(" (")) // Its time.
+		}
+		digest.Write(line)
+	}
+	return wire.Step{Passed: !bytes.Contains(printed, []byte(failure)), Digest: digest.Sum64()}
+}
