@@ -18,6 +18,9 @@ func DecodeProto(name string, data []byte, into proto.Message) error {
 	if err := Decode(name, data, &value); err != nil {
 		return err
 	}
+	if value == nil {
+		return fmt.Errorf("%s is empty", name)
+	}
 	encoded, err := json.Marshal(value)
 	if err == nil {
 		err = protojson.Unmarshal(encoded, into)

@@ -4,8 +4,10 @@ package yamlfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/lexer"
@@ -22,8 +24,8 @@ const (
 	MaxAliases = 16
 )
 
-// Decode fills into from a file's bytes. An unknown or repeated key is an error. name is what
-// errors call the file.
+// Decode fills into from a file's bytes. An unknown or repeated key is an error, and a file
+// with no content leaves into as it is. name is what errors call the file.
 func Decode(name string, data []byte, into any) error {
 	if len(data) > MaxBytes {
 		return fmt.Errorf("%s is larger than the limit of %d MiB", name, MaxBytes>>20)
@@ -33,12 +35,15 @@ func Decode(name string, data []byte, into any) error {
 		return fmt.Errorf("%s:%d: the text is not UTF-8; save the file in that encoding", name, bytes.Count(data, []byte("\n"))+1)
 	}
 	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
-	if err := checkShape(data); err != nil {
+	if hasContent, err := checkShape(data); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
+	} else if !hasContent {
+		return nil
 	}
 	err = yaml.UnmarshalWithOptions(data, into, yaml.Strict())
 	if located, ok := errors.AsType[yaml.Error](err); ok && located.GetToken() != nil {
-		return fmt.Errorf("%s:%d: %s", name, located.GetToken().Position.Line, located.GetMessage())
+		number := located.GetToken().Position.Line
+		return fmt.Errorf("%s:%d: %s", name, number, cmp.Or(pastingMistake(data, number), located.GetMessage()))
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
@@ -47,7 +52,7 @@ func Decode(name string, data []byte, into any) error {
 }
 
 // checkShape refuses what the parser would drop, and what would make its work grow faster than the file.
-func checkShape(data []byte) error {
+func checkShape(data []byte) (hasContent bool, err error) {
 	depth, dashes, aliases := 0, 0, 0
 	started, ended := false, false
 	for _, t := range lexer.Tokenize(string(data)) {
@@ -57,7 +62,7 @@ func checkShape(data []byte) error {
 			ended = started
 		default:
 			if started = true; ended {
-				return fmt.Errorf("line %d starts a second document; the file must hold one", t.Position.Line)
+				return false, fmt.Errorf("line %d starts a second document; the file must hold one", t.Position.Line)
 			}
 		}
 		if t.Type == token.SequenceEntryType {
@@ -74,11 +79,30 @@ func checkShape(data []byte) error {
 			aliases++
 		}
 		if depth+dashes > MaxDepth {
-			return fmt.Errorf("line %d is nested deeper than the limit of %d", t.Position.Line, MaxDepth)
+			return false, fmt.Errorf("line %d is nested deeper than the limit of %d", t.Position.Line, MaxDepth)
 		}
 		if aliases > MaxAliases {
-			return fmt.Errorf("line %d passes the limit of %d aliases", t.Position.Line, MaxAliases)
+			return false, fmt.Errorf("line %d passes the limit of %d aliases", t.Position.Line, MaxAliases)
 		}
 	}
-	return nil
+	return started, nil
+}
+
+// pastingMistake names what copying from a page or a chat does to a line, which the parser's own
+// message would not.
+func pastingMistake(data []byte, number int) string {
+	lines := strings.Split(string(data), "\n")
+	line := lines[min(max(number, 1), len(lines))-1]
+	key, rest, _ := strings.Cut(line, ":")
+	switch content := strings.TrimLeft(line, " \t"); {
+	case strings.HasPrefix(content, "```"):
+		return "this line is a Markdown fence: remove it, and the one that closes it"
+	case strings.HasPrefix(content, "//"), strings.HasPrefix(content, "/*"):
+		return "a comment must start with #"
+	case strings.Contains(key, "\u00a0"), strings.HasPrefix(rest, "\u00a0"):
+		return "this line has a no-break space, as text from a web page does: type a plain space"
+	case strings.HasPrefix(strings.TrimLeft(line, " "), "\t") && !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")):
+		return "this line is indented with a tab: use spaces"
+	}
+	return ""
 }

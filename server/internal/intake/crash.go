@@ -47,7 +47,7 @@ type Crash struct {
 func isCrashReport(data []byte) bool { return goFuzzFailure.Match(data) || nativeCause.Match(data) }
 
 func readCrash(report string, options Options) ([]*pb.Finding, error) {
-	report = terminalColour.ReplaceAllString(strings.ReplaceAll(report, "\r\n", "\n"), "")
+	report = terminalColour.ReplaceAllString(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(report), "")
 	if options.Crash.Input == nil {
 		named := cmp.Or(captured(goFuzzInput, report), captured(nativeInput, report), "the file that the fuzzer saved")
 		return nil, fmt.Errorf("the crash report lacks its input: give %s with --input", text.Line(named, 200))

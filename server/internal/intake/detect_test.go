@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"testing"
@@ -26,7 +27,7 @@ var cleanLog = logLine(1, "ann", "acc_1", "acc_2", 500, "k1", 201) +
 
 func rulesFrom(t testing.TB, yaml string) *Rules {
 	t.Helper()
-	rules, err := LoadRules("rules.yaml", []byte(yaml))
+	rules, err := LoadRules("rules.yaml", []byte(cmp.Or(yaml, "{}")))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -98,6 +99,14 @@ func TestRules(t *testing.T) {
 	}
 }
 
+func TestSettingsInAnyLetterCase(t *testing.T) {
+	log := "requester_id,from,to,amount,status,ts\neve,acc_1,acc_3,2.50,201,03/04/2026\n"
+	got := detect(t, rulesFrom(t, "log: {amount_unit: Major, date_order: Day_First}"), log, accountsJSON).Alerts[0].Transactions[0]
+	if got.AmountCents != 250 || got.Time.AsTime().Month() != time.April {
+		t.Errorf("transaction = %v", got)
+	}
+}
+
 func TestBadRulesAreRefused(t *testing.T) {
 	for yaml, want := range map[string]string{
 		"rules:\n- id: R\n  titel: T":                                     "rules.yaml:3",
@@ -109,6 +118,7 @@ func TestBadRulesAreRefused(t *testing.T) {
 		"rules: [{id: R, title: T, when: 'true', reproducer: {test: x}}]": `unknown field "test"`,
 		"rules: [{id: R, title: T, when: 'true'}, {id: R}]":               "two rules",
 		"log: {columns: {total: Betrag}}":                                 `maps "total"`,
+		"\n":                                                              "rules.yaml is empty",
 		"log: {time_zone: Mars/Base}":                                     "time_zone",
 	} {
 		if _, err := LoadRules("rules.yaml", []byte(yaml)); err == nil || !strings.Contains(err.Error(), want) {

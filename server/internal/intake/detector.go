@@ -41,11 +41,13 @@ type compiledRule struct {
 
 // NewDetector compiles the rules. Call LoadAccounts before reading a log.
 func NewDetector(rules *Rules) (*Detector, error) {
-	spelling, err := newSpelling(rules.Log)
+	format := rules.Log
+	format.AmountUnit, format.DateOrder = keyword(format.AmountUnit), keyword(format.DateOrder)
+	spelling, err := newSpelling(format)
 	if err != nil {
 		return nil, err
 	}
-	d := &Detector{logColumns: logSchema(rules.Log), accountColumns: accountsSchema(rules.Accounts), spelling: spelling, digester: newDigester()}
+	d := &Detector{logColumns: logSchema(format), accountColumns: accountsSchema(rules.Accounts), spelling: spelling, digester: newDigester()}
 	for _, rule := range rules.Rules {
 		compiled := &compiledRule{Rule: rule, flagged: map[digest]struct{}{}}
 		if compiled.condition, err = compile(rule, d.logColumns, d.accountColumns); err != nil {
@@ -64,6 +66,11 @@ func NewDetector(rules *Rules) (*Detector, error) {
 		d.rules = append(d.rules, compiled)
 	}
 	return d, cmp.Or(d.logColumns.checkMapping(), d.accountColumns.checkMapping())
+}
+
+// keyword takes a setting in any letter case, and with any separator.
+func keyword(typed string) string {
+	return strings.NewReplacer("_", "-", " ", "-").Replace(strings.ToLower(strings.TrimSpace(typed)))
 }
 
 // judge runs every rule on a row. unjudged says why a rule could not be; err is flag's own error.

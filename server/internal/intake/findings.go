@@ -2,7 +2,6 @@ package intake
 
 import (
 	"bytes"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,9 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"buf.build/go/protovalidate"
 	"github.com/tidwall/gjson"
-	"google.golang.org/protobuf/proto"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
@@ -127,64 +124,6 @@ func asJSON(name string, data []byte, isJSON bool) ([]byte, error) {
 		return nil, err
 	}
 	return json.Marshal(value)
-}
-
-// decodeWritten reads the contract's JSON form, and also what a person would write in its place: a
-// severity such as "high", a patch that is not in base64, and a file's content under "text".
-func decodeWritten(name string, encoded []byte, into proto.Message) error {
-	decoder := json.NewDecoder(bytes.NewReader(encoded))
-	decoder.UseNumber()
-	var fields map[string]any
-	if err := decoder.Decode(&fields); err != nil {
-		return fmt.Errorf("%s: it must be a mapping of fields", name)
-	}
-	if word, ok := fields["severity"].(string); ok {
-		if severityNamed(word) == pb.Severity_SEVERITY_UNSPECIFIED && word != "SEVERITY_UNSPECIFIED" {
-			return fmt.Errorf("%s: severity %q is not critical, high, medium or low", name, word)
-		}
-		fields["severity"] = severityNamed(word).String()
-	}
-	for _, key := range []string{"candidate_patch", "candidatePatch"} {
-		if diff, ok := fields[key].(string); ok && strings.Contains(diff, "@@") {
-			fields[key] = base64.StdEncoding.EncodeToString([]byte(diff))
-		}
-	}
-	reproducer, ok := fields["reproducer"].(map[string]any)
-	if !ok {
-		reproducer = fields
-	}
-	files, _ := reproducer["files"].([]any)
-	for _, entry := range files {
-		file, _ := entry.(map[string]any)
-		if content, ok := file["text"].(string); ok && file["content"] == nil {
-			file["content"] = base64.StdEncoding.EncodeToString([]byte(content))
-			delete(file, "text")
-		}
-	}
-	encoded, err := json.Marshal(fields)
-	if err != nil {
-		return err
-	}
-	return yamlfile.DecodeProto(name, encoded, into)
-}
-
-// CheckFinding refuses a finding that has too little to work on, and says what it lacks.
-func CheckFinding(f *pb.Finding) error {
-	var lacks []string
-	if f.GetTarget() == "" {
-		lacks = append(lacks, "a target")
-	}
-	if strings.TrimSpace(f.GetTitle()) == "" {
-		lacks = append(lacks, "a title")
-	}
-	hasEvidence := slices.ContainsFunc(f.GetEvidence(), func(e *pb.Exhibit) bool { return strings.TrimSpace(e.GetText()) != "" })
-	if f.GetReproducer() == nil && strings.TrimSpace(f.GetDescription()) == "" && !hasEvidence && len(f.GetLeads()) == 0 {
-		lacks = append(lacks, "a reproducer, or a description, evidence or location from which to write one")
-	}
-	if len(lacks) > 0 {
-		return fmt.Errorf("the finding has too little to work on: it lacks %s", strings.Join(lacks, "; "))
-	}
-	return protovalidate.Validate(f)
 }
 
 // addLead keeps the first of equal leads, up to the contract's bound.

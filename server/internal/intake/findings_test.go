@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 )
@@ -49,6 +50,15 @@ func TestAFindingAsAPersonWritesIt(t *testing.T) {
 	if f.Severity != pb.Severity_SEVERITY_HIGH || string(f.Reproducer.Files[0].Content) != "package refund\n" ||
 		!bytes.HasPrefix(f.CandidatePatch, []byte("--- a/")) || f.Transactions[0].AmountCents != 1250 {
 		t.Errorf("finding = %v", f)
+	}
+}
+
+func TestATransactionsTimeInOtherSpellings(t *testing.T) {
+	for _, written := range []string{"2026-03-14 09:30:00Z", "2026-03-14T10:30:00+0100", "14 March 2026 09:30"} {
+		f := readOne(t, "title: T\ndescription: D\ntransactions: [{id: t1, amount_cents: 1, time: "+written+"}]", Options{})
+		if got := f.Transactions[0].Time.AsTime().Format(time.RFC3339); got != "2026-03-14T09:30:00Z" {
+			t.Errorf("%s is read as %s", written, got)
+		}
 	}
 }
 

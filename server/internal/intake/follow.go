@@ -7,15 +7,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 )
-
-const maxWaitingRows = 10_000
 
 // Follower reads a log of JSON Lines or CSV as it grows, across rotations and restarts.
 type Follower struct {
@@ -39,12 +36,6 @@ type followState struct {
 	// Since is the age at which a rotated file is history: it was read, or was there before us.
 	Since   time.Time    `json:"since"`
 	Waiting []waitingRow `json:"waiting,omitempty"`
-}
-
-// waitingRow is a transfer from an account that is newer than the accounts table.
-type waitingRow struct {
-	Number int64             `json:"number"`
-	Cells  map[string]string `json:"cells"`
 }
 
 // Batch is what one poll found. Deal with it, then store Cursor: a restart goes on from there.
@@ -206,59 +197,4 @@ func (b *Batch) report(s *segment, grew bool) {
 	if grew && s.pass.Transfers == 0 && s.pass.Unjudged == 0 && s.lines.csv.header == nil && s.lines.line > 1 {
 		b.Problems = append(b.Problems, fmt.Errorf("%s: none of its %d lines so far is a transfer or a header with the columns that are needed", s.name, s.lines.line))
 	}
-}
-
-func (f *Follower) loadAccounts() (err error) {
-	file, err := os.Open(f.accounts)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if f.accountsInfo, err = file.Stat(); err != nil {
-		return err
-	}
-	if err := f.detector.LoadAccounts(file); err != nil {
-		return fmt.Errorf("%s: %w", f.accounts, err)
-	}
-	return nil
-}
-
-// refreshAccounts reads the table again if it changed, and judges the rows that were waiting for it.
-func (f *Follower) refreshAccounts(batch *Batch) {
-	info, err := os.Stat(f.accounts)
-	if changed := err == nil && !sameVersion(info, f.accountsInfo); changed {
-		if err := f.loadAccounts(); err != nil {
-			batch.Problems = append(batch.Problems, fmt.Errorf("the last good accounts table stays in use: %w", err))
-			return
-		}
-	} else if !f.resumed {
-		return
-	}
-	f.state.Waiting = slices.DeleteFunc(f.state.Waiting, func(w waitingRow) bool {
-		r := f.detector.logColumns.newRow()
-		for slot, c := range f.detector.logColumns.columns {
-			if text, ok := w.Cells[c.name]; ok {
-				r.cells[slot] = cell{text: text, rank: 1, number: slot == slotAmount}
-			}
-		}
-		_, unjudged, _ := f.detector.judge(r, w.Number, batch.add)
-		return !errors.Is(unjudged, errUnknownAccount)
-	})
-}
-
-// wait keeps a row with its time and amount in their plain forms, which a restart reads alike.
-func (f *Follower) wait(r *row, number int64) {
-	w, t := waitingRow{number, map[string]string{}}, &f.detector.scope.transfer
-	for slot, c := range r.cells {
-		if c.rank > 0 {
-			w.Cells[f.detector.logColumns.columns[slot].name] = strings.Clone(c.text)
-		}
-	}
-	if w.Cells["amount_cents"] = fmt.Sprint(t.cents); f.detector.spelling.amounts.major {
-		w.Cells["amount_cents"] += "e-2"
-	}
-	if !t.time.IsZero() {
-		w.Cells["ts"] = t.time.Format(time.RFC3339Nano)
-	}
-	f.state.Waiting = append(f.state.Waiting[max(0, len(f.state.Waiting)+1-maxWaitingRows):], w)
 }

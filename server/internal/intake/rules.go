@@ -4,6 +4,7 @@
 package intake
 
 import (
+	"bytes"
 	"cmp"
 	_ "embed"
 	"encoding/json"
@@ -88,6 +89,9 @@ func DefaultRules() *Rules {
 
 // LoadRules reads and checks a rules file. name is what errors call it.
 func LoadRules(name string, data []byte) (*Rules, error) {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, fmt.Errorf("%s is empty", name)
+	}
 	rules := &Rules{}
 	if err := yamlfile.Decode(name, data, rules); err != nil {
 		return nil, err

@@ -60,6 +60,9 @@ func checkIsText(head []byte) error {
 	if head = bytes.TrimLeft(head, "\x00"); bytes.IndexByte(head[:min(len(head), 512)], 0) >= 0 {
 		return errors.New("this is not UTF-8 text: export it as CSV, JSON or JSON Lines")
 	}
+	if bytes.HasPrefix(bytes.TrimSpace(head), []byte("```")) {
+		return errors.New("it starts with a Markdown fence: remove that line, and the one that closes it")
+	}
 	return nil
 }
 

@@ -37,10 +37,13 @@ func (p *past) lead(s span, u *undo) *pb.Lead {
 }
 
 func (p *past) report(s span, hunks []tree.Hunk, total int) *pb.Report {
+	part := "every source change"
+	if len(hunks) < total {
+		part = fmt.Sprintf("%d of the %d source hunks", len(hunks), total)
+	}
 	report := &pb.Report{
-		RootCause: fmt.Sprintf("The bug came with %s: the reproducer passes before it and fails after.", p.name(s)),
-		Summary: fmt.Sprintf("Revert %d of the %s of %s. Whatever that part was meant to do is undone too.",
-			len(hunks), text.Count(total, "source hunk"), p.name(s)),
+		RootCause:  fmt.Sprintf("The bug came with %s: the reproducer passes before it and fails after.", p.name(s)),
+		Summary:    fmt.Sprintf("Revert %s of %s. Whatever that part was meant to do is undone too.", part, p.name(s)),
 		TestsRun:   p.task.Reproduction.GetTests(),
 		Risk:       "medium",
 		Confidence: 0.6,

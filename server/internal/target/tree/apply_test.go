@@ -50,6 +50,7 @@ func TestPatchesAsPeopleBringThem(t *testing.T) {
 		same(t, name, got, of("pkg/f.txt", after, "f.txt", before))
 	}
 	same(t, "a converted patch on a CRLF file", must(tree.Apply(of("pkg/f.txt", crlf(before)), []byte(crlf(gitDiff)))), of("pkg/f.txt", crlf(after)))
+	same(t, "carriage returns alone", must(tree.Apply(of("pkg/f.txt", before), []byte(strings.ReplaceAll(gitDiff, "\n", "\r")))), of("pkg/f.txt", after))
 	const added = "diff -ruN old/new.txt new/new.txt\n--- old/new.txt\t1970-01-01 00:00:00.000000000 +0000\n+++ new/new.txt\t2024-01-01 10:01:00 +0100\n@@ -0,0 +1 @@\n+x\n"
 	same(t, "diff -ruN", must(tree.Apply(of("pkg/f.txt", before), []byte(added+broughtPatches()["diff -ru"]))), of("pkg/f.txt", after, "new.txt", "x\n"))
 }
@@ -65,7 +66,7 @@ func TestRefusedPatches(t *testing.T) {
 	for _, c := range []struct{ patch, want string }{
 		{"", "holds no changes"},
 		{"just words\n", "holds no changes"},
-		{to("pkg/near.txt"), "pkg/near.txt: the hunk at line 1 does not match"},
+		{to("pkg/near.txt"), "pkg/near.txt: the hunk at line 1 does not match: the file has no line \"one\""},
 		{to("pkg/done.txt"), "already applied"},
 		{to("pkg/dos.txt"), "CRLF"},
 		{to("pkg/top.txt"), `"pkg/top.txt", which is not in the tree`},
