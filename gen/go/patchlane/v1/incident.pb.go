@@ -804,8 +804,10 @@ type Decision struct {
 	Comment         string                 `protobuf:"bytes,4,opt,name=comment,proto3" json:"comment,omitempty"`
 	PatchSha256     string                 `protobuf:"bytes,5,opt,name=patch_sha256,json=patchSha256,proto3" json:"patch_sha256,omitempty"`
 	ReversalsSha256 string                 `protobuf:"bytes,6,opt,name=reversals_sha256,json=reversalsSha256,proto3" json:"reversals_sha256,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The digest of the tree that was decided on: the base, the reproducer's files and the patch.
+	TreeSha256    string `protobuf:"bytes,7,opt,name=tree_sha256,json=treeSha256,proto3" json:"tree_sha256,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Decision) Reset() {
@@ -880,6 +882,13 @@ func (x *Decision) GetReversalsSha256() string {
 	return ""
 }
 
+func (x *Decision) GetTreeSha256() string {
+	if x != nil {
+		return x.TreeSha256
+	}
+	return ""
+}
+
 // Why an incident stopped short of a verified patch.
 type Outcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -935,17 +944,19 @@ func (x *Outcome) GetReason() string {
 
 // An incident as a list shows it.
 type IncidentSummary struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	State         IncidentState          `protobuf:"varint,2,opt,name=state,proto3,enum=patchlane.v1.IncidentState" json:"state,omitempty"`
-	Target        string                 `protobuf:"bytes,3,opt,name=target,proto3" json:"target,omitempty"`
-	Title         string                 `protobuf:"bytes,4,opt,name=title,proto3" json:"title,omitempty"`
-	Severity      Severity               `protobuf:"varint,5,opt,name=severity,proto3,enum=patchlane.v1.Severity" json:"severity,omitempty"`
-	Verdict       Verdict                `protobuf:"varint,6,opt,name=verdict,proto3,enum=patchlane.v1.Verdict" json:"verdict,omitempty"`
-	Strength      Strength               `protobuf:"varint,7,opt,name=strength,proto3,enum=patchlane.v1.Strength" json:"strength,omitempty"`
-	AmountCents   int64                  `protobuf:"varint,8,opt,name=amount_cents,json=amountCents,proto3" json:"amount_cents,omitempty"`
-	CreateTime    *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
-	UpdateTime    *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
+	state       protoimpl.MessageState `protogen:"open.v1"`
+	Id          string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	State       IncidentState          `protobuf:"varint,2,opt,name=state,proto3,enum=patchlane.v1.IncidentState" json:"state,omitempty"`
+	Target      string                 `protobuf:"bytes,3,opt,name=target,proto3" json:"target,omitempty"`
+	Title       string                 `protobuf:"bytes,4,opt,name=title,proto3" json:"title,omitempty"`
+	Severity    Severity               `protobuf:"varint,5,opt,name=severity,proto3,enum=patchlane.v1.Severity" json:"severity,omitempty"`
+	Verdict     Verdict                `protobuf:"varint,6,opt,name=verdict,proto3,enum=patchlane.v1.Verdict" json:"verdict,omitempty"`
+	Strength    Strength               `protobuf:"varint,7,opt,name=strength,proto3,enum=patchlane.v1.Strength" json:"strength,omitempty"`
+	AmountCents int64                  `protobuf:"varint,8,opt,name=amount_cents,json=amountCents,proto3" json:"amount_cents,omitempty"`
+	CreateTime  *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
+	UpdateTime  *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
+	// Set when a benchmark raised it. Nobody is asked to decide on such an incident.
+	BenchmarkId   string `protobuf:"bytes,11,opt,name=benchmark_id,json=benchmarkId,proto3" json:"benchmark_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1050,6 +1061,13 @@ func (x *IncidentSummary) GetUpdateTime() *timestamppb.Timestamp {
 	return nil
 }
 
+func (x *IncidentSummary) GetBenchmarkId() string {
+	if x != nil {
+		return x.BenchmarkId
+	}
+	return ""
+}
+
 var File_patchlane_v1_incident_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_incident_proto_rawDesc = "" +
@@ -1123,17 +1141,19 @@ const file_patchlane_v1_incident_proto_rawDesc = "" +
 	"\x10reversals_sha256\x18\x04 \x01(\tR\x0freversalsSha256\x129\n" +
 	"\n" +
 	"unreviewed\x18\x05 \x03(\v2\x19.patchlane.v1.TransactionR\n" +
-	"unreviewed\"\xd6\x01\n" +
+	"unreviewed\"\xf7\x01\n" +
 	"\bDecision\x12\x1a\n" +
 	"\bapproved\x18\x01 \x01(\bR\bapproved\x12\x16\n" +
 	"\x06caller\x18\x02 \x01(\tR\x06caller\x12.\n" +
 	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
 	"\acomment\x18\x04 \x01(\tR\acomment\x12!\n" +
 	"\fpatch_sha256\x18\x05 \x01(\tR\vpatchSha256\x12)\n" +
-	"\x10reversals_sha256\x18\x06 \x01(\tR\x0freversalsSha256\"L\n" +
+	"\x10reversals_sha256\x18\x06 \x01(\tR\x0freversalsSha256\x12\x1f\n" +
+	"\vtree_sha256\x18\a \x01(\tR\n" +
+	"treeSha256\"L\n" +
 	"\aOutcome\x12)\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x13.patchlane.v1.CauseR\x05cause\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xb8\x03\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xdb\x03\n" +
 	"\x0fIncidentSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12\x16\n" +
@@ -1147,7 +1167,8 @@ const file_patchlane_v1_incident_proto_rawDesc = "" +
 	"createTime\x12;\n" +
 	"\vupdate_time\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\n" +
-	"updateTime*\x88\x03\n" +
+	"updateTime\x12!\n" +
+	"\fbenchmark_id\x18\v \x01(\tR\vbenchmarkId*\x88\x03\n" +
 	"\rIncidentState\x12\x1e\n" +
 	"\x1aINCIDENT_STATE_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15INCIDENT_STATE_QUEUED\x10\x01\x12\x1e\n" +

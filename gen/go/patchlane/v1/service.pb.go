@@ -474,8 +474,11 @@ type ApproveRequest struct {
 	// Approves the list that was shown even if it has grown since. What came later is kept as not yet
 	// reviewed. Without this, nobody could approve while alerts keep coming.
 	DeferLaterTransactions bool `protobuf:"varint,5,opt,name=defer_later_transactions,json=deferLaterTransactions,proto3" json:"defer_later_transactions,omitempty"`
-	unknownFields          protoimpl.UnknownFields
-	sizeCache              protoimpl.SizeCache
+	// The `verification.hashes.after` that was shown, which also covers the reproducer's files. If set,
+	// it must be current. It is needed once a retry has verified the same patch with other files.
+	TreeSha256    string `protobuf:"bytes,6,opt,name=tree_sha256,json=treeSha256,proto3" json:"tree_sha256,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ApproveRequest) Reset() {
@@ -543,6 +546,13 @@ func (x *ApproveRequest) GetDeferLaterTransactions() bool {
 	return false
 }
 
+func (x *ApproveRequest) GetTreeSha256() string {
+	if x != nil {
+		return x.TreeSha256
+	}
+	return ""
+}
+
 type ApproveResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Incident      *Incident              `protobuf:"bytes,1,opt,name=incident,proto3" json:"incident,omitempty"`
@@ -595,8 +605,10 @@ type RejectRequest struct {
 	Comment     string `protobuf:"bytes,3,opt,name=comment,proto3" json:"comment,omitempty"`
 	// The digest of the reversal list that was shown. The list may have grown since.
 	ReversalsSha256 string `protobuf:"bytes,4,opt,name=reversals_sha256,json=reversalsSha256,proto3" json:"reversals_sha256,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The `verification.hashes.after` that was shown. If set, it must be current.
+	TreeSha256    string `protobuf:"bytes,5,opt,name=tree_sha256,json=treeSha256,proto3" json:"tree_sha256,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RejectRequest) Reset() {
@@ -653,6 +665,13 @@ func (x *RejectRequest) GetComment() string {
 func (x *RejectRequest) GetReversalsSha256() string {
 	if x != nil {
 		return x.ReversalsSha256
+	}
+	return ""
+}
+
+func (x *RejectRequest) GetTreeSha256() string {
+	if x != nil {
+		return x.TreeSha256
 	}
 	return ""
 }
@@ -1201,7 +1220,8 @@ type ListIncidentsRequest struct {
 	// Defaults to 50; more than 500 means 500.
 	PageSize  int32  `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	// Empty means every state.
+	// Empty means every state. A benchmark's incident awaits nobody, so AWAITING_APPROVAL does not
+	// choose it.
 	States   []IncidentState `protobuf:"varint,3,rep,packed,name=states,proto3,enum=patchlane.v1.IncidentState" json:"states,omitempty"`
 	Target   string          `protobuf:"bytes,4,opt,name=target,proto3" json:"target,omitempty"`
 	Severity Severity        `protobuf:"varint,5,opt,name=severity,proto3,enum=patchlane.v1.Severity" json:"severity,omitempty"`
@@ -1990,22 +2010,26 @@ const file_patchlane_v1_service_proto_rawDesc = "" +
 	"\theartbeat\x18\x02 \x01(\v2\x17.patchlane.v1.HeartbeatH\x00R\theartbeatB\t\n" +
 	"\amessage\"0\n" +
 	"\tHeartbeat\x12#\n" +
-	"\rlast_sequence\x18\x01 \x01(\x03R\flastSequence\"\x98\x02\n" +
+	"\rlast_sequence\x18\x01 \x01(\x03R\flastSequence\"\xd3\x02\n" +
 	"\x0eApproveRequest\x12)\n" +
 	"\vincident_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\n" +
 	"incidentId\x128\n" +
 	"\fpatch_sha256\x18\x02 \x01(\tB\x15\xbaH\x12r\x102\x0e^[0-9a-f]{64}$R\vpatchSha256\x12\"\n" +
 	"\acomment\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\xa0\x1fR\acomment\x12C\n" +
 	"\x10reversals_sha256\x18\x04 \x01(\tB\x18\xbaH\x15r\x132\x11^([0-9a-f]{64})?$R\x0freversalsSha256\x128\n" +
-	"\x18defer_later_transactions\x18\x05 \x01(\bR\x16deferLaterTransactions\"E\n" +
+	"\x18defer_later_transactions\x18\x05 \x01(\bR\x16deferLaterTransactions\x129\n" +
+	"\vtree_sha256\x18\x06 \x01(\tB\x18\xbaH\x15r\x132\x11^([0-9a-f]{64})?$R\n" +
+	"treeSha256\"E\n" +
 	"\x0fApproveResponse\x122\n" +
-	"\bincident\x18\x01 \x01(\v2\x16.patchlane.v1.IncidentR\bincident\"\xdd\x01\n" +
+	"\bincident\x18\x01 \x01(\v2\x16.patchlane.v1.IncidentR\bincident\"\x98\x02\n" +
 	"\rRejectRequest\x12)\n" +
 	"\vincident_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\n" +
 	"incidentId\x128\n" +
 	"\fpatch_sha256\x18\x02 \x01(\tB\x15\xbaH\x12r\x102\x0e^[0-9a-f]{64}$R\vpatchSha256\x12\"\n" +
 	"\acomment\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\xa0\x1fR\acomment\x12C\n" +
-	"\x10reversals_sha256\x18\x04 \x01(\tB\x18\xbaH\x15r\x132\x11^([0-9a-f]{64})?$R\x0freversalsSha256\"D\n" +
+	"\x10reversals_sha256\x18\x04 \x01(\tB\x18\xbaH\x15r\x132\x11^([0-9a-f]{64})?$R\x0freversalsSha256\x129\n" +
+	"\vtree_sha256\x18\x05 \x01(\tB\x18\xbaH\x15r\x132\x11^([0-9a-f]{64})?$R\n" +
+	"treeSha256\"D\n" +
 	"\x0eRejectResponse\x122\n" +
 	"\bincident\x18\x01 \x01(\v2\x16.patchlane.v1.IncidentR\bincident\"f\n" +
 	"\x15CancelIncidentRequest\x12)\n" +

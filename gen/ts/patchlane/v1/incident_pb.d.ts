@@ -423,6 +423,13 @@ export declare type Decision = Message<"patchlane.v1.Decision"> & {
    * @generated from field: string reversals_sha256 = 6;
    */
   reversalsSha256: string;
+
+  /**
+   * The digest of the tree that was decided on: the base, the reproducer's files and the patch.
+   *
+   * @generated from field: string tree_sha256 = 7;
+   */
+  treeSha256: string;
 };
 
 /**
@@ -509,6 +516,13 @@ export declare type IncidentSummary = Message<"patchlane.v1.IncidentSummary"> & 
    * @generated from field: google.protobuf.Timestamp update_time = 10;
    */
   updateTime?: Timestamp | undefined;
+
+  /**
+   * Set when a benchmark raised it. Nobody is asked to decide on such an incident.
+   *
+   * @generated from field: string benchmark_id = 11;
+   */
+  benchmarkId: string;
 };
 
 /**

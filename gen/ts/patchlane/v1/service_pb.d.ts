@@ -179,6 +179,14 @@ export declare type ApproveRequest = Message<"patchlane.v1.ApproveRequest"> & {
    * @generated from field: bool defer_later_transactions = 5;
    */
   deferLaterTransactions: boolean;
+
+  /**
+   * The `verification.hashes.after` that was shown, which also covers the reproducer's files. If set,
+   * it must be current. It is needed once a retry has verified the same patch with other files.
+   *
+   * @generated from field: string tree_sha256 = 6;
+   */
+  treeSha256: string;
 };
 
 /**
@@ -230,6 +238,13 @@ export declare type RejectRequest = Message<"patchlane.v1.RejectRequest"> & {
    * @generated from field: string reversals_sha256 = 4;
    */
   reversalsSha256: string;
+
+  /**
+   * The `verification.hashes.after` that was shown. If set, it must be current.
+   *
+   * @generated from field: string tree_sha256 = 5;
+   */
+  treeSha256: string;
 };
 
 /**
@@ -474,7 +489,8 @@ export declare type ListIncidentsRequest = Message<"patchlane.v1.ListIncidentsRe
   pageToken: string;
 
   /**
-   * Empty means every state.
+   * Empty means every state. A benchmark's incident awaits nobody, so AWAITING_APPROVAL does not
+   * choose it.
    *
    * @generated from field: repeated patchlane.v1.IncidentState states = 3;
    */
