@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 
 	"github.com/patchlane/patchlane/server/internal/benchmark"
@@ -20,14 +19,6 @@ type BenchmarkConfig struct {
 	Judge *ModelConfig `yaml:"judge"`
 	// ChalkJudge is the version id of a function in Chalk that scores root_cause there.
 	ChalkJudge string `yaml:"chalk_judge"`
-}
-
-func (c *BenchmarkConfig) anchor(folder string) {
-	for name, dir := range c.CaseSets {
-		if dir != "" && !filepath.IsAbs(dir) {
-			c.CaseSets[name] = filepath.Join(folder, dir)
-		}
-	}
 }
 
 var caseSetName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,47}$`)

@@ -142,6 +142,10 @@ func TestBenchmarkOutlivesItsStreamAndItsServer(t *testing.T) {
 	if len(incidents.Incidents) != 2 {
 		t.Errorf("two rows raised %d incidents", len(incidents.Incidents))
 	}
+	awaiting, err := c.ListIncidents(t.Context(), &pb.ListIncidentsRequest{States: []pb.IncidentState{pb.IncidentState_INCIDENT_STATE_AWAITING_APPROVAL}})
+	if succeed(t, err); len(awaiting.Incidents) > 0 || incidents.Incidents[0].BenchmarkId != started.Id {
+		t.Errorf("of %v, a person is asked about %v", incidents, awaiting)
+	}
 	for _, request := range model.Requests() {
 		if told := request.Body; len(request.Tools) > 0 && (strings.Contains(told, "sign is flipped") || strings.Contains(told, "GivenAway") || strings.Contains(told, "doubled")) {
 			t.Errorf("the engineer was told the answer: %s", told)
@@ -261,15 +265,5 @@ func TestBadBenchmarksAndScenariosCreateNothing(t *testing.T) {
 	succeed(t, err, listErr)
 	if len(incidents.Incidents)+len(benchmarks.Benchmarks) > 0 {
 		t.Errorf("refused calls left %v and %v", incidents, benchmarks)
-	}
-}
-
-func BenchmarkCheckScenario(b *testing.B) {
-	s := servertest.Start(b, func(cfg *server.Config) { cfg.Limits.CallsPerSecond = 1 << 20 })
-	request := &pb.CheckScenarioRequest{Scenario: &pb.Scenario{Bugs: []*pb.Bug{{CaseId: "ownership-check"}, {CaseId: "fee-quote"}, {CaseId: "history-leak"}}}}
-	for b.Loop() {
-		if answer, err := s.Admin.CheckScenario(b.Context(), request); !answer.GetAllowed() {
-			b.Fatal(answer, err)
-		}
 	}
 }

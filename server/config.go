@@ -1,5 +1,3 @@
-// Package server puts Patchlane together from its configuration. It is the only package that names
-// concrete adapters, and the only way in for commands.
 package server
 
 import (
@@ -11,28 +9,13 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/patchlane/patchlane/internal/yamlfile"
 	"github.com/patchlane/patchlane/server/internal/store"
 	"github.com/patchlane/patchlane/server/internal/target/source"
 )
-
-// ErrBadInput matches an error that the user's own input caused.
-var ErrBadInput = errors.New("bad input")
-
-type inputError struct{ error }
-
-func (e inputError) Is(target error) bool { return target == ErrBadInput }
-func (e inputError) Unwrap() error        { return e.error }
-
-// badInput marks an error, if there is one, as the user's.
-func badInput(err error) error {
-	if err == nil {
-		return nil
-	}
-	return inputError{err}
-}
 
 // Config is a server's configuration file. Paths in a file are relative to that file.
 type Config struct {
@@ -146,10 +129,24 @@ func (c *Config) anchor(folder string) {
 		}
 	}
 	anchor(&c.DataDir, &c.CacheDir, &c.Database, &c.SigningKeyFile, &c.TLS.CertFile, &c.TLS.KeyFile, &c.TLS.ClientCAFile, &c.TLS.PeerCAFile)
-	anchor(c.intakePaths()...)
-	c.Benchmark.anchor(folder)
+	for i := range c.Monitors {
+		anchor(&c.Monitors[i].Log, &c.Monitors[i].Accounts, &c.Monitors[i].Rules)
+	}
+	for i := range c.Webhooks {
+		anchor(&c.Webhooks[i].SecretFile)
+	}
+	for name, dir := range c.Benchmark.CaseSets {
+		anchor(&dir)
+		c.Benchmark.CaseSets[name] = dir
+	}
 	for name, target := range c.Targets {
 		anchor(&target.Path, &target.HeldOut, &target.Config)
+		if target.Deliver != nil && !strings.Contains(target.Deliver.Remote, ":") {
+			anchor(&target.Deliver.Remote)
+		}
+		if target.Deliver != nil && target.Deliver.GitHub != nil {
+			anchor(&target.Deliver.GitHub.TokenFile)
+		}
 		c.Targets[name] = target
 	}
 }

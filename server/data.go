@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
 	"path/filepath"
 	"strings"
 
@@ -22,10 +21,12 @@ func (c Config) database() (string, error) {
 	case strings.Contains(path, "://"):
 		return "", badInput(errors.New("the database must be a postgres:// URL or the path of a SQLite file"))
 	case path == "":
-		path = filepath.Join(c.DataDir, "patchlane.db")
+		path = c.defaultDatabase()
 	}
 	return path, os.MkdirAll(filepath.Dir(path), 0o700)
 }
+
+func (c Config) defaultDatabase() string { return filepath.Join(c.DataDir, "patchlane.db") }
 
 func openStore(ctx context.Context, cfg Config) (*store.Store, error) {
 	database, err := cfg.database()
@@ -59,46 +60,10 @@ func loadSigner(ctx context.Context, cfg Config, s *store.Store) (*evidence.Sign
 	return evidence.LoadSigner(key)
 }
 
-// operator names whoever runs a command with access to the data folder. No token can have this name.
-func operator() string {
-	if me, err := user.Current(); err == nil {
-		return "local:" + me.Username
-	}
-	return fmt.Sprintf("local:%d", os.Getuid())
-}
-
 // AuditEntry says who did what.
 type AuditEntry = store.AuditEntry
 
 // Audit visits the audit log in order, and fails where it was tampered with.
 func Audit(ctx context.Context, cfg Config, visit func(AuditEntry) error) error {
 	return withStore(ctx, cfg, func(s *store.Store) error { return s.Audit(ctx, visit) })
-}
-
-// Backup copies the database, which holds everything, to a new file. A server may be using it.
-func Backup(ctx context.Context, cfg Config, file string) error {
-	database, err := cfg.sqliteFile("pg_dump")
-	if err != nil {
-		return err
-	}
-	return badInput(store.CopySQLite(ctx, database, file))
-}
-
-// Restore makes a backup the database. It never overwrites one.
-func Restore(ctx context.Context, cfg Config, file string) error {
-	database, err := cfg.sqliteFile("pg_restore")
-	if err != nil {
-		return err
-	}
-	if _, err := os.Stat(database + "-wal"); err == nil {
-		return badInput(fmt.Errorf("%s is in use or was left mid-write; restore into an empty data folder", database))
-	}
-	return badInput(store.CopySQLite(ctx, file, database))
-}
-
-func (c Config) sqliteFile(postgresTool string) (string, error) {
-	if store.IsPostgres(c.Database) {
-		return "", badInput(fmt.Errorf("use %s for PostgreSQL; the database holds everything", postgresTool))
-	}
-	return c.database()
 }

@@ -44,26 +44,6 @@ type GitHubConfig struct {
 	TokenFile  string `yaml:"token_file"`
 }
 
-// intakePaths lists the paths in the settings for monitors and deliveries.
-func (c *Config) intakePaths() []*string {
-	var paths []*string
-	for i := range c.Monitors {
-		paths = append(paths, &c.Monitors[i].Log, &c.Monitors[i].Accounts, &c.Monitors[i].Rules)
-	}
-	for i := range c.Webhooks {
-		paths = append(paths, &c.Webhooks[i].SecretFile)
-	}
-	for _, target := range c.Targets {
-		if target.Deliver != nil && !strings.Contains(target.Deliver.Remote, ":") {
-			paths = append(paths, &target.Deliver.Remote)
-		}
-		if target.Deliver != nil && target.Deliver.GitHub != nil {
-			paths = append(paths, &target.Deliver.GitHub.TokenFile)
-		}
-	}
-	return paths
-}
-
 // wireDelivery must follow wireService. A command queues what its decisions call for, and leaves the
 // sending to a server.
 func (n *node) wireDelivery(context.Context) error {
@@ -90,7 +70,7 @@ func (n *node) wireDelivery(context.Context) error {
 	}
 	if n.private {
 		outbox.Quiet = func(in *pb.Incident) bool {
-			return in.GetScenario() != nil || strings.HasPrefix(in.GetFinding().GetTarget(), "local-")
+			return in.GetScenario() != nil || strings.HasPrefix(in.GetFinding().GetTarget(), localTargetPrefix)
 		}
 	} else {
 		n.loops = append(n.loops, outbox.Run)

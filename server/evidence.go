@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
 	"github.com/patchlane/patchlane/server/internal/evidence"
 	"github.com/patchlane/patchlane/server/internal/store"
@@ -54,7 +53,7 @@ func ownKey(ctx context.Context, cfg Config) (key evidence.PublicKey, err error)
 func (o EvidenceOptions) trusted(ctx context.Context, cfg Config) ([]evidence.PublicKey, error) {
 	if len(o.Keys) == 0 {
 		// Someone who only checks other people's bundles needs no data folder.
-		if _, err := os.Stat(filepath.Join(cfg.DataDir, "patchlane.db")); err != nil && cfg.Database == "" && cfg.SigningKeyFile == "" {
+		if _, err := os.Stat(cfg.defaultDatabase()); err != nil && cfg.Database == "" && cfg.SigningKeyFile == "" {
 			return nil, nil //nolint:nilerr // With no installation there is no key of its own.
 		}
 		key, err := ownKey(ctx, cfg)

@@ -54,6 +54,36 @@ const spanFix = `--- a/span.go
  }
 `
 
+// counterProject is as cheap as a target can be: its tests are three lines of shell.
+const counterProject = `
+-- patchlane.yaml --
+test: {command: [sh, tests/run.sh], format: tap}
+-- count.sh --
+next() { echo $(($1 + 2)); }
+-- tests/run.sh --
+. ./count.sh
+echo 1..2
+[ "$(next 1)" -gt 1 ] && echo "ok 1 - grows" || echo "not ok 1 - grows"
+[ "$(next 1)" = 2 ] && echo "ok 2 - counts by one" || echo "not ok 2 - counts by one"
+`
+
+const counterFix = `--- a/count.sh
++++ b/count.sh
+@@ -1 +1 @@
+-next() { echo $(($1 + 2)); }
++next() { echo $(($1 + 1)); }
+`
+
+func counterFinding(patch string) *pb.Finding {
+	return &pb.Finding{Target: "counter", Title: "It skips a number", Reproducer: failingTests("counts by one"), CandidatePatch: []byte(patch)}
+}
+
+func withCounter(t testing.TB, workers int) func(*server.Config) {
+	return func(cfg *server.Config) {
+		cfg.Workers, cfg.Targets = workers, map[string]server.TargetConfig{"counter": {Path: servertest.Folder(t, counterProject)}}
+	}
+}
+
 const unknownID = "00000000-0000-4000-8000-000000000000"
 
 func withSpan(t testing.TB, more ...func(*server.Config)) func(*server.Config) {
@@ -86,7 +116,10 @@ func headlineRequest() *pb.TriggerIncidentRequest {
 }
 
 func approvalOf(in *pb.Incident) *pb.ApproveRequest {
-	return &pb.ApproveRequest{IncidentId: in.GetId(), PatchSha256: in.GetPatch().GetSha256(), ReversalsSha256: in.GetImpact().GetReversalsSha256()}
+	return &pb.ApproveRequest{
+		IncidentId: in.GetId(), PatchSha256: in.GetPatch().GetSha256(),
+		TreeSha256: in.GetVerification().GetHashes().GetAfter(), ReversalsSha256: in.GetImpact().GetReversalsSha256(),
+	}
 }
 
 func succeed(t testing.TB, errs ...error) {

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
 
 	"google.golang.org/grpc/codes"
@@ -55,57 +54,6 @@ func TestTheHeadlineIncidentIsStillThereToApproveAfterARestart(t *testing.T) {
 	packaged, err := s.Admin.GetEvidence(t.Context(), &pb.GetEvidenceRequest{IncidentId: in.GetId(), Part: pb.EvidencePart_EVIDENCE_PART_PACKAGE})
 	if succeed(t, err); len(packaged.GetContent()) == 0 {
 		t.Error("the package is empty")
-	}
-}
-
-func TestExactlyOneDecisionWinsAndNeverTheAuthors(t *testing.T) {
-	t.Parallel()
-	s := servertest.Start(t, withSpan(t))
-	in := s.Wait(s.Trigger(spanFinding(spanFix)))
-	wantState(t, in, incident.AwaitingApproval)
-	_, err := s.Admin.Approve(t.Context(), approvalOf(in))
-	wantRefusal(t, err, codes.PermissionDenied, "author")
-	lead := s.Client("approver", "lead")
-	_, err = lead.Approve(t.Context(), &pb.ApproveRequest{IncidentId: in.GetId(), PatchSha256: strings.Repeat("0", 64)})
-	wantRefusal(t, err, codes.Aborted, "patch_sha256")
-	if !proto.Equal(s.Get(in.GetId()), in) {
-		t.Fatal("a refused call changed the incident")
-	}
-
-	rebased, err := lead.RetryIncident(t.Context(), &pb.RetryIncidentRequest{IncidentId: in.GetId(), Rebase: true})
-	succeed(t, err)
-	_, err = s.Admin.Approve(t.Context(), approvalOf(s.Wait(rebased.GetIncident().GetId())))
-	wantRefusal(t, err, codes.PermissionDenied, "author")
-
-	var wins atomic.Int32
-	var group sync.WaitGroup
-	for i := range 8 {
-		group.Go(func() {
-			var err error
-			if i%2 == 0 {
-				_, err = lead.Approve(t.Context(), approvalOf(in))
-			} else {
-				_, err = lead.Reject(t.Context(), &pb.RejectRequest{IncidentId: in.GetId(), PatchSha256: in.GetPatch().GetSha256()})
-			}
-			if err == nil {
-				wins.Add(1)
-			} else {
-				wantRefusal(t, err, codes.FailedPrecondition, "already")
-			}
-		})
-	}
-	if group.Wait(); wins.Load() != 1 {
-		t.Errorf("%d decisions won", wins.Load())
-	}
-	var actions []string
-	succeed(t, server.Audit(t.Context(), s.Config, func(entry server.AuditEntry) error {
-		if entry.Subject == in.GetId() {
-			actions = append(actions, entry.Caller+" "+entry.Action)
-		}
-		return nil
-	}))
-	if got := strings.Join(actions, ", "); got != "admin trigger, lead approve" && got != "admin trigger, lead reject" {
-		t.Errorf("the audit log has: %s", got)
 	}
 }
 

@@ -3,20 +3,12 @@ package server
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
-	"regexp"
-	"strings"
 	"sync"
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/store"
-	"github.com/patchlane/patchlane/server/internal/target"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
-	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
 const localTokenLife = 7 * 24 * time.Hour
@@ -85,51 +77,3 @@ func (l *Local) SignInURL() (string, error) { return l.node.signInURL(context.Ba
 
 // Close stops the server, and returns once its sandboxes are gone.
 func (l *Local) Close() error { return l.stop() }
-
-var notInTargetName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
-
-func (l *Local) register(ctx context.Context, options LocalOptions) (TargetConfig, error) {
-	folder := TargetConfig{Path: options.Dir, HeldOut: options.HeldOut, Config: options.TargetConfig}
-	for _, path := range []*string{&folder.Path, &folder.HeldOut, &folder.Config} {
-		if *path == "" {
-			continue
-		}
-		_, err := os.Stat(*path)
-		if err == nil {
-			*path, err = filepath.Abs(*path)
-		}
-		if err != nil {
-			return folder, err
-		}
-	}
-	// The prefix keeps a folder from passing for a configured target of the same name.
-	l.Target = fmt.Sprintf("local-%.50s", strings.Trim(notInTargetName.ReplaceAllString(filepath.Base(folder.Path), "-"), "-"))
-	if options.Fix == "" {
-		return folder, nil
-	}
-
-	var head *tree.Tree
-	var err error
-	if folder.Ref, head, err = folder.source("").Range(ctx, options.Fix); err != nil {
-		return folder, err
-	}
-	pinned, err := folder.source("").Pin(ctx)
-	if err != nil {
-		return folder, err
-	}
-	parent, err := target.New(pinned.Tree, pinned.Config)
-	if err != nil {
-		return folder, err
-	}
-	l.FixReproducer, l.FixPatch, err = verify.SplitFix(parent, head, options.Accept)
-	return folder, err
-}
-
-// RepositoryDiff returns an incident's patch with its paths from the top of the repository, which is
-// how git apply reads them.
-func RepositoryDiff(in *pb.Incident) (string, error) {
-	if prefix := in.GetBase().GetPrefix(); prefix != "" {
-		return tree.Reroot(in.GetPatch().GetDiff(), prefix)
-	}
-	return in.GetPatch().GetDiff(), nil
-}

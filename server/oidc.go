@@ -13,6 +13,7 @@ import (
 	"github.com/coreos/go-oidc/v3/oidc"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/api"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 )
 
@@ -47,8 +48,8 @@ func newIdentityProvider(cfg OIDCConfig) (*identityProvider, error) {
 		return nil, badInput(errors.New("oidc needs an audience and at least one of roles"))
 	}
 	for _, rule := range cfg.Roles {
-		if _, err := parseRole(rule.Role); err != nil {
-			return nil, fmt.Errorf("oidc.roles: %w", err)
+		if _, err := api.ParseRole(rule.Role); err != nil {
+			return nil, badInput(fmt.Errorf("oidc.roles: %w", err))
 		}
 		if rule.Claim == "" || rule.Value == "" {
 			return nil, badInput(errors.New("each of oidc.roles needs a claim and a value"))
@@ -96,7 +97,7 @@ func (p *identityProvider) identify(ctx context.Context, raw string) (*pb.Caller
 			values = []any{claims[rule.Claim]}
 		}
 		if slices.ContainsFunc(values, func(value any) bool { return value != nil && fmt.Sprint(value) == rule.Value }) {
-			role, err := parseRole(rule.Role)
+			role, err := api.ParseRole(rule.Role)
 			return &pb.Caller{Name: "oidc:" + name, Role: role, Targets: rule.Targets}, err
 		}
 	}

@@ -4,7 +4,9 @@ import (
 	"context"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/api"
 	"github.com/patchlane/patchlane/server/internal/pipeline"
+	"github.com/patchlane/patchlane/server/internal/scenario"
 	"github.com/patchlane/patchlane/server/internal/store"
 )
 
@@ -16,7 +18,7 @@ func (n *node) wirePublicDemo(ctx context.Context) error {
 	if !n.cfg.PublicDemo {
 		return nil
 	}
-	catalog, err := n.service.Catalog()
+	catalog, err := scenario.Builtin()
 	if err != nil {
 		return err
 	}
@@ -42,7 +44,7 @@ func (n *node) wirePublicDemo(ctx context.Context) error {
 		_, err := n.pipeline.Trigger(ctx, pipeline.Request{
 			Caller: "local:public-demo", ID: safeguard.GetId(),
 			Subject: func(context.Context) (*pipeline.Subject, error) {
-				return n.service.ScenarioSubject(&pb.Scenario{Bugs: []*pb.Bug{{CaseId: safeguard.GetId()}}})
+				return api.ScenarioSubject(&pb.Scenario{Bugs: []*pb.Bug{{CaseId: safeguard.GetId()}}})
 			},
 		})
 		if err != nil {

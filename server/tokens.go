@@ -9,6 +9,7 @@ import (
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/api"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/store"
 )
@@ -25,19 +26,11 @@ type TokenInfo struct {
 	Revoked bool      `json:"revoked"`
 }
 
-func parseRole(name string) (pb.Role, error) {
-	role := pb.Role(pb.Role_value["ROLE_"+strings.ToUpper(name)])
-	if role == pb.Role_ROLE_UNSPECIFIED || role == pb.Role_ROLE_VISITOR {
-		return role, badInput(fmt.Errorf("the role %q is not one of reporter, viewer, approver and admin", name))
-	}
-	return role, nil
-}
-
 // CreateToken returns a new secret. With no targets it is good for all of them.
 func CreateToken(ctx context.Context, cfg Config, name, roleName string, targets []string) (secret string, err error) {
-	role, err := parseRole(roleName)
+	role, err := api.ParseRole(roleName)
 	if err != nil {
-		return "", err
+		return "", badInput(err)
 	}
 	if !tokenName.MatchString(name) {
 		return "", badInput(fmt.Errorf("the name %q must be up to 100 letters, digits and . _ @ + -", name))
@@ -48,7 +41,7 @@ func CreateToken(ctx context.Context, cfg Config, name, roleName string, targets
 		}
 	}
 	err = operate(ctx, cfg, "create-token", func(tx *store.Tx, entry *store.AuditEntry) error {
-		entry.Subject, entry.Detail = name, strings.Join(append([]string{strings.ToLower(roleName)}, targets...), " ")
+		entry.Subject, entry.Detail = name, strings.Join(append([]string{api.RoleName(role)}, targets...), " ")
 		secret, err = tx.CreateToken(ctx, store.Token{Kind: store.TokenNamed, Caller: &pb.Caller{Name: name, Role: role, Targets: targets}})
 		return err
 	})
@@ -77,7 +70,7 @@ func ListTokens(ctx context.Context, cfg Config) (infos []TokenInfo, err error) 
 		tokens, err := s.NamedTokens(ctx)
 		for _, token := range tokens {
 			infos = append(infos, TokenInfo{
-				Name: token.Caller.GetName(), Role: strings.ToLower(strings.TrimPrefix(token.Caller.GetRole().String(), "ROLE_")),
+				Name: token.Caller.GetName(), Role: api.RoleName(token.Caller.GetRole()),
 				Targets: token.Caller.GetTargets(), Created: token.Created, Revoked: !token.Revoked.IsZero(),
 			})
 		}

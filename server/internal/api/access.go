@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,38 +16,6 @@ import (
 
 // recheckInterval is how long a stream can outlive the revocation of its token.
 const recheckInterval = 5 * time.Second
-
-const (
-	reporter = pb.Role_ROLE_REPORTER
-	viewer   = pb.Role_ROLE_VIEWER
-	approver = pb.Role_ROLE_APPROVER
-	admin    = pb.Role_ROLE_ADMIN
-	visitor  = pb.Role_ROLE_VISITOR
-)
-
-// roles says who may call each method besides an admin. One that is not listed is an admin's alone.
-// scopeOf narrows which incidents a reporter or a visitor gets.
-var roles = map[string][]pb.Role{
-	"TriggerIncident":      {reporter},
-	"Approve":              {approver},
-	"Reject":               {approver},
-	"CancelIncident":       {approver},
-	"RetryIncident":        {approver},
-	"RetryDeliveries":      {approver},
-	"ConnectEngineer":      {approver, reporter},
-	"StreamTimeline":       {approver, viewer, reporter, visitor},
-	"GetIncident":          {approver, viewer, reporter, visitor},
-	"ListIncidents":        {approver, viewer, reporter, visitor},
-	"ListEvents":           {approver, viewer, reporter, visitor},
-	"GetCaller":            {approver, viewer, reporter, visitor},
-	"GetEvidence":          {approver, viewer, reporter},
-	"ServerReflectionInfo": {approver, viewer, reporter},
-	"ListTargets":          {approver, viewer},
-	"ListCases":            {approver, viewer},
-	"CheckScenario":        {approver, viewer},
-	"GetBenchmark":         {approver, viewer},
-	"ListBenchmarks":       {approver, viewer},
-}
 
 type callerKey struct{}
 
@@ -145,42 +112,6 @@ func (s *Service) authenticate(ctx context.Context, header string) (*pb.Caller, 
 		return nil, refusal.Forbidden("WRONG_KIND_OF_TOKEN", "this %s token cannot call the API", token.Kind)
 	}
 	return token.Caller, nil
-}
-
-func allow(caller *pb.Caller, action string, allowed ...pb.Role) error {
-	switch role := caller.GetRole(); {
-	case role == admin || slices.Contains(allowed, role):
-		return nil
-	case role == visitor:
-		return errNoToken
-	default:
-		return refusal.Forbidden("WRONG_ROLE", "%s has the role %s, which does not allow %s",
-			caller.GetName(), strings.ToLower(strings.TrimPrefix(role.String(), "ROLE_")), action)
-	}
-}
-
-// allowTarget refuses a target that the caller's token is not good for.
-func allowTarget(ctx context.Context, target string) error {
-	if caller := callerOf(ctx); len(caller.GetTargets()) > 0 && !slices.Contains(caller.GetTargets(), target) {
-		return refusal.Forbidden("WRONG_TARGET", "%s may not use the target %q", caller.GetName(), target)
-	}
-	return nil
-}
-
-func scopeOf(ctx context.Context) store.Scope {
-	caller := callerOf(ctx)
-	scope := store.Scope{Targets: caller.GetTargets(), DemoOnly: caller.GetRole() == visitor}
-	if caller.GetRole() == reporter {
-		scope.Reporter = caller.GetName()
-	}
-	return scope
-}
-
-// visible returns an incident's id in its stored form. It refuses an incident that the caller may
-// not know of exactly as it does one that does not exist.
-func (s *Service) visible(ctx context.Context, request interface{ GetIncidentId() string }) (string, error) {
-	id := strings.ToLower(request.GetIncidentId())
-	return id, s.Store.InScope(ctx, id, scopeOf(ctx))
 }
 
 // ForViewers serves a plain HTTP handler only to callers who may view.

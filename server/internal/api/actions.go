@@ -4,11 +4,13 @@ import (
 	"context"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/delivery"
 )
 
 type decisionRequest interface {
 	GetIncidentId() string
 	GetPatchSha256() string
+	GetTreeSha256() string
 	GetReversalsSha256() string
 	GetComment() string
 }
@@ -32,7 +34,7 @@ func (s *Service) decide(ctx context.Context, req decisionRequest, approved, def
 	}
 	return s.Pipeline.Decide(ctx, id, &pb.Decision{
 		Approved: approved, Caller: callerOf(ctx).GetName(), Comment: req.GetComment(),
-		PatchSha256: req.GetPatchSha256(), ReversalsSha256: req.GetReversalsSha256(),
+		PatchSha256: req.GetPatchSha256(), TreeSha256: req.GetTreeSha256(), ReversalsSha256: req.GetReversalsSha256(),
 	}, deferLater)
 }
 
@@ -53,4 +55,14 @@ func (s *Service) RetryIncident(ctx context.Context, req *pb.RetryIncidentReques
 	}
 	in, err := s.Pipeline.Retry(ctx, callerOf(ctx).GetName(), req)
 	return &pb.RetryIncidentResponse{Incident: in}, err
+}
+
+// RetryDeliveries sends an incident's failed deliveries again.
+func (s *Service) RetryDeliveries(ctx context.Context, req *pb.RetryDeliveriesRequest) (*pb.RetryDeliveriesResponse, error) {
+	id, err := s.visible(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	in, err := delivery.Retry(ctx, s.Store, callerOf(ctx).GetName(), id)
+	return &pb.RetryDeliveriesResponse{Incident: in}, err
 }

@@ -17,7 +17,6 @@ import (
 	"github.com/patchlane/patchlane/server/internal/benchmark"
 	"github.com/patchlane/patchlane/server/internal/evidence"
 	"github.com/patchlane/patchlane/server/internal/pipeline"
-	"github.com/patchlane/patchlane/server/internal/scenario"
 	"github.com/patchlane/patchlane/server/internal/store"
 )
 
@@ -26,14 +25,10 @@ const MaxRequestBytes = 32 << 20
 
 // Service implements the contract.
 type Service struct {
-	patchlanev1connect.UnimplementedPatchlaneServiceHandler
-
 	Store      *store.Store
 	Pipeline   *pipeline.Pipeline
 	Benchmarks *benchmark.Runner
-	// Catalog is loaded when first needed.
-	Catalog func() (*scenario.Catalog, error)
-	Signer  *evidence.Signer
+	Signer     *evidence.Signer
 	// Version and Secrets go into evidence: the one to be named, the others to be blanked.
 	Version string
 	Secrets []string

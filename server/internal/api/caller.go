@@ -5,8 +5,6 @@ import (
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/server/internal/refusal"
-	"github.com/patchlane/patchlane/server/internal/store"
 )
 
 const sessionLife = 12 * time.Hour
@@ -22,20 +20,6 @@ func (s *Service) RedeemSignIn(ctx context.Context, _ *pb.RedeemSignInRequest) (
 	if err != nil {
 		return nil, err
 	}
-	token, err := s.Store.Token(ctx, code)
-	if err != nil {
-		return nil, err
-	}
-	if token.Kind != store.TokenSignIn {
-		return nil, refusal.Forbidden("WRONG_KIND_OF_TOKEN", "only the code of a sign-in link can be redeemed")
-	}
-	var secret string
-	err = s.Store.Act(ctx, token.Caller.GetName(), "sign-in", func(tx *store.Tx, _ *store.AuditEntry) error {
-		if err := tx.SpendToken(ctx, code); err != nil {
-			return err
-		}
-		secret, err = tx.CreateToken(ctx, store.Token{Kind: store.TokenSession, Caller: token.Caller, Expires: time.Now().Add(sessionLife)})
-		return err
-	})
+	secret, err := s.Store.RedeemSignIn(ctx, code, sessionLife)
 	return &pb.RedeemSignInResponse{Token: secret}, err
 }

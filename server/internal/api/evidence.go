@@ -46,15 +46,12 @@ func (s *Service) evidencePart(ctx context.Context, id string, req *pb.GetEviden
 	}
 	shownTo(ctx, contents.Incident, slices.Collect(maps.Values(contents.Verifications))...)
 	contents.IncludeHeldOut, contents.Version, contents.Secrets = req.GetIncludeHeldOut(), s.Version, s.Secrets
-	name, write := "evidence.tar.gz", evidence.Write
-	switch state := contents.Incident.GetState(); {
-	case req.GetPart() == pb.EvidencePart_EVIDENCE_PART_PACKAGE:
-		if state != incident.Resolved {
-			return "", nil, refusal.Precondition("NOT_APPROVED", "incident %s is %s; there is a package only after approval", id, incident.StateName(state))
-		}
-		name, write = "package.tar.gz", evidence.Package
-	case state != incident.AwaitingApproval && !incident.Final(state):
-		return "", nil, refusal.Precondition("STILL_RUNNING", "incident %s is %s; there is evidence once its run has ended", id, incident.StateName(state))
+	name, ready, write := "evidence.tar.gz", incident.HasEvidence, evidence.Write
+	if req.GetPart() == pb.EvidencePart_EVIDENCE_PART_PACKAGE {
+		name, ready, write = "package.tar.gz", incident.HasPackage, evidence.Package
+	}
+	if err := ready(contents.Incident); err != nil {
+		return "", nil, err
 	}
 	if req.GetIncludeDependencies() {
 		if err := contents.PackDependencies(ctx, s.Pipeline.Sandboxes); err != nil {

@@ -8,6 +8,7 @@ import (
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/benchmark"
 	"github.com/patchlane/patchlane/server/internal/refusal"
+	"github.com/patchlane/patchlane/server/internal/scenario"
 )
 
 // ListCases returns a page of the demo bank's cases, or of a configured set's.
@@ -31,7 +32,7 @@ func (s *Service) ListCases(ctx context.Context, req *pb.ListCasesRequest) (*pb.
 // CheckScenario answers no for a refused combination. Whatever else TriggerIncident would refuse of a
 // scenario is an error here too, with the same code.
 func (s *Service) CheckScenario(_ context.Context, req *pb.CheckScenarioRequest) (*pb.CheckScenarioResponse, error) {
-	catalog, err := s.Catalog()
+	catalog, err := scenario.Builtin()
 	if err != nil {
 		return nil, err
 	}

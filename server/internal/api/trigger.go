@@ -3,12 +3,9 @@ package api
 import (
 	"cmp"
 	"context"
-	"slices"
-	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/pipeline"
-	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/scenario"
 )
 
@@ -27,26 +24,14 @@ func (s *Service) TriggerIncident(ctx context.Context, req *pb.TriggerIncidentRe
 	}
 	in, err := s.Pipeline.Trigger(ctx, pipeline.Request{
 		Caller: callerOf(ctx).GetName(), ID: req.GetRequestId(), Fingerprint: digest, Engineers: req.GetEngineers(), Finding: req.GetFinding(),
-		Subject: func(context.Context) (*pipeline.Subject, error) { return s.ScenarioSubject(req.GetScenario()) },
+		Subject: func(context.Context) (*pipeline.Subject, error) { return ScenarioSubject(req.GetScenario()) },
 	})
 	return &pb.TriggerIncidentResponse{Incident: shownTo(ctx, in)}, err
 }
 
-// allowEngineers holds a reporter to the engineers that the operator chose for a target, if any, since
-// another may send its source elsewhere.
-func (s *Service) allowEngineers(ctx context.Context, target string, names ...string) error {
-	chosen := s.Pipeline.Targets[target].Engineers
-	for _, name := range names {
-		if callerOf(ctx).GetRole() == reporter && len(chosen) > 0 && !slices.Contains(chosen, name) {
-			return refusal.Forbidden("WRONG_ENGINEER", "the engineers of the target %q are %s, and a reporter cannot choose %q", target, strings.Join(chosen, ", "), name)
-		}
-	}
-	return nil
-}
-
 // ScenarioSubject turns a scenario into an ordinary finding with its trees.
-func (s *Service) ScenarioSubject(bugs *pb.Scenario) (*pipeline.Subject, error) {
-	catalog, err := s.Catalog()
+func ScenarioSubject(bugs *pb.Scenario) (*pipeline.Subject, error) {
+	catalog, err := scenario.Builtin()
 	if err != nil {
 		return nil, err
 	}

@@ -9,13 +9,12 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"regexp"
 	"strings"
 
-	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
-	"github.com/patchlane/patchlane/server/internal/evidence"
 )
 
 var repositoryName = regexp.MustCompile(`^[A-Za-z0-9_-]+/[A-Za-z0-9._-]+$`)
@@ -95,64 +94,7 @@ func (g *GitHub) isPrivate(ctx context.Context) (bool, error) {
 	return repository.Private, err
 }
 
-// openPullRequest looks before it creates, since an earlier attempt may have succeeded unseen.
-func (r *Repository) openPullRequest(ctx context.Context, in *pb.Incident, payload []byte) (receipt, error) {
-	var result pushed
-	if err := json.Unmarshal(payload, &result); err != nil {
-		return receipt{}, finalError{err}
-	}
-	if err := r.checkVisibility(ctx); err != nil {
-		return receipt{}, err
-	}
-	owner, _, _ := strings.Cut(r.GitHub.Repository, "/")
-	type pull struct {
-		URL string `json:"html_url"`
-	}
-	var pulls []pull
-	query := url.Values{"head": {owner + ":" + result.Branch}, "state": {"all"}}
-	err := r.GitHub.call(ctx, http.MethodGet, "/pulls?"+query.Encode(), nil, &pulls)
-	if err == nil && len(pulls) == 0 {
-		pulls = make([]pull, 1)
-		err = r.GitHub.call(ctx, http.MethodPost, "/pulls", map[string]string{
-			"title": evidence.Subject(in), "head": result.Branch, "base": result.Base, "body": pullRequestBody(in, result),
-		}, &pulls[0])
-	}
-	if err != nil {
-		return receipt{}, err
-	}
-	result.PullRequest = pulls[0].URL
-	return receipt{"opened " + result.PullRequest, &result}, nil
-}
-
-// pullRequestBody is made of counts and hashes. A proof's own detail may quote a test's output.
-func pullRequestBody(in *pb.Incident, result pushed) string {
-	v := in.GetVerification()
-	counts := func(c *pb.TestComparison) string {
-		return fmt.Sprintf("%d passed before, %d after", c.GetBefore().GetPassed(), c.GetAfter().GetPassed())
-	}
-	table := evidence.ProofTable(v, func(proof *pb.Proof) string {
-		if proof.Status != pb.ProofStatus_PROOF_STATUS_HELD {
-			return ""
-		}
-		before, after := v.GetReplay().GetBefore(), v.GetReplay().GetAfter()
-		return map[pb.ProofKind]string{
-			pb.ProofKind_PROOF_KIND_SUITE:    counts(v.GetSuite()),
-			pb.ProofKind_PROOF_KIND_HELD_OUT: counts(v.GetHeldOut()),
-			pb.ProofKind_PROOF_KIND_REPLAY: fmt.Sprintf("%d of %d attacks succeeded before, %d after; %d of %d legitimate requests were refused",
-				before.GetAttacksSucceeded(), before.GetAttacks(), after.GetAttacksSucceeded(), after.GetLegitimateRefused(), after.GetLegitimate()),
-		}[proof.Kind]
-	})
-	body := fmt.Sprintf("**%s.** Approved in Patchlane by %s.\n\n", evidence.Verdict(v), evidence.Code(in.GetDecision().GetCaller()))
-	if result.BaseMoved {
-		body += "> " + movedNotice(in, evidence.Code(result.Base)) + "\n\n"
-	}
-	body += table + "\n"
-	if tests := in.GetReproduction().GetTests(); len(tests) > 0 {
-		body += "- Reproducer: " + evidence.Listed(tests) + "\n"
-	}
-	if flags := len(v.GetFlags()); flags > 0 {
-		body += fmt.Sprintf("- Patchlane flagged %s for a closer look, in the incident\n", text.Count(flags, "place"))
-	}
-	return body + fmt.Sprintf("- Verified on %s\n- Patch SHA-256: `%s`\n- Incident: `%s`, which has the signed evidence\n",
-		in.GetBase().GetCommit(), in.GetPatch().GetSha256(), in.GetId())
+func isLoopback(host string) bool {
+	address, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && address.IsLoopback()
 }

@@ -123,17 +123,19 @@ func show(c *incident.Change, p *store.Parcel, state pb.DeliveryState, detail st
 }
 
 // Retry sends again, at once, the deliveries of an incident that failed or are waiting after a failure.
-func Retry(ctx context.Context, tx *store.Tx, c *incident.Change) error {
-	parcels, err := tx.ReviveParcels(ctx, c.Incident.GetId())
-	if err != nil {
-		return err
-	}
-	if len(parcels) == 0 {
-		return refusal.Precondition("NO_FAILED_DELIVERY", "incident %s has no failed delivery", c.Incident.GetId())
-	}
-	for _, p := range parcels {
-		show(c, &p, pending, "To be sent again.")
-	}
-	c.Emit(incident.Note("Sending %d of the deliveries again", len(parcels)))
-	return nil
+func Retry(ctx context.Context, s *store.Store, caller, id string) (*pb.Incident, error) {
+	return s.ActOn(ctx, store.AuditEntry{Caller: caller, Action: "retry-deliveries", Subject: id}, func(tx *store.Tx, c *incident.Change) error {
+		parcels, err := tx.ReviveParcels(ctx, id)
+		if err != nil {
+			return err
+		}
+		if len(parcels) == 0 {
+			return refusal.Precondition("NO_FAILED_DELIVERY", "incident %s has no failed delivery", id)
+		}
+		for _, p := range parcels {
+			show(c, &p, pending, "To be sent again.")
+		}
+		c.Emit(incident.Note("Sending %d of the deliveries again", len(parcels)))
+		return nil
+	})
 }

@@ -110,10 +110,8 @@ func (b *bench) sendAfter(wait time.Duration) {
 }
 
 func (b *bench) retry(id string) error {
-	return b.Store.Write(b.t.Context(), func(tx *store.Tx) error {
-		_, err := tx.Update(b.t.Context(), id, func(c *incident.Change) error { return Retry(b.t.Context(), tx, c) })
-		return err
-	})
+	_, err := Retry(b.t.Context(), b.Store, "lead", id)
+	return err
 }
 
 func (b *bench) want(id string, state pb.DeliveryState, attempts int, detail string) {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"slices"
 	"sync"
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wait"
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/store"
 )
@@ -20,24 +20,6 @@ const (
 	lease       = 10 * time.Second
 	attemptTime = 10 * time.Minute
 )
-
-// waits are the pauses between attempts: quick ones for a restart, then about three days in all,
-// as Standard Webhooks advises.
-var waits = []time.Duration{
-	time.Second, 5 * time.Second, 30 * time.Second, 5 * time.Minute, 30 * time.Minute,
-	2 * time.Hour, 5 * time.Hour, 10 * time.Hour, 14 * time.Hour, 20 * time.Hour, 24 * time.Hour,
-}
-
-// finalError is a failure that only a person can mend, so it is not tried again until one asks.
-type finalError struct{ error }
-
-func finalf(format string, args ...any) error { return finalError{fmt.Errorf(format, args...)} }
-
-// laterError is a failure for which the receiver named a time to wait.
-type laterError struct {
-	error
-	wait time.Duration
-}
 
 // receipt is what came of a delivery.
 type receipt struct {
@@ -58,7 +40,7 @@ func (o *Outbox) Run(ctx context.Context) error {
 	var senders sync.WaitGroup
 	defer senders.Wait()
 	var busy sync.Map
-	for ticker := time.Tick(pollInterval); ; {
+	for {
 		lanes, err := o.Store.DueLanes(ctx, o.now())
 		o.log(ctx, err)
 		for _, lane := range lanes {
@@ -70,10 +52,8 @@ func (o *Outbox) Run(ctx context.Context) error {
 				})
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if !wait.For(ctx, pollInterval) {
 			return nil
-		case <-ticker:
 		}
 	}
 }
@@ -108,13 +88,8 @@ func (o *Outbox) attempt(ctx context.Context, p *store.Parcel) (receipt, error) 
 	defer renewing.Wait()
 	defer cancel()
 	renewing.Go(func() {
-		for ticker := time.Tick(lease / 5); ; {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticker:
-				o.log(ctx, o.Store.HoldParcel(context.WithoutCancel(ctx), p, o.now().Add(lease)))
-			}
+		for wait.For(ctx, lease/5) {
+			o.log(ctx, o.Store.HoldParcel(context.WithoutCancel(ctx), p, o.now().Add(lease)))
 		}
 	})
 	return o.send(ctx, p)
@@ -149,36 +124,20 @@ func (o *Outbox) send(ctx context.Context, p *store.Parcel) (receipt, error) {
 	return repo.openPullRequest(ctx, contents.Incident, p.Payload)
 }
 
-// next decides what becomes of a parcel after an attempt.
-func next(p *store.Parcel, failure error) (state pb.DeliveryState, wait time.Duration) {
-	tried := int(p.Attempts - p.Forgiven)
-	later, _ := errors.AsType[laterError](failure)
-	switch _, final := errors.AsType[finalError](failure); {
-	case failure == nil:
-		return delivered, 0
-	case later.wait < 0:
-		return pending, 0
-	case final || tried > len(waits):
-		return failed, 0
-	}
-	wait = waits[max(tried, 1)-1]
-	return pending, max(wait+rand.N(wait/10), min(later.wait, 24*time.Hour))
-}
-
 // settle commits an attempt's outcome together with whatever follows from it.
 func (o *Outbox) settle(ctx context.Context, p *store.Parcel, result receipt, failure error) error {
-	state, wait := next(p, failure)
+	state, pause := next(p, failure)
 	detail := result.detail
 	switch state {
 	case pending:
-		detail = fmt.Sprintf("%v; the next attempt is in %s", failure, wait.Round(time.Second))
+		detail = fmt.Sprintf("%v; the next attempt is in %s", failure, pause.Round(time.Second))
 	case failed:
 		detail = failure.Error()
 		o.Logger.Warn("a delivery failed", "incident", p.IncidentID, "kind", p.Kind, "destination", p.Destination, "error", failure)
 	}
 	return o.Store.Write(ctx, func(tx *store.Tx) error {
 		_, err := tx.UpdateBody(ctx, p.IncidentID, func(c *incident.Change) error {
-			if current, err := tx.SettleParcel(ctx, p, state, o.now().Add(wait)); !current {
+			if current, err := tx.SettleParcel(ctx, p, state, o.now().Add(pause)); !current {
 				return err
 			}
 			c.Emit(&pb.Event{

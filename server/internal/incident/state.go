@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/refusal"
 )
 
 // Short names for the contract's states.
@@ -53,4 +54,20 @@ func Final(state pb.IncidentState) bool {
 // StateName returns a state as the docs spell it, such as "AWAITING_APPROVAL".
 func StateName(state pb.IncidentState) string {
 	return strings.TrimPrefix(state.String(), "INCIDENT_STATE_")
+}
+
+// HasEvidence refuses an incident whose run has not ended.
+func HasEvidence(in *pb.Incident) error {
+	if state := in.GetState(); state != AwaitingApproval && !Final(state) {
+		return refusal.Precondition("STILL_RUNNING", "incident %s is %s; there is evidence once its run has ended", in.GetId(), StateName(state))
+	}
+	return nil
+}
+
+// HasPackage refuses an incident that nobody has approved.
+func HasPackage(in *pb.Incident) error {
+	if state := in.GetState(); state != Resolved {
+		return refusal.Precondition("NOT_APPROVED", "incident %s is %s; there is a package only after approval", in.GetId(), StateName(state))
+	}
+	return nil
 }

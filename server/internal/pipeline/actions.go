@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -15,28 +14,18 @@ import (
 
 const engineerTokenLife = 24 * time.Hour
 
-// Act applies what a caller does to an incident, together with its audit entry.
-func (p *Pipeline) Act(ctx context.Context, entry store.AuditEntry, edit func(*store.Tx, *incident.Change) error) (in *pb.Incident, err error) {
-	err = p.Store.Act(ctx, entry.Caller, entry.Action, func(tx *store.Tx, logged *store.AuditEntry) error {
-		logged.Subject, logged.Detail = entry.Subject, entry.Detail
-		in, err = tx.Update(ctx, entry.Subject, func(c *incident.Change) error { return edit(tx, c) })
-		return err
-	})
-	return in, err
-}
-
 // Decide approves or rejects an incident's patch.
 func (p *Pipeline) Decide(ctx context.Context, id string, decision *pb.Decision, deferLater bool) (*pb.Incident, error) {
 	entry := store.AuditEntry{Caller: decision.GetCaller(), Action: "reject", Subject: id, Detail: decision.GetPatchSha256()}
 	if decision.GetApproved() {
 		entry.Action = "approve"
 	}
-	return p.Act(ctx, entry, func(_ *store.Tx, c *incident.Change) error { return c.Decide(decision, deferLater) })
+	return p.Store.ActOn(ctx, entry, func(_ *store.Tx, c *incident.Change) error { return c.Decide(decision, deferLater) })
 }
 
 // Cancel stops an incident. Its run, on whichever node, notices within a fraction of a second.
 func (p *Pipeline) Cancel(ctx context.Context, caller, id, comment string) (*pb.Incident, error) {
-	return p.Act(ctx, store.AuditEntry{Caller: caller, Action: "cancel", Subject: id},
+	return p.Store.ActOn(ctx, store.AuditEntry{Caller: caller, Action: "cancel", Subject: id},
 		func(_ *store.Tx, c *incident.Change) error { return c.Cancel(caller, comment) })
 }
 
@@ -64,7 +53,7 @@ func (p *Pipeline) Retry(ctx context.Context, caller string, request *pb.RetryIn
 			return nil, err
 		}
 	}
-	return p.Act(ctx, store.AuditEntry{Caller: caller, Action: "retry", Subject: in.GetId()}, func(tx *store.Tx, c *incident.Change) error {
+	return p.Store.ActOn(ctx, store.AuditEntry{Caller: caller, Action: "retry", Subject: in.GetId()}, func(tx *store.Tx, c *incident.Change) error {
 		if err := c.Retry(caller, request.GetGuidance(), request.GetReproducer(), request.GetEngineers()); err != nil {
 			return err
 		}
@@ -98,22 +87,14 @@ func (p *Pipeline) rebase(ctx context.Context, caller string, old *pb.Incident) 
 // ConnectEngineer returns a token for an incident's tools, and makes the caller an author of its
 // patch. An incident that waits for a reproducer is given to the external engineer.
 func (p *Pipeline) ConnectEngineer(ctx context.Context, caller, id string) (secret string, err error) {
-	_, err = p.Act(ctx, store.AuditEntry{Caller: caller, Action: "connect-engineer", Subject: id}, func(tx *store.Tx, c *incident.Change) error {
-		state, external := c.Incident.GetState(), slices.Contains(c.Incident.GetEngineers(), incident.External)
-		switch {
-		case state == incident.AwaitingReproducer && !external:
-			if err := c.Retry(caller, c.Incident.GetGuidance(), nil, []string{incident.External}); err != nil {
-				return err
-			}
-			if err := p.requeue(ctx, tx, c.Incident); err != nil {
-				return err
-			}
-		case incident.Final(state) || state == incident.AwaitingApproval || !external:
-			return refusal.Precondition("NO_EXTERNAL_ENGINEER", "incident %s is %s and does not wait for the external engineer; trigger or retry it with that engineer",
-				id, incident.StateName(state))
+	_, err = p.Store.ActOn(ctx, store.AuditEntry{Caller: caller, Action: "connect-engineer", Subject: id}, func(tx *store.Tx, c *incident.Change) error {
+		retried, err := c.ConnectEngineer(caller)
+		if retried {
+			err = p.requeue(ctx, tx, c.Incident)
 		}
-		c.AddAuthor(caller)
-		c.Emit(incident.Note("%s took a token for the external engineer", caller))
+		if err != nil {
+			return err
+		}
 		secret, err = tx.CreateToken(ctx, store.Token{
 			Kind: store.TokenEngineer, Caller: &pb.Caller{Name: caller}, IncidentID: id, Expires: time.Now().Add(engineerTokenLife),
 		})

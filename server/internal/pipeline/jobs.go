@@ -15,8 +15,8 @@ import (
 
 const (
 	privatePrefix = "private-"
-	// Benchmarks and incidents that wait for an outside client have workers of their own, so that
-	// they never keep another incident waiting.
+	// Benchmarks and incidents that wait for an outside client have queues of their own, so that they
+	// never keep another incident from being fetched.
 	benchmarkQueue = "-benchmark"
 	externalQueue  = "-external"
 )
@@ -72,11 +72,7 @@ func (w *worker) Work(ctx context.Context, job *river.Job[runArgs]) error {
 	p := w.pipeline
 	p.working.Store(job.ID, true)
 	defer p.working.Delete(job.ID)
-	own, err := p.Store.Claim(ctx, job.Args.IncidentID, job.ID)
-	if err == nil {
-		err = p.work(ctx, job.Args.IncidentID, own)
-	}
-	switch {
+	switch err := p.work(ctx, job); {
 	case errors.Is(err, store.ErrFenced):
 		return nil
 	case err != nil && ctx.Err() != nil:

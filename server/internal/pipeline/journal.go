@@ -5,13 +5,19 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wait"
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/store"
 )
+
+// batchInterval is the least time between two batches, each of which syncs the disk. It is also the
+// most that an event waits for its batch.
+const batchInterval = 25 * time.Millisecond
 
 // edit is one write of a run.
 type edit func(ctx context.Context, tx *store.Tx, c *incident.Change) error
@@ -66,6 +72,7 @@ func (j *journal) drain(ctx context.Context) error {
 		if _, err := j.write(ctx, (*store.Tx).UpdateBody, nil); err != nil {
 			return err
 		}
+		wait.For(ctx, batchInterval)
 	}
 }
 

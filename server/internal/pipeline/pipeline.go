@@ -59,8 +59,10 @@ type Options struct {
 // Pipeline runs incidents.
 type Pipeline struct {
 	Options
-	jobs  *river.Client[*sql.Tx]
-	queue string
+	jobs    *river.Client[*sql.Tx]
+	queue   string
+	slots   slots
+	pinners map[string]*pinner
 	// queued is the depth of the queue as of the last beat, plus this node's triggers since.
 	queued atomic.Int64
 	// working holds the ids of the jobs that this node is running.
@@ -69,7 +71,10 @@ type Pipeline struct {
 
 // New returns a pipeline that takes triggers at once, and works on them once Run is called.
 func New(ctx context.Context, options Options) (*Pipeline, error) {
-	p := &Pipeline{Options: options, queue: river.QueueDefault}
+	p := &Pipeline{Options: options, queue: river.QueueDefault, slots: newSlots(options.Workers), pinners: map[string]*pinner{}}
+	for name, target := range options.Targets {
+		p.pinners[name] = newPinner(target.Source)
+	}
 	if options.Private {
 		p.queue = privatePrefix + strings.ReplaceAll(options.Store.NodeID(), "-", "")
 	}

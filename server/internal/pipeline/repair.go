@@ -70,7 +70,7 @@ func (r *run) attempt(ctx context.Context, name string, desk *engineer.Desk) err
 	task := r.task("patch", author.Seat())
 	task.Read, task.History, task.Desk = probe.Read, r.history(ctx), desk
 	attempt := &pb.Attempt{Engineer: name, StartTime: timestamppb.Now()}
-	proposal, err := metered(ctx, task, author.Propose)
+	proposal, err := ask(ctx, r, task, author.Propose)
 	probe.Close()
 	if err == nil {
 		attempt.Report = proposal.Report
@@ -125,7 +125,7 @@ func (r *run) writeHeldOut(ctx context.Context) error {
 	if r.HeldOutAuthor == nil || r.subject.HeldOut != nil || len(r.in.GetAttempts()) > 0 {
 		return nil
 	}
-	tests, err := metered(ctx, r.task("held-out", r.HeldOutAuthor.Seat()), r.HeldOutAuthor.WriteHeldOut)
+	tests, err := ask(ctx, r, r.task("held-out", r.HeldOutAuthor.Seat()), r.HeldOutAuthor.WriteHeldOut)
 	if gaveUp, ok := errors.AsType[*engineer.GaveUp](err); ok {
 		r.journal.Emit(incident.Note("No held-out tests were written: %s", gaveUp.Reason))
 		return nil
@@ -149,7 +149,7 @@ func (r *run) review(ctx context.Context) error {
 	if r.Reviewer == nil || r.in.GetAdvisoryReview() != "" {
 		return nil
 	}
-	opinion, err := metered(ctx, r.task("review", r.Reviewer.Seat()), func(ctx context.Context, task *engineer.Task) (string, error) {
+	opinion, err := ask(ctx, r, r.task("review", r.Reviewer.Seat()), func(ctx context.Context, task *engineer.Task) (string, error) {
 		return r.Reviewer.Review(ctx, task, r.in.GetPatch().GetDiff())
 	})
 	if err != nil {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
@@ -11,6 +13,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/store"
+	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
@@ -110,7 +113,7 @@ func (r *run) askForReproducer(ctx context.Context, name string, author engineer
 				return err
 			}
 		}
-		reproducer, err := metered(ctx, task, author.WriteReproducer)
+		reproducer, err := ask(ctx, r, task, author.WriteReproducer)
 		if err != nil {
 			return err
 		}
@@ -133,10 +136,23 @@ func (r *run) askForReproducer(ctx context.Context, name string, author engineer
 	return &engineer.GaveUp{Reason: "none of its tries read red"}
 }
 
-// enter moves to a state, unless the incident is in it.
-func (r *run) enter(ctx context.Context, state pb.IncidentState, summary string) error {
-	if r.in.GetState() == state {
-		return nil
+// prepare readies the snapshots for the base with a reproducer's files in place.
+func (r *run) prepare(ctx context.Context, reproducer *pb.Reproducer) error {
+	ctx, span := r.Tracer.Start(ctx, "prepare")
+	defer span.End()
+	frozen, err := r.subject.frozen(reproducer)
+	if err != nil {
+		return err
 	}
-	return r.change(ctx, func(c *incident.Change) error { return c.Move(state, summary) })
+	var mu sync.Mutex
+	var last time.Time
+	r.lab, err = target.Prepare(ctx, r.sandboxes, frozen, func(line string) {
+		mu.Lock()
+		defer mu.Unlock()
+		if time.Since(last) >= time.Second {
+			last = time.Now()
+			r.journal.Emit(&pb.Event{Summary: line, Detail: &pb.Event_Progress{Progress: &pb.Progress{Step: "snapshot"}}})
+		}
+	})
+	return err
 }

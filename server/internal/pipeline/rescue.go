@@ -107,7 +107,10 @@ func (p *Pipeline) endStranded(ctx context.Context) error {
 			_, err := tx.UpdateBody(ctx, id, func(c *incident.Change) error {
 				return c.Stop(incident.Inconclusive, pb.Cause_CAUSE_HARNESS_FAULT, "The command that ran this incident ended before it did")
 			})
-			return errors.Join(err, tx.DropJob(ctx, jobID))
+			if err != nil {
+				return err
+			}
+			return tx.DropJob(ctx, jobID)
 		}))
 	}
 	return err

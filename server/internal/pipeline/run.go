@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/riverqueue/river"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/trace"
 
@@ -30,6 +31,9 @@ type run struct {
 	*Pipeline
 	journal   *journal
 	sandboxes *watchedProvider
+	slot      *slot
+	// holding says that the stages hold the slot, as they do unless they wait for an outside client.
+	holding bool
 	// in is the incident as of this run's last checkpoint.
 	in      *pb.Incident
 	subject *Subject
@@ -46,11 +50,22 @@ func stop(state pb.IncidentState, cause pb.Cause, format string, args ...any) en
 }
 
 // work carries an incident on until it ends, waits for a person, or is no longer this run's.
-func (p *Pipeline) work(ctx context.Context, id string, own store.Ownership) error {
+func (p *Pipeline) work(ctx context.Context, job *river.Job[runArgs]) error {
+	slot, err := p.slots.take(ctx, job.Queue)
+	if err != nil {
+		return err
+	}
+	r := &run{Pipeline: p, slot: slot, holding: true}
+	defer r.letGo()
+	id := job.Args.IncidentID
+	own, err := p.Store.Claim(ctx, id, job.ID)
+	if err != nil {
+		return err
+	}
 	ctx, span := p.Tracer.Start(ctx, "incident", trace.WithAttributes(attribute.String("incident.id", id)))
 	defer span.End()
-	r := &run{Pipeline: p, journal: newJournal(p.Store, id, own.Epoch)}
-	r.sandboxes = &watchedProvider{Provider: p.Sandboxes, journal: r.journal, live: map[string]*watchedSandbox{}}
+	r.journal = newJournal(p.Store, id, own.Epoch)
+	r.sandboxes = &watchedProvider{Provider: p.Sandboxes, journal: r.journal, slot: slot, live: map[string]*watchedSandbox{}}
 
 	end, err := r.supervise(ctx, own)
 	p.report(ctx, "destroy sandboxes", r.sandboxes.destroyAll(ctx))
@@ -168,23 +183,10 @@ func (r *run) change(ctx context.Context, fn func(*incident.Change) error) error
 	return r.checkpoint(ctx, func(_ context.Context, _ *store.Tx, c *incident.Change) error { return fn(c) })
 }
 
-// prepare readies the snapshots for the base with a reproducer's files in place.
-func (r *run) prepare(ctx context.Context, reproducer *pb.Reproducer) error {
-	ctx, span := r.Tracer.Start(ctx, "prepare")
-	defer span.End()
-	frozen, err := r.subject.frozen(reproducer)
-	if err != nil {
-		return err
+// enter moves to a state, unless the incident is in it.
+func (r *run) enter(ctx context.Context, state pb.IncidentState, summary string) error {
+	if r.in.GetState() == state {
+		return nil
 	}
-	var mu sync.Mutex
-	var last time.Time
-	r.lab, err = target.Prepare(ctx, r.sandboxes, frozen, func(line string) {
-		mu.Lock()
-		defer mu.Unlock()
-		if time.Since(last) >= time.Second {
-			last = time.Now()
-			r.journal.Emit(&pb.Event{Summary: line, Detail: &pb.Event_Progress{Progress: &pb.Progress{Step: "snapshot"}}})
-		}
-	})
-	return err
+	return r.change(ctx, func(c *incident.Change) error { return c.Move(state, summary) })
 }

@@ -26,15 +26,21 @@ const (
 )
 
 // watchedProvider puts a run's sandboxes and their commands on its timeline, and knows which are left.
+// Each command holds the run's slot, which matters while the stages do not.
 type watchedProvider struct {
 	sandbox.Provider
 	journal *journal
+	slot    *slot
 
 	mu   sync.Mutex
 	live map[string]*watchedSandbox
 }
 
 func (p *watchedProvider) Create(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {
+	if err := p.slot.hold(ctx); err != nil {
+		return nil, err
+	}
+	defer p.slot.release()
 	inner, err := p.Provider.Create(ctx, spec)
 	if err != nil {
 		return nil, err
@@ -77,6 +83,10 @@ type watchedSandbox struct {
 }
 
 func (s *watchedSandbox) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, error) {
+	if err := s.provider.slot.hold(ctx); err != nil {
+		return sandbox.Result{}, err
+	}
+	defer s.provider.slot.release()
 	result, err := s.Sandbox.Exec(ctx, cmd)
 	if err != nil {
 		return result, err

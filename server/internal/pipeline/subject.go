@@ -30,11 +30,11 @@ type Subject struct {
 
 // targetSubject pins a finding's target as it is now.
 func (p *Pipeline) targetSubject(ctx context.Context, finding *pb.Finding) (*Subject, error) {
-	configured, ok := p.Targets[finding.GetTarget()]
+	pinner, ok := p.pinners[finding.GetTarget()]
 	if !ok {
 		return nil, refusal.NotFound("UNKNOWN_TARGET", "there is no target %q", finding.GetTarget())
 	}
-	pinned, err := configured.Source.Pin(ctx)
+	pinned, err := pinner.pin(ctx)
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()

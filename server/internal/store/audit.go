@@ -6,6 +6,9 @@ import (
 	"database/sql"
 	"fmt"
 	"time"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/incident"
 )
 
 // AuditEntry says who did what. Its hash covers it and every entry before it.
@@ -50,13 +53,23 @@ func (s *Store) Act(ctx context.Context, caller, action string, fn func(tx *Tx, 
 	})
 }
 
+// ActOn is Act for a change to the incident that is the entry's subject.
+func (s *Store) ActOn(ctx context.Context, entry AuditEntry, edit func(*Tx, *incident.Change) error) (in *pb.Incident, err error) {
+	err = s.Act(ctx, entry.Caller, entry.Action, func(tx *Tx, logged *AuditEntry) error {
+		logged.Subject, logged.Detail = entry.Subject, entry.Detail
+		in, err = tx.Update(ctx, entry.Subject, func(c *incident.Change) error { return edit(tx, c) })
+		return err
+	})
+	return in, err
+}
+
 // Audit visits the log in order, and fails at the first entry that was changed, removed or added.
 func (s *Store) Audit(ctx context.Context, visit func(AuditEntry) error) error {
 	var head, last AuditEntry
 	if err := s.reader.QueryRowContext(ctx, `SELECT sequence, hash FROM audit_head`).Scan(&head.Sequence, &head.Hash); err != nil {
 		return err
 	}
-	_, err := collect(ctx, s.reader, func(rows *sql.Rows, _ *struct{}) error {
+	err := each(ctx, s.reader, func(rows *sql.Rows) error {
 		var entry AuditEntry
 		var micros int64
 		if err := rows.Scan(&entry.Sequence, &micros, &entry.Caller, &entry.Action, &entry.Subject, &entry.Detail, &entry.Hash); err != nil {

@@ -139,7 +139,7 @@ func (s *Store) Benchmarks(ctx context.Context, targets []string, before string,
 	if before != "" {
 		query += ` AND id < ` + args.add(before)
 	}
-	query += ` ORDER BY id DESC LIMIT ` + args.add(limit)
+	query += ` ORDER BY id DESC` + args.limit(limit)
 	return collect(ctx, s.reader, scanBenchmark, query, args...)
 }
 

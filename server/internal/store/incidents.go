@@ -6,18 +6,9 @@ import (
 	"errors"
 	"time"
 
-	"google.golang.org/protobuf/proto"
-
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/refusal"
-)
-
-// The records that every incident has. The body holds only the heading of the finding, so that an
-// event does not cost a rewrite of all its transactions.
-const (
-	bodyRecord    = "incident"
-	findingRecord = "finding"
 )
 
 // UnknownIncident is the refusal for an id that does not exist, or that the caller may not know of.
@@ -27,34 +18,7 @@ func UnknownIncident(id string) error {
 
 // Incident returns an incident whole.
 func (s *Store) Incident(ctx context.Context, id string) (*pb.Incident, error) {
-	return readIncident(ctx, s.reader, id, true)
-}
-
-func readIncident(ctx context.Context, db querier, id string, whole bool) (*pb.Incident, error) {
-	var body, finding []byte
-	var err error
-	if whole {
-		err = db.QueryRowContext(ctx, `SELECT b.content, f.content FROM records b, records f
-			WHERE b.incident_id = $1 AND b.name = $2 AND f.incident_id = $1 AND f.name = $3`,
-			id, bodyRecord, findingRecord).Scan(&body, &finding)
-	} else {
-		body, err = readRecord(ctx, db, id, bodyRecord)
-	}
-	if errors.Is(err, sql.ErrNoRows) {
-		return nil, UnknownIncident(id)
-	}
-	if err != nil {
-		return nil, err
-	}
-	in := &pb.Incident{}
-	if err := proto.Unmarshal(body, in); err != nil {
-		return nil, err
-	}
-	if whole {
-		in.Finding = &pb.Finding{}
-		err = proto.Unmarshal(finding, in.GetFinding())
-	}
-	return in, err
+	return readWhole(ctx, s.reader, id)
 }
 
 // Create stores a new incident with the job that will run it.
@@ -65,14 +29,14 @@ func (tx *Tx) Create(ctx context.Context, change *incident.Change, job Job) erro
 		demo = 1
 	}
 	err := tx.exec(ctx, `INSERT INTO incidents
-		(id, state, target, severity, reporter, dedup_key, demo, created_at, last_sequence, job_id, queue, summary, ended_at)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, $9, $10, $11, $12)`,
+		(id, state, target, severity, reporter, dedup_key, demo, created_at, last_sequence, job_id, queue, summary, ended_at, benchmark_id)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, $9, $10, $11, $12, $13)`,
 		in.GetId(), int32(in.GetState()), finding.GetTarget(), int32(finding.GetSeverity()), in.GetReporter(),
-		finding.GetDedupKey(), demo, in.GetCreateTime().AsTime().UnixMicro(), job.ID, job.Queue, []byte{0}, endedAt(change))
+		finding.GetDedupKey(), demo, in.GetCreateTime().AsTime().UnixMicro(), job.ID, job.Queue, []byte{0}, endedAt(change), in.GetBenchmarkId())
 	if err != nil {
 		return err
 	}
-	return tx.save(ctx, change)
+	return tx.save(ctx, change, false)
 }
 
 // Update locks an incident, lets edit change it, and stores the result with its events.
@@ -80,7 +44,8 @@ func (tx *Tx) Update(ctx context.Context, id string, edit func(*incident.Change)
 	return tx.update(ctx, id, true, edit)
 }
 
-// UpdateBody is Update without the finding, of which edit sees only the heading.
+// UpdateBody is Update at a cost that does not grow with the finding or the attempts. edit may rely
+// on no more than bodyRecord holds.
 func (tx *Tx) UpdateBody(ctx context.Context, id string, edit func(*incident.Change) error) (*pb.Incident, error) {
 	return tx.update(ctx, id, false, edit)
 }
@@ -89,7 +54,11 @@ func (tx *Tx) update(ctx context.Context, id string, whole bool, edit func(*inci
 	if _, err := tx.Lock(ctx, id); err != nil {
 		return nil, err
 	}
-	in, err := readIncident(ctx, tx, id, whole)
+	read := readBody
+	if whole {
+		read = readWhole
+	}
+	in, err := read(ctx, tx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -100,10 +69,10 @@ func (tx *Tx) update(ctx context.Context, id string, whole bool, edit func(*inci
 	if change.FindingEdited && !whole {
 		return nil, errors.New("store: a finding was edited without being read")
 	}
-	return in, tx.save(ctx, change)
+	return in, tx.save(ctx, change, whole)
 }
 
-func (tx *Tx) save(ctx context.Context, change *incident.Change) error {
+func (tx *Tx) save(ctx context.Context, change *incident.Change, withWork bool) error {
 	in := change.Incident
 	in.UpdateTime = change.Now
 	for _, hook := range tx.store.hooks {
@@ -111,7 +80,7 @@ func (tx *Tx) save(ctx context.Context, change *incident.Change) error {
 			return err
 		}
 	}
-	summary, err := proto.Marshal(summarize(in))
+	summary, err := encode(summarize(in))
 	if err != nil {
 		return err
 	}
@@ -122,12 +91,12 @@ func (tx *Tx) save(ctx context.Context, change *incident.Change) error {
 		query += `, state = ` + args.add(int32(in.GetState())) + `, ended_at = ` + args.add(endedAt(change))
 	}
 	if change.Idle {
-		query += `, epoch = epoch + 1, job_id = NULL, node = '', claims = 0`
+		query += `, epoch = epoch + 1, job_id = NULL, node = '', stage_claims = 0`
 	}
 	if err := tx.exec(ctx, query+` WHERE id = $1`, args...); err != nil {
 		return err
 	}
-	if err := tx.saveBody(ctx, change); err != nil {
+	if err := tx.saveParts(ctx, change, withWork); err != nil {
 		return err
 	}
 	tx.changed = append(tx.changed, in.GetId())
@@ -136,20 +105,6 @@ func (tx *Tx) save(ctx context.Context, change *incident.Change) error {
 
 func endedAt(change *incident.Change) sql.NullInt64 {
 	return sql.NullInt64{Int64: change.Now.AsTime().UnixMicro(), Valid: incident.Final(change.Incident.GetState())}
-}
-
-func (tx *Tx) saveBody(ctx context.Context, change *incident.Change) error {
-	in, finding := change.Incident, change.Incident.GetFinding()
-	if change.FindingEdited {
-		if err := tx.PutMessage(ctx, in.GetId(), findingRecord, finding); err != nil {
-			return err
-		}
-	}
-	defer func() { in.Finding = finding }()
-	in.Finding = &pb.Finding{
-		Target: finding.GetTarget(), Title: finding.GetTitle(), Severity: finding.GetSeverity(), Source: finding.GetSource(),
-	}
-	return tx.PutMessage(ctx, in.GetId(), bodyRecord, in)
 }
 
 func summarize(in *pb.Incident) *pb.IncidentSummary {

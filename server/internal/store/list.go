@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
+	"strconv"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -64,42 +66,38 @@ type Position struct {
 // PositionOf returns where a list goes on after an incident.
 func PositionOf(summary *pb.IncidentSummary) Position {
 	return Position{
-		Awaiting: summary.GetState() == incident.AwaitingApproval,
+		Awaiting: summary.GetState() == incident.AwaitingApproval && summary.GetBenchmarkId() == "",
 		Created:  summary.GetCreateTime().AsTime().UnixMicro(),
 		ID:       summary.GetId(),
 	}
 }
 
+// awaitsDecision leaves out a benchmark's incidents, whose patches are only there to be scored.
+const awaitsDecision = "(state = 6 AND benchmark_id = '')"
+
 // List returns up to limit incidents after a position, newest first.
 func (s *Store) List(ctx context.Context, filter Filter, after Position, limit int) ([]*pb.IncidentSummary, error) {
 	if !filter.AwaitingFirst {
-		return s.list(ctx, filter, "", after, limit)
+		return s.list(ctx, filter, "1 = 1", after, limit)
 	}
 	var page []*pb.IncidentSummary
 	if after.ID == "" || after.Awaiting {
 		var err error
-		if page, err = s.list(ctx, filter, "=", after, limit); err != nil || len(page) == limit {
+		if page, err = s.list(ctx, filter, awaitsDecision, after, limit); err != nil || len(page) == limit {
 			return page, err
 		}
 		after = Position{}
 	}
-	rest, err := s.list(ctx, filter, "<>", after, limit-len(page))
+	rest, err := s.list(ctx, filter, "NOT "+awaitsDecision, after, limit-len(page))
 	return append(page, rest...), err
 }
 
-// list compares the state with AWAITING_APPROVAL by the operator awaiting, if there is one.
-func (s *Store) list(ctx context.Context, filter Filter, awaiting string, after Position, limit int) ([]*pb.IncidentSummary, error) {
+// list returns those that also meet a condition.
+func (s *Store) list(ctx context.Context, filter Filter, condition string, after Position, limit int) ([]*pb.IncidentSummary, error) {
 	var args arguments
-	where := filter.Scope.conditions(&args)
-	if awaiting != "" {
-		where = append(where, "state "+awaiting+" "+args.add(int32(incident.AwaitingApproval)))
-	}
+	where := append(filter.Scope.conditions(&args), condition)
 	if len(filter.States) > 0 {
-		var states []any
-		for _, state := range filter.States {
-			states = append(states, int32(state))
-		}
-		where = append(where, "state IN ("+args.add(states...)+")")
+		where = append(where, inStates(filter.States...))
 	}
 	if filter.Target != "" {
 		where = append(where, "target = "+args.add(filter.Target))
@@ -110,25 +108,33 @@ func (s *Store) list(ctx context.Context, filter Filter, awaiting string, after 
 	if after.ID != "" {
 		where = append(where, "(created_at, id) < ("+args.add(after.Created, after.ID)+")")
 	}
-	query := `SELECT summary FROM incidents WHERE ` + strings.Join(where, " AND ") +
-		` ORDER BY created_at DESC, id DESC LIMIT ` + args.add(limit)
-	return collect(ctx, s.reader, scanMessage[pb.IncidentSummary], query, args...)
+	query := `SELECT summary, benchmark_id FROM incidents WHERE ` + strings.Join(where, " AND ") + ` ORDER BY created_at DESC, id DESC` + args.limit(limit)
+	return collect(ctx, s.reader, scanSummary, query, args...)
 }
 
-func scanMessage[T any, M interface {
-	*T
-	proto.Message
-}](rows *sql.Rows, into *M) error {
+func inStates(states ...pb.IncidentState) string {
+	var numbers []string
+	for _, state := range states {
+		numbers = append(numbers, strconv.Itoa(int(state)))
+	}
+	condition := "state IN (" + strings.Join(numbers, ", ") + ")"
+	if slices.Contains(states, incident.AwaitingApproval) {
+		condition += " AND (state <> 6 OR " + awaitsDecision + ")"
+	}
+	return condition
+}
+
+func scanSummary(rows *sql.Rows, into **pb.IncidentSummary) error {
 	var encoded sql.RawBytes
-	if err := rows.Scan(&encoded); err != nil {
+	*into = &pb.IncidentSummary{}
+	if err := rows.Scan(&encoded, &(*into).BenchmarkId); err != nil {
 		return err
 	}
-	*into = new(T)
-	return proto.Unmarshal(encoded, *into)
+	return proto.UnmarshalOptions{Merge: true}.Unmarshal(encoded, *into)
 }
 
-// Count returns how many incidents are in a state.
+// Count returns how many incidents a list of one state would hold.
 func (s *Store) Count(ctx context.Context, state pb.IncidentState) (n int64, err error) {
-	err = s.reader.QueryRowContext(ctx, `SELECT count(*) FROM incidents WHERE state = $1`, int32(state)).Scan(&n)
+	err = s.reader.QueryRowContext(ctx, `SELECT count(*) FROM incidents WHERE `+inStates(state)).Scan(&n)
 	return n, err
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"github.com/riverqueue/river/rivermigrate"
-	_ "modernc.org/sqlite" // Registers the "sqlite" driver.
+	"modernc.org/sqlite"
 )
 
 //go:embed migrations/*.sql
@@ -29,6 +29,10 @@ var migrations embed.FS
 
 const (
 	readers = 8
+	// writerOptions syncs at each commit, because an acknowledged approval must survive a power cut.
+	// Savepoints keep their old pages in memory, which else would go to a temporary file.
+	writerOptions = "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)" +
+		"&_pragma=journal_size_limit(67108864)&_pragma=temp_store(MEMORY)"
 	// migrationLock is the PostgreSQL advisory lock that lets one node at a time migrate.
 	migrationLock = 0x70617463686c616e
 )
@@ -52,14 +56,13 @@ func (s *Store) openSQLite(ctx context.Context, path string) error {
 		return err
 	}
 	s.closers = append(s.closers, closerFunc(func() error { return errors.Join(os.Remove(alive.Path()), alive.Close()) }))
-	// FULL, because an acknowledged approval must survive a power cut.
-	if s.writer, err = s.sqlitePool(path, 1, "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)&_pragma=journal_size_limit(67108864)"); err != nil {
+	if s.writer, err = s.sqlitePool(path, 1, writerOptions); err != nil {
 		return err
 	}
 	if s.reader, err = s.sqlitePool(path, readers, "_pragma=query_only(ON)"); err != nil {
 		return err
 	}
-	s.driver, s.turn = riversqlite.New(s.writer), make(chan struct{}, 1)
+	s.driver, s.turn, s.waiting = riversqlite.New(s.writer), make(chan struct{}, 1), make(chan *write)
 	return s.migrate(ctx, goose.DialectSQLite3)
 }
 
@@ -78,10 +81,11 @@ func createPrivate(path string) error {
 
 func (s *Store) sqlitePool(path string, size int, options string) (*sql.DB, error) {
 	address := url.URL{Scheme: "file", Path: path, RawQuery: "_pragma=busy_timeout(30000)&" + options}
-	db, err := sql.Open("sqlite", address.String())
+	connector, err := sqlite.NewConnector(address.String())
 	if err != nil {
 		return nil, err
 	}
+	db := sql.OpenDB(preparedConnector{connector})
 	db.SetMaxOpenConns(size)
 	db.SetMaxIdleConns(size)
 	s.closers = append(s.closers, db)

@@ -26,7 +26,7 @@ type Ownership struct {
 
 // Lock holds an incident until the transaction ends.
 func (tx *Tx) Lock(ctx context.Context, id string) (Ownership, error) {
-	query := `SELECT epoch, coalesce(job_id, 0), claims FROM incidents WHERE id = $1`
+	query := `SELECT epoch, coalesce(job_id, 0), stage_claims FROM incidents WHERE id = $1`
 	if tx.store.postgres { // On SQLite the transaction already holds the whole database.
 		query += ` FOR NO KEY UPDATE`
 	}
@@ -54,8 +54,8 @@ func (tx *Tx) Assign(ctx context.Context, id string, job Job) error {
 
 // Claim makes this node the owner of an incident, or fails with ErrFenced if the job no longer has it.
 func (s *Store) Claim(ctx context.Context, id string, jobID int64) (own Ownership, err error) {
-	err = s.writer.QueryRowContext(ctx, `UPDATE incidents SET epoch = epoch + 1, claims = claims + 1, node = $3
-		WHERE id = $1 AND job_id = $2 RETURNING epoch, job_id, claims`, id, jobID, s.node).Scan(&own.Epoch, &own.JobID, &own.Claims)
+	err = s.writer.QueryRowContext(ctx, `UPDATE incidents SET epoch = epoch + 1, stage_claims = stage_claims + 1, node = $3
+		WHERE id = $1 AND job_id = $2 RETURNING epoch, job_id, stage_claims`, id, jobID, s.node).Scan(&own.Epoch, &own.JobID, &own.Claims)
 	if errors.Is(err, sql.ErrNoRows) {
 		return own, ErrFenced
 	}
@@ -64,7 +64,7 @@ func (s *Store) Claim(ctx context.Context, id string, jobID int64) (own Ownershi
 
 // ResetClaims notes that the incident has got further, or was let go on purpose.
 func (tx *Tx) ResetClaims(ctx context.Context, id string) error {
-	return tx.exec(ctx, `UPDATE incidents SET claims = 0 WHERE id = $1`, id)
+	return tx.exec(ctx, `UPDATE incidents SET stage_claims = 0 WHERE id = $1`, id)
 }
 
 // Epoch returns the epoch that an incident is at.
@@ -81,15 +81,8 @@ func (tx *Tx) DropJob(ctx context.Context, jobID int64) error {
 
 // Stranded returns, by incident, the jobs on a private queue that no node works any more.
 func (s *Store) Stranded(ctx context.Context, privatePrefix string) (map[string]int64, error) {
-	jobs := map[string]int64{}
-	_, err := collect(ctx, s.reader, func(rows *sql.Rows, id *string) error {
-		var job int64
-		err := rows.Scan(id, &job)
-		jobs[*id] = job
-		return err
-	}, `SELECT id, job_id FROM incidents i WHERE job_id IS NOT NULL AND queue > $1 AND queue LIKE $2
+	return collectMap[int64](ctx, s.reader, `SELECT id, job_id FROM incidents i WHERE job_id IS NOT NULL AND queue > $1 AND queue LIKE $2
 		AND NOT EXISTS (SELECT 1 FROM nodes n WHERE i.queue LIKE n.queue || '%')`, privatePrefix, privatePrefix+"%")
-	return jobs, err
 }
 
 // OwnerAddress returns where the node that runs an incident can be reached. It is "" when that is

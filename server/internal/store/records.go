@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"database/sql"
-	"strings"
 
 	"google.golang.org/protobuf/proto"
 )
@@ -47,26 +45,6 @@ func readRecord(ctx context.Context, db querier, incidentID, name string) (conte
 
 // Records returns those whose names start with prefix, by the rest of the name.
 func (s *Store) Records(ctx context.Context, incidentID, prefix string) (map[string][]byte, error) {
-	records := map[string][]byte{}
-	_, err := collect(ctx, s.reader, func(rows *sql.Rows, name *string) error {
-		var content []byte
-		err := rows.Scan(name, &content)
-		records[strings.TrimPrefix(*name, prefix)] = content
-		return err
-	}, `SELECT name, content FROM records WHERE incident_id = $1 AND name LIKE $2`, incidentID, prefix+"%")
-	return records, err
-}
-
-// SigningKey returns the key that every node of this installation signs with. The first call stores
-// what generate returns.
-func (s *Store) SigningKey(ctx context.Context, generate func() ([]byte, error)) (key []byte, err error) {
-	fresh, err := generate()
-	if err != nil {
-		return nil, err
-	}
-	if err := s.exec(ctx, `INSERT INTO secrets (name, value) VALUES ('signing-key', $1) ON CONFLICT DO NOTHING`, fresh); err != nil {
-		return nil, err
-	}
-	err = s.reader.QueryRowContext(ctx, `SELECT value FROM secrets WHERE name = 'signing-key'`).Scan(&key)
-	return key, err
+	return collectMap[[]byte](ctx, s.reader, `SELECT substr(name, $3), content FROM records WHERE incident_id = $1 AND name LIKE $2`,
+		incidentID, prefix+"%", len(prefix)+1)
 }

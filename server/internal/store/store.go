@@ -11,10 +11,10 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/riverqueue/river/riverdriver"
+	"golang.org/x/sync/singleflight"
 
 	"github.com/patchlane/patchlane/server/internal/incident"
 )
@@ -26,8 +26,10 @@ type Store struct {
 	driver         riverdriver.Driver[*sql.Tx]
 	postgres       bool
 	closers        []io.Closer
-	// turn lines SQLite's writers up in order. The pool picks a waiter at random, which starves some.
-	turn chan struct{}
+	// turn is held by whichever writer has SQLite's open transaction, and waiting offers it the writes
+	// that wait, in order. Both are nil on PostgreSQL.
+	turn    chan struct{}
+	waiting chan *write
 
 	node, host string
 	// nodeLocks starts the name of the file that each node holds locked. It is empty on PostgreSQL.
@@ -35,6 +37,7 @@ type Store struct {
 	hooks     []Hook
 	feeds     feeds
 	trees     sync.Map
+	packing   singleflight.Group
 }
 
 // Hook runs inside the transaction of every change to an incident, before it is saved.
@@ -79,95 +82,3 @@ func (s *Store) Driver() riverdriver.Driver[*sql.Tx] { return s.driver }
 
 // OnChange adds a hook. It must be called before the store is shared.
 func (s *Store) OnChange(hook Hook) { s.hooks = append(s.hooks, hook) }
-
-// Tx is a write transaction.
-type Tx struct {
-	*sql.Tx
-	store   *Store
-	changed []string
-}
-
-// Write runs fn in a transaction, which is durable once Write returns nil. fn must not call Write.
-func (s *Store) Write(ctx context.Context, fn func(tx *Tx) error) error {
-	if s.turn != nil {
-		select {
-		case s.turn <- struct{}{}:
-			defer func() { <-s.turn }()
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-	inner, err := s.writer.BeginTx(ctx, nil)
-	if err != nil {
-		return err
-	}
-	defer inner.Rollback() //nolint:errcheck // It does nothing after a commit.
-	tx := &Tx{Tx: inner, store: s}
-	if err := fn(tx); err != nil {
-		return err
-	}
-	if err := inner.Commit(); err != nil {
-		return err
-	}
-	s.feeds.wake(tx.changed)
-	return nil
-}
-
-func (s *Store) exec(ctx context.Context, query string, args ...any) error {
-	_, err := s.writer.ExecContext(ctx, query, args...)
-	return err
-}
-
-func (tx *Tx) exec(ctx context.Context, query string, args ...any) error {
-	_, err := tx.ExecContext(ctx, query, args...)
-	return err
-}
-
-// querier is a pool or a transaction.
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-}
-
-// collect runs a query and returns what scan makes of each row.
-func collect[T any](ctx context.Context, db querier, scan func(*sql.Rows, *T) error, query string, args ...any) ([]T, error) {
-	rows, err := db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var all []T
-	for rows.Next() {
-		var item T
-		if err := scan(rows, &item); err != nil {
-			return nil, err
-		}
-		all = append(all, item)
-	}
-	return all, rows.Err()
-}
-
-func scanOne[T any](rows *sql.Rows, into *T) error { return rows.Scan(into) }
-
-// arguments numbers the parameters of a query that is put together at run time.
-type arguments []any
-
-// add returns the placeholders of its values, separated by commas.
-func (a *arguments) add(values ...any) string {
-	marks := make([]string, len(values))
-	for i, value := range values {
-		*a = append(*a, value)
-		marks[i] = fmt.Sprintf("$%d", len(*a))
-	}
-	return strings.Join(marks, ", ")
-}
-
-func anys[T any](values []T) []any {
-	all := make([]any, len(values))
-	for i, value := range values {
-		all[i] = value
-	}
-	return all
-}
-
-func nowMicros() int64 { return time.Now().UnixMicro() }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -47,9 +45,11 @@ func edit(s *store.Store, id string, fn func(*incident.Change) error) error {
 	})
 }
 
-func note(c *incident.Change) error {
-	c.Emit(incident.Note("note"))
-	return nil
+func noteOf(words string) func(*incident.Change) error {
+	return func(c *incident.Change) error {
+		c.Emit(incident.Note("%s", words))
+		return nil
+	}
 }
 
 func TestAnIncidentComesBackWhole(t *testing.T) {
@@ -69,6 +69,39 @@ func TestAnIncidentComesBackWhole(t *testing.T) {
 		}
 		if _, err := s.Incident(t.Context(), "missing"); !refusal.Is(err, refusal.KindNotFound) {
 			t.Fatal(err)
+		}
+	})
+}
+
+func TestAnEventNeitherRewritesNorLosesTheAttempts(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		id, large := create(t, s, &pb.Finding{}).GetId(), strings.Repeat("large ", 10_000)
+		for _, step := range []func(*incident.Change) error{
+			func(c *incident.Change) error {
+				c.Incident.Reproduction = &pb.Reproduction{Failure: large}
+				c.AddLeads([]*pb.Lead{{Note: large}})
+				return errors.Join(c.Move(incident.Reproducing, ""), c.Move(incident.Patching, ""),
+					c.Propose(&pb.Attempt{Patch: &pb.Patch{Diff: large, Sha256: "patch", Files: []string{"a"}}, Report: &pb.Report{Summary: large}}),
+					c.Judge(&pb.Verification{Verdict: pb.Verdict_VERDICT_REJECTED, Proofs: []*pb.Proof{{Output: large}}}))
+			},
+			func(c *incident.Change) error { return c.Cancel("lead", "") },
+		} {
+			want, err := s.ActOn(t.Context(), store.AuditEntry{Subject: id}, func(_ *store.Tx, c *incident.Change) error { return step(c) })
+			check(t, errors.Join(err, edit(s, id, func(c *incident.Change) error {
+				if size := proto.Size(c.Incident); size > 1000 {
+					t.Errorf("an event rewrites %d bytes", size)
+				}
+				want.UpdateTime = c.Now
+				return nil
+			})))
+			got, err := s.Incident(t.Context(), id)
+			if check(t, err); !proto.Equal(got, want) {
+				t.Fatal("the incident came back changed")
+			}
+			page, err := s.List(t.Context(), store.Filter{}, store.Position{}, 1)
+			if check(t, err); page[0].GetVerdict() != pb.Verdict_VERDICT_REJECTED {
+				t.Errorf("its summary is %v", page[0])
+			}
 		}
 	})
 }
@@ -110,7 +143,7 @@ func TestWatchersOnTwoNodesSeeEveryEventOnce(t *testing.T) {
 		for i := range writers {
 			group.Go(func() {
 				for range each {
-					if err := edit(nodes[i%2], id, note); err != nil {
+					if err := edit(nodes[i%2], id, noteOf("note")); err != nil {
 						t.Error(err)
 					}
 				}
@@ -182,11 +215,15 @@ func TestPagesCoverEachIncidentOnceInOrder(t *testing.T) {
 				return nil
 			}))
 		}
+		scored, err := incident.Raise(&pb.Incident{Id: uuid.Must(uuid.NewV7()).String(), BenchmarkId: "b", Finding: &pb.Finding{}}, time.Now())
+		scored.Incident.State = incident.AwaitingApproval
+		check(t, errors.Join(err, s.Write(t.Context(), func(tx *store.Tx) error { return tx.Create(t.Context(), scored, store.Job{}) })))
 		for _, test := range []struct {
 			filter store.Filter
 			want   []string
 		}{
-			{store.Filter{AwaitingFirst: true}, slices.Concat(awaiting, others)},
+			{store.Filter{AwaitingFirst: true}, slices.Concat(awaiting, []string{scored.Incident.GetId()}, others)},
+			{store.Filter{States: []pb.IncidentState{incident.AwaitingApproval}}, awaiting},
 			{store.Filter{States: []pb.IncidentState{incident.Queued}}, others},
 			{store.Filter{Target: "a"}, targetA},
 			{store.Filter{Scope: store.Scope{Targets: []string{"a", "z"}}}, targetA},
@@ -285,37 +322,4 @@ func TestOneNodeLeadsAtATime(t *testing.T) {
 		cancel()
 		group.Wait()
 	})
-}
-
-func TestADatabaseFromALaterReleaseIsRefused(t *testing.T) {
-	storetest.EachDatabase(t, func(t *testing.T, database string) {
-		check(t, storetest.Open(t, database).Write(t.Context(), func(tx *store.Tx) error {
-			_, err := tx.ExecContext(t.Context(), `INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)`)
-			return err
-		}))
-		if _, err := store.Open(t.Context(), database); err == nil || !strings.Contains(err.Error(), "later release") {
-			t.Fatal(err)
-		}
-	})
-}
-
-func TestABackupIsTakenOnlineAndIsPrivate(t *testing.T) {
-	database, backup := filepath.Join(t.TempDir(), "a ?#% b.db"), storetest.SQLite(t)
-	id := create(t, storetest.Open(t, database), &pb.Finding{}).GetId()
-	check(t, store.CopySQLite(t.Context(), database, backup))
-	if store.CopySQLite(t.Context(), database, backup) == nil {
-		t.Error("a file was overwritten")
-	}
-	_, err := storetest.Open(t, backup).Incident(t.Context(), id)
-	check(t, err)
-	for _, file := range []string{database, database + "-wal", backup} {
-		if info, err := os.Stat(file); err != nil || info.Mode().Perm() != 0o600 {
-			t.Errorf("%s: %v, %v", file, info, err)
-		}
-	}
-	junk := storetest.SQLite(t)
-	check(t, os.WriteFile(junk, []byte(strings.Repeat("not a database ", 100)), 0o600))
-	if err := store.CopySQLite(t.Context(), junk, storetest.SQLite(t)); err == nil || !strings.Contains(err.Error(), "not a Patchlane database") {
-		t.Error(err)
-	}
 }

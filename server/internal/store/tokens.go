@@ -124,3 +124,24 @@ func (tx *Tx) SpendToken(ctx context.Context, secret string) error {
 	}
 	return err
 }
+
+// RedeemSignIn trades a sign-in code, once, for the secret of a session that lasts for life.
+func (s *Store) RedeemSignIn(ctx context.Context, code string, life time.Duration) (secret string, err error) {
+	token, err := s.Token(ctx, code)
+	if err != nil {
+		return "", err
+	}
+	if token.Kind != TokenSignIn {
+		return "", refusal.Forbidden("WRONG_KIND_OF_TOKEN", "only the code of a sign-in link can be redeemed")
+	}
+	err = s.Act(ctx, token.Caller.GetName(), "sign-in", func(tx *Tx, _ *AuditEntry) error {
+		if err := tx.SpendToken(ctx, code); err != nil {
+			return err
+		}
+		secret, err = tx.CreateToken(ctx, Token{Kind: TokenSession, Caller: token.Caller, Expires: time.Now().Add(life)})
+		return err
+	})
+	return secret, err
+}
+
+func nowMicros() int64 { return time.Now().UnixMicro() }

@@ -19,25 +19,29 @@ func (s *Store) PutTree(ctx context.Context, files *tree.Tree) error {
 	if s.heldTree(digest) != nil {
 		return nil
 	}
+	// Triggers that come together after a commit pack its tree once.
+	_, err, _ := s.packing.Do(digest, func() (any, error) { return nil, s.packTree(context.WithoutCancel(ctx), files) })
+	if err == nil {
+		s.holdTree(files)
+	}
+	return err
+}
+
+func (s *Store) packTree(ctx context.Context, files *tree.Tree) error {
 	var stored int
-	if err := s.reader.QueryRowContext(ctx, `SELECT count(*) FROM trees WHERE digest = $1`, digest).Scan(&stored); err != nil {
+	err := s.reader.QueryRowContext(ctx, `SELECT count(*) FROM trees WHERE digest = $1`, files.Digest()).Scan(&stored)
+	if err != nil || stored > 0 {
 		return err
 	}
-	if stored == 0 {
-		var packed bytes.Buffer
-		writer, err := zstd.NewWriter(&packed, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithZeroFrames(true))
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(files.WriteTar(writer), writer.Close()); err != nil {
-			return err
-		}
-		if err := s.exec(ctx, `INSERT INTO trees (digest, content) VALUES ($1, $2) ON CONFLICT DO NOTHING`, digest, packed.Bytes()); err != nil {
-			return err
-		}
+	var packed bytes.Buffer
+	writer, err := zstd.NewWriter(&packed, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithZeroFrames(true))
+	if err != nil {
+		return err
 	}
-	s.holdTree(files)
-	return nil
+	if err := errors.Join(files.WriteTar(writer), writer.Close()); err != nil {
+		return err
+	}
+	return s.exec(ctx, `INSERT INTO trees (digest, content) VALUES ($1, $2) ON CONFLICT DO NOTHING`, files.Digest(), packed.Bytes())
 }
 
 // Tree returns a stored tree, or nil for an empty digest.

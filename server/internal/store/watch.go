@@ -2,13 +2,13 @@ package store
 
 import (
 	"context"
-	"database/sql"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wait"
 	"github.com/patchlane/patchlane/server/internal/incident"
 )
 
@@ -155,14 +155,7 @@ func (fs *feeds) wake(ids []string) {
 
 // poll wakes the feeds whose incidents another process has changed.
 func (fs *feeds) poll(ctx context.Context, s *Store) {
-	ticker := time.NewTicker(pollInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for wait.For(ctx, pollInterval) {
 		fs.mu.Lock()
 		watched := maps.Clone(fs.byID)
 		fs.mu.Unlock()
@@ -170,14 +163,12 @@ func (fs *feeds) poll(ctx context.Context, s *Store) {
 			var args arguments
 			query := `SELECT id, last_sequence FROM incidents WHERE id IN (` + args.add(anys(ids)...) + `)`
 			// A failed poll is made good by the next.
-			_, _ = collect(ctx, s.reader, func(rows *sql.Rows, id *string) error {
-				var sequence int64
-				if err := rows.Scan(id, &sequence); err != nil {
-					return err
+			sequences, _ := collectMap[int64](ctx, s.reader, query, args...)
+			for id, sequence := range sequences {
+				if f := watched[id]; f != nil {
+					f.wakeAt(sequence)
 				}
-				watched[*id].wakeAt(sequence)
-				return nil
-			}, query, args...)
+			}
 		}
 	}
 }

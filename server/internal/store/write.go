@@ -1,0 +1,138 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"modernc.org/sqlite"
+)
+
+// sharingTime bounds how long a transaction takes in further writes, and so how long they delay the
+// first one's answer.
+const sharingTime = 5 * time.Millisecond
+
+// Tx is a write transaction.
+type Tx struct {
+	*sql.Tx
+	store   *Store
+	changed []string
+}
+
+// Write runs fn in a transaction: all of it is durable once Write returns nil, and none of it is kept
+// if fn fails. fn must not call Write, and may run on another goroutine.
+//
+// SQLite has one writer and syncs the disk at each commit, so the writes that are waiting share one.
+func (s *Store) Write(ctx context.Context, fn func(tx *Tx) error) error {
+	if s.postgres {
+		return s.transact(ctx, fn)
+	}
+	w := &write{fn: fn, result: make(chan error, 1)}
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+		// The transaction will hold others' writes too, which this caller's leaving must not undo.
+		return s.transactWithWaiting(context.WithoutCancel(ctx), fn)
+	case s.waiting <- w:
+		return <-w.result
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (s *Store) transact(ctx context.Context, fn func(*Tx) error) error {
+	inner, err := s.writer.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer inner.Rollback() //nolint:errcheck // It does nothing after a commit.
+	tx := &Tx{Tx: inner, store: s}
+	if err := fn(tx); err != nil {
+		return err
+	}
+	if err := inner.Commit(); err != nil {
+		return err
+	}
+	s.feeds.wake(tx.changed)
+	return nil
+}
+
+// write is a call of Write that runs in another's transaction.
+type write struct {
+	fn     func(*Tx) error
+	err    error
+	result chan error
+}
+
+// transactWithWaiting answers nobody before the commit, not even with a refusal, since that may rest
+// on an earlier write that is then lost.
+func (s *Store) transactWithWaiting(ctx context.Context, first func(*Tx) error) error {
+	var taken []*write
+	err := s.transact(ctx, func(tx *Tx) error {
+		if err := first(tx); err != nil {
+			return err
+		}
+		for start := time.Now(); time.Since(start) < sharingTime; {
+			select {
+			case w := <-s.waiting:
+				taken = append(taken, w)
+				if err := tx.share(ctx, w); err != nil {
+					return err
+				}
+			default:
+				return nil
+			}
+		}
+		return nil
+	})
+	for _, w := range taken {
+		w.result <- cmp.Or(err, w.err)
+	}
+	return err
+}
+
+// share runs a write under a savepoint, so that its failure undoes nothing else. An error means that
+// the whole transaction is lost, as when the disk is full.
+func (tx *Tx) share(ctx context.Context, w *write) error {
+	if err := tx.exec(ctx, `SAVEPOINT shared`); err != nil {
+		return err
+	}
+	if w.err = w.run(tx); w.err != nil {
+		if err := tx.exec(ctx, `ROLLBACK TO shared`); err != nil {
+			// Only the database's own error may reach the others: a refusal is one caller's business.
+			if cause, ok := errors.AsType[*sqlite.Error](w.err); ok {
+				return cause
+			}
+			return err
+		}
+	}
+	return tx.exec(ctx, `RELEASE shared`)
+}
+
+// run keeps one caller's panic off another's goroutine.
+func (w *write) run(tx *Tx) (err error) {
+	defer func() {
+		if panicked := recover(); panicked != nil {
+			err = fmt.Errorf("panic: %v\n%s", panicked, debug.Stack())
+		}
+	}()
+	return w.fn(tx)
+}
+
+// exec is Write for one statement.
+func (s *Store) exec(ctx context.Context, query string, args ...any) error {
+	if s.postgres { // A transaction would add two round trips.
+		_, err := s.writer.ExecContext(ctx, query, args...)
+		return err
+	}
+	return s.Write(ctx, func(tx *Tx) error { return tx.exec(ctx, query, args...) })
+}
+
+func (tx *Tx) exec(ctx context.Context, query string, args ...any) error {
+	_, err := tx.ExecContext(ctx, query, args...)
+	return err
+}

@@ -1,0 +1,65 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/verify"
+)
+
+// localTargetPrefix keeps a folder from passing for a configured target of the same name.
+const localTargetPrefix = "local-"
+
+var notInTargetName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
+
+func (l *Local) register(ctx context.Context, options LocalOptions) (TargetConfig, error) {
+	folder := TargetConfig{Path: options.Dir, HeldOut: options.HeldOut, Config: options.TargetConfig}
+	for _, path := range []*string{&folder.Path, &folder.HeldOut, &folder.Config} {
+		if *path == "" {
+			continue
+		}
+		_, err := os.Stat(*path)
+		if err == nil {
+			*path, err = filepath.Abs(*path)
+		}
+		if err != nil {
+			return folder, err
+		}
+	}
+	l.Target = fmt.Sprintf("%s%.50s", localTargetPrefix, strings.Trim(notInTargetName.ReplaceAllString(filepath.Base(folder.Path), "-"), "-"))
+	if options.Fix == "" {
+		return folder, nil
+	}
+
+	var head *tree.Tree
+	var err error
+	if folder.Ref, head, err = folder.source("").Range(ctx, options.Fix); err != nil {
+		return folder, err
+	}
+	pinned, err := folder.source("").Pin(ctx)
+	if err != nil {
+		return folder, err
+	}
+	parent, err := target.New(pinned.Tree, pinned.Config)
+	if err != nil {
+		return folder, err
+	}
+	l.FixReproducer, l.FixPatch, err = verify.SplitFix(parent, head, options.Accept)
+	return folder, err
+}
+
+// RepositoryDiff returns an incident's patch with its paths from the top of the repository, which is
+// how git apply reads them.
+func RepositoryDiff(in *pb.Incident) (string, error) {
+	if prefix := in.GetBase().GetPrefix(); prefix != "" {
+		return tree.Reroot(in.GetPatch().GetDiff(), prefix)
+	}
+	return in.GetPatch().GetDiff(), nil
+}

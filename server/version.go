@@ -1,4 +1,0 @@
-package server
-
-// Version is set by `make dist`.
-var Version = "devel"
