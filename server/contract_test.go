@@ -34,6 +34,9 @@ type httpAnswer struct {
 	body   string
 }
 
+// webClient keeps a connection for each of many callers, as a client under load would.
+var webClient = &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 64}}
+
 func callHTTP(t testing.TB, method, url string, body []byte, headers ...string) httpAnswer {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), method, url, bytes.NewReader(body))
@@ -41,7 +44,7 @@ func callHTTP(t testing.TB, method, url string, body []byte, headers ...string) 
 	for pair := range slices.Chunk(headers, 2) {
 		request.Header.Set(pair[0], pair[1])
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := webClient.Do(request)
 	succeed(t, err)
 	content, err := io.ReadAll(response.Body)
 	succeed(t, err, response.Body.Close())

@@ -87,7 +87,7 @@ func resumptions(t *testing.T, c *client.Client, id string) (times []time.Time) 
 
 func TestCrashesLoseNothing(t *testing.T) {
 	t.Parallel()
-	p := startProcess(t, storetest.SQLite(t), "")
+	p := startProcess(t, storetest.SQLite(t), nil)
 	wantVerifiedOnce(t, p.Server, p.Trigger(spanFinding(spanFix))) // Warms the snapshots.
 	reporter, approver := p.Token("reporter", "scanner"), p.Token("approver", "lead")
 	random := rand.New(rand.NewPCG(*crashSeed, 0))
@@ -149,7 +149,7 @@ func TestThreeNodesWithOneKilledAndOnePaused(t *testing.T) {
 	database := storetest.Postgres(t)
 	var nodes []*process
 	for range 3 {
-		nodes = append(nodes, startProcess(t, database, "workers: 1\n"))
+		nodes = append(nodes, startProcess(t, database, settings{"workers": 1}))
 	}
 	killed, paused, survivor := nodes[0], nodes[1], nodes[2]
 	var ids []string
@@ -195,7 +195,7 @@ func TestThreeNodesWithOneKilledAndOnePaused(t *testing.T) {
 
 func TestSIGTERMDrains(t *testing.T) {
 	t.Parallel()
-	p := startProcess(t, storetest.SQLite(t), "drain: 10m\n")
+	p := startProcess(t, storetest.SQLite(t), settings{"drain": "10m"})
 	id := p.Trigger(slowFinding())
 	p.Until(id, hasSandbox)
 	p.signal(syscall.SIGTERM)
@@ -209,7 +209,7 @@ func TestSIGTERMDrains(t *testing.T) {
 func TestLostDatabaseConnectionsOnlyDelayARun(t *testing.T) {
 	t.Parallel()
 	database := storetest.Postgres(t)
-	p := startProcess(t, database, "")
+	p := startProcess(t, database, nil)
 	id := p.Trigger(slowFinding())
 	p.Until(id, hasSandbox)
 	conn, err := pgx.Connect(t.Context(), database)
@@ -225,7 +225,7 @@ func TestLostDatabaseConnectionsOnlyDelayARun(t *testing.T) {
 
 func TestADiskThatTakesNoWritesIsNeverAVerdict(t *testing.T) {
 	t.Parallel()
-	p := startProcess(t, storetest.SQLite(t), "")
+	p := startProcess(t, storetest.SQLite(t), nil)
 	limitFiles := func(size uint64) {
 		succeed(t, unix.Prlimit(p.cmd.Process.Pid, unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: size, Max: unix.RLIM_INFINITY}, nil))
 	}
@@ -243,7 +243,7 @@ func TestADiskThatTakesNoWritesIsNeverAVerdict(t *testing.T) {
 func TestAnyNodeServesAnIncidentsTools(t *testing.T) {
 	t.Parallel()
 	database := storetest.Postgres(t)
-	front, _ := startProcess(t, database, "workers: 0\n"), startProcess(t, database, "")
+	front, _ := startProcess(t, database, settings{"workers": 0}), startProcess(t, database, nil)
 	id := front.Trigger(spanFinding(""), "external")
 	front.Until(id, func(in *pb.Incident) bool { return len(in.GetSeats()) > 0 })
 	connection, err := front.Admin.ConnectEngineer(t.Context(), &pb.ConnectEngineerRequest{IncidentId: id})

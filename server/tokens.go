@@ -9,6 +9,7 @@ import (
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/api"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/store"
@@ -41,7 +42,7 @@ func CreateToken(ctx context.Context, cfg Config, name, roleName string, targets
 		}
 	}
 	err = operate(ctx, cfg, "create-token", func(tx *store.Tx, entry *store.AuditEntry) error {
-		entry.Subject, entry.Detail = name, strings.Join(append([]string{api.RoleName(role)}, targets...), " ")
+		entry.Subject, entry.Detail = name, strings.Join(append([]string{wording.Of(role)}, targets...), " ")
 		secret, err = tx.CreateToken(ctx, store.Token{Kind: store.TokenNamed, Caller: &pb.Caller{Name: name, Role: role, Targets: targets}})
 		return err
 	})
@@ -70,7 +71,7 @@ func ListTokens(ctx context.Context, cfg Config) (infos []TokenInfo, err error) 
 		tokens, err := s.NamedTokens(ctx)
 		for _, token := range tokens {
 			infos = append(infos, TokenInfo{
-				Name: token.Caller.GetName(), Role: api.RoleName(token.Caller.GetRole()),
+				Name: token.Caller.GetName(), Role: wording.Of(token.Caller.GetRole()),
 				Targets: token.Caller.GetTargets(), Created: token.Created, Revoked: !token.Revoked.IsZero(),
 			})
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/store"
 )
@@ -43,19 +44,14 @@ var roles = map[string][]pb.Role{
 	"ListBenchmarks":       {approver, viewer},
 }
 
-// RoleName returns a role as people write it, such as "approver".
-func RoleName(role pb.Role) string {
-	return strings.ToLower(strings.TrimPrefix(role.String(), "ROLE_"))
-}
-
 // ParseRole returns the role of that name, in any letter case, if an operator can give it to someone.
 func ParseRole(name string) (pb.Role, error) {
 	var choices []string
 	for _, role := range []pb.Role{reporter, viewer, approver, admin} {
-		if strings.EqualFold(name, RoleName(role)) {
+		if strings.EqualFold(name, wording.Of(role)) {
 			return role, nil
 		}
-		choices = append(choices, RoleName(role))
+		choices = append(choices, wording.Of(role))
 	}
 	return 0, fmt.Errorf("the role %q is not one of %s and %s", name, strings.Join(choices[:len(choices)-1], ", "), choices[len(choices)-1])
 }
@@ -67,7 +63,7 @@ func allow(caller *pb.Caller, action string, allowed ...pb.Role) error {
 	case role == visitor:
 		return errNoToken
 	default:
-		return refusal.Forbidden("WRONG_ROLE", "%s has the role %s, which does not allow %s", caller.GetName(), RoleName(role), action)
+		return refusal.Forbidden("WRONG_ROLE", "%s has the role %s, which does not allow %s", caller.GetName(), wording.Of(role), action)
 	}
 }
 

@@ -1,13 +1,16 @@
 package incident
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/internal/wording"
 )
 
 const maxLeads = 200
@@ -59,16 +62,11 @@ func (c *Change) Judge(verification *pb.Verification) error {
 }
 
 func verdictLine(v *pb.Verification) string {
-	switch {
-	case v.GetVerdict() == pb.Verdict_VERDICT_REJECTED:
-		return "Rejected: " + v.GetReason()
-	case v.GetVerdict() != pb.Verdict_VERDICT_VERIFIED:
-		return "Inconclusive: " + v.GetReason()
-	case v.GetStrength() == pb.Strength_STRENGTH_INDEPENDENT:
-		return "Verified (independent)"
-	default:
-		return "Verified (visible tests only)"
+	line := wording.Verdict(cmp.Or(v.GetVerdict(), pb.Verdict_VERDICT_INCONCLUSIVE), v.GetStrength())
+	if v.GetVerdict() != pb.Verdict_VERDICT_VERIFIED {
+		line += ": " + v.GetReason()
 	}
+	return strings.ToUpper(line[:1]) + line[1:]
 }
 
 // Conclude ends a run whose attempts are over, as its last verdict demands.

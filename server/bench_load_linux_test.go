@@ -2,9 +2,7 @@ package server_test
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -13,38 +11,14 @@ import (
 	"github.com/google/uuid"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/server"
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/store"
 	"github.com/patchlane/patchlane/server/internal/store/storetest"
 	"github.com/patchlane/patchlane/server/servertest"
 )
 
-// latencies reports percentiles, which a mean would hide.
-type latencies struct {
-	mu  sync.Mutex
-	all []time.Duration
-}
-
-func (l *latencies) since(start time.Time) {
-	took := time.Since(start)
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.all = append(l.all, took)
-}
-
-func (l *latencies) report(b *testing.B) {
-	slices.Sort(l.all)
-	b.ReportMetric(l.all[len(l.all)/2].Seconds()*1000, "p50-ms")
-	b.ReportMetric(l.all[len(l.all)*99/100].Seconds()*1000, "p99-ms")
-}
-
-func unlimited(cfg *server.Config) {
-	cfg.Workers, cfg.Limits.Queued, cfg.Limits.CallsPerSecond = 0, 1<<30, 1<<30
-}
-
 func BenchmarkHeadlineIncident(b *testing.B) {
-	s := servertest.Start(b, nil)
+	s := startProcess(b, storetest.SQLite(b), nil)
 	run := func() *pb.Incident {
 		raised, err := s.Admin.TriggerIncident(b.Context(), headlineRequest())
 		succeed(b, err)
@@ -54,7 +28,7 @@ func BenchmarkHeadlineIncident(b *testing.B) {
 		return in
 	}
 	run()
-	reached := map[pb.IncidentState]time.Duration{}
+	reached, before := map[pb.IncidentState]time.Duration{}, s.usage()
 	for b.Loop() {
 		in := run()
 		for _, stage := range in.GetStages() {
@@ -64,59 +38,72 @@ func BenchmarkHeadlineIncident(b *testing.B) {
 	for state, unit := range map[pb.IncidentState]string{incident.Patching: "reproduced-s", incident.Verifying: "patched-s", incident.AwaitingApproval: "verdict-s"} {
 		b.ReportMetric(reached[state].Seconds()/float64(b.N), unit)
 	}
+	b.ReportMetric((s.usage().cpu-before.cpu).Seconds()/float64(b.N), "server-cpu-s")
 }
 
+// BenchmarkTriggerWith32Callers raises incidents that no worker takes, so it times the call alone.
 func BenchmarkTriggerWith32Callers(b *testing.B) {
-	for _, name := range []string{"scenario/gRPC", "scenario/JSON", "finding/gRPC"} {
-		b.Run(name, func(b *testing.B) {
-			s := servertest.Start(b, withSpan(b, unlimited))
-			token := s.Token("reporter", "scanner")
-			trigger := func() error {
-				request := headlineRequest()
-				switch name {
-				case "scenario/JSON":
-					body := fmt.Sprintf(`{"request_id":%q,"scenario":{"bugs":[{"case_id":"ownership-check"}]}}`, rand.Text())
-					if answer := postJSON(b, s, token, "TriggerIncident", body); !strings.HasPrefix(answer, `{"incident"`) {
-						return fmt.Errorf("got %s", answer)
-					}
-					return nil
-				case "finding/gRPC":
-					request = findingRequest("", spanFinding(""))
+	span := func() *pb.TriggerIncidentRequest { return findingRequest("", spanFinding("")) }
+	for _, load := range []struct {
+		name     string
+		request  func() *pb.TriggerIncidentRequest
+		database func(testing.TB) string
+		inGit    bool
+	}{
+		{"scenario", headlineRequest, storetest.SQLite, false},
+		{"finding", span, storetest.SQLite, false},
+		{"finding-in-git", span, storetest.SQLite, true},
+		{"finding-on-postgres", span, storetest.Postgres, false},
+	} {
+		for _, way := range []string{"gRPC", "JSON"} {
+			b.Run(load.name+"/"+way, func(b *testing.B) {
+				dir := servertest.Folder(b, spanModule)
+				if load.inGit {
+					commitAll(b, dir)
 				}
-				_, err := s.Admin.TriggerIncident(b.Context(), request)
-				return err
-			}
-			succeed(b, trigger())
-			var took latencies
-			var callers sync.WaitGroup
-			calls := make(chan struct{})
-			for range 32 {
-				callers.Go(func() {
-					for range calls {
-						start := time.Now()
-						if err := trigger(); err != nil {
-							b.Error(err)
-						}
-						took.since(start)
-					}
+				p := startProcess(b, load.database(b), settings{"workers": 0, "limits": noLimits, "targets": oneTarget("span", dir)})
+				send := newCaller(b, p.Server, "reporter").ways()[way]
+				inParallel(b, 32, func() error {
+					request := load.request()
+					request.RequestId = uuid.NewString()
+					return send(request)
 				})
+			})
+		}
+	}
+}
+
+func inParallel(b *testing.B, callers int, call func() error) {
+	succeed(b, call())
+	var took latencies
+	var group sync.WaitGroup
+	calls := make(chan struct{})
+	for range callers {
+		group.Go(func() {
+			for range calls {
+				start := time.Now()
+				if err := call(); err != nil {
+					b.Error(err)
+				}
+				took.since(start)
 			}
-			for b.Loop() {
-				calls <- struct{}{}
-			}
-			close(calls)
-			callers.Wait()
-			took.report(b)
-			b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "triggers/s")
 		})
 	}
+	start := time.Now()
+	for b.Loop() {
+		calls <- struct{}{}
+	}
+	close(calls)
+	group.Wait()
+	took.report(b)
+	b.ReportMetric(float64(b.N)/time.Since(start).Seconds(), "calls/s")
 }
 
 // The events are written through a second connection, as another node's would be.
 func BenchmarkTimelineWith1000Watchers(b *testing.B) {
 	const watchers = 1000
 	database := storetest.SQLite(b)
-	s := servertest.Start(b, withSpan(b, unlimited, func(cfg *server.Config) { cfg.Database = database }))
+	s := startProcess(b, database, settings{"workers": 0, "limits": noLimits})
 	id, writer := s.Trigger(spanFinding("")), storetest.Open(b, database)
 	ctx, cancel := context.WithCancel(b.Context())
 	defer cancel()
@@ -166,14 +153,16 @@ func BenchmarkReadsOf100000Incidents(b *testing.B) {
 			return nil
 		}))
 	}
-	s := servertest.Start(b, func(cfg *server.Config) { unlimited(cfg); cfg.Database = database })
+	s := startProcess(b, database, settings{"workers": 0, "limits": noLimits}).Server
 	token := s.Token("viewer", "watcher")
 	for name, call := range map[string][2]string{
-		"Get":                {"GetIncident", `{"incident_id":"` + ids[len(ids)/2] + `"}`},
-		"List":               {"ListIncidents", `{"awaiting_first":true}`},
-		"ListByTarget":       {"ListIncidents", `{"target":"target-3"}`},
-		"ListWithNoMatch":    {"ListIncidents", `{"severity":"SEVERITY_LOW"}`},
-		"ListOfSeveralState": {"ListIncidents", `{"states":["INCIDENT_STATE_CANCELLED","INCIDENT_STATE_UNFIXED"]}`},
+		"Get":                  {"GetIncident", `{"incident_id":"` + ids[len(ids)/2] + `"}`},
+		"List":                 {"ListIncidents", `{"awaiting_first":true}`},
+		"ListByTarget":         {"ListIncidents", `{"target":"target-3"}`},
+		"ListWithNoMatch":      {"ListIncidents", `{"severity":"SEVERITY_LOW"}`},
+		"ListAwaiting":         {"ListIncidents", `{"states":["INCIDENT_STATE_AWAITING_APPROVAL"]}`},
+		"ListByTargetAndState": {"ListIncidents", `{"target":"target-3","states":["INCIDENT_STATE_UNFIXED"]}`},
+		"ListOfSeveralStates":  {"ListIncidents", `{"states":["INCIDENT_STATE_CANCELLED","INCIDENT_STATE_UNFIXED"]}`},
 	} {
 		b.Run(name, func(b *testing.B) {
 			var took latencies

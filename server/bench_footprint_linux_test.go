@@ -1,0 +1,114 @@
+package server_test
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/incident"
+	"github.com/patchlane/patchlane/server/internal/store/storetest"
+	"github.com/patchlane/patchlane/server/servertest"
+)
+
+// settleTime lets a server finish what it does in the background, before it is measured as idle.
+const settleTime = 2 * time.Second
+
+// usage is what a server's process has taken of the machine, without its sandboxes.
+type usage struct {
+	residentMB, descriptors float64
+	cpu                     time.Duration
+}
+
+func (p *process) usage() usage {
+	proc := fmt.Sprint("/proc/", p.cmd.Process.Pid)
+	stat, err := os.ReadFile(proc + "/stat")
+	open, listErr := os.ReadDir(proc + "/fd")
+	succeed(p.t, err, listErr)
+	// proc_pid_stat(5) numbers the fields, and counts time in hundredths of a second. The second is a name in brackets.
+	field := func(number int) int {
+		n, err := strconv.Atoi(strings.Fields(string(stat[bytes.LastIndexByte(stat, ')'):]))[number-2])
+		succeed(p.t, err)
+		return n
+	}
+	return usage{float64(field(24)*os.Getpagesize()) / 1e6, float64(len(open)), time.Duration(field(14)+field(15)) * 10 * time.Millisecond}
+}
+
+func bytesUnder(t testing.TB, dir string) (total float64) {
+	succeed(t, filepath.WalkDir(dir, func(_ string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		info, err := entry.Info()
+		if err == nil {
+			total += float64(info.Size())
+		}
+		return err
+	}))
+	return total
+}
+
+func BenchmarkServerReady(b *testing.B) {
+	var fresh, again latencies
+	for b.Loop() {
+		p := newProcess(b, storetest.SQLite(b), nil)
+		fresh.add(p.start())
+		p.kill()
+		again.add(p.start())
+		p.kill()
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(fresh.milliseconds(50), "new-database-ms")
+	b.ReportMetric(again.milliseconds(50), "restart-ms")
+}
+
+func BenchmarkServerIdle(b *testing.B) {
+	const watched = 5 * time.Second
+	p := startProcess(b, storetest.SQLite(b), nil)
+	time.Sleep(settleTime)
+	before := p.usage()
+	for b.Loop() {
+		time.Sleep(watched)
+	}
+	after := p.usage()
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(after.residentMB, "resident-MB")
+	b.ReportMetric(100*(after.cpu-before.cpu).Seconds()/b.Elapsed().Seconds(), "%-of-a-core")
+}
+
+// BenchmarkServerOver500Incidents takes each to a verdict, an approval and its package, on a base that
+// changes after every ten. Flat means that the figures after 500 are those after 100.
+func BenchmarkServerOver500Incidents(b *testing.B) {
+	for b.Loop() {
+		dir, cache, database := servertest.Folder(b, counterProject), b.TempDir(), storetest.SQLite(b)
+		p := startProcess(b, database, settings{"cache_dir": cache, "targets": oneTarget("counter", dir)})
+		lead := newCaller(b, p.Server, "approver")
+		for done := 10; done <= 500; done += 10 {
+			succeed(b, os.WriteFile(filepath.Join(dir, "NEWS"), fmt.Append(nil, done), 0o600))
+			var ids []string
+			for range 10 {
+				ids = append(ids, p.Trigger(counterFinding(counterFix)))
+			}
+			for _, id := range ids {
+				in := p.Wait(id)
+				wantState(b, in, incident.AwaitingApproval)
+				succeed(b, lead.overGRPC(approvalOf(in)), lead.overGRPC(&pb.GetEvidenceRequest{IncidentId: id, Part: pb.EvidencePart_EVIDENCE_PART_PACKAGE}))
+			}
+			if done == 100 || done == 500 {
+				time.Sleep(settleTime)
+				used := p.usage()
+				b.ReportMetric(used.residentMB, fmt.Sprint("resident-MB-at-", done))
+				b.ReportMetric(used.descriptors, fmt.Sprint("descriptors-at-", done))
+				b.ReportMetric(bytesUnder(b, cache)/1e3, fmt.Sprint("cache-kB-at-", done))
+			}
+		}
+		b.ReportMetric(p.usage().cpu.Seconds()*1000/500, "server-cpu-ms/incident")
+		b.ReportMetric(bytesUnder(b, filepath.Dir(database))/1e3/500, "database-kB/incident")
+	}
+}
