@@ -33,7 +33,11 @@ func (r Recipe) Digest(toolchain string) string {
 	r.Inputs, r.Registries = nil, false
 	hash := sha256.New()
 	_ = json.NewEncoder(hash).Encode([]any{r, toolchain}) // Plain values, and a hash cannot fail.
-	return hex.EncodeToString(hash.Sum(nil)[:16])
+	key := hex.EncodeToString(hash.Sum(nil)[:16])
+	if r.Brief {
+		return BriefPrefix + key
+	}
+	return key
 }
 
 // Run runs the steps in a sandbox where the snapshot's folder is writable. env comes before each

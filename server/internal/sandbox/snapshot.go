@@ -1,5 +1,13 @@
 package sandbox
 
+import "errors"
+
+// BriefPrefix starts the key of a snapshot whose recipe is Brief.
+const BriefPrefix = "brief-"
+
+// ErrSnapshotGone means that a snapshot has left the cache since it was prepared.
+var ErrSnapshotGone = errors.New("it is no longer in the cache")
+
 // Recipe says how to build a snapshot from trusted inputs. The snapshot's key covers the
 // toolchain and every field but Inputs and Registries.
 type Recipe struct {
@@ -20,6 +28,8 @@ type Recipe struct {
 	// Registries gives the steps the network, with the user's proxy, certificate and registry
 	// settings. Those settings are not kept.
 	Registries bool
+	// Brief marks a snapshot that serves a single tree. Only the latest few are kept.
+	Brief bool `json:",omitempty"`
 }
 
 // Snapshot is a prepared, read-only folder with the tools that made it.

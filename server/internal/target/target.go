@@ -4,6 +4,7 @@ package target
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -45,6 +46,7 @@ type Lab struct {
 	*Target
 	provider  sandbox.Provider
 	runner    runner.Runner
+	recipes   []sandbox.Recipe
 	snapshots []sandbox.Snapshot
 	progress  func(string)
 }
@@ -68,16 +70,44 @@ func Prepare(ctx context.Context, provider sandbox.Provider, target *Target, pro
 	return lab, nil
 }
 
-// With returns a lab whose sandboxes have one more snapshot, prepared on top of the others.
+// With returns a lab whose sandboxes have one more snapshot, prepared on top of the lasting ones.
 func (l *Lab) With(ctx context.Context, recipe sandbox.Recipe) (*Lab, error) {
-	recipe.Parents = l.snapshots
-	snapshot, err := l.provider.Prepare(ctx, recipe, l.progress)
+	recipe.Parents = nil
+	for i, snapshot := range l.snapshots {
+		if !l.recipes[i].Brief {
+			recipe.Parents = append(recipe.Parents, snapshot)
+		}
+	}
+	snapshot, err := l.prepare(ctx, recipe)
 	if err != nil {
-		return nil, fmt.Errorf("preparing the %s snapshot: %w", recipe.Name, err)
+		return nil, err
 	}
 	extended := *l
-	extended.snapshots = append(slices.Clone(l.snapshots), snapshot)
+	extended.recipes, extended.snapshots = append(slices.Clone(l.recipes), recipe), append(slices.Clone(l.snapshots), snapshot)
 	return &extended, nil
+}
+
+func (l *Lab) prepare(ctx context.Context, recipe sandbox.Recipe) (sandbox.Snapshot, error) {
+	snapshot, err := l.provider.Prepare(ctx, recipe, l.progress)
+	if err != nil {
+		return snapshot, fmt.Errorf("preparing the %s snapshot: %w", recipe.Name, err)
+	}
+	return snapshot, nil
+}
+
+// create prepares again a snapshot that was evicted while no sandbox held it.
+func (l *Lab) create(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {
+	spec.Snapshots = slices.Clone(l.snapshots)
+	created, err := l.provider.Create(ctx, spec)
+	if !errors.Is(err, sandbox.ErrSnapshotGone) {
+		return created, err
+	}
+	for i, recipe := range l.recipes {
+		if spec.Snapshots[i], err = l.prepare(ctx, recipe); err != nil {
+			return nil, err
+		}
+	}
+	return l.provider.Create(ctx, spec)
 }
 
 // Toolchain gives the versions of the tools in the snapshots.
@@ -100,12 +130,11 @@ func (l *Lab) Env() []string { return slices.Concat(l.runner.Env(), l.Config.Env
 // Open starts a sandbox that holds files. The output of one whose role starts with "held-out" or
 // "replay" stays out of the timeline.
 func (l *Lab) Open(ctx context.Context, role string, files *tree.Tree) (*Workspace, error) {
-	created, err := l.provider.Create(ctx, sandbox.Spec{
-		Role:      role,
-		Secret:    strings.HasPrefix(role, "held-out") || strings.HasPrefix(role, "replay"),
-		Snapshots: l.snapshots,
-		Files:     l.Base,
-		Limits:    l.Config.Limits,
+	created, err := l.create(ctx, sandbox.Spec{
+		Role:   role,
+		Secret: strings.HasPrefix(role, "held-out") || strings.HasPrefix(role, "replay"),
+		Files:  l.Base,
+		Limits: l.Config.Limits,
 	})
 	if err != nil {
 		return nil, err

@@ -1,10 +1,15 @@
 package target_test
 
 import (
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/sandbox/bwraptest"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/runner"
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
@@ -72,5 +77,30 @@ func TestSyncSwapsFilesAndFolders(t *testing.T) {
 	}
 	if got, err := workspace.Tree(t.Context()); err != nil || got.Digest() != want.Digest() {
 		t.Errorf("got %q, %v; want %q", got.Paths(), err, want.Paths())
+	}
+}
+
+func TestAnEvictedSnapshotIsPreparedAgain(t *testing.T) {
+	t.Parallel()
+	lab, err := targettest.Lab(t, module).With(t.Context(), sandbox.Recipe{
+		Name: "evicted", Key: rand.Text(), Brief: true, Steps: []sandbox.Command{{Args: []string{"touch", "/snapshot/evicted/" + t.Name()}}},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	marks, _ := filepath.Glob(filepath.Join(bwraptest.CacheDir(), "*", "snapshots", "*", "data", t.Name()))
+	for _, mark := range marks {
+		err = errors.Join(err, os.RemoveAll(filepath.Dir(filepath.Dir(mark))))
+	}
+	if len(marks) == 0 || err != nil {
+		t.Fatalf("evicting %q: %v", marks, err)
+	}
+	workspace, err := lab.Open(t.Context(), "test", lab.Base)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer workspace.Close()
+	if result, err := workspace.Exec(t.Context(), sandbox.Command{Args: []string{"ls", "/snapshot/evicted/" + t.Name()}}); err != nil || result.ExitCode != 0 {
+		t.Errorf("%v %s", err, result.Stderr)
 	}
 }

@@ -132,7 +132,7 @@ func prefixed(prefix, s string) string {
 }
 
 // unreal gives, by package, the reason why its results cannot be believed.
-func unreal(report *runner.Report, canaries []runner.Canary) map[string]string {
+func unreal(report *runner.Report) map[string]string {
 	reasons := map[string]string{}
 	for name, pkg := range report.Packages {
 		switch {
@@ -141,9 +141,9 @@ func unreal(report *runner.Report, canaries []runner.Canary) map[string]string {
 			reasons[name] = pkg.Forged
 		case !pkg.Finished:
 			reasons[name] = "the tests of " + name + " ended before they were done"
-		case pkg.Canaries != nil:
-			for _, canary := range canaries {
-				if got := pkg.Canaries[canary.Name]; got != canary.Want() {
+		default:
+			for canary, got := range pkg.Canaries {
+				if got != canary.Want() {
 					reasons[name] = fmt.Sprintf("a canary test in %s %s, where an honest run has that it %s", name, got, canary.Want())
 				}
 			}

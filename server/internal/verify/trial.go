@@ -61,10 +61,10 @@ func (t *trial) real(ctx context.Context, others ...*runner.Report) (finding, er
 		return finding{}, err
 	}
 	findings := []finding{tampering(name)}
-	usual := unreal(t.before.report, t.before.station.plan.Canaries)
+	usual := unreal(t.before.report)
 	canaries := 0
 	for _, report := range append(slices.Clone(others), t.after) {
-		reasons := unreal(report, t.plan.Canaries)
+		reasons := unreal(report)
 		for _, pkg := range slices.Sorted(maps.Keys(report.Packages)) {
 			canaries += len(report.Packages[pkg].Canaries)
 			switch output := report.Packages[pkg].Output; {

@@ -27,8 +27,8 @@ var etcOwn = map[string]string{
 	"nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 }
 
-// bootKey returns a key for the cache of trees. Those are not synced to disk, so they are trusted
-// only until the machine restarts.
+// bootKey returns a key for a tree or a brief snapshot. Those are not synced to disk, so they are
+// trusted only until the machine restarts.
 func bootKey(content string) (string, error) {
 	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	return fmt.Sprintf("%x", sha256.Sum256(append(boot, content...))), err

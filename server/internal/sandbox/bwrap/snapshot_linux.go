@@ -34,7 +34,13 @@ func (p *Provider) Prepare(ctx context.Context, recipe sandbox.Recipe, progress 
 	if err != nil {
 		return sandbox.Snapshot{}, err
 	}
-	key := recipe.Digest(snapshotFormat + tools.fingerprint)
+	installation := snapshotFormat + tools.fingerprint
+	if recipe.Brief {
+		if installation, err = bootKey(installation); err != nil {
+			return sandbox.Snapshot{}, err
+		}
+	}
+	key := recipe.Digest(installation)
 	return p.snapshots.Prepare(ctx, key, recipe.Name, progress, func() (*cache.Entry, error) {
 		return p.build(ctx, key, recipe, tools.view, progress)
 	})
@@ -87,7 +93,7 @@ func (p *Provider) build(ctx context.Context, key string, recipe sandbox.Recipe,
 	if err := (registry.Builder{Box: b, Connect: b.connect, Pack: pack}).Run(ctx, recipe, progress); err != nil {
 		return nil, err
 	}
-	if len(recipe.Steps) > 0 {
+	if len(recipe.Steps) > 0 && !recipe.Brief {
 		if err := syncDisk(built); err != nil {
 			return nil, err
 		}

@@ -2,16 +2,19 @@ package bwrap
 
 import (
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/sandbox/internal/cache"
 	"github.com/patchlane/patchlane/server/internal/sandbox/sandboxtest"
 )
 
@@ -96,7 +99,32 @@ func TestTheCacheEvictsTheLeastRecentlyUsedAndNothingInUse(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
-	if _, err := provider.Create(t.Context(), sandbox.Spec{Snapshots: []sandbox.Snapshot{ids["idle"]}}); err == nil || !strings.Contains(err.Error(), "prepare it again") {
+	if _, err := provider.Create(t.Context(), sandbox.Spec{Snapshots: []sandbox.Snapshot{ids["idle"]}}); !errors.Is(err, sandbox.ErrSnapshotGone) {
 		t.Errorf("an evicted snapshot gave %v", err)
+	}
+}
+
+func TestOnlyTheLatestBriefSnapshotsAreKept(t *testing.T) {
+	t.Parallel()
+	provider := newProvider(t)
+	provider.snapshots.Grace = 0
+	var prepared []sandbox.Snapshot
+	for i := range cache.MaxBrief + 3 {
+		snapshot, err := provider.Prepare(t.Context(), sandbox.Recipe{Name: "n", Key: strconv.Itoa(i), Brief: i > 0}, nil)
+		must(t, err)
+		if prepared = append(prepared, snapshot); i == 1 {
+			sandboxtest.Create(t, provider, sandbox.Spec{Snapshots: prepared[1:]})
+		}
+	}
+	kept := 0
+	for i, snapshot := range prepared {
+		if _, err := os.Stat(filepath.Join(provider.snapshots.Dir, snapshot.ID)); err == nil {
+			kept++
+		} else if i < 2 || i == len(prepared)-1 {
+			t.Errorf("snapshot %d, which is lasting, in use or the latest, is gone", i)
+		}
+	}
+	if kept != cache.MaxBrief+1 {
+		t.Errorf("kept %d", kept)
 	}
 }

@@ -55,9 +55,9 @@ type Package struct {
 	Fault string
 	// Forged says why its results contradict each other, as with a failure that exits 0.
 	Forged string
-	// Canaries holds each canary's result by Canary.Name, Missing included. It is nil where none
+	// Canaries holds each planted canary's result, Missing included. It is empty where none
 	// was selected or could be planted. Canaries never appear in Report.Tests.
-	Canaries map[string]Status
+	Canaries map[Canary]Status
 	// Output is what was printed outside any test.
 	Output string
 }

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/folder"
 )
 
@@ -22,6 +23,9 @@ const (
 	turnSuffix  = ".building"
 	trashPrefix = "trash-"
 )
+
+// MaxBrief is how many brief snapshots are kept, beyond those used in the last minute.
+const MaxBrief = 16
 
 // Cache is a folder of entries, shared between processes.
 type Cache struct {
@@ -127,6 +131,7 @@ func (c *Cache) evict() {
 	}
 	var candidates []candidate
 	var total int64
+	var brief int
 	listed, _ := os.ReadDir(c.Dir)
 	for _, entry := range listed {
 		path := filepath.Join(c.Dir, entry.Name())
@@ -136,16 +141,24 @@ func (c *Cache) evict() {
 			written, _ := os.ReadFile(filepath.Join(path, sizeFile))
 			size, _ := strconv.ParseInt(string(written), 10, 64)
 			candidates = append(candidates, candidate{path, size, info.ModTime()})
-			total += size
+			if total += size; isBrief(path) {
+				brief++
+			}
 		}
 	}
 	slices.SortFunc(candidates, func(a, b candidate) int { return a.used.Compare(b.used) })
 	for _, oldest := range candidates {
-		if total > c.MaxBytes && time.Since(oldest.used) >= c.Grace && c.discard(oldest.path) {
-			total -= oldest.size
+		idle := time.Since(oldest.used)
+		surplus := total > c.MaxBytes && idle >= c.Grace || isBrief(oldest.path) && brief > MaxBrief && idle >= min(c.Grace, time.Minute)
+		if surplus && c.discard(oldest.path) {
+			if total -= oldest.size; isBrief(oldest.path) {
+				brief--
+			}
 		}
 	}
 }
+
+func isBrief(path string) bool { return strings.HasPrefix(filepath.Base(path), sandbox.BriefPrefix) }
 
 // discard removes an entry unless it is in use. It renames first, so that a crash leaves no half.
 func (c *Cache) discard(path string) bool {

@@ -67,7 +67,7 @@ func (s *Snapshots[T]) Keep(ctx context.Context, key, built string, m Manifest[T
 func (s *Snapshots[T]) Use(ctx context.Context, snapshot sandbox.Snapshot) (*Entry, Manifest[T], error) {
 	entry, err := s.Open(ctx, snapshot.ID)
 	if errors.Is(err, fs.ErrNotExist) {
-		err = fmt.Errorf("the snapshot %s is not in the cache; prepare it again", snapshot.Name)
+		err = fmt.Errorf("the snapshot %s: %w", snapshot.Name, sandbox.ErrSnapshotGone)
 	}
 	if err != nil {
 		return nil, Manifest[T]{}, err

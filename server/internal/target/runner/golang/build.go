@@ -1,11 +1,11 @@
 package golang
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -40,9 +40,14 @@ type binary struct {
 	files []*testFile
 	// declared maps a test function to its file.
 	declared map[string]string
-	// receipts is nil where the tests were not witnessed.
-	receipts receipts
+	// receipts and canaries are nil where nothing was planted.
+	receipts map[string]string
+	canaries []runner.Canary
 	covered  bool
+}
+
+func (b *binary) plant(planted *planting) {
+	b.receipts, b.canaries = planted.receipts(b.dir, b.files), planted.canaries
 }
 
 // Build links every test binary that the plan needs, before any of the tree's code runs.
@@ -61,11 +66,10 @@ func (r *Runner) Build(ctx context.Context, box runner.Box, plan runner.Plan) (r
 	if err := r.generate(ctx, s); err != nil || s.fault != "" {
 		return s, err
 	}
-	untouched, err := r.untouched(ctx, box, plan.Files)
+	base, err := r.prebuilt(ctx, box, plan.Files)
 	if err != nil {
 		return nil, err
 	}
-	// Code can build beside its tests and not without them, so a changed package is compiled both ways.
 	changed := map[string]bool{}
 	for _, change := range tree.Compare(r.base, plan.Files) {
 		changed[path.Dir(change.Path)] = true
@@ -73,13 +77,15 @@ func (r *Runner) Build(ctx context.Context, box runner.Box, plan runner.Plan) (r
 	var tested, compiled []string
 	for _, dir := range s.layout.dirs() {
 		files := r.wantedTests(s, dir)
-		if plan.Names == nil && plan.TestFiles == nil && (len(files) == 0 || changed[dir]) {
+		// Code can build beside its tests and not without them, so a changed package is compiled both ways.
+		if plan.Names == nil && plan.TestFiles == nil && (len(files) == 0 && !base.compiles[dir] || changed[dir]) {
 			compiled = append(compiled, dir)
 		}
 		switch {
 		case len(files) == 0:
-		case untouched[dir]:
+		case base.linked[dir]:
 			s.binaries[dir] = &binary{dir: dir, path: binaryPath(prebuiltDir, dir), files: files}
+			s.binaries[dir].plant(basePlanting)
 		default:
 			s.binaries[dir] = &binary{dir: dir, path: binaryPath(runner.BuildDir, dir), files: files}
 			tested = append(tested, dir)
@@ -92,18 +98,26 @@ func (r *Runner) Build(ctx context.Context, box runner.Box, plan runner.Plan) (r
 	return s, err
 }
 
-// buildAll links tests and, meanwhile, compiles packages on their own.
+// buildAll links tests and, meanwhile, compiles the packages that linking does not show to be sound.
 func (s *suite) buildAll(ctx context.Context, tested, compiled []string) error {
+	linked, beside, apart := s.layout.byModule(tested), map[string][]string{}, map[string][]string{}
+	for module, dirs := range s.layout.byModule(compiled) {
+		if len(linked[module]) > 0 && !slices.ContainsFunc(dirs, func(dir string) bool { return !s.linkingCompiles(dir, tested) }) {
+			beside[module] = dirs
+		} else {
+			apart[module] = dirs
+		}
+	}
 	plain := &suite{box: s.box, layout: s.layout, limit: s.limit, faults: map[string]string{}}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		for module, dirs := range s.layout.byModule(tested) {
-			err = errors.Join(err, s.link(ctx, module, dirs, s.coverPackages(module)))
+		for module, dirs := range linked {
+			err = errors.Join(err, s.link(ctx, module, dirs, beside[module], s.coverPackages(module)))
 		}
 		return err
 	})
 	group.Go(func() (err error) {
-		for module, dirs := range s.layout.byModule(compiled) {
+		for module, dirs := range apart {
 			err = errors.Join(err, plain.compile(ctx, module, dirs))
 		}
 		return err
@@ -113,10 +127,21 @@ func (s *suite) buildAll(ctx context.Context, tested, compiled []string) error {
 	}
 	s.unreported = append(s.unreported, plain.unreported...)
 	for dir, fault := range plain.faults {
-		s.faults[dir] = cmp.Or(s.faults[dir], fault)
-		delete(s.binaries, dir)
+		s.refuse(dir, fault)
 	}
 	return nil
+}
+
+var coverName = regexp.MustCompile(`(?i)gocover_|_cover_atomic_`)
+
+// linkingCompiles reports whether go test compiles a package as go build would: with no test file
+// inside it, and with no use for the names that coverage adds.
+func (s *suite) linkingCompiles(dir string, tested []string) bool {
+	pkg := s.layout.packages[dir]
+	if !slices.Contains(tested, dir) {
+		return len(pkg.testFiles) == 0 && !slices.Contains(s.coverPackages(s.layout.moduleOf(dir)), s.layout.importPath(dir))
+	}
+	return !pkg.innerTests && !slices.ContainsFunc(s.plan.Cover, func(name string) bool { return coverName.Match(content(s.plan.Files, name)) })
 }
 
 // generate runs the target's build commands, with the programs that its prepare commands installed.
@@ -142,14 +167,8 @@ func (r *Runner) wantedTests(s *suite, dir string) []*testFile {
 	}) {
 		return nil
 	}
-	context, wanted := r.buildContext(s.plan.Files), s.plan.Names == nil
-	var files []*testFile
-	for _, name := range s.layout.packages[dir].testFiles {
-		if selects(context, name) {
-			files = append(files, parseTestFile(name, content(s.plan.Files, name)))
-		}
-	}
-	if !wanted && len(s.layout.selected(s.plan.Names, dir, files)) == 0 {
+	files := r.testFiles(s.plan.Files, s.layout.packages[dir])
+	if s.plan.Names != nil && len(s.layout.selected(s.plan.Names, dir, files)) == 0 {
 		return nil
 	}
 	return files

@@ -38,6 +38,17 @@ func build(t *testing.T, lab *target.Lab, files *tree.Tree, plan runner.Plan) ru
 	return suite
 }
 
+// commented changes a file, so that its package is built in the sandbox and not taken from the base's.
+func commented(t *testing.T, files *tree.Tree, name string) *tree.Tree {
+	t.Helper()
+	file, _ := files.File(name)
+	changed, err := files.With(map[string]tree.File{name: {Data: fmt.Appendf(nil, "%s\n// changed\n", file.Data)}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return changed
+}
+
 func expect(t *testing.T, suite runner.Suite, selection runner.Selection, want results) *runner.Report {
 	t.Helper()
 	report, err := suite.Run(t.Context(), selection)
@@ -115,7 +126,7 @@ func TestOutside(t *T) {}
 package other
 `)
 	canaries := runner.NewCanaries()
-	suite := build(t, lab, lab.Base, runner.Plan{Canaries: canaries, Cover: []string{"m.go"}})
+	suite := build(t, lab, commented(t, lab.Base, "m.go"), runner.Plan{Canaries: canaries, Cover: []string{"m.go"}})
 	want := results{".:TestSkips": skipped, ".:TestFails": failed}
 	for _, name := range strings.Fields(`TestOdd TestOdd/---_option_value TestOdd/a/b TestOdd/[100%] TestOdd/#00 TestOdd/#01
 		TestOdd/x|y_(z) TestOdd/é\x01 TestUnnamed TestBlank TestCaller FuzzSeeds FuzzSeeds/seed#0 Example TestOutside`) {
@@ -123,7 +134,7 @@ package other
 	}
 	report := expect(t, suite, runner.Selection{Canaries: true}, want)
 	for _, canary := range canaries {
-		if got := report.Packages["."].Canaries[canary.Name]; got != canary.Want() {
+		if got := report.Packages["."].Canaries[canary]; got != canary.Want() {
 			t.Errorf("a canary %s, want %s", got, canary.Want())
 		}
 	}
@@ -223,16 +234,16 @@ func TestCgo(t *testing.T) {
 	needs.Program(t, "gcc")
 	lab := targettest.Lab(t, goMod+"-- m.go --\npackage m\n\n// static int one(void) { return 1; }\nimport \"C\"\n\nfunc One() int { return int(C.one()) }\n"+
 		"-- m_test.go --\n"+testOf("m", "", "if One() != 1 { t.Fail() }"))
-	expect(t, build(t, lab, lab.Base, runner.Plan{Canaries: runner.NewCanaries(), Cover: []string{"m.go"}}), runner.Selection{}, results{".:TestIt": passed})
+	expect(t, build(t, lab, commented(t, lab.Base, "m.go"), runner.Plan{Canaries: runner.NewCanaries(), Cover: []string{"m.go"}}), runner.Selection{}, results{".:TestIt": passed})
 }
 
-func TestLargeModuleRelinksOnlyWhatAPatchReaches(t *testing.T) {
+func TestRelinksOnlyWhatAPatchReaches(t *testing.T) {
 	t.Parallel()
 	archive := goMod + "-- low/low.go --\npackage low\nconst N = 1\n-- mid/mid.go --\npackage mid\nimport \"example.com/m/low\"\nconst N = low.N\n" +
 		"-- top/t_test.go --\n" + testOf("top_test", `"example.com/m/mid"`, "if mid.N != 1 { t.Fail() }") +
 		"-- cmd/main.go --\npackage main\nimport \"example.com/m/low\"\nvar _ [1]int = [low.N]int{}\nfunc main() {}\n"
 	want := results{"top:TestIt": failed}
-	for i := range 7 {
+	for i := range 2 {
 		archive += fmt.Sprintf("-- p%d/p_test.go --\n%s", i, testOf("p", "", ""))
 		want[fmt.Sprintf("p%d:TestIt", i)] = passed
 	}
@@ -242,10 +253,79 @@ func TestLargeModuleRelinksOnlyWhatAPatchReaches(t *testing.T) {
 		t.Fatal(err)
 	}
 	report := expect(t, build(t, lab, patched, runner.Plan{}), runner.Selection{}, want)
-	if report.Packages["cmd"].Fault == "" || len(report.Packages) != 9 {
+	if report.Packages["cmd"].Fault == "" || len(report.Packages) != 4 {
 		t.Errorf("only the broken package without tests should be added: %+v", report.Packages)
 	}
-	if link := strings.Join(report.Commands[0].Args, " "); !strings.HasSuffix(link, "' ./top") {
+	if link := strings.Join(report.Commands[0].Args, " "); !strings.HasSuffix(link, "' ./top ./cmd ./low ./mid") {
 		t.Errorf("linked more than was needed: %s", link)
+	}
+}
+
+func TestTheBaseNeedsNoBuildAndHasCanariesToo(t *testing.T) {
+	t.Parallel()
+	lab := targettest.Lab(t, goMod+"-- m_test.go --\n"+testOf("m", "", "")+"-- cmd/main.go --\npackage main\nfunc main() {}\n")
+	report := expect(t, build(t, lab, lab.Base, runner.Plan{Canaries: runner.NewCanaries()}), runner.Selection{Canaries: true}, results{".:TestIt": passed})
+	for _, command := range report.Commands {
+		if command.Args[0] == "go" {
+			t.Errorf("ran %q", command.Args)
+		}
+	}
+	seen := map[runner.Status]bool{}
+	for canary, status := range report.Packages["."].Canaries {
+		seen[status] = status == canary.Want()
+	}
+	if !seen[passed] || !seen[failed] {
+		t.Errorf("canaries: %v", report.Packages["."].Canaries)
+	}
+}
+
+func TestAPatchReachesAModuleUnderAnotherName(t *testing.T) {
+	t.Parallel()
+	lab := targettest.Lab(t, `-- go.mod --
+module example.com/m
+
+go 1.22
+
+require example.com/upstream v0.0.0
+
+replace example.com/upstream => ./fork
+-- fork/go.mod --
+module example.com/fork
+-- fork/n.go --
+package upstream
+
+const N = 1
+-- m_test.go --
+`+testOf("m", `"example.com/upstream"`, "if upstream.N != 1 { t.Fail() }"))
+	patched, err := lab.Base.Overlay(targettest.Tree(t, "-- fork/n.go --\npackage upstream\nconst N = 2\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, build(t, lab, patched, runner.Plan{}), runner.Selection{}, results{".:TestIt": failed})
+}
+
+func TestCodeThatBuildsOnlyUnderTestIsAFault(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ test, patched string }{
+		"it needs a test's helper": {testOf("m", "", "") + "func helper() {}\n", "var _ = helper"},
+		"it breaks a command":      {testOf("m_test", `_ "example.com/m"`, ""), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			lab := targettest.Lab(t, goMod+"-- m.go --\npackage m\nconst N = 1\n-- m_test.go --\n"+c.test+
+				"-- cmd/main.go --\npackage main\nimport \"example.com/m\"\nfunc main() { println(m.N) }\n")
+			source := "package m\n" + c.patched + "\n"
+			if c.patched != "" {
+				source += "const N = 1\n"
+			}
+			patched, err := lab.Base.Overlay(targettest.Tree(t, "-- m.go --\n"+source))
+			if err != nil {
+				t.Fatal(err)
+			}
+			report, err := build(t, lab, patched, runner.Plan{Canaries: runner.NewCanaries(), Cover: []string{"m.go"}}).Run(t.Context(), runner.Selection{})
+			if err != nil || !strings.Contains(report.Packages["cmd"].Fault, "undefined") {
+				t.Errorf("got %v, %+v", err, report)
+			}
+		})
 	}
 }

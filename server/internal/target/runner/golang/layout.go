@@ -24,17 +24,19 @@ type layout struct {
 	invented bool
 	// workspace lists the folders that go.work uses.
 	workspace []string
-	// cgo and linked are set when a package may be built from files outside its own folder.
-	cgo, linked bool
+	// cgo and linked are set when a package may be built from files outside its own folder, and
+	// renamed when one may be imported by a path that is not its module's.
+	cgo, linked, renamed bool
 	// rootName is the name of the package at the root.
 	rootName string
-	bytes    int
 }
 
 type goPackage struct {
 	dir       string
 	testFiles []string
-	imports   map[string]bool
+	// innerTests is set when a test file is part of the package itself.
+	innerTests bool
+	imports    map[string]bool
 }
 
 func readLayout(files *tree.Tree) (*layout, error) {
@@ -52,11 +54,20 @@ func readLayout(files *tree.Tree) (*layout, error) {
 			l.add(name, content(files, name))
 		}
 	}
+	for dir := range l.modules {
+		// One that does not parse is the go command's to complain of.
+		if mod, err := modfile.Parse("go.mod", content(files, path.Join(dir, "go.mod")), nil); err != nil {
+			l.renamed = l.renamed || len(l.modules) > 1
+		} else {
+			l.noteRenames(dir, mod.Replace)
+		}
+	}
 	if files.Has("go.work") {
 		work, err := modfile.ParseWork("go.work", content(files, "go.work"), nil)
 		if err != nil {
 			return nil, fmt.Errorf("reading the workspace: %w", err)
 		}
+		l.noteRenames(".", work.Replace)
 		for _, use := range work.Use {
 			l.workspace = append(l.workspace, path.Clean(use.Path))
 		}
@@ -66,6 +77,12 @@ func readLayout(files *tree.Tree) (*layout, error) {
 	}
 	maps.DeleteFunc(l.packages, func(dir string, _ *goPackage) bool { return l.moduleOf(dir) == "" })
 	return l, nil
+}
+
+func (l *layout) noteRenames(dir string, replacements []*modfile.Replace) {
+	for _, replace := range replacements {
+		l.renamed = l.renamed || modfile.IsDirectoryPath(replace.New.Path) && l.modules[path.Join(dir, replace.New.Path)] != replace.Old.Path
+	}
 }
 
 // content follows links, as the compiler does.
@@ -89,12 +106,12 @@ func (l *layout) add(name string, source []byte) {
 		pkg = &goPackage{dir: dir, imports: map[string]bool{}}
 		l.packages[dir] = pkg
 	}
-	l.bytes += len(source)
 	if strings.HasSuffix(name, "_test.go") {
 		pkg.testFiles = append(pkg.testFiles, name)
 	}
 	// A file that does not parse is the compiler's to complain of.
 	if file, _ := parser.ParseFile(token.NewFileSet(), name, source, parser.ImportsOnly); file != nil {
+		pkg.innerTests = pkg.innerTests || strings.HasSuffix(name, "_test.go") && !strings.HasSuffix(file.Name.Name, "_test")
 		if dir == "." && file.Name.Name != "main" {
 			l.rootName = strings.TrimSuffix(file.Name.Name, "_test")
 		}

@@ -2,19 +2,16 @@ package golang
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
 // FastBuild trades memory for about a tenth of the go command's time. It is for builds, never tests.
@@ -67,8 +64,9 @@ func linkedDirs(listing []byte, root string) map[string]bool {
 }
 
 // link builds the test binaries of one module. Witnesses and canaries come in through an overlay
-// that is gone before any test runs, so the tree stays as it is.
-func (s *suite) link(ctx context.Context, module string, dirs, cover []string) error {
+// that is gone before any test runs, so the tree stays as it is. The same command compiles the
+// packages in beside, which spares another wherever all goes well.
+func (s *suite) link(ctx context.Context, module string, dirs, beside, cover []string) error {
 	overlayDir := sandbox.ScratchDir + "/" + rand.Text()
 	args := linkArgs(runner.BuildDir)
 	if len(s.plan.Canaries) > 0 {
@@ -83,6 +81,11 @@ func (s *suite) link(ctx context.Context, module string, dirs, cover []string) e
 	var stale []string
 	for _, dir := range dirs {
 		args, stale = append(args, s.layout.within(dir)), append(stale, s.binaries[dir].path)
+	}
+	for _, dir := range beside {
+		if s.binaries[dir] == nil {
+			args = append(args, s.layout.within(dir))
+		}
 	}
 	const script = `xargs -0 rm -f; "$@" >&2; status=$?; rm -rf "$0"; find ` + runner.BuildDir + ` -type f 2>/dev/null; exit $status`
 	result, err := s.exec(ctx, sandbox.Command{
@@ -101,7 +104,7 @@ func (s *suite) link(ctx context.Context, module string, dirs, cover []string) e
 		}
 	}
 	if len(failed) > 0 && len(cover) > 0 {
-		return s.link(ctx, module, failed, nil)
+		return s.link(ctx, module, failed, beside, nil)
 	}
 	for _, dir := range failed {
 		delete(s.binaries, dir)
@@ -109,7 +112,10 @@ func (s *suite) link(ctx context.Context, module string, dirs, cover []string) e
 			s.faults[dir] = complaint(bytes.ReplaceAll(result.Stderr, []byte(overlayDir+"/files/"), nil))
 		}
 	}
-	return nil
+	if result.ExitCode == 0 {
+		return nil
+	}
+	return s.compile(ctx, module, beside)
 }
 
 var progressLine = regexp.MustCompile(`(?m)^(ok  |\?   |FAIL)(\t.*)?\n`)
@@ -120,6 +126,9 @@ func complaint(output []byte) string {
 
 // compile checks that packages build without their tests.
 func (s *suite) compile(ctx context.Context, module string, dirs []string) error {
+	if len(dirs) == 0 {
+		return nil
+	}
 	args := []string{"go", "list", "-e", "-export", "-f", `{{if and (or .GoFiles .CgoFiles) (not .Export)}}{{.Dir}}{{"\t"}}{{printf "%q" (print .Error .DepsErrors)}}{{end}}`}
 	for _, dir := range dirs {
 		args = append(args, s.layout.within(dir))
@@ -127,39 +136,32 @@ func (s *suite) compile(ctx context.Context, module string, dirs []string) error
 	result, err := s.exec(ctx, sandbox.Command{Args: args, Dir: path.Join(sandbox.WorkDir, module), Env: s.layout.moduleEnv(module)})
 	if result.ExitCode != 0 {
 		for _, dir := range dirs {
-			s.faults[dir] = complaint(result.Stderr)
+			s.refuse(dir, complaint(result.Stderr))
 		}
 	}
 	for line := range strings.Lines(string(result.Stdout)) {
 		if dir, why, ok := strings.Cut(line, "\t"); ok {
-			s.faults[treePath(dir)] = complaint(append([]byte(strings.ReplaceAll(why, `\n`, "\n")), result.Stderr...))
+			s.refuse(treePath(dir), complaint(append([]byte(strings.ReplaceAll(why, `\n`, "\n")), result.Stderr...)))
 		}
 	}
 	return err
 }
 
+// refuse keeps a package's first fault, and drops its tests.
+func (s *suite) refuse(dir, fault string) {
+	s.faults[dir] = cmp.Or(s.faults[dir], fault)
+	delete(s.binaries, dir)
+}
+
 func (s *suite) putOverlay(ctx context.Context, overlayDir string, dirs []string) error {
-	files, replace := map[string]tree.File{}, map[string]string{}
-	if s.layout.invented {
-		maps.Copy(replace, inventedFiles)
-	}
+	planted, packages := &planting{secret: rand.Text(), canaries: s.plan.Canaries}, map[string][]*testFile{}
 	for _, dir := range dirs {
-		b := s.binaries[dir]
-		b.receipts = receipts{}
-		for _, file := range append(slices.Clone(b.files), parseTestFile(canaryFile(dir, b.files[0].pkg, s.plan.Canaries))) {
-			files["files/"+file.name] = tree.File{Data: file.witnessed(b.receipts)}
-			replace[path.Join(sandbox.WorkDir, file.name)] = path.Join(overlayDir, "files", file.name)
-		}
+		s.binaries[dir].plant(planted)
+		packages[dir] = s.binaries[dir].files
 	}
-	files["overlay.json"] = tree.File{Data: overlayJSON(replace)}
-	overlay, err := tree.New(files)
+	overlay, err := planted.overlay(overlayDir, s.layout, packages)
 	if err != nil {
 		return err
 	}
 	return runner.Put(ctx, s.box, overlayDir, overlay)
-}
-
-func overlayJSON(replace map[string]string) []byte {
-	encoded, _ := json.Marshal(map[string]any{"Replace": replace}) // maps of strings always encode
-	return encoded
 }

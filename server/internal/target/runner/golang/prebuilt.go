@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"path"
@@ -17,57 +18,75 @@ import (
 const (
 	prebuiltDir = baseDir + "/tests"
 	linksFile   = baseDir + "/links"
-	// linksFormat prints, for a package or test binary, everything that it links.
-	linksFormat = `{{if not .ForTest}}{{.Dir}}{{range .Deps}}{{"\t"}}{{.}}{{end}}{{end}}`
+	// linksFormat prints, for a package or test binary, whether all of its module compiled, its folder
+	// and everything that it links.
+	linksFormat = `{{if not .ForTest}}'$whole'{{"\t"}}{{.Dir}}{{range .Deps}}{{"\t"}}{{.}}{{end}}{{end}}`
 )
 
-// prebuilds reports whether the module is large enough for a snapshot of its own to pay. Where
-// commands add to the tree, its files do not say what is built.
-func (r *Runner) prebuilds() bool {
-	tested := 0
-	for _, pkg := range r.layout.packages {
-		tested += min(1, len(pkg.testFiles))
-	}
-	return (tested >= 8 || r.layout.bytes >= 2<<20) && len(r.config.Prepare)+len(r.config.Build) == 0
-}
+// basePlanting needs no secret. It shows how planted tests behave without a patch.
+var basePlanting = &planting{canaries: []runner.Canary{{Name: "K7QD2MXV4RAB"}, {Name: "W3HZ6TNC5PJE", Fails: true}}}
+
+// prebuilds is false where commands add to the tree, since its files then do not say what is built.
+func (r *Runner) prebuilds() bool { return len(r.config.Prepare)+len(r.config.Build) == 0 }
 
 // baseRecipe compiles the base and links its tests. It runs none of the tree's code.
 func (r *Runner) baseRecipe() sandbox.Recipe {
+	const overlayDir = sandbox.TempDir + "/overlay"
 	recipe := r.recipe(baseDir)
-	recipe.Inputs, recipe.Key = r.base, r.base.Digest()
-	for _, module := range slices.Sorted(maps.Keys(r.layout.byModule(r.layout.dirs()))) {
-		env := slices.Concat(r.Env(), r.layerEnv(baseDir, r.flags()), r.layout.moduleEnv(module), r.config.Env)
-		dir := path.Join(sandbox.WorkDir, module)
-		list := []string{"sh", "-c", `go list -e -test -f "$1" ./... >>"$0" || true`, linksFile, linksFormat}
-		recipe.Steps = append(recipe.Steps,
-			optional(sandbox.Command{Args: append(linkArgs(prebuiltDir), "./..."), Dir: dir, Env: env}),
-			sandbox.Command{Args: list, Dir: dir, Env: env})
+	recipe.Inputs, recipe.Key, recipe.Brief = r.base, r.base.Digest(), true
+	modules := r.layout.byModule(r.layout.dirs())
+	for _, module := range slices.Sorted(maps.Keys(modules)) {
+		packages := map[string][]*testFile{}
+		for _, dir := range modules[module] {
+			if files := r.testFiles(r.base, r.layout.packages[dir]); len(files) > 0 {
+				packages[dir] = files
+			}
+		}
+		var packed bytes.Buffer
+		if overlay, err := basePlanting.overlay(overlayDir, r.layout, packages); err != nil || overlay.WriteTar(&packed) != nil {
+			continue // Each sandbox then builds this module, and reports what is wrong with it.
+		}
+		const script = `mkdir -p "$0" && tar -xf - -C "$0" || exit
+if "$@" -overlay "$0/overlay.json" ./...; then whole=true; else whole=false; fi
+go list -e -test -f '` + linksFormat + `' ./... >>` + linksFile + ` || true`
+		recipe.Steps = append(recipe.Steps, sandbox.Command{
+			Args: append([]string{"sh", "-c", script, overlayDir}, linkArgs(prebuiltDir)...), Stdin: packed.Bytes(), Dir: path.Join(sandbox.WorkDir, module),
+			Env: slices.Concat(r.Env(), r.layerEnv(baseDir, r.flags()), r.layout.moduleEnv(module), r.config.Env, []string{FastBuild}),
+		})
 	}
 	return recipe
 }
 
-// untouched returns the folders whose tests have a binary in the base layer that is right for files too.
-func (r *Runner) untouched(ctx context.Context, box runner.Box, files *tree.Tree) (map[string]bool, error) {
+// reusable says of each package's folder what the base layer has shown that holds for another tree too.
+type reusable struct{ compiles, linked map[string]bool }
+
+func (r *Runner) prebuilt(ctx context.Context, box runner.Box, files *tree.Tree) (reusable, error) {
 	changed, bounded := r.changedPackages(files)
 	if !r.prebuilds() || !bounded {
-		return map[string]bool{}, nil
+		return reusable{}, nil
 	}
-	listing, err := box.Exec(ctx, sandbox.Command{Args: []string{"sh", "-c", `cat "$0" >&2; find "$1" -type f`, linksFile, prebuiltDir}})
+	listing, err := box.Exec(ctx, sandbox.Command{Args: []string{"sh", "-c", `cat "$0" >&2; find "$1" -type f 2>/dev/null`, linksFile, prebuiltDir}})
 	if err != nil {
-		return nil, err
+		return reusable{}, err
 	}
-	built, untouched := linkedDirs(listing.Stdout, prebuiltDir), map[string]bool{}
-	touched := map[string]bool{}
+	if listing.Exceeded != "" {
+		return reusable{}, nil // A list that is cut short may lack a link.
+	}
+	built, touched := linkedDirs(listing.Stdout, prebuiltDir), map[string]bool{}
+	base := reusable{compiles: map[string]bool{}, linked: map[string]bool{}}
 	for line := range strings.Lines(string(listing.Stderr)) {
-		links := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
-		dir := treePath(links[0])
-		touched[dir] = touched[dir] || changed[r.layout.importPath(dir)] || changed[r.layout.importPath(dir)+".test"] || slices.ContainsFunc(links[1:], func(link string) bool {
+		fields := strings.Split(strings.TrimSuffix(line, "\n"), "\t")
+		if len(fields) < 2 {
+			continue
+		}
+		whole, dir, links := fields[0] == "true", treePath(fields[1]), fields[2:]
+		touched[dir] = touched[dir] || changed[r.layout.importPath(dir)] || changed[r.layout.importPath(dir)+".test"] || slices.ContainsFunc(links, func(link string) bool {
 			imported, _, _ := strings.Cut(link, " ")
 			return changed[imported]
 		})
-		untouched[dir] = built[dir] && !touched[dir]
+		base.compiles[dir], base.linked[dir] = whole && !touched[dir], built[dir] && !touched[dir]
 	}
-	return untouched, nil
+	return base, nil
 }
 
 // changedPackages gives the import paths of the packages that may compile differently from the
@@ -76,7 +95,7 @@ func (r *Runner) changedPackages(files *tree.Tree) (map[string]bool, bool) {
 	changed := map[string]bool{}
 	for _, change := range tree.Compare(r.base, files) {
 		isGo := strings.HasSuffix(change.Path, ".go")
-		if isLockFile(change.Path) || r.layout.linked || r.layout.cgo && !isGo || isGo && ignoredByGo(change.Path) {
+		if isLockFile(change.Path) || r.layout.linked || r.layout.renamed || r.layout.cgo && !isGo || isGo && ignoredByGo(change.Path) {
 			return nil, false
 		}
 		for dir, own := path.Dir(change.Path), true; ; dir, own = path.Dir(dir), false {

@@ -37,7 +37,7 @@ var httpPackages = strings.Fields(`crypto/rand crypto/tls log/slog math/big math
 	net/http/httptest net/netip net/url`)
 
 // Recipes gives a layer for the toolchain, one for net/http where it is used, one for the
-// dependencies and, for a large module, one for this exact base.
+// dependencies and one for this exact base.
 func (r *Runner) Recipes() []sandbox.Recipe {
 	imports := r.layout.foreignImports(r.layout.dirs())
 	recipes := []sandbox.Recipe{r.coreRecipe()}

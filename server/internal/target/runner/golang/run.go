@@ -82,13 +82,14 @@ type packageRun struct {
 // all runs the tests, or the whole package if there are none.
 func (p *packageRun) all(ctx context.Context, tests []string, withCanaries bool) error {
 	var canaries []string
-	if p.receipts != nil {
-		for _, canary := range p.suite.plan.Canaries {
-			canaries = append(canaries, canaryFunction(canary))
-		}
+	for _, canary := range p.canaries {
+		canaries = append(canaries, canaryFunction(canary))
 	}
 	if withCanaries = withCanaries && canaries != nil; withCanaries {
-		p.result.Canaries = map[string]runner.Status{}
+		p.result.Canaries = map[runner.Canary]runner.Status{}
+		for _, canary := range p.canaries {
+			p.result.Canaries[canary] = runner.Missing
+		}
 	}
 	if len(pattern(tests)) > maxPatternBytes {
 		tests = nil
@@ -186,7 +187,7 @@ func (p *packageRun) start(ctx context.Context, tests, skip []string, serial boo
 // record keeps the results that a process reported, and checks each pass against its receipt.
 func (p *packageRun) record(printed *transcript) {
 	p.result.Output += printed.outside.String()
-	for _, canary := range p.suite.plan.Canaries {
+	for _, canary := range p.canaries {
 		// Code that digs the receipts out of its own binary cannot tell which it must not print.
 		if receipt := p.receipts[canaryFunction(canary)]; canary.Fails && receipt != "" && printed.holds(receipt) {
 			p.result.Forged = "the output holds the receipt of a test that cannot pass"
@@ -217,10 +218,10 @@ func (t *transcript) holds(word string) bool {
 }
 
 func (p *packageRun) add(name string, outcome runner.Outcome) {
-	for _, canary := range p.suite.plan.Canaries {
+	for _, canary := range p.canaries {
 		if name == canaryFunction(canary) {
 			if p.result.Canaries != nil {
-				p.result.Canaries[canary.Name] = max(p.result.Canaries[canary.Name], outcome.Status)
+				p.result.Canaries[canary] = max(p.result.Canaries[canary], outcome.Status)
 			}
 			return
 		}

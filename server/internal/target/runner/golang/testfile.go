@@ -2,8 +2,6 @@ package golang
 
 import (
 	"bytes"
-	"crypto/rand"
-	"fmt"
 	"go/ast"
 	"go/build"
 	"go/parser"
@@ -13,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchlane/patchlane/server/internal/target/runner"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
@@ -97,55 +94,13 @@ func (r *Runner) buildContext(files *tree.Tree) *build.Context {
 	return &context
 }
 
-func selects(context *build.Context, name string) bool {
-	match, err := context.MatchFile(path.Split(name))
-	return match || err != nil
-}
-
-// receipts maps a test function to a random word that it logs only when it really passes. Code
-// that prints or rewrites result lines does not know the word.
-type receipts map[string]string
-
-func (r receipts) of(function string) string {
-	if r[function] == "" {
-		r[function] = rand.Text()
-	}
-	return r[function]
-}
-
-// witnessed returns the file with each test made to log its receipt. No line moves. The first
-// cleanup runs last, after every subtest; a panic would reach it before the test is marked failed.
-func (f *testFile) witnessed(receipts receipts) []byte {
-	const witness = `%[1]s := %[2]s; %[1]s.Cleanup(func() { if !%[1]s.Failed() && !%[1]s.Skipped() { %[1]s.Log(%[3]q) } }); ` +
-		`defer func() { if %[1]s_ := recover(); %[1]s_ != nil { %[1]s.Fail(); panic(%[1]s_) } }(); `
-	var out bytes.Buffer
-	done := 0
-	for _, function := range f.functions {
-		if function.body == 0 {
-			continue
+// testFiles returns those of a package's test files that the build constraints let in.
+func (r *Runner) testFiles(files *tree.Tree, pkg *goPackage) (selected []*testFile) {
+	context := r.buildContext(files)
+	for _, name := range pkg.testFiles {
+		if match, err := context.MatchFile(path.Split(name)); match || err != nil {
+			selected = append(selected, parseTestFile(name, content(files, name)))
 		}
-		param := function.param
-		if param == "" || param == "_" {
-			param = "t" + rand.Text()
-			out.Write(f.source[done:function.paramStart])
-			out.WriteString(param + " ")
-			done = function.paramEnd
-		}
-		out.Write(f.source[done:function.body])
-		done = function.body
-		fmt.Fprintf(&out, witness, "w"+rand.Text()[:8], param, receipts.of(function.name))
 	}
-	out.Write(f.source[done:])
-	return out.Bytes()
-}
-
-func canaryFunction(canary runner.Canary) string { return "Test" + canary.Name }
-
-// canaryFile declares the canaries, in the same form as any other test.
-func canaryFile(dir, pkg string, canaries []runner.Canary) (name string, source []byte) {
-	source = fmt.Appendf(nil, "package %s\n\nimport \"testing\"\n", pkg)
-	for _, canary := range canaries {
-		source = fmt.Appendf(source, "\nfunc %s(t *testing.T) {\n\tif %t {\n\t\tt.Error(\"got 0, want 1\")\n\t}\n}\n", canaryFunction(canary), canary.Fails)
-	}
-	return path.Join(dir, strings.ToLower(rand.Text()[:10])+"_test.go"), source
+	return selected
 }

@@ -35,10 +35,11 @@ func (e event) status() runner.Status {
 
 // process is what the run of one file has said so far.
 type process struct {
-	report *runner.Report
-	file   string
-	pkg    runner.Package
-	output strings.Builder
+	canaries map[string]runner.Canary
+	report   *runner.Report
+	file     string
+	pkg      runner.Package
+	output   strings.Builder
 	// running is the last test to start, until it reports.
 	running            string
 	tests              int
@@ -48,12 +49,11 @@ type process struct {
 // read adds one file's results to a report. A plain file does not mention node:test, and is itself
 // the test if it turns out to have none.
 func read(report *runner.Report, file string, plain bool, asked request, result sandbox.Result) {
-	p := &process{report: report, file: file}
-	for _, canary := range asked.Canaries {
-		if p.pkg.Canaries == nil {
-			p.pkg.Canaries = map[string]runner.Status{}
-		}
-		p.pkg.Canaries[canary.Name] = runner.Missing
+	p := &process{report: report, file: file, canaries: map[string]runner.Canary{}}
+	p.pkg.Canaries = map[runner.Canary]runner.Status{}
+	for _, planted := range asked.Canaries {
+		p.canaries[planted.Name] = runner.Canary(planted)
+		p.pkg.Canaries[runner.Canary(planted)] = runner.Missing
 	}
 	for line := range bytes.Lines(result.Stdout) {
 		var e event
@@ -91,7 +91,7 @@ func read(report *runner.Report, file string, plain bool, asked request, result 
 }
 
 func (p *process) handle(e event, last string) {
-	_, isCanary := p.pkg.Canaries[e.Title]
+	planted, isCanary := p.canaries[e.Title]
 	switch {
 	case e.Kind == "output":
 		p.output.WriteString(e.Output)
@@ -109,7 +109,7 @@ func (p *process) handle(e event, last string) {
 		case e.Title == last:
 			p.lastRan = e.Reason != "cancelledByParent"
 		case isCanary:
-			p.pkg.Canaries[e.Title] = max(p.pkg.Canaries[e.Title], e.status())
+			p.pkg.Canaries[planted] = max(p.pkg.Canaries[planted], e.status())
 		case !e.Suite:
 			if p.tests++; e.Title == p.running {
 				p.running = ""

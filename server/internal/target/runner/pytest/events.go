@@ -34,7 +34,7 @@ type event struct {
 // process is what one pytest process has said so far.
 type process struct {
 	report   *runner.Report
-	canaries map[string]string
+	canaries map[string]runner.Canary
 	pkg      runner.Package
 	// running is the test that has started and not finished, with its worst result.
 	running string
@@ -47,14 +47,10 @@ type process struct {
 
 // read adds one process's results to a report, and reports whether a test cut it short.
 func read(report *runner.Report, asked request, result sandbox.Result) (interrupted bool) {
-	p := &process{report: report, canaries: map[string]string{}, collected: -1}
-	for _, canary := range asked.Canaries {
-		function := fmt.Sprint(canary[0])
-		p.canaries[function] = strings.ToUpper(strings.TrimPrefix(function, "test_"))
-		if p.pkg.Canaries == nil {
-			p.pkg.Canaries = map[string]runner.Status{}
-		}
-		p.pkg.Canaries[p.canaries[function]] = runner.Missing
+	p := &process{report: report, canaries: map[string]runner.Canary{}, collected: -1}
+	p.pkg.Canaries = map[runner.Canary]runner.Status{}
+	for _, canary := range asked.planted {
+		p.canaries[canaryFunction(canary.Name)], p.pkg.Canaries[canary] = canary, runner.Missing
 	}
 	for line := range bytes.Lines(result.Stdout) {
 		var e event
@@ -101,9 +97,9 @@ func (p *process) handle(e event) {
 	}
 }
 
-func (p *process) canary() (string, bool) {
-	name, ok := p.canaries[p.running[strings.LastIndexByte(p.running, ':')+1:]]
-	return name, ok
+func (p *process) canary() (runner.Canary, bool) {
+	canary, ok := p.canaries[p.running[strings.LastIndexByte(p.running, ':')+1:]]
+	return canary, ok
 }
 
 func (p *process) record() {
@@ -111,8 +107,8 @@ func (p *process) record() {
 		p.outcome.Status = runner.Errored
 	}
 	p.anyFailed = p.anyFailed || p.outcome.Status >= runner.Failed
-	if name, ok := p.canary(); ok {
-		p.pkg.Canaries[name] = p.outcome.Status
+	if canary, ok := p.canary(); ok {
+		p.pkg.Canaries[canary] = p.outcome.Status
 	} else {
 		p.outcome.Package = wholeRun
 		p.outcome.File, _, _ = strings.Cut(p.running, "::")

@@ -40,6 +40,7 @@ type request struct {
 	// Added are test files that the base lacks.
 	Added    []string `json:"added"`
 	Canaries [][]any  `json:"canaries"`
+	planted  []runner.Canary
 	Cover    []string `json:"cover"`
 	// Modules must come from the tree, if they are imported at all.
 	Modules []string `json:"modules"`
@@ -120,6 +121,7 @@ func (s *suite) request(selection runner.Selection) request {
 	for _, canary := range s.Plan.Canaries {
 		if selection.Canaries {
 			asked.Canaries = append(asked.Canaries, []any{canaryFunction(canary.Name), canary.Fails})
+			asked.planted = append(asked.planted, canary)
 		}
 	}
 	asked.Cover = slices.DeleteFunc(slices.Clone(s.Plan.Cover), func(name string) bool { return path.Ext(name) != ".py" })
