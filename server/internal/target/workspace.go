@@ -156,13 +156,10 @@ func (w *Workspace) Build(ctx context.Context, plan runner.Plan) (runner.Suite, 
 	return suite, err
 }
 
-// RunTests builds and runs the named tests, or all of them, as the workspace now stands.
+// RunTests builds and runs the named tests, or all of them, on the tree that was last written or read back.
 func (w *Workspace) RunTests(ctx context.Context, names []string) (*runner.Report, error) {
 	if len(names) == 0 {
 		names = nil
-	}
-	if _, err := w.Tree(ctx); err != nil {
-		return nil, err
 	}
 	suite, err := w.Build(ctx, runner.Plan{Names: names})
 	if err != nil {

@@ -1,12 +1,15 @@
 package tools
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"path"
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/target/runner"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
@@ -39,8 +42,44 @@ func (d *desk) read(ctx context.Context) (*tree.Tree, error) {
 	return d.files, nil
 }
 
-// write takes a tree made from the last that read returned.
-func (d *desk) write(files *tree.Tree) { d.files, d.edited = files, true }
+// readOne returns a tree in which at least one path is up to date. After a command it fetches a
+// known file alone, since reading a large tree back takes far longer than the call.
+func (d *desk) readOne(ctx context.Context, name string) (*tree.Tree, error) {
+	known, ok := d.files.File(name)
+	if !d.ran || !ok || known.Mode == tree.Symlink {
+		return d.read(ctx)
+	}
+	fetched, err := runner.Get(ctx, d.workspace.Sandbox(), path.Join(sandbox.WorkDir, name), nil)
+	file, ok := fetched.File(path.Base(name))
+	switch {
+	case err != nil || !ok || fetched.Len() > 1 || file.Mode == tree.Symlink:
+		return d.read(ctx) // It has gone, or become something else.
+	case file.Mode == known.Mode && bytes.Equal(file.Data, known.Data):
+		return d.files, nil
+	}
+	files, err := d.files.With(map[string]tree.File{name: file})
+	if err == nil {
+		d.files = files
+	}
+	return files, err
+}
+
+// write replaces a file that read or readOne has just brought up to date.
+func (d *desk) write(ctx context.Context, name string, file tree.File) error {
+	files, err := d.files.With(map[string]tree.File{name: file})
+	if err != nil {
+		return err
+	}
+	if d.ran {
+		// The sandbox has changes that the tree lacks, so it stays the one that has them all.
+		alone, _ := tree.New(map[string]tree.File{name: file}) // With has checked it.
+		if err := runner.Put(ctx, d.workspace.Sandbox(), sandbox.WorkDir, alone); err != nil {
+			return sandboxFault(err)
+		}
+	}
+	d.files, d.edited = files, !d.ran
+	return nil
+}
 
 // open returns the workspace, ready for a command that may change it.
 func (d *desk) open(ctx context.Context) (*target.Workspace, error) {

@@ -28,15 +28,15 @@ type pathArguments struct {
 	Path string `json:"path"`
 }
 
-// locate returns the current tree and the place in it that name means, "" being its root.
+// locate returns the place that name means, "" being the root, and a tree that is current there.
 func (s *Session) locate(ctx context.Context, name string) (*tree.Tree, string, error) {
-	files, err := s.desk.read(ctx)
-	if err != nil {
-		return nil, "", err
-	}
 	// Commands print absolute paths, and models copy them.
 	if rest, ok := strings.CutPrefix(name+"/", sandbox.WorkDir+"/"); ok {
 		name = rest
+	}
+	files, err := s.desk.readOne(ctx, path.Clean(name))
+	if err != nil {
+		return nil, "", err
 	}
 	resolved, ok := files.Resolve(name)
 	if !ok || path.IsAbs(name) {
@@ -170,7 +170,7 @@ func (s *Session) writeFile(ctx context.Context, args struct {
 	if err != nil {
 		return "", err
 	}
-	return "Wrote " + name + ".", s.save(name, args.Content)
+	return "Wrote " + name + ".", s.save(ctx, name, args.Content)
 }
 
 func (s *Session) editFile(ctx context.Context, args struct {
@@ -198,15 +198,15 @@ func (s *Session) editFile(ctx context.Context, args struct {
 		return "", fmt.Errorf("the file would pass the limit of %d MiB", maxFileBytes>>20)
 	}
 	return fmt.Sprintf("Replaced %s in %s.", text.Count(count, "occurrence"), name),
-		s.save(name, strings.ReplaceAll(content, args.Old, args.New))
+		s.save(ctx, name, strings.ReplaceAll(content, args.Old, args.New))
 }
 
-// save follows a call to locate, which has brought the desk's tree up to date.
-func (s *Session) save(name, content string) error {
+// save follows a call to locate, which has brought the file up to date.
+func (s *Session) save(ctx context.Context, name, content string) error {
 	if err := tree.CheckPath(name); err != nil {
 		return err
 	}
-	if tree.Ignored(s.base())(name) {
+	if !s.base().Has(name) && tree.Ignored(s.base())(name) {
 		return fmt.Errorf("git ignores %q, so it would not be kept", name)
 	}
 	file, _ := s.desk.files.File(name)
@@ -217,9 +217,5 @@ func (s *Session) save(name, content string) error {
 			return err
 		}
 	}
-	files, err := s.desk.files.With(map[string]tree.File{name: file})
-	if err == nil {
-		s.desk.write(files)
-	}
-	return err
+	return s.desk.write(ctx, name, file)
 }

@@ -1,9 +1,10 @@
 package tools_test
 
 import (
+	"encoding/json"
+	"fmt"
 	"net/http/httptest"
 	"testing"
-	"time"
 
 	"github.com/mark3labs/mcp-go/client"
 	"github.com/mark3labs/mcp-go/mcp"
@@ -11,9 +12,10 @@ import (
 	"github.com/patchlane/patchlane/server/internal/engineer/engineertest"
 	"github.com/patchlane/patchlane/server/internal/engineer/prompt"
 	"github.com/patchlane/patchlane/server/internal/engineer/tools"
+	"github.com/patchlane/patchlane/server/internal/target/targettest"
 )
 
-func connect(d desk) func(name string, arguments map[string]any) (*mcp.CallToolResult, error) {
+func connect(d desk) func(name string, arguments any) (*mcp.CallToolResult, error) {
 	server := httptest.NewServer(tools.Handler(tools.For(prompt.Patch), "", d.Call))
 	d.t.Cleanup(server.Close)
 	agent, err := client.NewStreamableHttpClient(server.URL)
@@ -23,7 +25,7 @@ func connect(d desk) func(name string, arguments map[string]any) (*mcp.CallToolR
 	if err != nil {
 		d.t.Fatal(err)
 	}
-	return func(name string, arguments map[string]any) (*mcp.CallToolResult, error) {
+	return func(name string, arguments any) (*mcp.CallToolResult, error) {
 		return agent.CallTool(d.t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: name, Arguments: arguments}})
 	}
 }
@@ -47,21 +49,35 @@ func TestEveryCallOverMCPIsOnTheTimeline(t *testing.T) {
 }
 
 // BenchmarkToolCall times whole calls over MCP. The command does nothing, so what is measured is
-// all overhead, the sandbox's own included.
+// all overhead, the sandbox's own included. A pair shows what a command costs the call beside it.
 func BenchmarkToolCall(b *testing.B) {
-	call := connect(open(b, prompt.Patch, engineertest.FailingShop))
-	for name, arguments := range map[string]map[string]any{"sandbox_exec": {"command": ":"}, "sandbox_read_file": {"path": "price.go"}} {
-		b.Run(name, func(b *testing.B) {
-			once := func() {
-				if result, err := call(name, arguments); err != nil || result.IsError {
-					b.Fatalf("%v, %v", result, err)
+	exec, read := shell(":"), use("sandbox_read_file", "path", "price.go")
+	edit := use("sandbox_edit_file", "path", "price.go", "old_text", "// Total", "new_text", "// Total.")
+	for _, files := range []int{2_000, 20_000} {
+		call := connect(open(b, prompt.Patch, engineertest.FailingShop+targettest.Padding(files)))
+		timed := func(name string, steps ...engineertest.Answer) {
+			once := func(b *testing.B) {
+				for _, step := range steps {
+					if result, err := call(step.Calls[0].Name, json.RawMessage(step.Calls[0].Arguments)); err != nil || result.IsError {
+						b.Fatalf("%v, %v", result, err)
+					}
 				}
 			}
-			once() // The first call opens the sandbox.
-			for b.Loop() {
-				once()
-			}
-			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/float64(time.Millisecond), "ms/call")
-		})
+			b.Run(fmt.Sprintf("%d-files/%s", files, name), func(b *testing.B) {
+				once(b) // The first command opens the sandbox.
+				for b.Loop() {
+					once(b)
+				}
+				b.ReportMetric(0, "ns/op")
+				b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms")
+			})
+		}
+		timed("read", read)
+		timed("edit", edit)
+		timed("list", use("sandbox_list_files"))
+		timed("search", use("sandbox_search", "pattern", `func \w+Discount`))
+		timed("exec", exec)
+		timed("exec+read", exec, read)
+		timed("edit+exec", edit, exec)
 	}
 }

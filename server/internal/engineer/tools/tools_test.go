@@ -250,3 +250,20 @@ func (p *lastSandbox) Create(ctx context.Context, spec sandbox.Spec) (_ sandbox.
 	p.made, err = p.Provider.Create(ctx, spec)
 	return p.made, err
 }
+
+func TestFileToolsAndCommandsSeeEachOthersChanges(t *testing.T) {
+	t.Parallel()
+	d := open(t, prompt.Patch, engineertest.FailingShop+"-- a/one.txt --\none\n-- a/two.txt --\ntwo\n-- b/two.txt --\nother\n")
+	read := func(name string) engineertest.Answer { return use("sandbox_read_file", "path", name) }
+	d.works(shell("echo 1 >> a/one.txt; chmod +x a/one.txt; echo 2 >> a/two.txt"))
+	d.works(use("sandbox_edit_file", "path", "a/one.txt", "old_text", "1", "new_text", "edited"))
+	d.works(shell("test -x a/one.txt && cat a/*"), "one\nedited\ntwo\n2\n")
+	d.works(write("a/one.txt", "written\n"))
+	d.works(use("sandbox_git_diff"), "+written", "+2", "new mode 100755")
+	d.works(shell("rm a/one.txt"))
+	d.fails(read("a/one.txt"), "no file")
+	d.works(shell("rm -r a; ln -s b a"))
+	d.works(read("a/two.txt"), "other")
+	d.works(shell("ln -sf /etc/passwd b/two.txt"))
+	d.fails(read("b/two.txt"), "outside the repository")
+}

@@ -8,7 +8,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
-const starterHead = "# How Patchlane builds and tests this project. Every setting is in docs/targets.md.\n"
+const starterHead = "# How Patchlane builds and tests this project. Its manual lists every setting, in docs/targets.md.\n"
 
 const starterTail = `
 # Tests that no engineer sees. The folder's files are laid over the project to judge a patch.
