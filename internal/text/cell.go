@@ -1,6 +1,11 @@
 package text
 
-import "regexp"
+import (
+	"regexp"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
 
 var (
 	// formulaStart also looks behind a semicolon, at which some spreadsheets split a row.
@@ -12,8 +17,11 @@ var (
 // Cell puts an apostrophe, a spreadsheet's mark for text, before anything that it would compute.
 func Cell(cell string) string {
 	cell = Line(cell, 400)
-	if mangledNumber.MatchString(cell) {
+	switch {
+	case cell != "" && cell[0] <= '9' && mangledNumber.MatchString(cell):
 		return "'" + cell
+	case cell == "" || !strings.Contains(cell, ";") && unicode.IsLetter(rune(cell[0])) && cell[0] < utf8.RuneSelf:
+		return cell // Nearly every cell, and the pattern is slow.
 	}
 	return formulaStart.ReplaceAllString(cell, "$1'$2")
 }

@@ -31,6 +31,9 @@ func Printable(s string) string {
 
 // Line returns s as one printable line of at most limit characters.
 func Line(s string, limit int) string {
+	if len(s) <= limit && !strings.ContainsFunc(s, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return s
+	}
 	line := []rune(Printable(strings.Join(strings.Fields(s), " ")))
 	if len(line) > limit {
 		return string(line[:limit-1]) + "…"

@@ -22,10 +22,15 @@ func DecodeProto(name string, data []byte, into proto.Message) error {
 		return fmt.Errorf("%s is empty", name)
 	}
 	encoded, err := json.Marshal(value)
-	if err == nil {
-		err = protojson.Unmarshal(encoded, into)
-	}
 	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return FromJSON(name, encoded, into)
+}
+
+// FromJSON is DecodeProto for JSON that was made from the file, so that no position in it means anything.
+func FromJSON(name string, encoded []byte, into proto.Message) error {
+	if err := protojson.Unmarshal(encoded, into); err != nil {
 		return fmt.Errorf("%s: %s", name, jsonPosition.ReplaceAllString(err.Error(), ""))
 	}
 	return nil

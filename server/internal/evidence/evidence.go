@@ -103,8 +103,8 @@ func (c Contents) Approved() (*tree.Tree, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the approved patch does not fit its base: %w", err)
 	}
-	if patched.Digest() != in.GetVerification().GetHashes().GetAfter() {
-		return nil, errors.New("the patched tree is not the one that was verified")
+	if digest := patched.Digest(); digest != in.GetVerification().GetHashes().GetAfter() || digest != cmp.Or(in.GetDecision().GetTreeSha256(), digest) {
+		return nil, errors.New("the patched tree is not the one that was verified and approved")
 	}
 	return patched, nil
 }

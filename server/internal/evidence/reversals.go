@@ -20,6 +20,7 @@ func ReversalsCSV(in *pb.Incident) []byte {
 
 func transactionsCSV(transactions []*pb.Transaction) []byte {
 	rows := [][]string{{"transaction_id", "time", "customer_id", "from_account", "to_account", "amount", "amount_cents", "requester_id", "idempotency_key", "reason"}}
+	bare := strings.NewReplacer("$", "", ",", "")
 	for _, t := range transactions {
 		when := ""
 		if t.Time != nil {
@@ -27,7 +28,7 @@ func transactionsCSV(transactions []*pb.Transaction) []byte {
 		}
 		rows = append(rows, []string{
 			text.Cell(t.Id), when, text.Cell(t.CustomerId), text.Cell(t.FromAccount), text.Cell(t.ToAccount),
-			strings.NewReplacer("$", "", ",", "").Replace(text.Dollars(t.AmountCents)), strconv.FormatInt(t.AmountCents, 10),
+			bare.Replace(text.Dollars(t.AmountCents)), strconv.FormatInt(t.AmountCents, 10),
 			text.Cell(t.RequesterId), text.Cell(t.IdempotencyKey), text.Cell(t.Reason),
 		})
 	}

@@ -56,7 +56,7 @@ func decodeWritten(name string, encoded []byte, into proto.Message) error {
 	if err != nil {
 		return err
 	}
-	return yamlfile.DecodeProto(name, encoded, into)
+	return yamlfile.FromJSON(name, encoded, into)
 }
 
 func rewriteTimes(fields map[string]any) error {
