@@ -4,8 +4,10 @@ package dashboard_test
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -15,24 +17,49 @@ import (
 
 // TestInABrowser passes the words of PLAYWRIGHT_ARGS on, as in PLAYWRIGHT_ARGS="--grep replay".
 func TestInABrowser(t *testing.T) {
+	// The binary shows a link only to a terminal, so that one comes from a server in this process.
+	link, err := servertest.Start(t, nil).SignIn()
+	if err != nil {
+		t.Fatal(err)
+	}
+	playwright(t, "TEST_SIGN_IN_LINK="+link)
+}
+
+// BenchmarkDashboard reports the times that tests/speed.bench.ts takes in the browser.
+func BenchmarkDashboard(b *testing.B) {
+	for b.Loop() {
+		figures := filepath.Join(b.TempDir(), "figures")
+		playwright(b, "TEST_FIGURES="+figures)
+		written, err := os.ReadFile(figures)
+		if err != nil {
+			b.Fatal(err)
+		}
+		for line := range strings.Lines(string(written)) {
+			var name string
+			var milliseconds float64
+			if _, err := fmt.Sscan(line, &name, &milliseconds); err != nil {
+				b.Fatal(err)
+			}
+			b.ReportMetric(milliseconds, name+"-ms")
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
+func playwright(t testing.TB, setting string) {
 	needs.Program(t, "npm")
 	chromium := needs.Program(t, cmp.Or(os.Getenv("CHROMIUM"), "chromium"))
 	shop, err := os.ReadFile("../../cmd/patchlane/testdata/shop.txtar")
 	if err != nil {
 		t.Fatal(err)
 	}
-	// The binary shows a link only to a terminal, so that one comes from a server in this process.
-	link, err := servertest.Start(t, nil).SignIn()
-	if err != nil {
-		t.Fatal(err)
-	}
-	env := append(os.Environ(), "CHROMIUM="+chromium, "TEST_SIGN_IN_LINK="+link, "TEST_BINARY="+servertest.Binary(t),
+	env := append(os.Environ(), "CHROMIUM="+chromium, setting, "TEST_BINARY="+servertest.Binary(t),
 		"TEST_SNAPSHOTS="+servertest.Config(t).CacheDir, "TEST_FIXTURES="+servertest.Folder(t, string(shop)))
 	run := func(program string, args ...string) {
 		cmd := exec.CommandContext(t.Context(), program, args...)
-		cmd.Env, cmd.Stdout, cmd.Stderr = env, t.Output(), t.Output()
-		if err := cmd.Run(); err != nil {
-			t.Fatalf("%s: %v", cmd, err)
+		cmd.Env = env
+		if output, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%s: %v\n%s", cmd, err, output)
 		}
 	}
 	if _, err := os.Stat("node_modules"); err != nil {

@@ -3,6 +3,7 @@ import { defineConfig } from "@playwright/test";
 // dashboard_test.go sets the variables: run these tests with `go test ./client/dashboard`.
 export default defineConfig({
   testDir: "tests",
+  testMatch: process.env.TEST_FIGURES ? "*.bench.ts" : "*.spec.ts",
   workers: 2,
   fullyParallel: true,
   forbidOnly: Boolean(process.env.CI),

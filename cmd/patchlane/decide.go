@@ -15,7 +15,7 @@ import (
 )
 
 func newDecideCommand(verb, summary string) *cobra.Command {
-	var comment, patchDigest, reversalsDigest string
+	var comment, patchDigest, reversalsDigest, treeDigest string
 	var yes bool
 	cmd := incidentCommand(&cobra.Command{
 		Use:   verb + " ID",
@@ -24,7 +24,7 @@ func newDecideCommand(verb, summary string) *cobra.Command {
 
 It shows the evidence, the patch and the reversal list, and sends the digests of what it showed, so
 the decision is refused if the patch has changed. Transactions that came since are kept as not yet
-reviewed. To decide on what you read earlier, pass the digests: then neither may have changed.`,
+reviewed. To decide on what you read earlier, pass the digests: then none may have changed.`,
 	}, func(cmd *cobra.Command, s *session, id string) error {
 		incident, err := s.Incident(cmd.Context(), id)
 		if err != nil {
@@ -39,6 +39,9 @@ reviewed. To decide on what you read earlier, pass the digests: then neither may
 		decision.ReversalsSha256 = cmp.Or(strings.ToLower(reversalsDigest), decision.ReversalsSha256)
 		decision.DeferLaterTransactions = reversalsDigest == "" // A pinned list must be the whole one.
 		pinned := patchDigest != "" && (reversalsDigest != "" || incident.Impact.GetTransactions() == 0)
+		if pinned || treeDigest != "" { // A tree that nobody was shown is not vouched for.
+			decision.TreeSha256 = strings.ToLower(treeDigest)
+		}
 		if !pinned && !wantsJSON(cmd) {
 			stdout(cmd).Intro(incident)
 			stdout(cmd).Incident(incident)
@@ -60,7 +63,7 @@ reviewed. To decide on what you read earlier, pass the digests: then neither may
 	})
 	// An empty variable in a script must not turn a pinned decision into an unpinned one.
 	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		for flag, digest := range map[string]string{"patch-sha256": patchDigest, "reversals-sha256": reversalsDigest} {
+		for flag, digest := range map[string]string{"patch-sha256": patchDigest, "reversals-sha256": reversalsDigest, "tree-sha256": treeDigest} {
 			if cmd.Flags().Changed(flag) && digest == "" {
 				return errors.New("--" + flag + " is empty")
 			}
@@ -70,16 +73,18 @@ reviewed. To decide on what you read earlier, pass the digests: then neither may
 	cmd.Flags().StringVarP(&comment, "comment", "m", "", "`TEXT` to record with the decision")
 	cmd.Flags().StringVar(&patchDigest, "patch-sha256", "", "decide only on the patch with this `DIGEST`")
 	cmd.Flags().StringVar(&reversalsDigest, "reversals-sha256", "", "decide only on the reversal list with this `DIGEST`")
+	cmd.Flags().StringVar(&treeDigest, "tree-sha256", "", "decide only on the patched tree, reproducer included, with this `DIGEST`")
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask in a terminal")
 	return cmd
 }
 
-// decisionOn binds a decision to the patch and the reversal list of this view of an incident.
+// decisionOn binds a decision to the patch, the tree and the reversal list of this view of an incident.
 func decisionOn(incident *pb.Incident) *pb.ApproveRequest {
 	return &pb.ApproveRequest{
 		IncidentId:      incident.Id,
 		PatchSha256:     incident.Patch.GetSha256(),
 		ReversalsSha256: incident.Impact.GetReversalsSha256(),
+		TreeSha256:      incident.Verification.GetHashes().GetAfter(),
 
 		DeferLaterTransactions: true,
 	}
@@ -94,6 +99,7 @@ func decide(ctx context.Context, s *session, approve bool, decision *pb.ApproveR
 		IncidentId:      decision.IncidentId,
 		PatchSha256:     decision.PatchSha256,
 		ReversalsSha256: decision.ReversalsSha256,
+		TreeSha256:      decision.TreeSha256,
 		Comment:         decision.Comment,
 	})
 	return response.GetIncident(), err

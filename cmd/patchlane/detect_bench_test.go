@@ -24,10 +24,10 @@ const jqRule = `($accounts[0] | map({(.id): .owner_id}) | add) as $owner | input
 	| "FR-12 \(.ts) \(.seq): \(.requester_id) moved \(.amount_cents) from \(.from_account) to \(.to_account), key \(.idempotency_key)"`
 
 // BenchmarkDetectBesideJQ runs both programs over one log, in which one transfer in 200 is a theft.
-// PATCHLANE_BENCH_TRANSFERS sets its length. Peak memory is also measured at a tenth of that.
+// PATCHLANE_BENCH_TRANSFERS sets its length. It is also measured at a tenth of that.
 func BenchmarkDetectBesideJQ(b *testing.B) {
 	jq, patchlane := needs.Program(b, "jq"), servertest.Binary(b)
-	count, err := strconv.Atoi(cmp.Or(os.Getenv("PATCHLANE_BENCH_TRANSFERS"), "5000000"))
+	count, err := strconv.Atoi(cmp.Or(os.Getenv("PATCHLANE_BENCH_TRANSFERS"), "1000000"))
 	if err != nil {
 		b.Fatal(err)
 	}
@@ -41,6 +41,7 @@ func BenchmarkDetectBesideJQ(b *testing.B) {
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(ours.wall.Seconds(), "detect-s")
+	b.ReportMetric(short.wall.Seconds(), "detect-s-at-a-tenth")
 	b.ReportMetric(theirs.wall.Seconds(), "jq-s")
 	b.ReportMetric(theirs.wall.Seconds()/ours.wall.Seconds(), "x-faster")
 	b.ReportMetric(theirs.cpu.Seconds()/ours.cpu.Seconds(), "x-less-cpu")

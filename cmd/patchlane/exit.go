@@ -93,12 +93,17 @@ func (e explained) Error() string {
 func explain(refusal *status.Status) (message string, exit int) {
 	switch refusal.Code() {
 	case codes.Unauthenticated:
+		// The server's advice for a missing token is meant for people who write HTTP headers.
+		if strings.Contains(refusal.Message(), "Authorization: Bearer") {
+			return "this needs a token: set PATCHLANE_TOKEN to one from \"patchlane token create\", or pass --local", exitUsage
+		}
 		return refusal.Message() + "\nSet PATCHLANE_TOKEN to a token from \"patchlane token create\", or pass --local.", exitUsage
 	case codes.InvalidArgument, codes.NotFound, codes.AlreadyExists, codes.PermissionDenied,
 		codes.FailedPrecondition, codes.Aborted, codes.OutOfRange:
 		return refusal.Message(), exitUsage
 	case codes.Unavailable:
-		return "the server cannot be reached: " + refusal.Message() +
+		cause := strings.NewReplacer(`connection error: desc = "`, "", "transport: ", "", "Error while dialing: ", "").Replace(refusal.Message())
+		return "the server cannot be reached: " + strings.TrimSuffix(cause, `"`) +
 			"\nStart one with \"patchlane serve\", set PATCHLANE_URL, or pass --local.", exitInconclusive
 	}
 	return refusal.Message(), exitInconclusive

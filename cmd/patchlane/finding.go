@@ -69,6 +69,9 @@ func (f *findingFlags) read(path string) ([]*pb.Finding, error) {
 		} else if f.hang {
 			finding.Reproducer.Hang = true
 		}
+		if finding.Target == "" {
+			return nil, usageErrorf("%s names no target: give one with --target", path)
+		}
 		if err := server.CheckFinding(finding); err != nil {
 			return nil, exitWith(exitUsage, err)
 		}

@@ -58,8 +58,12 @@ func newListCommand() *cobra.Command {
 func showList(out *screen.Screen, incidents []*pb.IncidentSummary) {
 	var rows [][]screen.Span
 	for _, i := range incidents {
+		state := screen.State(i.State)
+		if i.BenchmarkId != "" && i.State == pb.IncidentState_INCIDENT_STATE_AWAITING_APPROVAL {
+			state = screen.Faint.Of("benchmark")
+		}
 		rows = append(rows, []screen.Span{
-			screen.Plain.Of(i.Id), screen.Faint.Of(screen.Time(i.CreateTime)), screen.State(i.State), screen.Verdict(i.Verdict, i.Strength),
+			screen.Plain.Of(i.Id), screen.Faint.Of(screen.Time(i.CreateTime)), state, screen.Verdict(i.Verdict, i.Strength),
 			screen.Plain.Of(wording.Of(i.Severity)), screen.Plain.Of(i.Target), screen.Plain.Of(text.Line(i.Title, 80)),
 		})
 	}

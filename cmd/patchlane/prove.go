@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"io/fs"
 	"os"
 	"strings"
 
@@ -121,6 +122,11 @@ func (f *proveFlags) prove(cmd *cobra.Command, args []string, patch []byte, repo
 	}
 	if info, err := os.Stat(f.local.Dir); err != nil || !info.IsDir() {
 		return usageErrorf("%q is not a folder", f.local.Dir)
+	}
+	for flag, path := range map[string]string{"held-out": f.local.HeldOut, "target-config": f.local.TargetConfig} {
+		if _, err := os.Stat(path); path != "" && errors.Is(err, fs.ErrNotExist) {
+			return usageErrorf("--%s: %s does not exist", flag, path)
+		}
 	}
 	if f.bundle == "-" {
 		return usageErrorf("--bundle needs a file, since standard output carries the result")

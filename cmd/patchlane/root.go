@@ -2,9 +2,12 @@ package main
 
 import (
 	"context"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/patchlane/patchlane/server"
 )
 
 // addCommands lists every command, under its heading on the help page.
@@ -39,11 +42,13 @@ that its author cannot reach. Start with "patchlane demo".
 
 Exit status: 0 verified or done, 1 rejected or no patch found, 2 bad usage or input,
 3 inconclusive, 130 interrupted.`,
+		Version:                    server.Version,
 		SilenceErrors:              true,
 		SilenceUsage:               true,
 		SuggestionsMinimumDistance: 2,
 	}
 	root.PersistentFlags().Bool("json", false, "print the result as JSON")
+	root.Flags().Bool("version", false, "print the version") // Without -v, which elsewhere means verbose.
 	addCommands(root)
 	root.InitDefaultCompletionCmd()
 	return root
@@ -60,9 +65,21 @@ func run(ctx context.Context, args []string) int {
 		return exitDone
 	}
 	if !started {
-		err = usageErrorf("%w\nRun \"%s --help\" for usage.", err, command.CommandPath())
+		err = usageErrorf("%s\nRun \"%s --help\" for usage.", plainUsage(err), command.CommandPath())
 	}
 	return report(ctx, command, err)
+}
+
+// plainUsage rewords what cobra says of a group of flags.
+func plainUsage(err error) string {
+	spell := func(names, joint string) string { return "--" + strings.ReplaceAll(names, " ", " "+joint+" --") }
+	if found := regexp.MustCompile(`^at least one of the flags in the group \[(.*)\] is required`).FindStringSubmatch(err.Error()); found != nil {
+		return "give " + spell(found[1], "or")
+	}
+	if found := regexp.MustCompile(`none of the others can be; \[(.*)\] were all set`).FindStringSubmatch(err.Error()); found != nil {
+		return spell(found[1], "and") + " cannot go together"
+	}
+	return err.Error()
 }
 
 // prepare makes every command note that it started, since an error before that is one of usage.

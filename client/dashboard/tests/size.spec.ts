@@ -1,39 +1,12 @@
-import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
 import type { Flag } from "@patchlane/client/verification";
 import { expect } from "@playwright/test";
 import { diffRows } from "../src/lib/diff";
 import { expectState, region, signIn, test } from "./fixtures";
-import { fixture } from "./server";
-
-/** One message of a Connect stream. */
-function frame(flags: number, payload: Uint8Array) {
-  const header = Buffer.from([flags, 0, 0, 0, 0]);
-  header.writeUInt32BE(payload.length, 1);
-  return Buffer.concat([header, payload]);
-}
+import { raiseLongPatch, streamEvents } from "./large";
 
 test("10,000 events and a 5,000-line diff put only the rows in view into the page", async ({ page, server }) => {
-  const lines = [
-    "package shop",
-    ...Array.from({ length: 4999 }, (_, i) => `const rate${i + 1} = ${i} // basis points`),
-  ];
-  const added = `--- /dev/null\n+++ b/rates.go\n@@ -0,0 +1,5000 @@\n${lines.map((line) => `+${line}\n`).join("")}`;
-  const id = server.raise(fixture("right.diff").toString() + added);
-  server.run(["watch", id]);
-  // No quick incident has so many events, so this one stream is made up.
-  const events = Array.from({ length: 10_000 }, (_, i) => {
-    const response = new BinaryWriter();
-    const event = response.tag(1, WireType.LengthDelimited).fork();
-    event.tag(1, WireType.Varint).int64(i + 1);
-    event.tag(3, WireType.LengthDelimited).string(`event ${i + 1}`);
-    return frame(0, event.join().finish());
-  });
-  await page.route("**/StreamTimeline", (route) =>
-    route.fulfill({
-      contentType: "application/connect+proto",
-      body: Buffer.concat([...events, frame(2, Buffer.from("{}"))]),
-    }),
-  );
+  const id = raiseLongPatch(server, 5000);
+  await streamEvents(page, 10_000);
   await signIn(page, server, "viewer", `/incidents/${id}`);
   await expectState(page, "Awaiting approval");
   await expect(region(page, "Timeline")).toContainText("10,000 events");

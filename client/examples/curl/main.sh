@@ -28,5 +28,6 @@ done
 
 # The digests bind the approval to what was read.
 jq -r .patch.diff <<<"$incident"
-approval=$(jq '{incidentId: .id, patchSha256: .patch.sha256, reversalsSha256: .impact.reversalsSha256}' <<<"$incident")
+approval=$(jq '{incidentId: .id, patchSha256: .patch.sha256, treeSha256: .verification.hashes.after,
+	reversalsSha256: .impact.reversalsSha256}' <<<"$incident")
 call Approve "$approval" | jq -r '"approved \(.incident.id // error(.message))"'

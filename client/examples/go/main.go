@@ -44,6 +44,7 @@ func run(ctx context.Context) error {
 	if _, err := c.Approve(ctx, &pb.ApproveRequest{
 		IncidentId:      incident.Id,
 		PatchSha256:     incident.Patch.Sha256,
+		TreeSha256:      incident.Verification.Hashes.After,
 		ReversalsSha256: incident.Impact.GetReversalsSha256(),
 	}); err != nil {
 		return err

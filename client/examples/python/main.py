@@ -35,14 +35,16 @@ def main() -> None:
 
     incident = client.get_incident(pb.GetIncidentRequest(incident_id=raised.id), headers=headers).incident
     assert incident and incident.impact
-    if incident.state != IncidentState.AWAITING_APPROVAL or not incident.patch:
+    if incident.state != IncidentState.AWAITING_APPROVAL or not incident.patch or not incident.verification:
         sys.exit(f"no verified patch: {incident.outcome}")
 
     # The digests bind the approval to what was read.
     print(incident.patch.diff)
+    assert incident.verification.hashes
     approval = pb.ApproveRequest(
         incident_id=incident.id,
         patch_sha256=incident.patch.sha256,
+        tree_sha256=incident.verification.hashes.after,
         reversals_sha256=incident.impact.reversals_sha256,
     )
     client.approve(approval, headers=headers)

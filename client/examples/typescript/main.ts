@@ -33,7 +33,12 @@ if (incident?.state !== IncidentState.AWAITING_APPROVAL) {
 // The digests bind the approval to what was read.
 console.log(incident.patch?.diff);
 await client.approve(
-  { incidentId, patchSha256: incident.patch?.sha256, reversalsSha256: incident.impact?.reversalsSha256 },
+  {
+    incidentId,
+    patchSha256: incident.patch?.sha256,
+    treeSha256: incident.verification?.hashes?.after,
+    reversalsSha256: incident.impact?.reversalsSha256,
+  },
   { headers },
 );
 console.log("approved", incidentId);

@@ -1,15 +1,9 @@
-import type { Spend } from "@patchlane/client/engineering";
 import type { Attempt, Incident } from "@patchlane/client/incident";
 import { useState } from "react";
-import { count, elapsed, ms, number } from "../lib/format";
+import { cost, count, elapsed, ms, number } from "../lib/format";
 import { VerdictLabel } from "../ui/Badges";
 import { Card, Facts, Prose } from "../ui/Card";
 import { Diff } from "./Diff";
-
-export function cost(spend?: Spend): string {
-  if (!spend || spend.inputTokens + spend.outputTokens === 0n) return "";
-  return spend.costUnknown ? "unknown" : `$${(Number(spend.costMicros) / 1e6).toFixed(4)}`;
-}
 
 export function Engineers({ incident: { seats, spend, guidance } }: { incident: Incident }) {
   if (seats.length === 0) return null;

@@ -8,8 +8,9 @@ import { cursor, useTimeline } from "../api/timeline";
 import { hasEnded, working } from "../lib/states";
 import { useNow } from "../lib/useNow";
 import { Loaded, Notice, Problem } from "../ui/States";
-import { Decide, Steer } from "./Actions";
+import { Decide } from "./Decide";
 import { IncidentView } from "./IncidentView";
+import { Steer } from "./Steer";
 
 export function IncidentPage({ id }: { id: string }) {
   // An incident's stream ends with it, but someone may retry it, and deliveries go on.

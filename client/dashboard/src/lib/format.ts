@@ -1,4 +1,5 @@
 import { type Duration, durationMs, type Timestamp, timestampMs } from "@bufbuild/protobuf/wkt";
+import type { Spend } from "@patchlane/client/engineering";
 
 export const number = (n: number | bigint) => n.toLocaleString("en-US");
 
@@ -8,6 +9,12 @@ export const count = (n: number | bigint, noun: string) => `${number(n)} ${noun}
 export function dollars(cents: bigint): string {
   const size = cents < 0n ? -cents : cents;
   return `${cents < 0n ? "-" : ""}$${number(size / 100n)}.${String(size % 100n).padStart(2, "0")}`;
+}
+
+/** What models cost. It is empty if none was asked. */
+export function cost(spend?: Spend): string {
+  if (!spend || spend.inputTokens + spend.outputTokens === 0n) return "";
+  return spend.costUnknown ? "unknown" : `$${(Number(spend.costMicros) / 1e6).toFixed(4)}`;
 }
 
 export function elapsed(ms: number): string {

@@ -4,12 +4,11 @@ import { useQuery } from "@tanstack/react-query";
 import { Check, CircleHelp, Hourglass, TriangleAlert, X } from "lucide-react";
 import { Link } from "wouter";
 import { benchmarkQuery } from "../api/resources";
-import { cost } from "../incident/Engineering";
-import { count, dateTime, label, took } from "../lib/format";
+import { cost, count, dateTime, label, took } from "../lib/format";
 import { Badge } from "../ui/Badges";
+import { Bar, engineersOf, Progress } from "../ui/Benchmark";
 import { Card, PageHeading, Table } from "../ui/Card";
 import { Empty, Loaded, Notice } from "../ui/States";
-import { Bar, engineersOf, Progress } from "./BenchmarksPage";
 
 export function BenchmarkPage({ id }: { id: string }) {
   const query = useQuery({

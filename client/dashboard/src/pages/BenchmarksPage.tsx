@@ -1,15 +1,15 @@
 import type { Benchmark } from "@patchlane/client/benchmark";
 import { useInfiniteQuery, useMutation } from "@tanstack/react-query";
-import { ChartBar, Check, LoaderCircle, Play } from "lucide-react";
+import { ChartBar, Play } from "lucide-react";
 import { useState } from "react";
 import { Link, useLocation } from "wouter";
 import { api } from "../api/client";
 import { useCases } from "../api/resources";
 import { useCaller } from "../api/session";
 import { count, dateTime, field } from "../lib/format";
-import { Badge } from "../ui/Badges";
+import { Bar, engineersOf, Progress } from "../ui/Benchmark";
 import { Card, PageHeading } from "../ui/Card";
-import { EngineerField, Field, onSubmit } from "../ui/Form";
+import { EngineerField, Field, onSubmit, readEngineers } from "../ui/Form";
 import { Empty, Loaded, Problem } from "../ui/States";
 
 export function BenchmarksPage() {
@@ -54,29 +54,6 @@ export function BenchmarksPage() {
   );
 }
 
-export const engineersOf = (benchmark: Benchmark) => benchmark.engineers.join(", ") || "the default engineers";
-
-export const Progress = ({ benchmark }: { benchmark: Benchmark }) =>
-  benchmark.endTime ? (
-    <Badge tone="plain" Icon={Check}>
-      {benchmark.finished < benchmark.total ? `Stopped at ${benchmark.finished} of ${benchmark.total}` : "Finished"}
-    </Badge>
-  ) : (
-    <Badge tone="busy" Icon={LoaderCircle}>
-      {benchmark.finished} of {benchmark.total} run
-    </Badge>
-  );
-
-/** Passed and failed runs as shares of a whole; what is left has yet to run. */
-export function Bar({ passed, finished, total }: { passed: number; finished: number; total: number }) {
-  return (
-    <span className="bar" role="img" aria-label={`${passed} passed and ${finished - passed} did not, of ${total}`}>
-      <span className="good" style={{ width: `${(100 * passed) / total}%` }} />
-      <span className="bad" style={{ width: `${(100 * (finished - passed)) / total}%` }} />
-    </span>
-  );
-}
-
 const Rows = ({ benchmarks }: { benchmarks: Benchmark[] }) => (
   <ul className="rows benchmarks" aria-label="Benchmarks">
     {benchmarks.map((benchmark) => (
@@ -116,7 +93,7 @@ function Start() {
         caseSet,
         runs: Number(field(form, "runs")),
         parallel: Number(field(form, "parallel")),
-        engineers: [field(form, "engineer")].filter(Boolean),
+        engineers: readEngineers(form),
       };
       // The run outlives its stream, so the first message is all that is needed.
       const stream = new AbortController();

@@ -4,11 +4,11 @@ import { Link } from "wouter";
 import { useTargets, useTrigger } from "../api/resources";
 import { useCaller } from "../api/session";
 import { field, label } from "../lib/format";
+import { severities } from "../ui/Badges";
 import { Card, PageHeading } from "../ui/Card";
-import { EngineerField, Field, onSubmit } from "../ui/Form";
+import { EngineerField, Field, onSubmit, readEngineers } from "../ui/Form";
 import { ReproducerFields, readReproducer } from "../ui/ReproducerFields";
 import { Empty, Loaded, Problem } from "../ui/States";
-import { severities } from "./IncidentsPage";
 
 export function FindingPage() {
   const caller = useCaller();
@@ -62,7 +62,7 @@ function FindingForm({ targets }: { targets: string[] }) {
   const raise = (form: FormData) =>
     trigger.mutate(async () => ({
       subject: { case: "finding", value: await readFinding(form) },
-      engineers: [field(form, "engineer")].filter(Boolean),
+      engineers: readEngineers(form),
     }));
   return (
     <form className="columns" onSubmit={onSubmit(raise)}>

@@ -9,7 +9,7 @@ import { useCaller } from "../api/session";
 import { ago, dateTime, dollars, label, visible } from "../lib/format";
 import { endedUnresolved, waiting, working } from "../lib/states";
 import { useNow } from "../lib/useNow";
-import { SeverityLabel, StateBadge, VerdictLabel } from "../ui/Badges";
+import { Badge, severities, SeverityLabel, StateBadge, VerdictLabel } from "../ui/Badges";
 import { PageHeading } from "../ui/Card";
 import { Empty, Loaded, Problem } from "../ui/States";
 
@@ -20,8 +20,6 @@ const views = [
   { id: "resolved", name: "Resolved", states: [IncidentState.RESOLVED] },
   { id: "stopped", name: "Not fixed", states: endedUnresolved },
 ];
-export const severities = [Severity.CRITICAL, Severity.HIGH, Severity.MEDIUM, Severity.LOW];
-
 export function IncidentsPage() {
   const caller = useCaller();
   const targets = useTargets().data ?? [];
@@ -111,7 +109,7 @@ function Rows({ incidents }: { incidents: IncidentSummary[] }) {
   return (
     <ul className="rows incidents" aria-label="Incidents">
       {incidents.map((incident) => (
-        <li key={incident.id} data-waiting={waiting.includes(incident.state)}>
+        <li key={incident.id} data-waiting={waiting.includes(incident.state) && !incident.benchmarkId}>
           <Link href={`/incidents/${incident.id}`}>
             <span className="subject">
               <b className="clamp">{visible(incident.title)}</b>
@@ -125,7 +123,11 @@ function Rows({ incidents }: { incidents: IncidentSummary[] }) {
             <span>
               <VerdictLabel of={incident} />
             </span>
-            <StateBadge state={incident.state} />
+            {incident.benchmarkId && waiting.includes(incident.state) ? (
+              <Badge tone="plain">Benchmark</Badge>
+            ) : (
+              <StateBadge state={incident.state} />
+            )}
           </Link>
         </li>
       ))}

@@ -6,10 +6,10 @@ import { useState } from "react";
 import { api, queries } from "../api/client";
 import { benchmarkQuery, useCases, useTrigger } from "../api/resources";
 import { useCaller } from "../api/session";
-import { field, sentence } from "../lib/format";
+import { sentence } from "../lib/format";
 import { SeverityLabel } from "../ui/Badges";
 import { Card, PageHeading } from "../ui/Card";
-import { EngineerField, onSubmit } from "../ui/Form";
+import { EngineerField, onSubmit, readEngineers } from "../ui/Form";
 import { Loaded, Notice, Problem } from "../ui/States";
 
 const mostBugs = 3;
@@ -129,7 +129,7 @@ function Launch({ cases, choice }: { cases: Case[]; choice: Choice }) {
   const run = (form: FormData) =>
     trigger.mutate(() => ({
       subject: { case: "scenario", value: { bugs } },
-      engineers: [field(form, "engineer")].filter(Boolean),
+      engineers: readEngineers(form),
     }));
   return (
     <Card title="Your scenario" className="launch" aside={`${bugs.length} of ${mostBugs}`}>

@@ -77,6 +77,8 @@ export function VerdictLabel({ of }: { of?: Judged }) {
   );
 }
 
+export const severities = [Severity.CRITICAL, Severity.HIGH, Severity.MEDIUM, Severity.LOW];
+
 export function SeverityLabel({ severity }: { severity: Severity }) {
   const known = severity || Severity.MEDIUM;
   return (

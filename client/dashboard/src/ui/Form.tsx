@@ -1,5 +1,6 @@
 import { type ReactNode, type SubmitEvent, useEffect, useId, useRef } from "react";
 import { useMutation } from "@tanstack/react-query";
+import { field } from "../lib/format";
 import { Problem } from "./States";
 
 export function Field({ name, hint, children }: { name: string; hint?: string; children: ReactNode }) {
@@ -30,6 +31,14 @@ export function EngineerField() {
     </Field>
   );
 }
+
+export const readEngineers = (form: FormData) => [field(form, "engineer")].filter(Boolean);
+
+export const CommentField = () => (
+  <Field name="Comment (optional)">
+    <textarea name="comment" rows={2} maxLength={4000} />
+  </Field>
+);
 
 interface DialogProps {
   title: string;

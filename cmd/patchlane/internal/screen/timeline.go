@@ -59,13 +59,14 @@ func (t *Timeline) Add(event *pb.Event) {
 	}
 	t.erase()
 	mark, style := look(event)
-	t.screen.Line(Faint.Ofs("%7s ", Duration(event.Time.AsTime().Sub(t.start))), mark, style.Of(" "+oneLine(event.Summary)))
+	lines := []string{t.screen.paint(Faint.Ofs("%7s ", Duration(event.Time.AsTime().Sub(t.start))), mark, style.Of(" "+oneLine(event.Summary)))}
 	if t.verbose {
 		more := event.GetNote().GetText() + event.GetCommandRan().GetOutput() + event.GetToolCalled().GetResult()
 		for line := range strings.Lines(more) {
-			t.screen.Line(Faint.Of("          | " + strings.TrimRight(line, "\r\n")))
+			lines = append(lines, t.screen.paint(Faint.Of("          | "+strings.TrimRight(line, "\r\n"))))
 		}
 	}
+	fmt.Fprintln(t.screen.w, strings.Join(lines, "\n"))
 }
 
 // Close takes the last line away.

@@ -1,0 +1,26 @@
+import type { Benchmark } from "@patchlane/client/benchmark";
+import { Check, LoaderCircle } from "lucide-react";
+import { Badge } from "./Badges";
+
+export const engineersOf = (benchmark: Benchmark) => benchmark.engineers.join(", ") || "the default engineers";
+
+export const Progress = ({ benchmark }: { benchmark: Benchmark }) =>
+  benchmark.endTime ? (
+    <Badge tone="plain" Icon={Check}>
+      {benchmark.finished < benchmark.total ? `Stopped at ${benchmark.finished} of ${benchmark.total}` : "Finished"}
+    </Badge>
+  ) : (
+    <Badge tone="busy" Icon={LoaderCircle}>
+      {benchmark.finished} of {benchmark.total} run
+    </Badge>
+  );
+
+/** Passed and failed runs as shares of a whole; what is left has yet to run. */
+export function Bar({ passed, finished, total }: { passed: number; finished: number; total: number }) {
+  return (
+    <span className="bar" role="img" aria-label={`${passed} passed and ${finished - passed} did not, of ${total}`}>
+      <span className="good" style={{ width: `${(100 * passed) / total}%` }} />
+      <span className="bad" style={{ width: `${(100 * (finished - passed)) / total}%` }} />
+    </span>
+  );
+}
