@@ -7,7 +7,6 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/patchlane/patchlane/server/internal/engineer/search/program"
@@ -62,13 +61,11 @@ func (r *round) job(mutant int, pkg *program.Package, flags ...string) wire.Job 
 
 // selection returns the flags that run these units of one package, and no other test.
 func (r *round) selection(units ...*unit) []string {
-	var patterns []string
+	var names []string
 	for _, u := range units {
-		for _, name := range u.tests {
-			patterns = append(patterns, "^"+strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^")+"$")
-		}
+		names = append(names, u.tests...)
 	}
-	flags := []string{"-test.run=" + strings.Join(patterns, "|")}
+	flags := []string{"-test.run=" + golang.Pattern(names)}
 	if odds := r.task.Reproduction.GetReproducer().GetIntermittent(); odds.GetRed() > 0 && slices.Contains(r.goals, units[0]) {
 		flags = append(flags, fmt.Sprintf("-test.count=%d", 5*odds.GetRuns()/odds.GetRed()))
 	}

@@ -3,9 +3,11 @@ package search
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/engineer/search/schema"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial/wire"
+	"github.com/patchlane/patchlane/server/internal/target/runner/golang"
 )
 
 // Starting a process costs many times what a quick test does, so edits share one where the test can
@@ -18,7 +20,10 @@ const (
 
 func (p *pursuit) seriesOf(mutants []int) wire.Job {
 	job := p.trialOf(0, p.goal)
-	job.Args = p.job(0, p.goal.pkg, p.selection(p.goal)[0]+"|^"+schema.StepTest+"$").Args
+	// Given the goal's subtest, which it lacks, the step's test shares the goal's pattern.
+	goal := p.goal.tests[0]
+	function, _, _ := strings.Cut(goal, "/")
+	job.Args = p.job(0, p.goal.pkg, "-test.run="+golang.Pattern([]string{goal, schema.StepTest + goal[len(function):]})).Args
 	job.Series = mutants
 	return job
 }

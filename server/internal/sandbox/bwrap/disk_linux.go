@@ -15,6 +15,9 @@ import (
 // fullMargin is the room below which a file system counts as full.
 const fullMargin = 4 << 20
 
+// countInterval is the shortest pause between two counts that nothing calls for.
+const countInterval = 3 * time.Second
+
 // diskMeter holds a sandbox to its disk limit. Counting a folder is slow, so it counts when the file
 // system has lost enough room for the limit to be in reach, and otherwise only now and then.
 type diskMeter struct {
@@ -30,7 +33,7 @@ type diskMeter struct {
 }
 
 func newDiskMeter(dir string, limit int64) *diskMeter {
-	m := &diskMeter{dir: dir, limit: limit, due: time.Now().Add(time.Second)}
+	m := &diskMeter{dir: dir, limit: limit, due: time.Now().Add(countInterval)}
 	m.free = m.freeNow()
 	return m
 }
@@ -68,7 +71,7 @@ func (m *diskMeter) check(members []string, running bool) sandbox.Limit {
 	}
 	used, err := folder.Usage(m.dir, inReach)
 	m.used, m.free = used+unlinked(members), free
-	m.due = time.Now().Add(max(time.Second, 50*time.Since(began)))
+	m.due = time.Now().Add(max(countInterval, 50*time.Since(began)))
 	if m.used > m.limit || errors.Is(err, folder.ErrTooDeep) {
 		return sandbox.LimitDisk
 	}

@@ -36,7 +36,7 @@ func (b *box) watch(running context.Context, stop context.CancelCauseFunc, proce
 			if limit := b.look(processes, group); limit != "" {
 				stop(life.Passed(limit))
 			}
-			pause = min(max(watchInterval, 20*time.Since(began)), 8*watchInterval)
+			pause = min(max(watchInterval, 100*time.Since(began)), 8*watchInterval)
 		}
 	}()
 	return func() {

@@ -111,17 +111,8 @@ func (p *Program) offerImports(pkg *Package, loader *loader) {
 
 // Check reports whether the edit's function or value still type-checks, and fills in its Imports.
 func (p *Program) Check(edit *Edit) bool {
-	site := edit.Site
-	at := site.Pos()
-	if site.Block != nil {
-		at = p.outside(site)
-	}
-	expr, err := parser.ParseExprFrom(p.Fset, "", edit.Unit(), parser.SkipObjectResolution)
-	if err != nil {
-		return false
-	}
 	info := &types.Info{Uses: map[*ast.Ident]types.Object{}}
-	if types.CheckExpr(p.Fset, site.File.Package.Types, at, expr, info) != nil {
+	if !p.typeChecks(edit, info) {
 		return false
 	}
 	for _, object := range info.Uses {
@@ -130,7 +121,50 @@ func (p *Program) Check(edit *Edit) bool {
 		}
 	}
 	slices.Sort(edit.Imports)
-	return true
+	// A new value may overflow, or divide by zero, where it is used. The compiler sees to the rest.
+	const mostChecked = 20
+	uses, _ := p.ConstantUses(edit)
+	return !slices.ContainsFunc(uses[:min(len(uses), mostChecked)], func(use *Edit) bool { return !p.typeChecks(use, nil) })
+}
+
+func (p *Program) typeChecks(edit *Edit, info *types.Info) bool {
+	site := edit.Site
+	at := site.Pos()
+	if site.Block != nil {
+		at = p.outside(site)
+	}
+	expr, err := parser.ParseExprFrom(p.Fset, "", edit.Unit(), parser.SkipObjectResolution)
+	return err == nil && types.CheckExpr(p.Fset, site.File.Package.Types, at, expr, info) == nil
+}
+
+// ConstantUses turns an edit of a constant into edits of its uses, since a constant cannot be
+// switched while a program runs. Adding to zero times the old one keeps its type.
+func (p *Program) ConstantUses(edit *Edit) (uses []*Edit, isConstant bool) {
+	site := edit.Site
+	constant, isConstant := p.Info.Defs[site.Name].(*types.Const)
+	if !isConstant {
+		return nil, false
+	}
+	value, err := types.Eval(p.Fset, site.File.Package.Types, site.Pos(), edit.Unit())
+	if err != nil || value.Value == nil {
+		return nil, true
+	}
+	for _, user := range p.Sites {
+		use := &Edit{Site: user}
+		user.Walk(func(node, parent ast.Node) {
+			if name, ok := node.(*ast.Ident); ok && p.Info.Uses[name] == constant {
+				if selector, qualified := parent.(*ast.SelectorExpr); qualified && selector.Sel == name {
+					node = selector
+				}
+				use.Splices = append(use.Splices, user.File.Replace(node, fmt.Sprintf("(%s*0 + %s)", user.File.Text(node), value.Value)))
+			}
+		})
+		// Another constant keeps its value in a trial, so there is nothing to switch or check.
+		if _, derived := p.Info.Defs[user.Name].(*types.Const); use.Splices != nil && !derived {
+			uses = append(uses, use)
+		}
+	}
+	return uses, true
 }
 
 // outside returns a position that sees what the start of the site's function does. At the real

@@ -43,8 +43,11 @@ type choice struct {
 
 func (w *weaver) place(index int, edit *program.Edit) {
 	file, splices := edit.Site.File, edit.Splices
-	if uses, isConstant := w.constantUses(edit); isConstant {
-		splices = uses
+	if uses, isConstant := w.program.ConstantUses(edit); isConstant {
+		splices = nil
+		for _, use := range uses {
+			splices = append(splices, use.Splices...)
+		}
 	} else {
 		for _, importPath := range edit.Imports {
 			if !slices.Contains(w.imports[file], importPath) {
@@ -101,31 +104,6 @@ func (w *weaver) clone(index int, edit *program.Edit) {
 		call += "; return"
 	}
 	w.add(file, piece{from + 1, layerClone, 0, fmt.Sprintf("\nif *_plMutant == %d { %s };", index+1, call), index})
-}
-
-// constantUses turns an edit of a constant into edits of its uses, since a constant cannot be
-// switched. Adding to zero times the old one keeps its type.
-func (w *weaver) constantUses(edit *program.Edit) (uses []program.Splice, isConstant bool) {
-	site := edit.Site
-	constant, isConstant := w.program.Info.Defs[site.Name].(*types.Const)
-	if !isConstant {
-		return nil, false
-	}
-	value, err := types.Eval(w.program.Fset, site.File.Package.Types, site.Pos(), edit.Unit())
-	if err != nil || value.Value == nil {
-		return nil, true
-	}
-	for _, user := range w.program.Sites {
-		user.Walk(func(node, parent ast.Node) {
-			if name, ok := node.(*ast.Ident); ok && w.program.Info.Uses[name] == constant {
-				if selector, qualified := parent.(*ast.SelectorExpr); qualified && selector.Sel == name {
-					node = selector
-				}
-				uses = append(uses, user.File.Replace(node, fmt.Sprintf("(%s*0 + %s)", user.File.Text(node), value.Value)))
-			}
-		})
-	}
-	return uses, true
 }
 
 func (w *weaver) hostOf(splice program.Splice) *host {

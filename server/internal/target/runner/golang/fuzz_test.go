@@ -19,7 +19,7 @@ func FuzzTranscript(f *testing.F) {
 				t.Errorf("%q is no test", name)
 			}
 			for part := range strings.SplitSeq(name, "/") {
-				if !regexp.MustCompile(pattern([]string{part})).MatchString(part) {
+				if !regexp.MustCompile(Pattern([]string{part})).MatchString(part) {
 					t.Errorf("%q does not select itself", part)
 				}
 			}

@@ -91,7 +91,7 @@ func (p *packageRun) all(ctx context.Context, tests []string, withCanaries bool)
 			p.result.Canaries[canary] = runner.Missing
 		}
 	}
-	if len(pattern(tests)) > maxPatternBytes {
+	if len(Pattern(tests)) > maxPatternBytes {
 		tests = nil
 	}
 	if withCanaries && tests != nil {
@@ -134,7 +134,7 @@ func (p *packageRun) untilDone(ctx context.Context, tests, skip []string) error 
 		if timedOut {
 			waited += p.timeout
 		}
-		if len(next) == len(skip) && culprits != nil || len(pattern(next)) > maxPatternBytes || waited > max(p.timeout, maxWaiting) {
+		if len(next) == len(skip) && culprits != nil || len(Pattern(next)) > maxPatternBytes || waited > max(p.timeout, maxWaiting) {
 			return nil
 		}
 		skip = next
@@ -164,10 +164,10 @@ func (p *packageRun) start(ctx context.Context, tests, skip []string, serial boo
 		Timeout: p.timeout + 5*time.Second,
 	}
 	if len(tests) > 0 {
-		command.Args = append(command.Args, "-test.run="+pattern(tests))
+		command.Args = append(command.Args, "-test.run="+Pattern(tests))
 	}
 	if len(skip) > 0 {
-		command.Args = append(command.Args, "-test.skip="+pattern(skip))
+		command.Args = append(command.Args, "-test.skip="+Pattern(skip))
 	}
 	if serial {
 		command.Args = append(command.Args, "-test.parallel=1")

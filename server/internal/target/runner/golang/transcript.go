@@ -2,7 +2,9 @@ package golang
 
 import (
 	"bytes"
+	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -140,11 +142,20 @@ func printedName(name string) string {
 	return printed.String()
 }
 
-// pattern matches exactly these tests, for -test.run and -test.skip.
-func pattern(tests []string) string {
-	alternatives := make([]string, len(tests))
-	for i, test := range tests {
-		alternatives[i] = "^" + strings.ReplaceAll(regexp.QuoteMeta(test), "/", "$/^") + "$"
+// Pattern matches exactly these tests, for -test.run and -test.skip. A test binary compiles each
+// alternative again for each of its tests, so functions share one where they can.
+func Pattern(tests []string) string {
+	functions := map[string][]string{}
+	for _, test := range tests {
+		function, subtest, isSubtest := strings.Cut(regexp.QuoteMeta(test), "/")
+		if isSubtest {
+			subtest = "/^" + strings.ReplaceAll(subtest, "/", "$/^") + "$"
+		}
+		functions[subtest] = append(functions[subtest], function)
+	}
+	var alternatives []string
+	for _, subtest := range slices.Sorted(maps.Keys(functions)) {
+		alternatives = append(alternatives, "^("+strings.Join(functions[subtest], "|")+")$"+subtest)
 	}
 	return strings.Join(alternatives, "|")
 }

@@ -31,6 +31,10 @@ func run(job wire.Job, idle func()) (reply wire.Reply) {
 	cmd.Dir = job.Dir
 	cmd.Env = append(os.Environ(), wire.BoardVariable+"="+board.Name(), "GOTRACEBACK=none", "GORACE=atexit_sleep_ms=0",
 		wire.SeriesVariable+"="+strings.Trim(fmt.Sprint(job.Series), "[]"))
+	if job.Series != nil {
+		// Handing a short test from thread to thread costs more than the test.
+		cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
+	}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if job.OutputBytes > 0 {
 		output := scratchFile()
