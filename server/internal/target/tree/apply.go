@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 )
@@ -98,6 +99,9 @@ func (p *patcher) applyCommit(base *Tree, c commit) (*Tree, error) {
 			old, found = base.File(f.OldName)
 		} else if f.IsDelete {
 			delete(written, f.OldName)
+		}
+		if !found && base.Has(strings.TrimRight(f.OldName, " ")) {
+			return nil, errors.New("the patch's lines end in added spaces, as when it is copied from a terminal: save it to a file with `>`")
 		}
 		if !found && !f.IsNew {
 			return nil, fmt.Errorf("the patch changes %q, which is not in the tree", f.OldName)

@@ -67,6 +67,7 @@ func TestRefusedPatches(t *testing.T) {
 		{"", "holds no changes"},
 		{"just words\n", "holds no changes"},
 		{to("pkg/near.txt"), "pkg/near.txt: the hunk at line 1 does not match: the file has no line \"one\""},
+		{strings.ReplaceAll("--- a/top.txt\n+++ b/top.txt\n@@ -1 +1 @@\n-one\n+1\n", "\n", " \n"), "end in added spaces"},
 		{to("pkg/done.txt"), "already applied"},
 		{to("pkg/dos.txt"), "CRLF"},
 		{to("pkg/top.txt"), `"pkg/top.txt", which is not in the tree`},
