@@ -141,7 +141,7 @@ func held(report *pb.ReplayReport, name string) Span {
 }
 
 func counts(c *pb.TestCounts) Span {
-	if c == nil {
+	if c.GetPassed()+c.GetFailed() == 0 {
 		return notMeasured
 	}
 	return goodIf(c.Failed == 0).Ofs("%d of %d pass", c.Passed, c.Passed+c.Failed)
