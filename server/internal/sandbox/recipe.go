@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -46,7 +47,7 @@ func (r Recipe) Run(ctx context.Context, box Sandbox, env []string, redact func(
 	for _, step := range r.Steps {
 		line := text.Line(strings.Join(step.Args, " "), 100)
 		if progress != nil {
-			progress(line)
+			progress(cmp.Or(r.Doing, line))
 		}
 		step.Env = append(env[:len(env):len(env)], step.Env...)
 		result, err := box.Exec(ctx, step)

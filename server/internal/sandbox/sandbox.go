@@ -17,6 +17,8 @@ const (
 	ScratchDir = "/scratch"
 	// HomeDir is $HOME. /tmp is private and writable too.
 	HomeDir = "/scratch/home"
+	// SharedMemoryDir is writable too, though Put and Get do not reach it.
+	SharedMemoryDir = "/dev/shm"
 	// SnapshotDir holds each snapshot, read-only, in a folder named by its Recipe.Name.
 	SnapshotDir = "/snapshot"
 )
@@ -57,8 +59,21 @@ type Sandbox interface {
 	// Get writes a folder's contents, or one file under its base name, as a tar. It follows no
 	// symbolic link, and a missing path is fs.ErrNotExist.
 	Get(ctx context.Context, path string, tar io.Writer) error
+	// List maps the path of each folder and of everything in it to a stamp, or to "" where none was
+	// asked for and for a folder. It follows no symbolic link, and leaves out a folder that is missing.
+	List(ctx context.Context, listing Listing) (map[string]string, error)
 	// Destroy returns nil only once the sandbox is gone. It can be repeated.
 	Destroy(ctx context.Context) error
+}
+
+// Listing says what to list.
+type Listing struct {
+	// Dirs lie in the writable folders, or are SharedMemoryDir.
+	Dirs []string
+	// Stamps asks for a value that changes whenever its file does, and that no command can put back.
+	Stamps bool
+	// Skip is a name to leave out wherever it occurs, with all below it.
+	Skip string
 }
 
 // Archive is a set of files that a back end may cache by its digest.

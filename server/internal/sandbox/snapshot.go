@@ -13,6 +13,8 @@ var ErrSnapshotGone = errors.New("it is no longer in the cache")
 type Recipe struct {
 	// Name is the folder under SnapshotDir. Steps may write to it; afterwards it is read-only.
 	Name string
+	// Doing, if set, tells a person who waits what the steps are for, in place of their commands.
+	Doing string `json:"-"`
 	// Tools are programs, such as "go" or "node", whose installations every sandbox with this
 	// snapshot can see. A back end that runs images expects them in Image instead.
 	Tools []string

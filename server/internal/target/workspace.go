@@ -62,8 +62,12 @@ func (w *Workspace) Sync(ctx context.Context, files *tree.Tree) error {
 	}
 	if len(deleted) > 0 {
 		const remove = `for file; do rm -rf "$file"; rmdir -p "${file%/*}" 2>/dev/null; [ ! -e "$file" ] || exit; done`
-		if _, err := w.run(ctx, "./"+strings.Join(deleted, "\x00./"), "xargs", "-0", "sh", "-c", remove, "sh"); err != nil {
+		result, err := w.box.Exec(ctx, sandbox.Command{Args: []string{"xargs", "-0", "sh", "-c", remove, "sh"}, Stdin: []byte("./" + strings.Join(deleted, "\x00./"))})
+		if err != nil {
 			return err
+		}
+		if result.ExitCode != 0 {
+			return fmt.Errorf("removing files from the workspace ended with status %d: %s", result.ExitCode, result.Stderr)
 		}
 	}
 	if len(changes) > len(deleted) {
@@ -73,15 +77,6 @@ func (w *Workspace) Sync(ctx context.Context, files *tree.Tree) error {
 	}
 	w.files = files
 	return nil
-}
-
-// run returns the output of a command that must succeed.
-func (w *Workspace) run(ctx context.Context, stdin string, args ...string) (string, error) {
-	result, err := w.box.Exec(ctx, sandbox.Command{Args: args, Stdin: []byte(stdin)})
-	if err == nil && result.ExitCode != 0 {
-		err = fmt.Errorf("keeping the workspace: %s exited with status %d: %s", args[0], result.ExitCode, result.Stderr)
-	}
-	return string(result.Stdout), err
 }
 
 func (w *Workspace) furnish(ctx context.Context) error {
@@ -97,19 +92,18 @@ func (w *Workspace) generating(ctx context.Context, mayAdd bool, step func() err
 	if !mayAdd {
 		return step()
 	}
-	const list = `find . -name node_modules -prune -o ! -type d -print0; true`
-	before, err := w.run(ctx, "", "sh", "-c", list)
+	listing := sandbox.Listing{Dirs: []string{sandbox.WorkDir}, Skip: "node_modules"}
+	before, err := w.box.List(ctx, listing)
 	if err != nil {
 		return err
 	}
 	if err := step(); err != nil {
 		return err
 	}
-	after, err := w.run(ctx, "", "sh", "-c", list)
-	there := slices.Sorted(strings.SplitSeq(before, "\x00"))
-	for name := range strings.SplitSeq(after, "\x00") {
-		if _, found := slices.BinarySearch(there, name); !found {
-			w.generated[path.Clean(name)] = true
+	after, err := w.box.List(ctx, listing)
+	for name := range after {
+		if _, there := before[name]; !there {
+			w.generated[strings.TrimPrefix(name, sandbox.WorkDir+"/")] = true
 		}
 	}
 	return err

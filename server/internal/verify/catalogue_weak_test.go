@@ -144,7 +144,7 @@ func TestCatalogueOfBugsThatAreNotReproduced(t *testing.T) {
 	t.Run("a missing test", func(t *testing.T) {
 		t.Parallel()
 		s := subject{base: small, reproducer: named("TestAbs", "TestAb")}
-		if got := s.reproduce(t).Reproduction; !got.GetTestMissing() || !strings.HasSuffix(got.GetReason(), "named TestAb") {
+		if got := s.reproduce(t).Reproduction; !got.GetTestMissing() || !strings.HasSuffix(got.GetReason(), "named TestAb; there is TestAbs") {
 			t.Errorf("got %s (%s)", got.GetReading(), got.GetReason())
 		}
 		s.judge(t, row{name: "is no ground for a verdict", patch: abs("", right), want: inconclusive})

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/runner"
 )
 
@@ -108,12 +110,27 @@ func (r *reproduction) resolveNames(ctx context.Context, s *station, record reco
 	if len(missing) > 0 {
 		seen = sighting{trouble: missing[0] + " did not run: " + troubleOf(report)}
 		if r.TestMissing = troubleOf(report) == ""; r.TestMissing {
-			r.end(harnessFault, "", "there is no test named %s", strings.Join(missing, " or "))
+			r.end(harnessFault, "", "there is no test named %s%s", strings.Join(missing, " or "), prefixed("; there is ", listed(similarTests(r.bug.lab.Target, missing[0]))))
 		}
 	}
 	observed := r.bug.classify(seen, nil)
 	record(s.id(), observed.reading, report.Commands...)
 	return observed, nil
+}
+
+// similarTests returns the functions in test files whose names hold this one, in any letter case.
+func similarTests(in *target.Target, name string) (similar []string) {
+	declaration := regexp.MustCompile(`(?m)^\s*(?:func|(?:async )?def) ([Tt]est\w*)\(`)
+	for _, path := range in.Base.Paths() {
+		if file, _ := in.Base.File(path); in.Config.Class(path) == config.Test {
+			for _, match := range declaration.FindAllSubmatch(file.Data, -1) {
+				if function := string(match[1]); function != name && strings.Contains(strings.ToLower(function), strings.ToLower(name)) {
+					similar = append(similar, function)
+				}
+			}
+		}
+	}
+	return similar
 }
 
 // conclude freezes the failure, if the red runs are enough and agree.

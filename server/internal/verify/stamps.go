@@ -3,7 +3,6 @@ package verify
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"path"
 	"slices"
@@ -15,26 +14,12 @@ import (
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
-// A file's inode and change time cannot be set by an unprivileged process, so they show what a hash
-// taken afterwards would not: a file that was rewritten for a run and then put back.
+// Stamps show what a hash taken afterwards would not: a file that was rewritten for a run and then put back.
 
 func (s *station) readStamps(ctx context.Context, dirs ...string) (map[string]string, error) {
-	const list = `for dir; do [ ! -d "$dir" ] || find "$dir" -name node_modules -prune -o ! -type d -exec stat -c '%i %z|%n' {} +; done; echo end`
-	result, err := s.workspace.Exec(ctx, sandbox.Command{Args: append([]string{"sh", "-c", list, "sh"}, dirs...), Timeout: sandbox.DefaultLimits.Time})
-	if err != nil {
-		return nil, err
-	}
-	if !strings.HasSuffix(string(result.Stdout), "end\n") {
-		return nil, fmt.Errorf("listing the sandbox's files failed with status %d %s", result.ExitCode, result.Exceeded)
-	}
-	stamps := map[string]string{}
-	for line := range strings.Lines(string(result.Stdout)) {
-		// Joined, since a name with a line feed in it could pose as another file's line.
-		if stamp, name, ok := strings.Cut(strings.TrimSuffix(line, "\n"), "|"); ok {
-			stamps[name] += stamp
-		}
-	}
-	return stamps, nil
+	stamps, err := s.workspace.Sandbox().List(ctx, sandbox.Listing{Dirs: dirs, Stamps: true, Skip: "node_modules"})
+	maps.DeleteFunc(stamps, func(_, stamp string) bool { return stamp == "" })
+	return stamps, err
 }
 
 func (s *station) stamp(ctx context.Context, dir string) error {

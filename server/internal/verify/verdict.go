@@ -7,6 +7,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/internal/wording"
 )
 
 // finding is how one check ended. The zero finding has nothing to say.
@@ -73,19 +74,12 @@ var chain = []pb.ProofKind{
 	pb.ProofKind_PROOF_KIND_HELD_OUT, pb.ProofKind_PROOF_KIND_RUN_WAS_REAL, pb.ProofKind_PROOF_KIND_REPLAY, pb.ProofKind_PROOF_KIND_RED_AGAIN,
 }
 
-var proofNames = map[pb.ProofKind]string{
-	pb.ProofKind_PROOF_KIND_RED: "Red", pb.ProofKind_PROOF_KIND_IN_BOUNDS: "In bounds", pb.ProofKind_PROOF_KIND_GREEN: "Green",
-	pb.ProofKind_PROOF_KIND_SUITE: "Suite", pb.ProofKind_PROOF_KIND_HELD_OUT: "Held-out tests", pb.ProofKind_PROOF_KIND_RUN_WAS_REAL: "Real run",
-	pb.ProofKind_PROOF_KIND_REPLAY: "Replay", pb.ProofKind_PROOF_KIND_RED_AGAIN: "Red again",
-}
-
 func announce(emit func(*pb.Event), proof *pb.Proof) {
 	if emit == nil {
 		return
 	}
-	status := strings.ToLower(strings.TrimPrefix(proof.GetStatus().String(), "PROOF_STATUS_"))
 	emit(&pb.Event{
-		Summary: fmt.Sprintf("%s %s: %s", proofNames[proof.GetKind()], status, proof.GetDetail()),
+		Summary: fmt.Sprintf("%s (%s): %s", wording.Proof(proof.GetKind()), wording.Of(proof.GetStatus()), proof.GetDetail()),
 		Detail:  &pb.Event_ProofMeasured{ProofMeasured: proof},
 	})
 }
@@ -120,7 +114,7 @@ func Feedback(verification *pb.Verification) string {
 		case isSecret(proof.GetKind()):
 			hidden = hidden || status == statusFailed
 		default:
-			lines = append(lines, proofNames[proof.GetKind()]+": "+proof.GetDetail()+prefixed("\n", proof.GetOutput()))
+			lines = append(lines, proof.GetDetail()+prefixed("\n", proof.GetOutput()))
 		}
 	}
 	if hidden {

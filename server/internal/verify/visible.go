@@ -94,7 +94,7 @@ func (v *visible) judgeSuite(compared *comparison, counts *pb.TestComparison) fi
 	case len(v.after.Tests) == 0:
 		return absent("the target has no tests")
 	}
-	return worst(compared.doubt(), held("%s, as did each of the %d that passed before", text.Count(counts.After.Passed, "test")+" passed", int(counts.Before.Passed)-len(counts.Flaky)))
+	return worst(compared.doubt(), held("%s passed, among them all that passed before (%d)", text.Count(counts.After.Passed, "test"), int(counts.Before.Passed)-len(counts.Flaky)))
 }
 
 func (v *visible) flagSuite(compared *comparison) {

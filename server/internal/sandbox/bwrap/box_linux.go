@@ -126,6 +126,26 @@ func (b *box) Get(ctx context.Context, path string, tar io.Writer) error {
 	})
 }
 
+// List implements sandbox.Sandbox.
+func (b *box) List(ctx context.Context, listing sandbox.Listing) (map[string]string, error) {
+	found := map[string]string{}
+	for _, dir := range listing.Dirs {
+		list := func(ctx context.Context, top, within string) error {
+			return folder.List(ctx, top, within, dir, listing, found)
+		}
+		var err error
+		if dir == sandbox.SharedMemoryDir {
+			err = b.life.Do(ctx, func(ctx context.Context) error { return list(ctx, b.dir+"/shm", ".") })
+		} else {
+			err = b.transfer(ctx, dir, list)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("listing the sandbox's files: %w", err)
+		}
+	}
+	return found, nil
+}
+
 // Destroy implements sandbox.Sandbox. It finishes even if ctx has ended.
 func (b *box) Destroy(context.Context) error {
 	return b.life.End(func() error {

@@ -75,6 +75,11 @@ func (b *box) Get(ctx context.Context, path string, tar io.Writer) error {
 	return b.life.Do(ctx, func(ctx context.Context) error { return b.files.Get(ctx, path, tar) })
 }
 
+// List implements sandbox.Sandbox.
+func (b *box) List(ctx context.Context, listing sandbox.Listing) (map[string]string, error) {
+	return remote.List(ctx, b, listing)
+}
+
 // Destroy implements sandbox.Sandbox. It goes on for a while even if ctx has ended.
 func (b *box) Destroy(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
@@ -26,6 +27,24 @@ var fileChecks = []check{
 		t.wantFiles(box, "/scratch/kept", Files{"kept": "2\n"})
 		if err := box.Get(t.Context(), "/work/no/such", io.Discard); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("Get of a missing path: %v", err)
+		}
+	}},
+	{"ListsFilesAndSeesOneThatWasPutBack", func(t *trial) {
+		box := t.create(sandbox.Spec{Files: Files{"a/same": "1", "a/restored": "2", "skipped/file": "3", "link": "-> a"}})
+		Output(t, box, "touch /dev/shm/left; cp -p a/restored /tmp/copy")
+		list := func(stamps bool) map[string]string {
+			found, err := box.List(t.Context(), sandbox.Listing{Dirs: []string{"/work", "/scratch/missing", "/dev/shm"}, Stamps: stamps, Skip: "skipped"})
+			t.must(err)
+			return found
+		}
+		// Shared memory need not last from one command to the next.
+		shared := strings.ReplaceAll(Output(t, box, "find /dev/shm"), "\n", " ")
+		t.want("the paths", strings.Join(slices.Sorted(maps.Keys(list(false))), " "), shared+"/work /work/a /work/a/restored /work/a/same /work/link")
+		before := list(true)
+		Output(t, box, "sleep 0.02; echo changed >a/restored; cp -p /tmp/copy a/restored")
+		after := list(true)
+		if before["/work/a/same"] == "" || after["/work/a/same"] != before["/work/a/same"] || after["/work/a/restored"] == before["/work/a/restored"] {
+			t.Errorf("the stamps were %q, and then %q", before, after)
 		}
 	}},
 	{"PutReplacesWhatIsInItsWay", func(t *trial) {

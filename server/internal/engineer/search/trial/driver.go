@@ -46,7 +46,7 @@ func withDriver(ctx context.Context, lab *target.Lab) (*target.Lab, error) {
 	// The lab's flags may lay a go.mod over WorkDir.
 	const script = `cp -r . /tmp/trial && cd /tmp/trial && GOWORK=off go build -mod=mod -ldflags='-s -w' -o "$0" ./driver`
 	return lab.With(ctx, sandbox.Recipe{
-		Name: "search", Tools: []string{"go"}, Image: lab.Config.Image, Inputs: source, Key: source.Digest(),
+		Name: "search", Doing: "Building the search's driver, once", Tools: []string{"go"}, Image: lab.Config.Image, Inputs: source, Key: source.Digest(),
 		Steps: []sandbox.Command{{Args: []string{"sh", "-c", script, driver}, Env: lab.Env()}},
 	})
 }

@@ -32,7 +32,7 @@ func (r *Runner) prebuilds() bool { return len(r.config.Prepare)+len(r.config.Bu
 // baseRecipe compiles the base and links its tests. It runs none of the tree's code.
 func (r *Runner) baseRecipe() sandbox.Recipe {
 	const overlayDir = sandbox.TempDir + "/overlay"
-	recipe := r.recipe(baseDir)
+	recipe := r.recipe(baseDir, "Building the tests")
 	recipe.Inputs, recipe.Key, recipe.Brief = r.base, r.base.Digest(), true
 	modules := r.layout.byModule(r.layout.dirs())
 	for _, module := range slices.Sorted(maps.Keys(modules)) {

@@ -43,7 +43,7 @@ func (r *Runner) Recipes() []sandbox.Recipe {
 	recipes := []sandbox.Recipe{r.coreRecipe()}
 	cached := corePackages
 	if slices.ContainsFunc(imports, func(imported string) bool { return strings.HasPrefix(imported, "net/http") }) {
-		recipes = append(recipes, r.recipe(httpDir, compile(httpPackages, r.layerEnv(httpDir, r.stdFlags()))))
+		recipes = append(recipes, r.recipe(httpDir, "Compiling net/http, once for this Go version", compile(httpPackages, r.layerEnv(httpDir, r.stdFlags()))))
 		cached = slices.Concat(cached, httpPackages)
 	}
 	if deps := r.depsRecipe(cached); len(deps.Steps) > 0 {
@@ -58,8 +58,8 @@ func (r *Runner) Recipes() []sandbox.Recipe {
 	return recipes
 }
 
-func (r *Runner) recipe(dir string, steps ...sandbox.Command) sandbox.Recipe {
-	return sandbox.Recipe{Name: path.Base(dir), Tools: []string{"go"}, Image: r.config.Image, Steps: steps}
+func (r *Runner) recipe(dir, doing string, steps ...sandbox.Command) sandbox.Recipe {
+	return sandbox.Recipe{Name: path.Base(dir), Doing: doing, Tools: []string{"go"}, Image: r.config.Image, Steps: steps}
 }
 
 // layerEnv makes the go command write its cache into a layer.
@@ -76,13 +76,13 @@ func compile(packages, env []string) sandbox.Command {
 func (r *Runner) coreRecipe() sandbox.Recipe {
 	env := append(r.env(r.stdFlags()), "GOCACHE="+coreDir+"/cache")
 	script := `cd /tmp && cat >cacheprog.go && go build -ldflags=-w -o "$0" cacheprog.go`
-	return r.recipe(coreDir, compile(corePackages, env),
+	return r.recipe(coreDir, "Compiling Go's standard library, once for this Go version", compile(corePackages, env),
 		sandbox.Command{Args: []string{"sh", "-c", script, cacheProgram}, Env: env, Stdin: cacheProgramSource})
 }
 
 // depsRecipe sees lock files and vendored code, and none of the tree's own.
 func (r *Runner) depsRecipe(cached []string) sandbox.Recipe {
-	recipe := r.recipe(depsDir)
+	recipe := r.recipe(depsDir, "Fetching and compiling the dependencies, once for this go.mod")
 	groups := r.layout.byModule(r.layout.dirs())
 	for _, module := range slices.Sorted(maps.Keys(groups)) {
 		env := slices.Concat(r.layerEnv(depsDir, append(r.depsFlags(), "-modcacherw")), r.layout.moduleEnv(module))

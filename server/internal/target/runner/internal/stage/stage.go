@@ -5,6 +5,7 @@ package stage
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -117,11 +118,8 @@ func (s *Stage) Remove(ctx context.Context, names []string) error {
 }
 
 func (s *Stage) list(ctx context.Context) ([]string, error) {
-	result, err := s.Box.Exec(ctx, sandbox.Command{Args: []string{"find", sandbox.WorkDir, sandbox.HomeDir, "/tmp", "/dev/shm", "-print0"}})
-	if err == nil && (result.Exceeded != "" || len(result.Stdout) == 0) {
-		err = fmt.Errorf("listing the sandbox's files: find %s", Describe(result))
-	}
-	return slices.Sorted(strings.SplitSeq(strings.TrimSuffix(string(result.Stdout), "\x00"), "\x00")), err
+	found, err := s.Box.List(ctx, sandbox.Listing{Dirs: []string{sandbox.WorkDir, sandbox.HomeDir, sandbox.TempDir, sandbox.SharedMemoryDir}})
+	return slices.Sorted(maps.Keys(found)), err
 }
 
 func must(ctx context.Context, box runner.Box, doing string, command sandbox.Command) error {
