@@ -22,22 +22,27 @@ const settleTime = 2 * time.Second
 
 // usage is what a server's process has taken of the machine, without its sandboxes.
 type usage struct {
-	residentMB, descriptors float64
-	cpu                     time.Duration
+	// ownMB is the part of residentMB that is not pages of the binary, which the kernel shares and can drop.
+	residentMB, ownMB, descriptors float64
+	cpu                            time.Duration
 }
 
 func (p *process) usage() usage {
 	proc := fmt.Sprint("/proc/", p.cmd.Process.Pid)
 	stat, err := os.ReadFile(proc + "/stat")
 	open, listErr := os.ReadDir(proc + "/fd")
-	succeed(p.t, err, listErr)
+	statm, memoryErr := os.ReadFile(proc + "/statm")
+	var size, resident, shared float64
+	_, scanErr := fmt.Sscan(string(statm), &size, &resident, &shared)
+	succeed(p.t, err, listErr, memoryErr, scanErr)
 	// proc_pid_stat(5) numbers the fields, and counts time in hundredths of a second. The second is a name in brackets.
 	field := func(number int) int {
 		n, err := strconv.Atoi(strings.Fields(string(stat[bytes.LastIndexByte(stat, ')'):]))[number-2])
 		succeed(p.t, err)
 		return n
 	}
-	return usage{float64(field(24)*os.Getpagesize()) / 1e6, float64(len(open)), time.Duration(field(14)+field(15)) * 10 * time.Millisecond}
+	pageMB := float64(os.Getpagesize()) / 1e6
+	return usage{resident * pageMB, (resident - shared) * pageMB, float64(len(open)), time.Duration(field(14)+field(15)) * 10 * time.Millisecond}
 }
 
 func bytesUnder(t testing.TB, dir string) (total float64) {
@@ -79,6 +84,7 @@ func BenchmarkServerIdle(b *testing.B) {
 	after := p.usage()
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(after.residentMB, "resident-MB")
+	b.ReportMetric(after.ownMB, "own-MB")
 	b.ReportMetric(100*(after.cpu-before.cpu).Seconds()/b.Elapsed().Seconds(), "%-of-a-core")
 }
 
@@ -103,7 +109,7 @@ func BenchmarkServerOver500Incidents(b *testing.B) {
 			if done == 100 || done == 500 {
 				time.Sleep(settleTime)
 				used := p.usage()
-				b.ReportMetric(used.residentMB, fmt.Sprint("resident-MB-at-", done))
+				b.ReportMetric(used.ownMB, fmt.Sprint("own-MB-at-", done))
 				b.ReportMetric(used.descriptors, fmt.Sprint("descriptors-at-", done))
 				b.ReportMetric(bytesUnder(b, cache)/1e3, fmt.Sprint("cache-kB-at-", done))
 			}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"regexp"
 
 	"github.com/patchlane/patchlane/server/internal/benchmark"
 	"github.com/patchlane/patchlane/server/internal/benchmark/chalk"
@@ -21,12 +20,10 @@ type BenchmarkConfig struct {
 	ChalkJudge string `yaml:"chalk_judge"`
 }
 
-var caseSetName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,47}$`)
-
 func (n *node) wireBenchmarks(context.Context) (err error) {
 	cfg := n.cfg.Benchmark
 	for name, dir := range cfg.CaseSets {
-		if !caseSetName.MatchString(name) || dir == "" {
+		if !isName(name, maxCaseSetName) || dir == "" {
 			return badInput(fmt.Errorf("benchmark.case_sets: %q needs a folder, and a name of up to 48 letters, digits, dots, dashes and underscores", name))
 		}
 	}

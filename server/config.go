@@ -151,7 +151,14 @@ func (c *Config) anchor(folder string) {
 	}
 }
 
-var targetName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+var nameShape = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+
+// The longest names. A case set's leaves room for the prefix that makes it a target's.
+const maxTargetName, maxCaseSetName = 64, 48
+
+func isName(name string, longest int) bool {
+	return len(name) <= longest && nameShape.MatchString(name)
+}
 
 func (c *Config) check() error {
 	if c.Workers < 0 || c.Workers > 10_000 {
@@ -161,7 +168,7 @@ func (c *Config) check() error {
 		return errors.New("each of limits must be at least 1")
 	}
 	for name, target := range c.Targets {
-		if !targetName.MatchString(name) {
+		if !isName(name, maxTargetName) {
 			return fmt.Errorf("the target name %q must be up to 64 letters, digits, dots, dashes and underscores", name)
 		}
 		if (target.Path == "") == (target.GitURL == "") {

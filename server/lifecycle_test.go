@@ -15,6 +15,7 @@ import (
 	"github.com/patchlane/patchlane/server"
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/refusal"
+	"github.com/patchlane/patchlane/server/internal/store/storetest"
 	"github.com/patchlane/patchlane/server/servertest"
 )
 
@@ -169,7 +170,11 @@ func TestACommandAndAServerShareDataButNoJobs(t *testing.T) {
 
 func TestRepeatsAndDuplicatesRaiseOneIncident(t *testing.T) {
 	t.Parallel()
-	s := servertest.Start(t, withSpan(t, noWorkers))
+	storetest.EachDatabase(t, repeatsAndDuplicatesRaiseOneIncident)
+}
+
+func repeatsAndDuplicatesRaiseOneIncident(t *testing.T, database string) {
+	s := servertest.Start(t, withSpan(t, noWorkers, func(cfg *server.Config) { cfg.Database = database }))
 	alert := func(n int) *pb.Finding {
 		finding := spanFinding("")
 		finding.DedupKey, finding.Transactions = "rule", []*pb.Transaction{{Id: fmt.Sprint(n), CustomerId: "c", AmountCents: 100}}
@@ -202,6 +207,19 @@ func TestRepeatsAndDuplicatesRaiseOneIncident(t *testing.T) {
 	joined, err := s.Client("reporter", "scanner").TriggerIncident(t.Context(), findingRequest("request-1", alert(11)))
 	if succeed(t, err); joined.GetIncident().GetImpact().GetAmountCents() != 100 {
 		t.Errorf("another reporter's key reached the first one's incident: %v", joined)
+	}
+
+	for range 20 {
+		group.Go(func() {
+			if _, err := s.Admin.TriggerIncident(t.Context(), findingRequest("with-no-key", spanFinding(""))); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	group.Wait()
+	list, err = s.Admin.ListIncidents(t.Context(), &pb.ListIncidentsRequest{})
+	if succeed(t, err); len(list.GetIncidents()) != 3 {
+		t.Errorf("repeats that came together left %v", list)
 	}
 }
 

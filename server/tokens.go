@@ -16,7 +16,7 @@ import (
 )
 
 // tokenName has no colon, which marks the local operator and people signed in through OIDC.
-var tokenName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@+-]{0,99}$`)
+var tokenName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@+-]*$`)
 
 // TokenInfo describes a token, without its secret.
 type TokenInfo struct {
@@ -33,11 +33,11 @@ func CreateToken(ctx context.Context, cfg Config, name, roleName string, targets
 	if err != nil {
 		return "", badInput(err)
 	}
-	if !tokenName.MatchString(name) {
+	if len(name) > 100 || !tokenName.MatchString(name) {
 		return "", badInput(fmt.Errorf("the name %q must be up to 100 letters, digits and . _ @ + -", name))
 	}
 	for _, target := range targets {
-		if !targetName.MatchString(target) {
+		if !isName(target, maxTargetName) {
 			return "", badInput(fmt.Errorf("%q cannot be the name of a target", target))
 		}
 	}

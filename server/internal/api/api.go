@@ -3,11 +3,14 @@
 package api
 
 import (
+	"compress/gzip"
 	"context"
 	"log/slog"
+	"math"
 	"net/http"
 
 	"connectrpc.com/connect/v2"
+	"connectrpc.com/connect/v2/connectgzip"
 	"connectrpc.com/connect/v2/connecthttp"
 	"connectrpc.com/connect/v2/connectproto"
 	"connectrpc.com/grpcreflect/v2"
@@ -62,7 +65,14 @@ func (s *Service) Mount(mux *http.ServeMux) {
 	connecthttp.Mount(mux, server,
 		connecthttp.WithCodecs(connectproto.NewBinaryCodec(), strictJSON{connectproto.NewJSONCodec()}),
 		connecthttp.WithReadMaxBytes(MaxRequestBytes),
+		connecthttp.WithCompressors(connectgzip.New(connectgzip.WithLevel(gzip.BestSpeed))),
 		connecthttp.WithCompressMinBytes(16<<10),
+		connecthttp.WithConditionalOptions(func(spec connect.Spec) []connecthttp.Option {
+			if spec.Procedure != patchlanev1connect.PatchlaneServiceGetEvidenceProcedure {
+				return nil
+			}
+			return []connecthttp.Option{connecthttp.WithCompressMinBytes(math.MaxInt)} // A bundle is compressed already.
+		}),
 	)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write([]byte("ok\n")) })
 	mux.HandleFunc("GET /readyz", s.serveReadiness)

@@ -26,15 +26,16 @@ func (c *Change) Decide(decision *pb.Decision, deferLater bool) error {
 		return err
 	}
 	all := in.GetFinding().GetTransactions()
-	reviewed := lengthAt(all, decision.GetReversalsSha256())
-	if reviewed < 0 || (reviewed < len(all) && decision.GetApproved() && !deferLater) {
+	reviewed, totals, known := shownPart(in, decision.GetReversalsSha256())
+	later := all[len(reviewed):]
+	if !known || (len(later) > 0 && decision.GetApproved() && !deferLater) {
 		return refusal.Stale("STALE_REVERSALS", "the reversal list has changed since it was shown; read the incident again")
 	}
 	if decision.GetApproved() && slices.Contains(in.GetPatch().GetAuthors(), decision.GetCaller()) {
 		return refusal.Forbidden("AUTHOR_CANNOT_APPROVE", "%s is an author of this patch, so someone else must approve it", decision.GetCaller())
 	}
 
-	decision.Time, decision.ReversalsSha256 = c.Now, measure(all[:reviewed]).GetReversalsSha256()
+	decision.Time, decision.ReversalsSha256 = c.Now, totals.GetReversalsSha256()
 	decision.TreeSha256, in.Decision = in.GetVerification().GetHashes().GetAfter(), decision
 	c.Emit(&pb.Event{
 		Summary: fmt.Sprintf("%s %s patch %.12s", decision.GetCaller(), verb(decision), decision.GetPatchSha256()),
@@ -43,7 +44,7 @@ func (c *Change) Decide(decision *pb.Decision, deferLater bool) error {
 	if !decision.GetApproved() {
 		return c.Move(Declined, "Declined")
 	}
-	in.Finding.Transactions, in.Impact, c.FindingEdited = all[:reviewed:reviewed], measure(all[:reviewed]), reviewed < len(all)
+	in.Finding.Transactions, in.Impact, c.FindingEdited = reviewed, totals, len(later) > 0
 	summary := "Resolved: the patch is packaged"
 	if impact := in.GetImpact(); impact.GetTransactions() > 0 {
 		summary += fmt.Sprintf(", with %s to reverse (%s)", text.Count(impact.GetTransactions(), "transaction"), text.Dollars(impact.GetAmountCents()))
@@ -51,7 +52,7 @@ func (c *Change) Decide(decision *pb.Decision, deferLater bool) error {
 	if err := c.Move(Resolved, summary); err != nil {
 		return err
 	}
-	return c.AddTransactions(all[reviewed:])
+	return c.AddTransactions(later)
 }
 
 // checkTree binds a decision to the reproducer's files, which are delivered with the patch but are not

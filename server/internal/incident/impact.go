@@ -4,8 +4,9 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"io"
+	"hash"
 	"slices"
+	"strconv"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
@@ -22,8 +23,11 @@ const ReasonFull = "TOO_MANY_TRANSACTIONS"
 // AddTransactions adds those that the incident does not have yet. After an approval they are kept
 // apart, since the approver never saw them.
 func (c *Change) AddTransactions(reported []*pb.Transaction) error {
+	if len(reported) == 0 {
+		return nil
+	}
 	in := c.Incident
-	known := map[string]bool{}
+	known := make(map[string]bool, len(in.GetFinding().GetTransactions())+len(reported))
 	for _, t := range slices.Concat(in.GetFinding().GetTransactions(), in.GetImpact().GetUnreviewed()) {
 		known[t.GetId()] = true
 	}
@@ -66,35 +70,52 @@ func (c *Change) AddTransactions(reported []*pb.Transaction) error {
 func measure(transactions []*pb.Transaction) *pb.Impact {
 	impact := &pb.Impact{Transactions: int32(len(transactions))}
 	customers := map[string]bool{}
-	digest := sha256.New()
+	digest := newListDigest()
 	for _, t := range transactions {
 		impact.AmountCents += t.GetAmountCents()
 		if t.GetCustomerId() != "" {
 			customers[t.GetCustomerId()] = true
 		}
-		writeReversal(digest, t)
+		digest.add(t)
 	}
 	impact.Customers = int32(len(customers))
-	impact.ReversalsSha256 = hex.EncodeToString(digest.Sum(nil))
+	impact.ReversalsSha256 = digest.String()
 	return impact
 }
 
-func writeReversal(w io.Writer, t *pb.Transaction) {
-	fmt.Fprintf(w, "%q %q %q %q %d %q\n", t.GetId(), t.GetCustomerId(), t.GetFromAccount(), t.GetToAccount(), t.GetAmountCents(), t.GetIdempotencyKey())
+// listDigest is the digest of a reversal list so far: the SHA-256 of one line for each transaction.
+type listDigest struct {
+	hash hash.Hash
+	line []byte
 }
 
-// lengthAt returns how long the list, which only grows, was when it had a digest, or -1 if it never
-// did. An empty digest means all of it.
-func lengthAt(transactions []*pb.Transaction, shown string) int {
-	digest := sha256.New()
-	for n, t := range transactions {
-		if hex.EncodeToString(digest.Sum(nil)) == shown {
-			return n
+func newListDigest() *listDigest { return &listDigest{hash: sha256.New()} }
+
+func (d *listDigest) add(t *pb.Transaction) {
+	line := d.line[:0]
+	for _, field := range []string{t.GetId(), t.GetCustomerId(), t.GetFromAccount(), t.GetToAccount()} {
+		line = append(strconv.AppendQuote(line, field), ' ')
+	}
+	line = append(strconv.AppendInt(line, t.GetAmountCents(), 10), ' ')
+	d.line = append(strconv.AppendQuote(line, t.GetIdempotencyKey()), '\n')
+	d.hash.Write(d.line)
+}
+
+func (d *listDigest) String() string { return hex.EncodeToString(d.hash.Sum(nil)) }
+
+// shownPart returns the list, which only grows, as it was when it had a digest, with its totals. An
+// empty digest means all of it.
+func shownPart(in *pb.Incident, shown string) (part []*pb.Transaction, totals *pb.Impact, ok bool) {
+	all := in.GetFinding().GetTransactions()
+	if shown == "" || shown == in.GetImpact().GetReversalsSha256() {
+		return all, in.GetImpact(), true
+	}
+	digest := newListDigest()
+	for n, t := range all {
+		if digest.String() == shown {
+			return all[:n:n], measure(all[:n]), true
 		}
-		writeReversal(digest, t)
+		digest.add(t)
 	}
-	if shown == "" || hex.EncodeToString(digest.Sum(nil)) == shown {
-		return len(transactions)
-	}
-	return -1
+	return nil, nil, false
 }

@@ -1,6 +1,7 @@
 package incident_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 	"testing"
@@ -91,6 +92,15 @@ func TestAListThatKeepsGrowingCanStillBeApproved(t *testing.T) {
 	want := &pb.Impact{Transactions: 1, AmountCents: 100, Customers: 1, ReversalsSha256: shown, Unreviewed: []*pb.Transaction{transfer(2, "b", 250)}}
 	if got := c.Incident.GetImpact(); !proto.Equal(got, want) || len(c.Incident.GetFinding().GetTransactions()) != 1 {
 		t.Fatalf("got %v, want %v", got, want)
+	}
+}
+
+// Stored decisions name this digest, so its form may never change.
+func TestTheReversalListsDigest(t *testing.T) {
+	c := raise(t, &pb.Transaction{Id: "t\n1", CustomerId: `"é"`, FromAccount: "a", ToAccount: "b", AmountCents: 1250, IdempotencyKey: "k"}, transfer(2, "", 0))
+	lines := `"t\n1" "\"é\"" "a" "b" 1250 "k"` + "\n" + `"t2" "" "" "" 0 ""` + "\n"
+	if got, want := c.Incident.GetImpact().GetReversalsSha256(), fmt.Sprintf("%x", sha256.Sum256([]byte(lines))); got != want {
+		t.Fatalf("got %s, want %s", got, want)
 	}
 }
 

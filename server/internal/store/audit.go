@@ -28,29 +28,31 @@ func (e AuditEntry) hashAfter(previous string) string {
 }
 
 // Act is Write for something that a caller does, which goes in the audit log if it commits. fn fills
-// in the entry's subject and detail, or clears its action if nothing was done. Acts run one at a time.
+// in the entry's subject and detail, or clears its action if nothing was done.
 func (s *Store) Act(ctx context.Context, caller, action string, fn func(tx *Tx, entry *AuditEntry) error) error {
 	return s.Write(ctx, func(tx *Tx) error {
 		entry := AuditEntry{Caller: caller, Action: action}
-		var previous string
-		query := `SELECT sequence + 1, hash FROM audit_head`
-		if s.postgres {
-			query += ` FOR UPDATE`
-		}
-		if err := tx.QueryRowContext(ctx, query).Scan(&entry.Sequence, &previous); err != nil {
-			return err
-		}
 		if err := fn(tx, &entry); err != nil || entry.Action == "" {
 			return err
 		}
-		entry.Time = time.Now()
-		entry.Hash = entry.hashAfter(previous)
-		if err := tx.exec(ctx, `UPDATE audit_head SET sequence = $1, hash = $2`, entry.Sequence, entry.Hash); err != nil {
-			return err
-		}
-		return tx.exec(ctx, `INSERT INTO audit (sequence, time, caller, action, subject, detail, hash) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
-			entry.Sequence, entry.Time.UnixMicro(), entry.Caller, entry.Action, entry.Subject, entry.Detail, entry.Hash)
+		return tx.log(ctx, entry)
 	})
+}
+
+// log must come last in a transaction, since every other act waits from here until the commit.
+func (tx *Tx) log(ctx context.Context, entry AuditEntry) error {
+	var previous string
+	query := `SELECT sequence + 1, hash FROM audit_head` + tx.forUpdate()
+	if err := tx.QueryRowContext(ctx, query).Scan(&entry.Sequence, &previous); err != nil {
+		return err
+	}
+	entry.Time = time.Now()
+	entry.Hash = entry.hashAfter(previous)
+	if err := tx.exec(ctx, `UPDATE audit_head SET sequence = $1, hash = $2`, entry.Sequence, entry.Hash); err != nil {
+		return err
+	}
+	return tx.exec(ctx, `INSERT INTO audit (sequence, time, caller, action, subject, detail, hash) VALUES ($1, $2, $3, $4, $5, $6, $7)`,
+		entry.Sequence, entry.Time.UnixMicro(), entry.Caller, entry.Action, entry.Subject, entry.Detail, entry.Hash)
 }
 
 // ActOn is Act for a change to the incident that is the entry's subject.

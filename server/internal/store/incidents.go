@@ -28,15 +28,20 @@ func (tx *Tx) Create(ctx context.Context, change *incident.Change, job Job) erro
 	if in.GetScenario() != nil {
 		demo = 1
 	}
-	err := tx.exec(ctx, `INSERT INTO incidents
-		(id, state, target, severity, reporter, dedup_key, demo, created_at, last_sequence, job_id, queue, summary, ended_at, benchmark_id)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, 0, $9, $10, $11, $12, $13)`,
-		in.GetId(), int32(in.GetState()), finding.GetTarget(), int32(finding.GetSeverity()), in.GetReporter(),
-		finding.GetDedupKey(), demo, in.GetCreateTime().AsTime().UnixMicro(), job.ID, job.Queue, []byte{0}, endedAt(change), in.GetBenchmarkId())
+	summary, err := summarize(change)
 	if err != nil {
 		return err
 	}
-	return tx.save(ctx, change, false)
+	err = tx.exec(ctx, `INSERT INTO incidents
+		(id, state, target, severity, reporter, dedup_key, demo, created_at, last_sequence, job_id, queue, summary, ended_at, benchmark_id)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14)`,
+		in.GetId(), int32(in.GetState()), finding.GetTarget(), int32(finding.GetSeverity()), in.GetReporter(),
+		finding.GetDedupKey(), demo, in.GetCreateTime().AsTime().UnixMicro(), in.GetLastSequence(),
+		job.ID, job.Queue, summary, endedAt(change), in.GetBenchmarkId())
+	if err != nil {
+		return err
+	}
+	return tx.saveContent(ctx, change, false)
 }
 
 // Update locks an incident, lets edit change it, and stores the result with its events.
@@ -69,32 +74,38 @@ func (tx *Tx) update(ctx context.Context, id string, whole bool, edit func(*inci
 	if change.FindingEdited && !whole {
 		return nil, errors.New("store: a finding was edited without being read")
 	}
-	return in, tx.save(ctx, change, whole)
+	if err := tx.updateRow(ctx, change); err != nil {
+		return nil, err
+	}
+	return in, tx.saveContent(ctx, change, whole)
 }
 
-func (tx *Tx) save(ctx context.Context, change *incident.Change, withWork bool) error {
+func (tx *Tx) updateRow(ctx context.Context, change *incident.Change) error {
 	in := change.Incident
-	in.UpdateTime = change.Now
-	for _, hook := range tx.store.hooks {
-		if err := hook(ctx, tx, change); err != nil {
-			return err
-		}
-	}
-	summary, err := encode(summarize(in))
+	summary, err := summarize(change)
 	if err != nil {
 		return err
 	}
 	// Naming an indexed column makes SQLite rewrite the index, so the state is set only when it moved.
 	args := arguments{in.GetId(), in.GetLastSequence(), summary}
 	query := `UPDATE incidents SET last_sequence = $2, summary = $3`
-	if in.GetState() != change.From && change.From != pb.IncidentState_INCIDENT_STATE_UNSPECIFIED {
+	if in.GetState() != change.From {
 		query += `, state = ` + args.add(int32(in.GetState())) + `, ended_at = ` + args.add(endedAt(change))
 	}
 	if change.Idle {
 		query += `, epoch = epoch + 1, job_id = NULL, node = '', stage_claims = 0`
 	}
-	if err := tx.exec(ctx, query+` WHERE id = $1`, args...); err != nil {
-		return err
+	return tx.exec(ctx, query+` WHERE id = $1`, args...)
+}
+
+// saveContent stores all of a change but the incident's row, which must be there.
+func (tx *Tx) saveContent(ctx context.Context, change *incident.Change, withWork bool) error {
+	in := change.Incident
+	in.UpdateTime = change.Now
+	for _, hook := range tx.store.hooks {
+		if err := hook(ctx, tx, change); err != nil {
+			return err
+		}
 	}
 	if err := tx.saveParts(ctx, change, withWork); err != nil {
 		return err
@@ -107,26 +118,12 @@ func endedAt(change *incident.Change) sql.NullInt64 {
 	return sql.NullInt64{Int64: change.Now.AsTime().UnixMicro(), Valid: incident.Final(change.Incident.GetState())}
 }
 
-func summarize(in *pb.Incident) *pb.IncidentSummary {
-	finding := in.GetFinding()
-	return &pb.IncidentSummary{
+func summarize(change *incident.Change) ([]byte, error) {
+	in, finding := change.Incident, change.Incident.GetFinding()
+	return encode(&pb.IncidentSummary{
 		Id: in.GetId(), State: in.GetState(),
 		Target: finding.GetTarget(), Title: finding.GetTitle(), Severity: finding.GetSeverity(),
 		Verdict: in.GetVerification().GetVerdict(), Strength: in.GetVerification().GetStrength(),
-		AmountCents: in.GetImpact().GetAmountCents(), CreateTime: in.GetCreateTime(), UpdateTime: in.GetUpdateTime(),
-	}
-}
-
-// Joinable returns the id of a reporter's latest incident with a dedup key, or "" if there is none or
-// it was cancelled. Keys are each reporter's own, so that none can read or pad another's transactions.
-func (tx *Tx) Joinable(ctx context.Context, reporter, target, key string) (string, error) {
-	var id string
-	var state pb.IncidentState
-	err := tx.QueryRowContext(ctx, `SELECT id, state FROM incidents
-		WHERE target = $1 AND dedup_key = $2 AND dedup_key <> '' AND reporter = $3
-		ORDER BY created_at DESC LIMIT 1`, target, key, reporter).Scan(&id, &state)
-	if errors.Is(err, sql.ErrNoRows) || state == incident.Cancelled {
-		return "", nil
-	}
-	return id, err
+		AmountCents: in.GetImpact().GetAmountCents(), CreateTime: in.GetCreateTime(), UpdateTime: change.Now,
+	})
 }

@@ -102,7 +102,8 @@ func (s *Store) openPostgres(ctx context.Context, address string) error {
 	conn.RuntimeParams["idle_in_transaction_session_timeout"] = "3000"
 	s.writer = stdlib.OpenDB(*conn)
 	s.writer.SetMaxOpenConns(2 * readers)
-	s.writer.SetMaxIdleConns(readers)
+	s.writer.SetMaxIdleConns(2 * readers)
+	s.writer.SetConnMaxIdleTime(time.Minute)
 	s.reader = s.writer
 	config.MaxConns = 2
 	listener, err := pgxpool.NewWithConfig(ctx, config)

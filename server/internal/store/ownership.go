@@ -26,10 +26,7 @@ type Ownership struct {
 
 // Lock holds an incident until the transaction ends.
 func (tx *Tx) Lock(ctx context.Context, id string) (Ownership, error) {
-	query := `SELECT epoch, coalesce(job_id, 0), stage_claims FROM incidents WHERE id = $1`
-	if tx.store.postgres { // On SQLite the transaction already holds the whole database.
-		query += ` FOR NO KEY UPDATE`
-	}
+	query := `SELECT epoch, coalesce(job_id, 0), stage_claims FROM incidents WHERE id = $1` + tx.forUpdate()
 	var own Ownership
 	err := tx.QueryRowContext(ctx, query, id).Scan(&own.Epoch, &own.JobID, &own.Claims)
 	if errors.Is(err, sql.ErrNoRows) {

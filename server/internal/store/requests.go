@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"errors"
 
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 )
 
@@ -22,8 +24,14 @@ func (s *Store) Answered(ctx context.Context, request Request) (string, error) {
 	return answered(ctx, s.reader, request)
 }
 
-// Answered is Store.Answered inside a transaction.
+// Answered is Store.Answered inside a transaction, which any repeat of the request then waits for.
 func (tx *Tx) Answered(ctx context.Context, request Request) (string, error) {
+	if request.ID == "" {
+		return "", nil
+	}
+	if err := tx.exclude(ctx, "request", request.Caller, request.ID); err != nil {
+		return "", err
+	}
 	return answered(ctx, tx, request)
 }
 
@@ -50,4 +58,22 @@ func (tx *Tx) Answer(ctx context.Context, request Request, incidentID string) er
 	}
 	return tx.exec(ctx, `INSERT INTO requests (caller, request_id, fingerprint, incident_id) VALUES ($1, $2, $3, $4)`,
 		request.Caller, request.ID, request.Fingerprint, incidentID)
+}
+
+// Joinable returns the id of a reporter's latest incident with a dedup key, or "" if there is none or
+// it was cancelled. Keys are each reporter's own, so that none can read or pad another's transactions.
+// Any other transaction that asks about the key waits for this one.
+func (tx *Tx) Joinable(ctx context.Context, reporter, target, key string) (string, error) {
+	if err := tx.exclude(ctx, "key", reporter, target, key); err != nil {
+		return "", err
+	}
+	var id string
+	var state pb.IncidentState
+	err := tx.QueryRowContext(ctx, `SELECT id, state FROM incidents
+		WHERE target = $1 AND dedup_key = $2 AND dedup_key <> '' AND reporter = $3
+		ORDER BY created_at DESC LIMIT 1`+tx.forUpdate(), target, key, reporter).Scan(&id, &state)
+	if errors.Is(err, sql.ErrNoRows) || state == incident.Cancelled {
+		return "", nil
+	}
+	return id, err
 }

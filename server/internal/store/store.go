@@ -40,7 +40,7 @@ type Store struct {
 	packing   singleflight.Group
 }
 
-// Hook runs inside the transaction of every change to an incident, before it is saved.
+// Hook runs inside the transaction of every change to an incident. It may edit only its deliveries.
 type Hook func(ctx context.Context, tx *Tx, change *incident.Change) error
 
 // IsPostgres reports whether a database's address is a PostgreSQL URL, and not a SQLite file.

@@ -3,10 +3,13 @@ package store
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"database/sql"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"strings"
 	"time"
 
 	"modernc.org/sqlite"
@@ -135,4 +138,23 @@ func (s *Store) exec(ctx context.Context, query string, args ...any) error {
 func (tx *Tx) exec(ctx context.Context, query string, args ...any) error {
 	_, err := tx.ExecContext(ctx, query, args...)
 	return err
+}
+
+// exclude makes other transactions that name the same thing wait until this one ends, for things that
+// may have no row to lock yet. On SQLite they wait anyway.
+func (tx *Tx) exclude(ctx context.Context, name ...string) error {
+	if !tx.store.postgres {
+		return nil
+	}
+	sum := sha256.Sum256([]byte(strings.Join(name, "\x00")))
+	return tx.exec(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(binary.BigEndian.Uint64(sum[:])))
+}
+
+// forUpdate ends a SELECT whose rows must stay as they are until the commit. On SQLite the transaction
+// holds the whole database already.
+func (tx *Tx) forUpdate() string {
+	if tx.store.postgres {
+		return ` FOR NO KEY UPDATE`
+	}
+	return ""
 }
