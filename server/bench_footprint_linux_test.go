@@ -88,8 +88,30 @@ func BenchmarkServerIdle(b *testing.B) {
 	b.ReportMetric(100*(after.cpu-before.cpu).Seconds()/b.Elapsed().Seconds(), "%-of-a-core")
 }
 
-// BenchmarkServerOver500Incidents takes each to a verdict, an approval and its package, on a base that
-// changes after every ten. Flat means that the figures after 500 are those after 100.
+// runTen takes ten incidents to each kind of end. Most take the short way, to keep the run short.
+func runTen(b *testing.B, p *process, lead caller) {
+	green, wrong := counterFinding(""), counterFinding(strings.Replace(counterFix, "+ 1))", "+ 3))", 1))
+	green.Reproducer = failingTests("grows")
+	ends := map[string]pb.IncidentState{p.Trigger(wrong): incident.Unfixed}
+	for range 2 {
+		ends[p.Trigger(counterFinding(counterFix))] = incident.AwaitingApproval
+	}
+	for range 6 {
+		ends[p.Trigger(green)] = incident.Inconclusive
+	}
+	abandoned := p.Trigger(counterFinding(counterFix))
+	p.Until(abandoned, func(in *pb.Incident) bool { return len(in.GetSandboxes()) > 0 })
+	succeed(b, lead.overGRPC(&pb.CancelIncidentRequest{IncidentId: abandoned}))
+	for id, end := range ends {
+		in := p.Wait(id)
+		if wantState(b, in, end); end == incident.AwaitingApproval {
+			succeed(b, lead.overGRPC(approvalOf(in)), lead.overGRPC(&pb.GetEvidenceRequest{IncidentId: id, Part: pb.EvidencePart_EVIDENCE_PART_PACKAGE}))
+		}
+	}
+}
+
+// BenchmarkServerOver500Incidents changes the base after every ten. Flat means that the figures after
+// 500 are those after 100.
 func BenchmarkServerOver500Incidents(b *testing.B) {
 	for b.Loop() {
 		dir, cache, database := servertest.Folder(b, counterProject), b.TempDir(), storetest.SQLite(b)
@@ -97,15 +119,7 @@ func BenchmarkServerOver500Incidents(b *testing.B) {
 		lead := newCaller(b, p.Server, "approver")
 		for done := 10; done <= 500; done += 10 {
 			succeed(b, os.WriteFile(filepath.Join(dir, "NEWS"), fmt.Append(nil, done), 0o600))
-			var ids []string
-			for range 10 {
-				ids = append(ids, p.Trigger(counterFinding(counterFix)))
-			}
-			for _, id := range ids {
-				in := p.Wait(id)
-				wantState(b, in, incident.AwaitingApproval)
-				succeed(b, lead.overGRPC(approvalOf(in)), lead.overGRPC(&pb.GetEvidenceRequest{IncidentId: id, Part: pb.EvidencePart_EVIDENCE_PART_PACKAGE}))
-			}
+			runTen(b, p, lead)
 			if done == 100 || done == 500 {
 				time.Sleep(settleTime)
 				used := p.usage()

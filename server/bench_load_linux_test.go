@@ -2,7 +2,6 @@ package server_test
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -138,6 +137,7 @@ func BenchmarkTimelineWith1000Watchers(b *testing.B) {
 	took.report(b)
 }
 
+// Nearly all the incidents have one target, state and severity, which is the hardest case for an index.
 func BenchmarkReadsOf100000Incidents(b *testing.B) {
 	database := storetest.SQLite(b)
 	writer := storetest.Open(b, database)
@@ -146,7 +146,10 @@ func BenchmarkReadsOf100000Incidents(b *testing.B) {
 		succeed(b, writer.Write(b.Context(), func(tx *store.Tx) error {
 			for range 1000 {
 				ids = append(ids, uuid.Must(uuid.NewV7()).String())
-				finding := &pb.Finding{Target: fmt.Sprint("target-", len(ids)%20), Title: "A finding", Description: strings.Repeat("words ", 100)}
+				finding := &pb.Finding{Target: "busy", Title: "A finding", Description: strings.Repeat("words ", 100)}
+				if len(ids)%5000 == 0 {
+					finding.Target = "quiet"
+				}
 				change, err := incident.Raise(&pb.Incident{Id: ids[len(ids)-1], Finding: finding}, time.Now())
 				succeed(b, err, change.Cancel("lead", ""), tx.Create(b.Context(), change, store.Job{ID: 1}))
 			}
@@ -155,20 +158,20 @@ func BenchmarkReadsOf100000Incidents(b *testing.B) {
 	}
 	s := startProcess(b, database, settings{"workers": 0, "limits": noLimits}).Server
 	token := s.Token("viewer", "watcher")
-	for name, call := range map[string][2]string{
-		"Get":                  {"GetIncident", `{"incident_id":"` + ids[len(ids)/2] + `"}`},
-		"List":                 {"ListIncidents", `{"awaiting_first":true}`},
-		"ListByTarget":         {"ListIncidents", `{"target":"target-3"}`},
-		"ListWithNoMatch":      {"ListIncidents", `{"severity":"SEVERITY_LOW"}`},
-		"ListAwaiting":         {"ListIncidents", `{"states":["INCIDENT_STATE_AWAITING_APPROVAL"]}`},
-		"ListByTargetAndState": {"ListIncidents", `{"target":"target-3","states":["INCIDENT_STATE_UNFIXED"]}`},
-		"ListOfSeveralStates":  {"ListIncidents", `{"states":["INCIDENT_STATE_CANCELLED","INCIDENT_STATE_UNFIXED"]}`},
+	for _, call := range []struct{ name, method, body string }{
+		{"Get", "GetIncident", `{"incident_id":"` + ids[len(ids)/2] + `"}`},
+		{"List", "ListIncidents", `{"awaiting_first":true}`},
+		{"ListBusyTarget", "ListIncidents", `{"target":"busy","awaiting_first":true}`},
+		{"ListQuietTarget", "ListIncidents", `{"target":"quiet","states":["INCIDENT_STATE_CANCELLED"]}`},
+		{"ListRareState", "ListIncidents", `{"target":"busy","severity":"SEVERITY_MEDIUM","states":["INCIDENT_STATE_UNFIXED"]}`},
+		{"ListRareSeverity", "ListIncidents", `{"target":"busy","severity":"SEVERITY_LOW","awaiting_first":true}`},
+		{"ListSeveralStates", "ListIncidents", `{"states":["INCIDENT_STATE_CANCELLED","INCIDENT_STATE_UNFIXED"]}`},
 	} {
-		b.Run(name, func(b *testing.B) {
+		b.Run(call.name, func(b *testing.B) {
 			var took latencies
 			for b.Loop() {
 				start := time.Now()
-				if answer := postJSON(b, s, token, call[0], call[1]); strings.HasPrefix(answer, `{"code"`) {
+				if answer := postJSON(b, s, token, call.method, call.body); strings.HasPrefix(answer, `{"code"`) {
 					b.Fatal(answer)
 				}
 				took.since(start)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -49,7 +48,7 @@ type Config struct {
 	Monitors  []MonitorConfig         `yaml:"monitors"`
 	Webhooks  []WebhookConfig         `yaml:"webhooks"`
 
-	LogLevel slog.Level `yaml:"log_level"`
+	LogLevel LogLevel `yaml:"log_level"`
 	// TracesURL is an OTLP/HTTP collector.
 	TracesURL string `yaml:"traces_url"`
 }

@@ -223,6 +223,23 @@ func TestOnePortSpeaksEveryProtocol(t *testing.T) {
 	}
 }
 
+func TestTheSDKListsTargetsAndCases(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, withSpan(t, noWorkers))
+	var targets, cases []string
+	for target, err := range s.Client("viewer", "narrow", "span").Targets(t.Context()) {
+		succeed(t, err)
+		targets = append(targets, target.GetName())
+	}
+	for safeguard, err := range s.Admin.Cases(t.Context()) {
+		succeed(t, err)
+		cases = append(cases, safeguard.GetId())
+	}
+	if !slices.Equal(targets, []string{"span"}) || !slices.Contains(cases, "ownership-check") {
+		t.Errorf("got the targets %v and the cases %v", targets, cases)
+	}
+}
+
 func TestPagesAreTiedToTheirFilters(t *testing.T) {
 	t.Parallel()
 	s := servertest.Start(t, withSpan(t, noWorkers))

@@ -43,7 +43,7 @@ type Local struct {
 // StartLocal starts a server on loopback. It runs until Close, even after ctx is done.
 func StartLocal(ctx context.Context, cfg Config, options LocalOptions) (*Local, error) {
 	cfg.Listen, cfg.TLS, cfg.Advertise, cfg.PublicDemo = "127.0.0.1:0", TLSConfig{}, "", false
-	cfg.Workers, cfg.Drain, cfg.LogLevel = max(cfg.Workers, 1), 0, max(cfg.LogLevel, slog.LevelError)
+	cfg.Workers, cfg.Drain, cfg.LogLevel = max(cfg.Workers, 1), 0, max(cfg.LogLevel, LogLevel(slog.LevelError))
 	local := &Local{}
 	if options.Dir != "" {
 		folder, err := local.register(ctx, options)

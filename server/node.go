@@ -5,7 +5,6 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
-	"os"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -36,8 +35,7 @@ type node struct {
 
 // newNode opens the port and the database. The node does nothing until run, which also closes them.
 func newNode(ctx context.Context, cfg Config, private bool) (_ *node, err error) {
-	n := &node{cfg: cfg, private: private, stopping: make(chan struct{})}
-	n.logger = slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: cfg.LogLevel}))
+	n := &node{cfg: cfg, private: private, logger: cfg.LogLevel.logger(), stopping: make(chan struct{})}
 	if n.engineers, err = newEngineers(cfg.Engineers); err != nil {
 		return nil, badInput(err)
 	}

@@ -31,7 +31,7 @@ func (n *node) wirePipeline(ctx context.Context) error {
 		Engineers: n.engineers.ByName, DefaultEngineers: n.engineers.Default,
 		HeldOutAuthor: n.engineers.HeldOut, Reviewer: n.engineers.Reviewer,
 		Private: n.private, Workers: n.cfg.Workers, MaxQueued: n.cfg.Limits.Queued, Address: cmp.Or(n.cfg.Advertise, n.door.url),
-		Logger: n.logger, Tracer: n.telemetry.tracer,
+		Logger: n.logger, QueueLogger: n.cfg.LogLevel.ofQueue().logger(), Tracer: n.telemetry.tracer,
 	})
 	if err != nil {
 		return err

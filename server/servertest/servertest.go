@@ -41,7 +41,7 @@ func Config(t testing.TB) server.Config {
 		t.Fatal(err)
 	}
 	cfg.DataDir, cfg.CacheDir, cfg.Database, cfg.Engineers = t.TempDir(), bwraptest.CacheDir(), "", server.EngineersConfig{}
-	cfg.Listen, cfg.Drain, cfg.LogLevel = "127.0.0.1:0", 0, slog.LevelError
+	cfg.Listen, cfg.Drain, cfg.LogLevel = "127.0.0.1:0", 0, server.LogLevel(slog.LevelError)
 	cfg.Sandbox.Backend = "bubblewrap"
 	return cfg
 }

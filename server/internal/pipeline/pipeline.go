@@ -52,8 +52,9 @@ type Options struct {
 	// Address is where other nodes reach this one.
 	Address string
 
-	Logger *slog.Logger
-	Tracer trace.Tracer
+	// QueueLogger is River's.
+	Logger, QueueLogger *slog.Logger
+	Tracer              trace.Tracer
 }
 
 // Pipeline runs incidents.
@@ -80,7 +81,7 @@ func New(ctx context.Context, options Options) (*Pipeline, error) {
 	}
 	config := &river.Config{
 		ID:                options.Store.NodeID(),
-		Logger:            options.Logger,
+		Logger:            options.QueueLogger,
 		FetchCooldown:     5 * time.Millisecond,
 		FetchPollInterval: 250 * time.Millisecond,
 		// Sandboxes and engineers have their own limits, and a dead node's jobs are rescued by its beat.
@@ -113,7 +114,8 @@ func (p *Pipeline) TargetNames() []string { return slices.Sorted(maps.Keys(p.Tar
 func (p *Pipeline) CheckEngineers(names []string) error {
 	for _, name := range names {
 		if p.Engineers[name] == nil && name != incident.Candidate {
-			return refusal.Invalid("UNKNOWN_ENGINEER", "engineers: %q is unknown or not configured; the choices are %s",
+			return refusal.Invalid("UNKNOWN_ENGINEER", "engineers: %q is unknown or not configured; the choices are %s "+
+				"(one that uses a model needs PATCHLANE_MODEL_URL and PATCHLANE_MODEL where the server runs)",
 				name, strings.Join(slices.Sorted(maps.Keys(p.Engineers)), ", "))
 		}
 	}

@@ -226,6 +226,8 @@ func TestPagesCoverEachIncidentOnceInOrder(t *testing.T) {
 			{store.Filter{States: []pb.IncidentState{incident.AwaitingApproval}}, awaiting},
 			{store.Filter{States: []pb.IncidentState{incident.Queued}}, others},
 			{store.Filter{Target: "a"}, targetA},
+			{store.Filter{Target: "a", Severity: pb.Severity_SEVERITY_MEDIUM, Scope: store.Scope{Reporter: "by-a", Targets: []string{"a", "b"}}}, targetA},
+			{store.Filter{Target: "a", States: []pb.IncidentState{incident.AwaitingApproval}, AwaitingFirst: true}, []string{awaiting[1], awaiting[3]}},
 			{store.Filter{Scope: store.Scope{Targets: []string{"a", "z"}}}, targetA},
 			{store.Filter{Scope: store.Scope{Reporter: "by-a"}}, targetA},
 			{store.Filter{Scope: store.Scope{DemoOnly: true}}, nil},

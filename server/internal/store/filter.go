@@ -1,0 +1,121 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/incident"
+)
+
+// Scope is the part of the incidents that a caller may know of. The zero value is all of them.
+type Scope struct {
+	Reporter string
+	Targets  []string
+	DemoOnly bool
+}
+
+// Filter chooses incidents. Zero fields choose all.
+type Filter struct {
+	Scope    Scope
+	States   []pb.IncidentState
+	Target   string
+	Severity pb.Severity
+	// AwaitingFirst puts incidents that await a decision before the rest.
+	AwaitingFirst bool
+}
+
+// selection is a WHERE clause over the incidents.
+type selection struct {
+	terms []term
+	// others are conditions that no index serves.
+	others []string
+}
+
+// term holds a column that has an index, incidents_by_COLUMN, to some values.
+type term struct {
+	column string
+	values []any
+}
+
+// with adds a term, unless it has no values.
+func (s selection) with(column string, values ...any) selection {
+	if len(values) > 0 {
+		s.terms = append(slices.Clip(s.terms), term{column, values})
+	}
+	return s
+}
+
+func (s selection) and(condition string) selection {
+	s.others = append(slices.Clip(s.others), condition)
+	return s
+}
+
+func (s selection) where(args *arguments) string {
+	conditions := append([]string{"1 = 1"}, s.others...)
+	for _, t := range s.terms {
+		conditions = append(conditions, t.column+" IN ("+args.add(t.values...)+")")
+	}
+	return " WHERE " + strings.Join(conditions, " AND ")
+}
+
+func (s Scope) selection() selection {
+	chosen := selection{}.with("target", anys(s.Targets)...)
+	if s.Reporter != "" {
+		chosen = chosen.with("reporter", s.Reporter)
+	}
+	if s.DemoOnly {
+		chosen = chosen.and("demo = 1")
+	}
+	return chosen
+}
+
+func (f Filter) selection() selection {
+	chosen := f.Scope.selection().inStates(f.States...)
+	if f.Target != "" {
+		chosen = chosen.with("target", f.Target)
+	}
+	if f.Severity != pb.Severity_SEVERITY_UNSPECIFIED {
+		chosen = chosen.with("severity", int32(f.Severity))
+	}
+	return chosen
+}
+
+// awaitsDecision leaves out a benchmark's incidents, whose patches are only there to be scored.
+const awaitsDecision = "(state = 6 AND benchmark_id = '')"
+
+func (s selection) inStates(states ...pb.IncidentState) selection {
+	var numbers []any
+	for _, state := range states {
+		numbers = append(numbers, int32(state))
+	}
+	if slices.Contains(states, incident.AwaitingApproval) {
+		s = s.and("(state <> 6 OR " + awaitsDecision + ")")
+	}
+	return s.with("state", numbers...)
+}
+
+// probeRows is how far a term's matches are counted. A scan of that many takes a few milliseconds.
+const probeRows = 5000
+
+// bestIndex returns the clause that makes SQLite search by the term with the fewest matches. It keeps no
+// statistics, and by itself may read every incident of a busy target to find those in a rare state.
+func (s *Store) bestIndex(ctx context.Context, chosen selection) (clause string, err error) {
+	if s.postgres || len(chosen.terms) < 2 {
+		return "", nil
+	}
+	fewest := probeRows
+	for _, t := range chosen.terms {
+		var args arguments
+		var matches int
+		query := `SELECT count(*) FROM (SELECT 1 FROM incidents` + selection{terms: []term{t}}.where(&args) + args.limit(fewest) + `)`
+		if err := s.reader.QueryRowContext(ctx, query, args...).Scan(&matches); err != nil {
+			return "", err
+		}
+		if matches < fewest {
+			fewest, clause = matches, " INDEXED BY incidents_by_"+t.column
+		}
+	}
+	return clause, nil
+}
