@@ -1,4 +1,6 @@
 runner: go
+env:
+  CGO_ENABLED: "0"
 protected:
   - data/**
   - replay/**
