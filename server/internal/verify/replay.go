@@ -50,32 +50,36 @@ func (v *Verifier) replayBase(ctx context.Context) (*replayBaseline, error) {
 	}
 	own := stations{lab: v.Lab}
 	defer own.close()
-	s, trouble, err := openService(ctx, &own, "replay-baseline", v.Lab.Base, record)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.placeDriver(ctx, b); err != nil {
-		return nil, err
-	}
-	if args := v.Lab.Config.Replay.DriverBuild; len(args) > 0 {
-		result, err := s.runBuild(ctx, s.asDriver(args))
-		if err != nil {
-			return nil, err
+	var s *station
+	err = v.inTurn(ctx, func() (err error) {
+		if s, b.trouble, err = openService(ctx, &own, "replay-baseline", v.Lab.Base, record); err != nil {
+			return err
 		}
-		if record(s.id(), pb.Reading_READING_UNSPECIFIED, runner.Command{Args: args, Result: result}); result.ExitCode != 0 {
-			return nil, fmt.Errorf("the replay's driver did not build (status %d)", result.ExitCode)
-		}
-		if b.driver, err = runner.Get(ctx, s.workspace.Sandbox(), driverDir, nil); err != nil {
-			return nil, err
-		}
-		if b.source, err = runner.Get(ctx, s.workspace.Sandbox(), driverTree, nil); err != nil {
-			return nil, err
-		}
-	}
-	if b.trouble = trouble; trouble == "" {
+		return b.buildDriver(ctx, s, record)
+	})
+	if err == nil && b.trouble == "" {
 		b.replayRun, err = s.drive(ctx, 0, record)
 	}
 	return b, err
+}
+
+// buildDriver leaves the driver in place, and keeps it for the patched runs.
+func (b *replayBaseline) buildDriver(ctx context.Context, s *station, record recorder) error {
+	args := s.lab.Config.Replay.DriverBuild
+	if err := s.placeDriver(ctx, b); err != nil || len(args) == 0 {
+		return err
+	}
+	result, err := s.runBuild(ctx, s.asDriver(args))
+	if err != nil {
+		return err
+	}
+	if record(s.id(), pb.Reading_READING_UNSPECIFIED, runner.Command{Args: args, Result: result}); result.ExitCode != 0 {
+		return fmt.Errorf("the replay's driver did not build (status %d)", result.ExitCode)
+	}
+	if b.driver, err = runner.Get(ctx, s.workspace.Sandbox(), driverDir, nil); err == nil {
+		b.source, err = runner.Get(ctx, s.workspace.Sandbox(), driverTree, nil)
+	}
+	return err
 }
 
 // openService builds the service as the target normally does, from a tree with no held-out file.

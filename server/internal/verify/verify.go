@@ -7,8 +7,11 @@ package verify
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/target"
@@ -40,6 +43,9 @@ type Verifier struct {
 	control                 *future[*station]
 	replay                  *future[*replayBaseline]
 
+	// turns bounds the base's builds, which would otherwise crowd out the engineer's.
+	turns *semaphore.Weighted
+
 	stop     context.CancelFunc
 	working  sync.WaitGroup
 	stations stations
@@ -50,6 +56,7 @@ func Begin(ctx context.Context, inputs Inputs) *Verifier {
 	ctx, stop := context.WithCancel(ctx)
 	reproducer := inputs.Reproduction.GetReproducer()
 	v := &Verifier{Inputs: inputs, stop: stop, wall: Wall(inputs.Lab.Target, reproducer), stations: stations{lab: inputs.Lab}}
+	v.turns = semaphore.NewWeighted(int64(max(1, runtime.NumCPU()/2)))
 	v.bug = newBug(inputs.Lab, reproducer, inputs.Reproduction.GetTests())
 	base := inputs.Lab.Base
 
@@ -104,9 +111,12 @@ type baseline struct {
 
 func (v *Verifier) measureBase(ctx context.Context, role string, proof pb.ProofKind, plan runner.Plan) (*baseline, error) {
 	b := &baseline{legs: &legs{}}
-	var err error
 	plan.Canaries = runner.NewCanaries()
-	if b.station, err = v.stations.openTests(ctx, role, plan); err != nil {
+	err := v.inTurn(ctx, func() (err error) {
+		b.station, err = v.stations.openTests(ctx, role, plan)
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	selection := runner.Selection{Canaries: true, Timeout: v.baseTimeout()}
@@ -115,6 +125,14 @@ func (v *Verifier) measureBase(ctx context.Context, role string, proof pb.ProofK
 	}
 	b.disturbed, err = b.station.disturbed(ctx)
 	return b, err
+}
+
+func (v *Verifier) inTurn(ctx context.Context, build func() error) error {
+	if err := v.turns.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer v.turns.Release(1)
+	return build()
 }
 
 // baseTimeout keeps a suite that meets a declared hang from waiting out the target's whole limit.

@@ -151,6 +151,9 @@ func newSeeder(t *testing.T, dir string) *seeder {
 	packages := map[*program.Package]bool{}
 	for _, pkg := range s.program.Packages {
 		packages[pkg] = true
+		if pkg.HasTests() {
+			_ = rig.Build(t.Context(), pkg) // Only what it links is needed, for the types.
+		}
 	}
 	if err := s.program.TypeCheck(packages, must(rig.Exports(t.Context(), s.program.Foreign(packages)))); err != nil {
 		t.Fatal(err)

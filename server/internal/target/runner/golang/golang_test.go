@@ -279,29 +279,39 @@ func TestTheBaseNeedsNoBuildAndHasCanariesToo(t *testing.T) {
 	}
 }
 
-func TestAPatchReachesAModuleUnderAnotherName(t *testing.T) {
+func TestAPatchReachesTestsByEveryWay(t *testing.T) {
 	t.Parallel()
-	lab := targettest.Lab(t, `-- go.mod --
-module example.com/m
-
-go 1.22
-
-require example.com/upstream v0.0.0
-
-replace example.com/upstream => ./fork
--- fork/go.mod --
-module example.com/fork
--- fork/n.go --
-package upstream
-
-const N = 1
--- m_test.go --
-`+testOf("m", `"example.com/upstream"`, "if upstream.N != 1 { t.Fail() }"))
-	patched, err := lab.Base.Overlay(targettest.Tree(t, "-- fork/n.go --\npackage upstream\nconst N = 2\n"))
-	if err != nil {
-		t.Fatal(err)
+	for name, c := range map[string]struct{ base, imported, patch string }{
+		"a module under another name": {
+			goMod + "require example.com/upstream v0.0.0\nreplace example.com/upstream => ./fork\n" +
+				"-- fork/go.mod --\nmodule example.com/fork\n-- fork/n.go --\npackage n\nconst N = \"1\\n\"\n",
+			"example.com/upstream", "-- fork/n.go --\npackage n\nconst N = \"2\"\n",
+		},
+		"an embedded file": {
+			goMod + "-- n/n.go --\npackage n\nimport _ \"embed\"\n//go:embed data/n\nvar N string\n-- n/data/n --\n1\n",
+			"example.com/m/n", "-- n/data/n --\n2\n",
+		},
+		"a file that a hidden package embeds": {
+			goMod + "-- _n/n.go --\npackage n\nimport _ \"embed\"\n//go:embed data/n\nvar N string\n-- _n/data/n --\n1\n",
+			"example.com/m/_n", "-- _n/data/n --\n2\n",
+		},
+		"a header that assembly includes": {
+			goMod + "-- n/n.go --\npackage n\nvar digit [2]byte\nvar N = string(digit[:])\n-- h/n.h --\n#define DIGIT \"1\\n\"\n" +
+				"-- n/n.s --\n#include \"../h/n.h\"\nDATA ·digit(SB)/2, $DIGIT\nGLOBL ·digit(SB), 16, $2\n",
+			"example.com/m/n", "-- h/n.h --\n#define DIGIT \"2\\n\"\n",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			lab := targettest.Lab(t, c.base+"-- m_test.go --\n"+testOf("m", fmt.Sprintf("n %q", c.imported), `if n.N != "1\n" { t.Fail() }`))
+			expect(t, build(t, lab, lab.Base, runner.Plan{}), runner.Selection{}, results{".:TestIt": passed})
+			patched, err := lab.Base.Overlay(targettest.Tree(t, c.patch))
+			if err != nil {
+				t.Fatal(err)
+			}
+			expect(t, build(t, lab, patched, runner.Plan{}), runner.Selection{}, results{".:TestIt": failed})
+		})
 	}
-	expect(t, build(t, lab, patched, runner.Plan{}), runner.Selection{}, results{".:TestIt": failed})
 }
 
 func TestCodeThatBuildsOnlyUnderTestIsAFault(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,9 +25,9 @@ type layout struct {
 	invented bool
 	// workspace lists the folders that go.work uses.
 	workspace []string
-	// cgo and linked are set when a package may be built from files outside its own folder, and
-	// renamed when one may be imported by a path that is not its module's.
-	cgo, linked, renamed bool
+	// opaque is set when imports do not show what a change to a file reaches. The go command's own
+	// cache misses a change to what C or assembly includes from another folder.
+	opaque bool
 	// rootName is the name of the package at the root.
 	rootName string
 }
@@ -42,6 +43,7 @@ type goPackage struct {
 func readLayout(files *tree.Tree) (*layout, error) {
 	l := &layout{modules: map[string]string{}, packages: map[string]*goPackage{}}
 	for _, name := range files.Paths() {
+		l.opaque = l.opaque || !isLockFile(name) && hidesInputs(name, content(files, name))
 		if ignoredByGo(name) {
 			continue
 		}
@@ -50,14 +52,14 @@ func readLayout(files *tree.Tree) (*layout, error) {
 			l.modules[path.Dir(name)] = modfile.ModulePath(content(files, name))
 		case strings.HasSuffix(name, ".go"):
 			file, _ := files.File(name)
-			l.linked = l.linked || file.Mode == tree.Symlink
+			l.opaque = l.opaque || file.Mode == tree.Symlink
 			l.add(name, content(files, name))
 		}
 	}
 	for dir := range l.modules {
 		// One that does not parse is the go command's to complain of.
 		if mod, err := modfile.Parse("go.mod", content(files, path.Join(dir, "go.mod")), nil); err != nil {
-			l.renamed = l.renamed || len(l.modules) > 1
+			l.opaque = l.opaque || len(l.modules) > 1
 		} else {
 			l.noteRenames(dir, mod.Replace)
 		}
@@ -79,9 +81,27 @@ func readLayout(files *tree.Tree) (*layout, error) {
 	return l, nil
 }
 
+var (
+	include      = regexp.MustCompile(`#\s*include\s*\S+`)
+	knownInclude = regexp.MustCompile(`"(textflag|funcdata|go_asm)\.h"$`)
+	extraInput   = regexp.MustCompile(`(?m)^//go:embed |^import "C"`)
+)
+
+// hidesInputs finds assembly with includes of its own, and extra inputs of a package that "./..." passes over.
+func hidesInputs(name string, source []byte) bool {
+	switch path.Ext(name) {
+	case ".s":
+		return slices.ContainsFunc(include.FindAll(source, -1), func(line []byte) bool { return !knownInclude.Match(line) })
+	case ".go":
+		return ignoredByGo(name) && extraInput.Match(source)
+	}
+	return false
+}
+
+// noteRenames finds a module that is imported by another path than its own.
 func (l *layout) noteRenames(dir string, replacements []*modfile.Replace) {
 	for _, replace := range replacements {
-		l.renamed = l.renamed || modfile.IsDirectoryPath(replace.New.Path) && l.modules[path.Join(dir, replace.New.Path)] != replace.Old.Path
+		l.opaque = l.opaque || modfile.IsDirectoryPath(replace.New.Path) && l.modules[path.Join(dir, replace.New.Path)] != replace.Old.Path
 	}
 }
 
@@ -118,7 +138,7 @@ func (l *layout) add(name string, source []byte) {
 		for _, spec := range file.Imports {
 			if imported, err := strconv.Unquote(spec.Path.Value); err == nil {
 				pkg.imports[imported] = true
-				l.cgo = l.cgo || imported == "C"
+				l.opaque = l.opaque || imported == "C"
 			}
 		}
 	}

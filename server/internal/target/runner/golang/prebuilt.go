@@ -26,8 +26,10 @@ const (
 // basePlanting needs no secret. It shows how planted tests behave without a patch.
 var basePlanting = &planting{canaries: []runner.Canary{{Name: "K7QD2MXV4RAB"}, {Name: "W3HZ6TNC5PJE", Fails: true}}}
 
-// prebuilds is false where commands add to the tree, since its files then do not say what is built.
-func (r *Runner) prebuilds() bool { return len(r.config.Prepare)+len(r.config.Build) == 0 }
+// prebuilds is false where the tree's files do not say what is built from what, as when commands add to it.
+func (r *Runner) prebuilds() bool {
+	return len(r.config.Prepare)+len(r.config.Build) == 0 && !r.layout.opaque
+}
 
 // baseRecipe compiles the base and links its tests. It runs none of the tree's code.
 func (r *Runner) baseRecipe() sandbox.Recipe {
@@ -94,8 +96,7 @@ func (r *Runner) prebuilt(ctx context.Context, box runner.Box, files *tree.Tree)
 func (r *Runner) changedPackages(files *tree.Tree) (map[string]bool, bool) {
 	changed := map[string]bool{}
 	for _, change := range tree.Compare(r.base, files) {
-		isGo := strings.HasSuffix(change.Path, ".go")
-		if isLockFile(change.Path) || r.layout.linked || r.layout.renamed || r.layout.cgo && !isGo || isGo && ignoredByGo(change.Path) {
+		if isLockFile(change.Path) || strings.HasSuffix(change.Path, ".go") && ignoredByGo(change.Path) {
 			return nil, false
 		}
 		for dir, own := path.Dir(change.Path), true; ; dir, own = path.Dir(dir), false {
