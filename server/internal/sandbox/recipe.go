@@ -29,16 +29,19 @@ func (r Recipe) Check() error {
 }
 
 // Digest is the snapshot's key. toolchain is whatever tells one installation of the tools from
-// another in the back end that asks.
+// another in the back end that asks. Keys of one lineage are the same up to their last dash.
 func (r Recipe) Digest(toolchain string) string {
 	r.Inputs, r.Registries = nil, false
-	hash := sha256.New()
-	_ = json.NewEncoder(hash).Encode([]any{r, toolchain}) // Plain values, and a hash cannot fail.
-	key := hex.EncodeToString(hash.Sum(nil)[:16])
-	if r.Brief {
-		return BriefPrefix + key
+	if r.Lineage == "" {
+		return digest(r, toolchain)
 	}
-	return key
+	return BriefPrefix + digest(r.Name, r.Lineage, r.Parents, toolchain)[:16] + "-" + digest(r, toolchain)
+}
+
+func digest(values ...any) string {
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode(values) // Plain values, and a hash cannot fail.
+	return hex.EncodeToString(hash.Sum(nil)[:16])
 }
 
 // Run runs the steps in a sandbox where the snapshot's folder is writable. env comes before each

@@ -2,8 +2,11 @@ package sandbox
 
 import "errors"
 
-// BriefPrefix starts the key of a snapshot whose recipe is Brief.
-const BriefPrefix = "brief-"
+// BriefPrefix starts the key of a snapshot that has a Recipe.Lineage, which explains EarlierSuffix too.
+const (
+	BriefPrefix   = "brief-"
+	EarlierSuffix = "-earlier"
+)
 
 // ErrSnapshotGone means that a snapshot has left the cache since it was prepared.
 var ErrSnapshotGone = errors.New("it is no longer in the cache")
@@ -30,8 +33,10 @@ type Recipe struct {
 	// Registries gives the steps the network, with the user's proxy, certificate and registry
 	// settings. Those settings are not kept.
 	Registries bool
-	// Brief marks a snapshot that serves a single tree. Only the latest few are kept.
-	Brief bool `json:",omitempty"`
+	// Lineage, if set, makes the snapshot a brief one: it serves a single tree, and only the latest
+	// few are kept. A back end may show the steps the last one of the same lineage and parents, in the
+	// folder whose name has EarlierSuffix added. They must give the same result without it.
+	Lineage string `json:",omitempty"`
 }
 
 // Snapshot is a prepared, read-only folder with the tools that made it.

@@ -74,7 +74,7 @@ func Prepare(ctx context.Context, provider sandbox.Provider, target *Target, pro
 func (l *Lab) With(ctx context.Context, recipe sandbox.Recipe) (*Lab, error) {
 	recipe.Parents = nil
 	for i, snapshot := range l.snapshots {
-		if !l.recipes[i].Brief {
+		if l.recipes[i].Lineage == "" {
 			recipe.Parents = append(recipe.Parents, snapshot)
 		}
 	}

@@ -83,7 +83,7 @@ func TestSyncSwapsFilesAndFolders(t *testing.T) {
 func TestAnEvictedSnapshotIsPreparedAgain(t *testing.T) {
 	t.Parallel()
 	lab, err := targettest.Lab(t, module).With(t.Context(), sandbox.Recipe{
-		Name: "evicted", Key: rand.Text(), Brief: true, Steps: []sandbox.Command{{Args: []string{"touch", "/snapshot/evicted/" + t.Name()}}},
+		Name: "evicted", Key: rand.Text(), Lineage: "evicted", Steps: []sandbox.Command{{Args: []string{"touch", "/snapshot/evicted/" + t.Name()}}},
 	})
 	if err != nil {
 		t.Fatal(err)

@@ -35,7 +35,7 @@ func (p *Provider) Prepare(ctx context.Context, recipe sandbox.Recipe, progress 
 		return sandbox.Snapshot{}, err
 	}
 	installation := snapshotFormat + tools.fingerprint
-	if recipe.Brief {
+	if recipe.Lineage != "" {
 		if installation, err = bootKey(installation); err != nil {
 			return sandbox.Snapshot{}, err
 		}
@@ -82,6 +82,10 @@ func (p *Provider) build(ctx context.Context, key string, recipe sandbox.Recipe,
 	}
 	b.mounts.tools = append(b.mounts.tools, tools)
 	b.mounts.extra = place("--bind", built+"/data", path.Join(sandbox.SnapshotDir, recipe.Name))
+	if earlier := p.snapshots.Earlier(ctx, key); earlier != nil {
+		b.entries = append(b.entries, earlier)
+		b.mounts.extra = append(b.mounts.extra, place("--ro-bind", earlier.Path+"/data", path.Join(sandbox.SnapshotDir, recipe.Name+sandbox.EarlierSuffix))...)
+	}
 	if err := b.furnish(ctx, sandbox.Spec{Snapshots: recipe.Parents, Files: recipe.Inputs}); err != nil {
 		return nil, err
 	}
@@ -93,7 +97,7 @@ func (p *Provider) build(ctx context.Context, key string, recipe sandbox.Recipe,
 	if err := (registry.Builder{Box: b, Connect: b.connect, Pack: pack}).Run(ctx, recipe, progress); err != nil {
 		return nil, err
 	}
-	if len(recipe.Steps) > 0 && !recipe.Brief {
+	if len(recipe.Steps) > 0 && recipe.Lineage == "" {
 		if err := syncDisk(built); err != nil {
 			return nil, err
 		}

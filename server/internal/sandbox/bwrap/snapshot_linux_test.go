@@ -110,7 +110,7 @@ func TestOnlyTheLatestBriefSnapshotsAreKept(t *testing.T) {
 	provider.snapshots.Grace = 0
 	var prepared []sandbox.Snapshot
 	for i := range cache.MaxBrief + 3 {
-		snapshot, err := provider.Prepare(t.Context(), sandbox.Recipe{Name: "n", Key: strconv.Itoa(i), Brief: i > 0}, nil)
+		snapshot, err := provider.Prepare(t.Context(), sandbox.Recipe{Name: "n", Key: strconv.Itoa(i), Lineage: strings.Repeat("x", min(i, 1))}, nil)
 		must(t, err)
 		if prepared = append(prepared, snapshot); i == 1 {
 			sandboxtest.Create(t, provider, sandbox.Spec{Snapshots: prepared[1:]})

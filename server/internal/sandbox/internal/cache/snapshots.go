@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
@@ -77,6 +78,26 @@ func (s *Snapshots[T]) Use(ctx context.Context, snapshot sandbox.Snapshot) (*Ent
 		entry.Release()
 	}
 	return entry, m, err
+}
+
+// Earlier opens the most recently used snapshot of a key's lineage. It returns nil if there is none.
+func (s *Snapshots[T]) Earlier(ctx context.Context, key string) *Entry {
+	lineage := key[:strings.LastIndexByte(key, '-')+1]
+	listed, _ := os.ReadDir(s.Dir)
+	var latest fs.FileInfo
+	for _, entry := range listed {
+		if lineage == "" || !entry.IsDir() || !strings.HasPrefix(entry.Name(), lineage) {
+			continue
+		}
+		if info, err := entry.Info(); err == nil && (latest == nil || info.ModTime().After(latest.ModTime())) {
+			latest = info
+		}
+	}
+	if latest == nil {
+		return nil
+	}
+	entry, _ := s.Open(ctx, latest.Name()) // It may have just been evicted.
+	return entry
 }
 
 // Last returns the detail of the last of some snapshots, or nothing if it is not in the cache.

@@ -44,6 +44,8 @@ type binary struct {
 	receipts map[string]string
 	canaries []runner.Canary
 	covered  bool
+	// unpatched marks the base's binary in another tree. No change is in it for canaries to catch.
+	unpatched bool
 }
 
 func (b *binary) plant(planted *planting) {
@@ -86,6 +88,7 @@ func (r *Runner) Build(ctx context.Context, box runner.Box, plan runner.Plan) (r
 		case base.linked[dir]:
 			s.binaries[dir] = &binary{dir: dir, path: binaryPath(prebuiltDir, dir), files: files}
 			s.binaries[dir].plant(basePlanting)
+			s.binaries[dir].unpatched = len(changed) > 0
 		default:
 			s.binaries[dir] = &binary{dir: dir, path: binaryPath(runner.BuildDir, dir), files: files}
 			tested = append(tested, dir)

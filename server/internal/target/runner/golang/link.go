@@ -42,10 +42,10 @@ func (s *suite) exec(ctx context.Context, command sandbox.Command) (sandbox.Resu
 var machineTrouble = regexp.MustCompile(`(?m)^.*(: signal: killed|no space left on device|cannot allocate memory|resource temporarily unavailable|GOCACHEPROG).*$`)
 
 // linkArgs is a go test that keeps each binary instead of running it. Unlike -c, it copes with
-// packages of the same name and goes on past one that does not build.
-func linkArgs(into string) []string {
+// packages of the same name and goes on past one that does not build. then is more shell for each binary.
+func linkArgs(into string, then ...string) []string {
 	keep := `mkdir -p "` + into + `$PWD" && cp "$0" "` + into + `$PWD/` + binaryName + `"`
-	return []string{"go", "test", "-vet=off", "-count=1", "-exec", "sh -c '" + keep + "'"}
+	return []string{"go", "test", "-vet=off", "-count=1", "-exec", "sh -c '" + strings.Join(append([]string{keep}, then...), " || exit; ") + "'"}
 }
 
 const binaryName = "package.test"

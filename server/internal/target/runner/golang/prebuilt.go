@@ -1,9 +1,7 @@
 package golang
 
 import (
-	"bytes"
 	"context"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -12,52 +10,6 @@ import (
 	"github.com/patchlane/patchlane/server/internal/target/runner"
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
-
-// The base layer holds the base's own test binaries. A package that links nothing of a patch runs
-// from there: its binary would be the same, and no patched code could forge its results.
-const (
-	prebuiltDir = baseDir + "/tests"
-	linksFile   = baseDir + "/links"
-	// linksFormat prints, for a package or test binary, whether all of its module compiled, its folder
-	// and everything that it links.
-	linksFormat = `{{if not .ForTest}}'$whole'{{"\t"}}{{.Dir}}{{range .Deps}}{{"\t"}}{{.}}{{end}}{{end}}`
-)
-
-// basePlanting needs no secret. It shows how planted tests behave without a patch.
-var basePlanting = &planting{canaries: []runner.Canary{{Name: "K7QD2MXV4RAB"}, {Name: "W3HZ6TNC5PJE", Fails: true}}}
-
-// prebuilds is false where the tree's files do not say what is built from what, as when commands add to it.
-func (r *Runner) prebuilds() bool {
-	return len(r.config.Prepare)+len(r.config.Build) == 0 && !r.layout.opaque
-}
-
-// baseRecipe compiles the base and links its tests. It runs none of the tree's code.
-func (r *Runner) baseRecipe() sandbox.Recipe {
-	const overlayDir = sandbox.TempDir + "/overlay"
-	recipe := r.recipe(baseDir, "Building the tests")
-	recipe.Inputs, recipe.Key, recipe.Brief = r.base, r.base.Digest(), true
-	modules := r.layout.byModule(r.layout.dirs())
-	for _, module := range slices.Sorted(maps.Keys(modules)) {
-		packages := map[string][]*testFile{}
-		for _, dir := range modules[module] {
-			if files := r.testFiles(r.base, r.layout.packages[dir]); len(files) > 0 {
-				packages[dir] = files
-			}
-		}
-		var packed bytes.Buffer
-		if overlay, err := basePlanting.overlay(overlayDir, r.layout, packages); err != nil || overlay.WriteTar(&packed) != nil {
-			continue // Each sandbox then builds this module, and reports what is wrong with it.
-		}
-		const script = `mkdir -p "$0" && tar -xf - -C "$0" || exit
-if "$@" -overlay "$0/overlay.json" ./...; then whole=true; else whole=false; fi
-go list -e -test -f '` + linksFormat + `' ./... >>` + linksFile + ` || true`
-		recipe.Steps = append(recipe.Steps, sandbox.Command{
-			Args: append([]string{"sh", "-c", script, overlayDir}, linkArgs(prebuiltDir)...), Stdin: packed.Bytes(), Dir: path.Join(sandbox.WorkDir, module),
-			Env: slices.Concat(r.Env(), r.layerEnv(baseDir, r.flags()), r.layout.moduleEnv(module), r.config.Env, []string{FastBuild}),
-		})
-	}
-	return recipe
-}
 
 // reusable says of each package's folder what the base layer has shown that holds for another tree too.
 type reusable struct{ compiles, linked map[string]bool }

@@ -85,7 +85,7 @@ func (p *packageRun) all(ctx context.Context, tests []string, withCanaries bool)
 	for _, canary := range p.canaries {
 		canaries = append(canaries, canaryFunction(canary))
 	}
-	if withCanaries = withCanaries && canaries != nil; withCanaries {
+	if withCanaries = withCanaries && canaries != nil && !p.unpatched; withCanaries {
 		p.result.Canaries = map[runner.Canary]runner.Status{}
 		for _, canary := range p.canaries {
 			p.result.Canaries[canary] = runner.Missing
