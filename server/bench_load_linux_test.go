@@ -2,6 +2,9 @@ package server_test
 
 import (
 	"context"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -11,33 +14,60 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/incident"
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/sandbox/bwraptest"
 	"github.com/patchlane/patchlane/server/internal/store"
 	"github.com/patchlane/patchlane/server/internal/store/storetest"
 	"github.com/patchlane/patchlane/server/servertest"
 )
 
+// BenchmarkHeadlineIncident has the toolchain's snapshots ready. A new base lacks the snapshot of its
+// own test binaries. The cache is not the tests', which may be using such snapshots.
 func BenchmarkHeadlineIncident(b *testing.B) {
-	s := startProcess(b, storetest.SQLite(b), nil)
-	run := func() *pb.Incident {
-		raised, err := s.Admin.TriggerIncident(b.Context(), headlineRequest())
-		succeed(b, err)
-		in, err := s.Admin.Wait(b.Context(), raised.GetIncident().GetId(), 0, func(*pb.Event) {})
-		succeed(b, err)
-		wantState(b, in, incident.AwaitingApproval)
-		return in
-	}
-	run()
-	reached, before := map[pb.IncidentState]time.Duration{}, s.usage()
+	cache := bwraptest.CacheDir() + "-headline"
+	p := startProcess(b, storetest.SQLite(b), settings{"cache_dir": cache})
+	runHeadline(b, p)
+	b.Run("new-base", func(b *testing.B) {
+		timeHeadline(b, p, func() {
+			built, err := filepath.Glob(filepath.Join(cache, "*", "snapshots", sandbox.BriefPrefix+"*"))
+			if succeed(b, err); len(built) == 0 {
+				b.Fatal("the base left no snapshot to remove")
+			}
+			for _, snapshot := range built {
+				succeed(b, os.RemoveAll(snapshot))
+			}
+		})
+	})
+	b.Run("base-seen-before", func(b *testing.B) { timeHeadline(b, p, func() {}) })
+}
+
+func runHeadline(b *testing.B, p *process) *pb.Incident {
+	raised, err := p.Admin.TriggerIncident(b.Context(), headlineRequest())
+	succeed(b, err)
+	in, err := p.Admin.Wait(b.Context(), raised.GetIncident().GetId(), 0, func(*pb.Event) {})
+	succeed(b, err)
+	wantState(b, in, incident.AwaitingApproval)
+	return in
+}
+
+// timeHeadline reports when each state was first reached.
+func timeHeadline(b *testing.B, p *process, prepare func()) {
+	units := map[pb.IncidentState]string{incident.Patching: "reproduced-s", incident.Verifying: "patched-s", incident.AwaitingApproval: "verdict-s"}
+	seconds, before := map[string]float64{}, p.usage()
 	for b.Loop() {
-		in := run()
-		for _, stage := range in.GetStages() {
-			reached[stage.GetState()] += stage.GetStartTime().AsTime().Sub(in.GetCreateTime().AsTime())
+		b.StopTimer()
+		prepare()
+		b.StartTimer()
+		in := runHeadline(b, p)
+		for state, unit := range units {
+			first := slices.IndexFunc(in.GetStages(), func(stage *pb.Stage) bool { return stage.GetState() == state })
+			seconds[unit] += in.GetStages()[first].GetStartTime().AsTime().Sub(in.GetCreateTime().AsTime()).Seconds()
 		}
 	}
-	for state, unit := range map[pb.IncidentState]string{incident.Patching: "reproduced-s", incident.Verifying: "patched-s", incident.AwaitingApproval: "verdict-s"} {
-		b.ReportMetric(reached[state].Seconds()/float64(b.N), unit)
+	seconds["server-cpu-s"] = (p.usage().cpu - before.cpu).Seconds()
+	for unit, total := range seconds {
+		b.ReportMetric(total/float64(b.N), unit)
 	}
-	b.ReportMetric((s.usage().cpu-before.cpu).Seconds()/float64(b.N), "server-cpu-s")
 }
 
 // BenchmarkTriggerWith32Callers raises incidents that no worker takes, so it times the call alone.

@@ -29,6 +29,8 @@ var migrations embed.FS
 
 const (
 	readers = 8
+	// idleTime is how long after a burst its connections give back their memory.
+	idleTime = time.Minute
 	// writerOptions syncs at each commit, because an acknowledged approval must survive a power cut.
 	// Savepoints keep their old pages in memory, which else would go to a temporary file.
 	writerOptions = "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)" +
@@ -62,6 +64,7 @@ func (s *Store) openSQLite(ctx context.Context, path string) error {
 	if s.reader, err = s.sqlitePool(path, readers, "_pragma=query_only(ON)"); err != nil {
 		return err
 	}
+	s.reader.SetConnMaxIdleTime(idleTime)
 	s.driver, s.turn, s.waiting = riversqlite.New(s.writer), make(chan struct{}, 1), make(chan *write)
 	return s.migrate(ctx, goose.DialectSQLite3)
 }
@@ -103,7 +106,7 @@ func (s *Store) openPostgres(ctx context.Context, address string) error {
 	s.writer = stdlib.OpenDB(*conn)
 	s.writer.SetMaxOpenConns(2 * readers)
 	s.writer.SetMaxIdleConns(2 * readers)
-	s.writer.SetConnMaxIdleTime(time.Minute)
+	s.writer.SetConnMaxIdleTime(idleTime)
 	s.reader = s.writer
 	config.MaxConns = 2
 	listener, err := pgxpool.NewWithConfig(ctx, config)
