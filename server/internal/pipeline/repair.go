@@ -32,8 +32,9 @@ func (r *run) repair(ctx context.Context) (ending, error) {
 	})
 	defer verifier.Close()
 	desk := &engineer.Desk{}
-	defer func() { r.report(ctx, "clear the engineer's desk", desk.Clear()) }()
-	for {
+	clearDesk := func() { r.report(ctx, "clear the engineer's desk", desk.Clear()) }
+	defer clearDesk()
+	for seated := ""; ; {
 		var err error
 		next := incident.NextEngineer(r.in, r.tries())
 		switch verification := r.in.GetVerification(); {
@@ -44,7 +45,10 @@ func (r *run) repair(ctx context.Context) (ending, error) {
 		case verification.GetVerdict() == pb.Verdict_VERDICT_INCONCLUSIVE || next == "":
 			return (*incident.Change).Conclude, nil
 		default:
-			err = r.attempt(ctx, next, desk)
+			if next != seated {
+				clearDesk()
+			}
+			seated, err = next, r.attempt(ctx, next, desk)
 		}
 		if err != nil {
 			return nil, err

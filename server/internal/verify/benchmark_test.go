@@ -48,7 +48,7 @@ func BenchmarkChain(b *testing.B) {
 		b.Run(c.name, func(b *testing.B) {
 			base, dir := targettest.Tree(b, generated(c.packages)), b.TempDir()
 			round := func() (ours, plain time.Duration) {
-				unseen := fmt.Sprintf("const _ = %d", time.Now().UnixNano())
+				unseen := fmt.Sprintf("var Unseen = %d", time.Now().UnixNano())
 				if c.newBase {
 					base = overlaid(b, base, abs("", broken, unseen))
 				}

@@ -28,7 +28,7 @@ func (s *station) stamp(ctx context.Context, dir string) error {
 		return err
 	}
 	if dir == sandbox.WorkDir && len(stamps) == 0 {
-		return errors.New("the sandbox has no working find and stat, so its files cannot be checked")
+		return errors.New("the sandbox lists none of its files (an image needs find and stat), so they cannot be checked")
 	}
 	maps.Copy(stamps, s.stamps)
 	s.stamps = stamps

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/patchlane/patchlane/server/internal/engineer/search/program"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial/wire"
@@ -104,5 +105,28 @@ func TestStateThatOutlivesARunHidesNoFix(t *testing.T) {
 				t.Errorf("the wrong edit passes: %v, the right one: %v", passes[1], passes[2])
 			}
 		})
+	}
+}
+
+func TestASeriesLetsTestMainCleanUp(t *testing.T) {
+	t.Parallel()
+	r, _ := prepared(t, targettest.Tree(t, stateful+`-- main_test.go --
+package price
+
+import (
+	"os"
+	"testing"
+)
+
+func TestMain(m *testing.M) {
+	name := os.Getenv("PATCHLANE_SERIES") + "-fixtures"
+	os.Mkdir(name, 0o700)
+	defer os.Remove(name)
+	m.Run()
+}
+`), ".:TestPlain", 1)
+	replies := must(r.rig.Run(t.Context(), []wire.Job{{Args: []string{"ls"}, Dir: "/work", CPU: time.Minute, Idle: time.Minute, OutputBytes: 1000}}, false))
+	if left := string(replies[0].Output); r.pursuit.usual == (wire.Step{}) || !strings.Contains(left, "go.mod") || strings.Contains(left, "fixtures") {
+		t.Errorf("after a series that ran as %v, there is:\n%s", r.pursuit.usual, left)
 	}
 }

@@ -45,7 +45,8 @@ func _plReach(site int32) { _plReached[site] = 1 }
 `, pkg.Files[0].Syntax.Name.Name, wire.MarksAt, sites, wire.BoardVariable)
 }
 
-// stepper declares StepTest beside the package's first tests.
+// stepper declares StepTest beside the package's first tests. A series ends with a round of the base,
+// so that TestMain gets to clean up.
 func stepper(pkg *program.Package, sites int) string {
 	name := pkg.Files[0].Syntax.Name.Name
 	if len(pkg.TestGoFiles) == 0 {
@@ -62,7 +63,7 @@ import (
 )
 
 var (
-	_plSeries   = _plstrings.Fields(_plos.Getenv(%q))
+	_plSeries   = _plstrings.Fields(_plos.Getenv(%q) + " 0")
 	_plBoard, _ = _plos.OpenFile(_plos.Getenv(%q), _plos.O_RDWR, 0)
 	_plStdout   = _plos.Stdout
 	_plSteps    uint32
@@ -70,18 +71,12 @@ var (
 
 func %s(*_pltesting.T) {
 	_plStdout.WriteString(%q)
-	for _, word := range _plSeries[_plSteps:] {
-		var board [%d]byte
-		mutant, _ := _plstrconv.Atoi(word)
-		_plSteps++
-		_plbinary.LittleEndian.PutUint32(board[:], uint32(mutant))
-		_plbinary.LittleEndian.PutUint32(board[%d:], _plSteps)
-		_plBoard.WriteAt(board[:], 0)
-		return
-	}
-	if _plSteps > 0 {
-		_plos.Exit(1)
-	}
+	var board [%d]byte
+	mutant, _ := _plstrconv.Atoi(_plSeries[_plSteps])
+	_plSteps++
+	_plbinary.LittleEndian.PutUint32(board[:], uint32(mutant))
+	_plbinary.LittleEndian.PutUint32(board[%d:], _plSteps)
+	_plBoard.WriteAt(board[:], 0)
 }
 `, name, wire.SeriesVariable, wire.BoardVariable, StepTest, wire.StepMark, wire.MarksAt+sites, wire.StepAt)
 }

@@ -3,6 +3,7 @@ package trial
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"regexp"
@@ -68,8 +69,10 @@ func (r *Rig) List(ctx context.Context) ([]program.Listing, error) {
 
 // Exports fetches the export data of packages that a Build has linked, by import path. It works once.
 func (r *Rig) Exports(ctx context.Context, importPaths []string) (map[string][]byte, error) {
-	replies, _, err := r.drive(ctx, wire.Request{Exports: importPaths, Builds: builds})
-	r.exported = true
+	replies, cut, err := r.drive(ctx, wire.Request{Exports: importPaths, Builds: builds})
+	if r.exported = true; cut {
+		return nil, errors.New("the search's driver was stopped while it read the packages' types")
+	}
 	exports := map[string][]byte{}
 	for _, reply := range replies {
 		exports[reply.Name] = reply.Output

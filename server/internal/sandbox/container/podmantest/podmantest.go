@@ -98,6 +98,7 @@ func Start(t testing.TB, goRoot string) *Engine {
 func (e *Engine) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command("podman", append([]string{"--root", e.dir + "/root", "--runroot", e.dir + "/run"}, args...)...)
 	cmd.Env = append(os.Environ(), "CONTAINERS_CONF="+e.dir+"/containers.conf")
+	cmd.Dir = e.dir // conmon leaves a file named oom there.
 	return cmd
 }
 

@@ -14,8 +14,8 @@ import (
 	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
-// The base layer holds the base's own test binaries. A package that links nothing of a patch runs
-// from there: its binary would be the same, and no patched code could forge its results.
+// The base layer holds the base's own test binaries. A package that links nothing of a patch takes
+// its binary from there, since a new one would be the same.
 const (
 	prebuiltDir = baseDir + "/tests"
 	linksFile   = baseDir + "/links"

@@ -76,23 +76,26 @@ func (r *Runner) Build(ctx context.Context, box runner.Box, plan runner.Plan) (r
 	for _, change := range tree.Compare(r.base, plan.Files) {
 		changed[path.Dir(change.Path)] = true
 	}
-	var tested, compiled []string
+	var reused, tested, compiled []string
 	for _, dir := range s.layout.dirs() {
 		files := r.wantedTests(s, dir)
 		// Code can build beside its tests and not without them, so a changed package is compiled both ways.
 		if plan.Names == nil && plan.TestFiles == nil && (len(files) == 0 && !base.compiles[dir] || changed[dir]) {
 			compiled = append(compiled, dir)
 		}
-		switch {
-		case len(files) == 0:
-		case base.linked[dir]:
-			s.binaries[dir] = &binary{dir: dir, path: binaryPath(prebuiltDir, dir), files: files}
-			s.binaries[dir].plant(basePlanting)
-			s.binaries[dir].unpatched = len(changed) > 0
-		default:
-			s.binaries[dir] = &binary{dir: dir, path: binaryPath(runner.BuildDir, dir), files: files}
+		if len(files) == 0 {
+			continue
+		}
+		b := &binary{dir: dir, path: binaryPath(runner.BuildDir, dir), files: files}
+		if s.binaries[dir] = b; base.linked[dir] {
+			b.plant(basePlanting)
+			b.unpatched, reused = len(changed) > 0, append(reused, dir)
+		} else {
 			tested = append(tested, dir)
 		}
+	}
+	if err := s.copyPrebuilt(ctx, reused); err != nil {
+		return nil, err
 	}
 	if err := s.buildAll(ctx, tested, compiled); err != nil {
 		return nil, err

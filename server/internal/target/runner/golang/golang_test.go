@@ -314,6 +314,38 @@ func TestAPatchReachesTestsByEveryWay(t *testing.T) {
 	}
 }
 
+func TestAPatchReachesAPackageThroughALinkedFolder(t *testing.T) {
+	t.Parallel()
+	base, err := targettest.Tree(t, goMod+"-- n/n.go --\npackage n\nconst N = 1\n-- m_test.go --\n"+testOf("m", `"example.com/m/alias"`, "if n.N != 1 { t.Fail() }")).
+		With(map[string]tree.File{"alias": {Data: []byte("n"), Mode: tree.Symlink}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	patched, err := base.Overlay(targettest.Tree(t, "-- n/n.go --\npackage n\nconst N = 2\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, build(t, targettest.LabOf(t, base), patched, runner.Plan{}), runner.Selection{}, results{".:TestIt": failed})
+}
+
+func TestATestMayWriteBesideItsProgramWithOrWithoutAPatch(t *testing.T) {
+	t.Parallel()
+	lab := targettest.Lab(t, goMod+"-- m.go --\npackage m\n-- m_test.go --\n"+
+		testOf("m", `"os"`, `self, _ := os.Executable(); if err := os.WriteFile(self+".conf", nil, 0o600); err != nil { t.Fatal(err) }`))
+	for _, files := range []*tree.Tree{lab.Base, commented(t, lab.Base, "m.go")} {
+		expect(t, build(t, lab, files, runner.Plan{}), runner.Selection{}, results{".:TestIt": passed})
+	}
+}
+
+func TestAFolderThatTagsEmptyIsNoFaultOfOtherPackages(t *testing.T) {
+	t.Parallel()
+	lab := targettest.Lab(t, goMod+"-- m.go --\npackage m\n-- m_test.go --\n"+testOf("m_test", "", "")+"-- tools/tools.go --\n//go:build tools\n\npackage tools\n")
+	report := expect(t, build(t, lab, commented(t, lab.Base, "m.go"), runner.Plan{Cover: []string{"m.go"}}), runner.Selection{}, results{".:TestIt": passed})
+	if report.Fault != "" {
+		t.Error(report.Fault)
+	}
+}
+
 func TestCodeThatBuildsOnlyUnderTestIsAFault(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ test, patched string }{

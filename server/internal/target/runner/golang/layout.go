@@ -43,7 +43,7 @@ type goPackage struct {
 func readLayout(files *tree.Tree) (*layout, error) {
 	l := &layout{modules: map[string]string{}, packages: map[string]*goPackage{}}
 	for _, name := range files.Paths() {
-		l.opaque = l.opaque || !isLockFile(name) && hidesInputs(name, content(files, name))
+		l.opaque = l.opaque || !isLockFile(name) && hidesInputs(name, content(files, name)) || aliasesInputs(files, name)
 		if ignoredByGo(name) {
 			continue
 		}
@@ -51,8 +51,6 @@ func readLayout(files *tree.Tree) (*layout, error) {
 		case path.Base(name) == "go.mod":
 			l.modules[path.Dir(name)] = modfile.ModulePath(content(files, name))
 		case strings.HasSuffix(name, ".go"):
-			file, _ := files.File(name)
-			l.opaque = l.opaque || file.Mode == tree.Symlink
 			l.add(name, content(files, name))
 		}
 	}
@@ -96,6 +94,19 @@ func hidesInputs(name string, source []byte) bool {
 		return ignoredByGo(name) && extraInput.Match(source)
 	}
 	return false
+}
+
+var inputExtensions = []string{".go", ".s", ".syso", ".pgo", ".mod", ".sum", ".work"}
+
+// aliasesInputs finds a symbolic link that gives a build's input, or a folder of them, a second name.
+func aliasesInputs(files *tree.Tree, name string) bool {
+	if file, _ := files.File(name); file.Mode != tree.Symlink {
+		return false
+	}
+	resolved, inside := files.Resolve(name)
+	return slices.Contains(inputExtensions, path.Ext(name)) || inside && slices.ContainsFunc(files.Paths(), func(other string) bool {
+		return strings.HasSuffix(other, ".go") && strings.HasPrefix("/"+other, strings.TrimSuffix(path.Join("/", resolved), "/")+"/")
+	})
 }
 
 // noteRenames finds a module that is imported by another path than its own.

@@ -103,8 +103,16 @@ func (s *suite) link(ctx context.Context, module string, dirs, beside, cover []s
 			failed = append(failed, dir)
 		}
 	}
-	if len(failed) > 0 && len(cover) > 0 {
-		return s.link(ctx, module, failed, beside, nil)
+	switch {
+	case len(failed) == 0:
+	case len(beside) > 0:
+		// Before Go 1.24, one package that cannot be loaded stops them all.
+		if err := s.link(ctx, module, failed, nil, cover); err != nil {
+			return err
+		}
+		return s.compile(ctx, module, beside)
+	case len(cover) > 0:
+		return s.link(ctx, module, failed, nil, nil)
 	}
 	for _, dir := range failed {
 		delete(s.binaries, dir)

@@ -2,6 +2,7 @@ package golang
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -41,6 +42,27 @@ func (r *Runner) prebuilt(ctx context.Context, box runner.Box, files *tree.Tree)
 		base.compiles[dir], base.linked[dir] = whole && !touched[dir], built[dir] && !touched[dir]
 	}
 	return base, nil
+}
+
+// copyPrebuilt puts the base's binaries where new ones would be. A test that writes beside its own
+// program would otherwise fail on the base alone.
+func (s *suite) copyPrebuilt(ctx context.Context, dirs []string) error {
+	if len(dirs) == 0 {
+		return nil
+	}
+	var names []string
+	for _, dir := range dirs {
+		names = append(names, "."+binaryPath("/", dir))
+	}
+	const script = `mkdir -p "$0" && cp -f --parents "$@" "$0"`
+	result, err := s.exec(ctx, sandbox.Command{
+		Args: []string{"xargs", "-0", "sh", "-c", script, runner.BuildDir}, Stdin: []byte(strings.Join(names, "\x00")), Dir: prebuiltDir,
+	})
+	if err == nil && result.ExitCode != 0 {
+		err = fmt.Errorf("copying the base's test binaries: %s", result.Stderr)
+	}
+	s.unreported = nil // It is no part of any proof.
+	return err
 }
 
 // changedPackages gives the import paths of the packages that may compile differently from the
