@@ -47,9 +47,9 @@ func digest(values ...any) string {
 // Run runs the steps in a sandbox where the snapshot's folder is writable. env comes before each
 // step's own, and redact is applied to whatever a step printed.
 func (r Recipe) Run(ctx context.Context, box Sandbox, env []string, redact func(string) string, progress func(string)) error {
-	for _, step := range r.Steps {
+	for i, step := range r.Steps {
 		line := text.Line(strings.Join(step.Args, " "), 100)
-		if progress != nil {
+		if progress != nil && (r.Doing == "" || i == 0) {
 			progress(cmp.Or(r.Doing, line))
 		}
 		step.Env = append(env[:len(env):len(env)], step.Env...)

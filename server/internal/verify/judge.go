@@ -38,7 +38,7 @@ func (v *Verifier) Judge(ctx context.Context, patched *tree.Tree) *pb.Verificati
 	if j.admit() {
 		j.measure(ctx)
 	}
-	j.fresh.close()
+	v.working.Go(j.fresh.close) // The verdict need not wait for this.
 
 	for _, kind := range chain {
 		notRun := finding{status: statusNotRun, detail: "an earlier step settled the verdict"}

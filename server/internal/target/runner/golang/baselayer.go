@@ -19,9 +19,9 @@ import (
 const (
 	prebuiltDir = baseDir + "/tests"
 	linksFile   = baseDir + "/links"
-	// linksFormat prints, for a package or test binary, whether all of its module compiled, its folder
-	// and everything that it links.
-	linksFormat = `{{if not .ForTest}}'$whole'{{"\t"}}{{.Dir}}{{range .Deps}}{{"\t"}}{{.}}{{end}}{{end}}`
+	// linksFormat prints, for a package or test binary, its folder and everything that it links. In
+	// linksFile, each line starts with whether all of its module compiled.
+	linksFormat = `{{if not .ForTest}}{{"\t"}}{{.Dir}}{{range .Deps}}{{"\t"}}{{.}}{{end}}{{end}}`
 )
 
 // basePlanting needs no secret. It shows how planted tests behave without a patch.
@@ -49,8 +49,10 @@ func (r *Runner) baseRecipe() sandbox.Recipe {
 		link = append(link, "-toolexec", baseInputs+"/relink")
 	}
 	const script = `mkdir -p "$0" ` + baseDir + `/ids && tar -xf - -C "$0" || exit
+go list -e -test -f '` + linksFormat + `' ./... >"$0/links" &
 if "$@" ./...; then whole=true; else whole=false; fi
-go list -e -test -f '` + linksFormat + `' ./... >>` + linksFile + ` || true`
+wait $! || exit 0
+sed "s/^/$whole/" "$0/links" >>` + linksFile
 	env := slices.Concat(r.Env(), r.layerEnv(baseDir, r.flags()), r.config.Env, []string{FastBuild, "EARLIER=" + baseDir + sandbox.EarlierSuffix})
 	modules := r.layout.byModule(r.layout.dirs())
 	for _, module := range slices.Sorted(maps.Keys(modules)) {
