@@ -179,7 +179,7 @@ func BenchmarkPropose(b *testing.B) {
 	}{
 		"missing guard": {[]string{standingCheck, ""}, "web:TestForbidden", true},
 		"boundary":      {[]string{"day < today", "day <= today"}, "loans:TestFine", true},
-		"giving up":     {[]string{"total += 10", "total += 73"}, "loans:TestFine", false},
+		"giving up":     {[]string{"total += 10", "total += 73", "total := 0", "total := 5"}, "loans:TestFine", false},
 	} {
 		b.Run(name, func(b *testing.B) {
 			task := taskOf(b, broken(b, fixture(b, "library", "service"), c.bug...), c.test)

@@ -97,7 +97,7 @@ func (r *round) choose(from attempt) ([]*survivor, error) {
 	best := r.distinct(mostLeads + len(r.task.Rejected))
 	r.leads = r.leadsOf(from, best)
 	if len(best) == 0 {
-		return nil, &engineer.GaveUp{Reason: fmt.Sprintf("No patch found: none of %d candidate edits makes the reproducer pass and keeps the other tests passing.", r.tried)}
+		return nil, &engineer.GaveUp{Reason: fmt.Sprintf("None of %d candidate edits makes the reproducer pass and keeps the other tests passing.", r.tried)}
 	}
 	for i, s := range best {
 		for _, other := range best[i+1:] {

@@ -15,7 +15,7 @@ import (
 const (
 	firstBatch   = 800
 	largestBatch = 1500
-	chunk        = 200
+	chunk        = 4 * seriesLength
 	vetGroup     = 12
 )
 

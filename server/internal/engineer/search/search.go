@@ -67,7 +67,7 @@ func (e searcher) Propose(ctx context.Context, task *engineer.Task) (proposal *e
 		}
 	}
 	if err != nil && errors.Is(context.Cause(ctx), errOutOfTime) {
-		return nil, &engineer.GaveUp{Reason: fmt.Sprintf("No patch found in %s, after %d candidates.", limit, s.tried), Leads: s.leads}
+		return nil, &engineer.GaveUp{Reason: fmt.Sprintf("The search ran out of time after %s and %d candidates.", limit, s.tried), Leads: s.leads}
 	}
 	return proposal, err
 }

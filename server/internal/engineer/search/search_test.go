@@ -197,7 +197,7 @@ func TestRivalsAreLeadsUnlessProofsCanChoose(t *testing.T) {
 func TestGivesUpWhereOnlyTheTestKnowsTheValue(t *testing.T) {
 	t.Parallel()
 	task := taskOf(t, broken(t, fixture(t, "library"), "total += 10", "total += 73"), "loans:TestFine")
-	leads := gaveUp(t, task, Options{Candidates: 200}, "No patch found")
+	leads := gaveUp(t, task, Options{Candidates: 200}, "None of")
 	if len(leads) == 0 || !strings.Contains(leads[0].GetNote(), "fine") {
 		t.Errorf("leads: %v", leads)
 	}
@@ -296,7 +296,7 @@ func TestDoor(t *testing.T) {
 	}
 }
 `
-	gaveUp(t, taskOf(t, targettest.Tree(t, archive), "rule:TestAdult"), Options{}, "No patch found")
+	gaveUp(t, taskOf(t, targettest.Tree(t, archive), "rule:TestAdult"), Options{}, "None of")
 }
 
 func TestRepairsAHang(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 // be repeated. An edit may leave something behind that spoils those after it. So the base runs again
 // between them as a control, and the first control that differs ends the sharing.
 const (
-	seriesLength = 100
+	seriesLength = 48
 	controlEvery = 8
 )
 

@@ -35,6 +35,14 @@ func TestASeriesAgreesWithFreshProcesses(t *testing.T) {
 	}
 }
 
+func TestAFailureThatPrintsAddressesAndTimesStillRepeats(t *testing.T) {
+	t.Parallel()
+	r, _ := prepared(t, broken(t, fixture(t, "library", "service"), standingCheck, ""), "web:TestForbidden", 1)
+	if r.goals[0].Idle == 0 && r.pursuit.usual == (wire.Step{}) {
+		t.Errorf("no series for:\n%s", r.goals[0].Output)
+	}
+}
+
 const stateful = `-- go.mod --
 module example.com/price
 

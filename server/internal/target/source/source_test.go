@@ -211,7 +211,7 @@ func TestBadSources(t *testing.T) {
 
 // BenchmarkPin pins and hashes 20,000 files of 2 KiB, beside git exporting the same commit.
 func BenchmarkPin(b *testing.B) {
-	dir := folder(b, `git init -q; for d in $(seq 200); do mkdir $d; seq ${d}00000 ${d}22799 | split -l 228 - $d/; done; save one; git gc -q`)
+	dir := folder(b, `git init -q; git config gc.auto 0; for d in $(seq 200); do mkdir $d; seq ${d}00000 ${d}22799 | split -l 228 - $d/; done; save one; git gc -q`)
 	for name, ref := range map[string]string{"working tree": "", "commit": "HEAD"} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {

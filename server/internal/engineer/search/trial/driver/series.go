@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"hash/fnv"
+	"regexp"
 	"strconv"
 
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial/wire"
@@ -21,7 +22,7 @@ func runSeries(job wire.Job, idle func()) (reply wire.Reply) {
 		reply.CPU, reply.Idle, reply.Reached = reply.CPU+process.CPU, reply.Idle+process.Idle, process.Reached
 		printed := bytes.Split(process.Output, []byte(wire.StepMark))[1:]
 		for ; len(printed) > 1 && len(job.Series) > 0; printed = printed[1:] {
-			reply.Steps, job.Series = append(reply.Steps, readStep(printed[0])), job.Series[1:]
+			reply.Steps, job.Series = append(reply.Steps, readStep(printed[0], job.Series[0])), job.Series[1:]
 		}
 		if len(job.Series) > 0 {
 			reply.Steps, job.Series = append(reply.Steps, wire.Step{}), job.Series[1:]
@@ -30,14 +31,16 @@ func runSeries(job wire.Job, idle func()) (reply wire.Reply) {
 	return reply
 }
 
-func readStep(printed []byte) wire.Step {
-	const failure = "--- FAIL: "
-	digest := fnv.New64a()
-	for _, line := range bytes.Split(printed, []byte("\n")) {
-		if bytes.Contains(line, []byte(failure)) {
-			line, _, _ = bytes.Cut(line, []byte(" (")) // Its time.
-		}
-		digest.Write(line)
+// volatile matches what differs between two runs of the same code: addresses, times of day,
+// durations, ports and the names of temporary folders.
+var volatile = regexp.MustCompile(`0x[0-9a-f]+|\d\d:\d\d:\d\d\S*( \S+ \S+ m=\S+)?|[\d.]+[nµm]?s\b|(127\.0\.0\.1|localhost|\]):\d+|/tmp/[^/\s]+`)
+
+func readStep(printed []byte, mutant int) wire.Step {
+	step := wire.Step{Passed: !bytes.Contains(printed, []byte("--- FAIL: "))}
+	if mutant == 0 {
+		digest := fnv.New64a()
+		digest.Write(volatile.ReplaceAll(printed, nil))
+		step.Digest = digest.Sum64()
 	}
-	return wire.Step{Passed: !bytes.Contains(printed, []byte(failure)), Digest: digest.Sum64()}
+	return step
 }

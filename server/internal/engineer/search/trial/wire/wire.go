@@ -49,7 +49,7 @@ type Reply struct {
 // Step is how one mutant of a series ran.
 type Step struct {
 	Passed bool `json:",omitempty"`
-	// Digest tells apart what runs printed. It is zero where the process ended first.
+	// Digest tells apart what runs of mutant 0 printed. It is zero where the process ended first.
 	Digest uint64 `json:",omitempty"`
 }
 
