@@ -19,6 +19,7 @@ import (
 	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
 
+	"github.com/patchlane/patchlane/internal/wait"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/cache"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/remote"
@@ -176,11 +177,17 @@ func (p *Provider) Remove(ctx context.Context, id string) error {
 func (p *Provider) discard(ctx context.Context, container string) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpTime)
 	defer cancel()
-	_, err := p.engine.ContainerRemove(ctx, container, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
-	if errdefs.IsNotFound(err) {
-		return nil
+	// Podman refuses a container that ends by itself just as it is being killed.
+	const tries, pause = 3, 50 * time.Millisecond
+	for try := 1; ; try++ {
+		_, err := p.engine.ContainerRemove(ctx, container, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+		if err == nil || errdefs.IsNotFound(err) {
+			return nil
+		}
+		if try == tries || !wait.For(ctx, pause) {
+			return err
+		}
 	}
-	return err
 }
 
 func keeperName(id string) string { return "patchlane-" + id }

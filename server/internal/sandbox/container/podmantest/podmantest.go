@@ -22,7 +22,7 @@ import (
 // Image is the name of the image that Start makes from this machine's programs.
 const Image = "localhost/patchlane-test:1"
 
-const programs = "sh bash cat chmod chown cp dd du env find grep head id ln ls mkdir mkfifo mv rm sed sleep stat tar touch true wc"
+const programs = "sh bash cat chmod chown cp dd du env find grep head id ln ls mkdir mkfifo mv rm sed sleep stat tar touch true wc xargs"
 
 // Podman's default limits can be above what this process may grant.
 const settings = `[containers]
