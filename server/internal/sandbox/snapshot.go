@@ -12,7 +12,7 @@ const (
 var ErrSnapshotGone = errors.New("it is no longer in the cache")
 
 // Recipe says how to build a snapshot from trusted inputs. The snapshot's key covers the
-// toolchain and every field but Inputs and Registries.
+// toolchain and every field but Doing, Inputs and Registries.
 type Recipe struct {
 	// Name is the folder under SnapshotDir. Steps may write to it; afterwards it is read-only.
 	Name string

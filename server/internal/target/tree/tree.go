@@ -82,6 +82,15 @@ func (t *Tree) orEmpty() *Tree {
 // New checks the paths and the limits, and keeps the files' data without copying it.
 func New(files map[string]File) (*Tree, error) { return (*Tree)(nil).With(files) }
 
+// FromText is New for regular files, given by their content.
+func FromText(contents map[string]string) (*Tree, error) {
+	files := map[string]File{}
+	for name, content := range contents {
+		files[name] = File{Data: []byte(content)}
+	}
+	return New(files)
+}
+
 // Digest is the SHA-256 of "MODE SHA256 PATH\0" for each file in path order, with git's modes.
 func (t *Tree) Digest() string { return t.orEmpty().digest() }
 

@@ -39,7 +39,7 @@ func withDriver(ctx context.Context, lab *target.Lab) (*target.Lab, error) {
 		}
 		files[name] = string(source)
 	}
-	source, err := treeOf(files)
+	source, err := tree.FromText(files)
 	if err != nil {
 		return nil, err
 	}
@@ -49,14 +49,6 @@ func withDriver(ctx context.Context, lab *target.Lab) (*target.Lab, error) {
 		Name: "search", Doing: "Building the search's driver, once", Tools: []string{"go"}, Image: lab.Config.Image, Inputs: source, Key: source.Digest(),
 		Steps: []sandbox.Command{{Args: []string{"sh", "-c", script, driver}, Env: lab.Env()}},
 	})
-}
-
-func treeOf(sources map[string]string) (*tree.Tree, error) {
-	files := map[string]tree.File{}
-	for name, source := range sources {
-		files[name] = tree.File{Data: []byte(source)}
-	}
-	return tree.New(files)
 }
 
 // Run returns a reply for each job. A job that takes the whole sandbox past a limit has failed,

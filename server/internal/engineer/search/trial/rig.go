@@ -17,6 +17,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/runner"
 	"github.com/patchlane/patchlane/server/internal/target/runner/golang"
+	"github.com/patchlane/patchlane/server/internal/target/tree"
 )
 
 const (
@@ -62,7 +63,7 @@ func (r *Rig) List(ctx context.Context) ([]program.Listing, error) {
 	}
 	listings, err := decodeAll[program.Listing](result.Stdout)
 	for i := range listings {
-		listings[i].Dir = path.Clean("./" + strings.TrimPrefix(listings[i].Dir, sandbox.WorkDir))
+		listings[i].Dir = golang.TreePath(listings[i].Dir)
 	}
 	return listings, err
 }
@@ -88,7 +89,7 @@ func (r *Rig) Load(ctx context.Context, files map[string]string) error {
 			changed[name], r.loaded[name] = source, source
 		}
 	}
-	set, err := treeOf(changed)
+	set, err := tree.FromText(changed)
 	if err != nil {
 		return err
 	}

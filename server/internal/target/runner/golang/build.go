@@ -68,12 +68,13 @@ func (r *Runner) Build(ctx context.Context, box runner.Box, plan runner.Plan) (r
 	if err := r.generate(ctx, s); err != nil || s.fault != "" {
 		return s, err
 	}
-	base, err := r.prebuilt(ctx, box, plan.Files)
+	changes := tree.Compare(r.base, plan.Files)
+	base, err := r.prebuilt(ctx, box, changes)
 	if err != nil {
 		return nil, err
 	}
 	changed := map[string]bool{}
-	for _, change := range tree.Compare(r.base, plan.Files) {
+	for _, change := range changes {
 		changed[path.Dir(change.Path)] = true
 	}
 	var reused, tested, compiled []string

@@ -43,7 +43,7 @@ type goPackage struct {
 func readLayout(files *tree.Tree) (*layout, error) {
 	l := &layout{modules: map[string]string{}, packages: map[string]*goPackage{}}
 	for _, name := range files.Paths() {
-		l.opaque = l.opaque || !isLockFile(name) && hidesInputs(name, content(files, name)) || aliasesInputs(files, name)
+		l.opaque = l.opaque || !isLockFile(name) && hidesInputs(files, name) || aliasesInputs(files, name)
 		if ignoredByGo(name) {
 			continue
 		}
@@ -86,12 +86,12 @@ var (
 )
 
 // hidesInputs finds assembly with includes of its own, and extra inputs of a package that "./..." passes over.
-func hidesInputs(name string, source []byte) bool {
+func hidesInputs(files *tree.Tree, name string) bool {
 	switch path.Ext(name) {
 	case ".s":
-		return slices.ContainsFunc(include.FindAll(source, -1), func(line []byte) bool { return !knownInclude.Match(line) })
+		return slices.ContainsFunc(include.FindAll(content(files, name), -1), func(line []byte) bool { return !knownInclude.Match(line) })
 	case ".go":
-		return ignoredByGo(name) && extraInput.Match(source)
+		return ignoredByGo(name) && extraInput.Match(content(files, name))
 	}
 	return false
 }

@@ -57,7 +57,7 @@ func linkedDirs(listing []byte, root string) map[string]bool {
 	dirs := map[string]bool{}
 	for line := range strings.Lines(string(listing)) {
 		if inSandbox, ok := strings.CutPrefix(line, root); ok {
-			dirs[treePath(path.Dir(inSandbox))] = true
+			dirs[TreePath(path.Dir(inSandbox))] = true
 		}
 	}
 	return dirs
@@ -149,7 +149,7 @@ func (s *suite) compile(ctx context.Context, module string, dirs []string) error
 	}
 	for line := range strings.Lines(string(result.Stdout)) {
 		if dir, why, ok := strings.Cut(line, "\t"); ok {
-			s.refuse(treePath(dir), complaint(append([]byte(strings.ReplaceAll(why, `\n`, "\n")), result.Stderr...)))
+			s.refuse(TreePath(dir), complaint(append([]byte(strings.ReplaceAll(why, `\n`, "\n")), result.Stderr...)))
 		}
 	}
 	return err

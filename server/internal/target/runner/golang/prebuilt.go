@@ -15,8 +15,8 @@ import (
 // reusable says of each package's folder what the base layer has shown that holds for another tree too.
 type reusable struct{ compiles, linked map[string]bool }
 
-func (r *Runner) prebuilt(ctx context.Context, box runner.Box, files *tree.Tree) (reusable, error) {
-	changed, bounded := r.changedPackages(files)
+func (r *Runner) prebuilt(ctx context.Context, box runner.Box, changes []tree.Change) (reusable, error) {
+	changed, bounded := r.changedPackages(changes)
 	if !r.prebuilds() || !bounded {
 		return reusable{}, nil
 	}
@@ -34,7 +34,7 @@ func (r *Runner) prebuilt(ctx context.Context, box runner.Box, files *tree.Tree)
 		if len(fields) < 2 {
 			continue
 		}
-		whole, dir, links := fields[0] == "true", treePath(fields[1]), fields[2:]
+		whole, dir, links := fields[0] == "true", TreePath(fields[1]), fields[2:]
 		touched[dir] = touched[dir] || changed[r.layout.importPath(dir)] || changed[r.layout.importPath(dir)+".test"] || slices.ContainsFunc(links, func(link string) bool {
 			imported, _, _ := strings.Cut(link, " ")
 			return changed[imported]
@@ -67,9 +67,9 @@ func (s *suite) copyPrebuilt(ctx context.Context, dirs []string) error {
 
 // changedPackages gives the import paths of the packages that may compile differently from the
 // base's. It reports false when there is no telling.
-func (r *Runner) changedPackages(files *tree.Tree) (map[string]bool, bool) {
+func (r *Runner) changedPackages(changes []tree.Change) (map[string]bool, bool) {
 	changed := map[string]bool{}
-	for _, change := range tree.Compare(r.base, files) {
+	for _, change := range changes {
 		if isLockFile(change.Path) || strings.HasSuffix(change.Path, ".go") && ignoredByGo(change.Path) {
 			return nil, false
 		}
@@ -87,7 +87,7 @@ func (r *Runner) changedPackages(files *tree.Tree) (map[string]bool, bool) {
 	return changed, true
 }
 
-// treePath turns a path in the sandbox into one in the tree.
-func treePath(inSandbox string) string {
+// TreePath turns a path in the sandbox into one in the tree.
+func TreePath(inSandbox string) string {
 	return path.Clean("./" + strings.TrimPrefix(inSandbox, sandbox.WorkDir))
 }

@@ -132,11 +132,7 @@ func must(ctx context.Context, box runner.Box, doing string, command sandbox.Com
 
 // Write puts regular files into a folder of the sandbox.
 func Write(ctx context.Context, box runner.Box, dir string, contents map[string]string) error {
-	files := map[string]tree.File{}
-	for name, content := range contents {
-		files[name] = tree.File{Data: []byte(content)}
-	}
-	written, err := tree.New(files)
+	written, err := tree.FromText(contents)
 	if err != nil {
 		return err
 	}
