@@ -87,6 +87,8 @@ const (
 	Verdict_VERDICT_REJECTED    Verdict = 2
 	// Says nothing about the patch.
 	Verdict_VERDICT_INCONCLUSIVE Verdict = 3
+	// No proof failed, but a question is open that only a person can answer.
+	Verdict_VERDICT_NEEDS_REVIEW Verdict = 4
 )
 
 // Enum value maps for Verdict.
@@ -96,12 +98,14 @@ var (
 		1: "VERDICT_VERIFIED",
 		2: "VERDICT_REJECTED",
 		3: "VERDICT_INCONCLUSIVE",
+		4: "VERDICT_NEEDS_REVIEW",
 	}
 	Verdict_value = map[string]int32{
 		"VERDICT_UNSPECIFIED":  0,
 		"VERDICT_VERIFIED":     1,
 		"VERDICT_REJECTED":     2,
 		"VERDICT_INCONCLUSIVE": 3,
+		"VERDICT_NEEDS_REVIEW": 4,
 	}
 )
 
@@ -132,7 +136,7 @@ func (Verdict) EnumDescriptor() ([]byte, []int) {
 	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{1}
 }
 
-// What a verified verdict rests on.
+// What a verdict of verified or needs review rests on.
 type Strength int32
 
 const (
@@ -467,11 +471,13 @@ type Verification struct {
 	Hashes *TreeHashes `protobuf:"bytes,5,opt,name=hashes,proto3" json:"hashes,omitempty"`
 	Legs   []*Leg      `protobuf:"bytes,6,rep,name=legs,proto3" json:"legs,omitempty"`
 	// Help for the reviewer. Flags never change the verdict.
-	Flags         []*Flag              `protobuf:"bytes,7,rep,name=flags,proto3" json:"flags,omitempty"`
-	Suite         *TestComparison      `protobuf:"bytes,8,opt,name=suite,proto3" json:"suite,omitempty"`
-	HeldOut       *TestComparison      `protobuf:"bytes,9,opt,name=held_out,json=heldOut,proto3" json:"held_out,omitempty"`
-	Replay        *ReplayComparison    `protobuf:"bytes,10,opt,name=replay,proto3" json:"replay,omitempty"`
-	Duration      *durationpb.Duration `protobuf:"bytes,11,opt,name=duration,proto3" json:"duration,omitempty"`
+	Flags    []*Flag              `protobuf:"bytes,7,rep,name=flags,proto3" json:"flags,omitempty"`
+	Suite    *TestComparison      `protobuf:"bytes,8,opt,name=suite,proto3" json:"suite,omitempty"`
+	HeldOut  *TestComparison      `protobuf:"bytes,9,opt,name=held_out,json=heldOut,proto3" json:"held_out,omitempty"`
+	Replay   *ReplayComparison    `protobuf:"bytes,10,opt,name=replay,proto3" json:"replay,omitempty"`
+	Duration *durationpb.Duration `protobuf:"bytes,11,opt,name=duration,proto3" json:"duration,omitempty"`
+	// What only a person can judge. The verdict is VERDICT_NEEDS_REVIEW while one has no `accepted_by`.
+	Questions     []*Question `protobuf:"bytes,12,rep,name=questions,proto3" json:"questions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -583,21 +589,131 @@ func (x *Verification) GetDuration() *durationpb.Duration {
 	return nil
 }
 
+func (x *Verification) GetQuestions() []*Question {
+	if x != nil {
+		return x.Questions
+	}
+	return nil
+}
+
+// Something about a patch that no measurement settles.
+type Question struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// What `--accept` and an approval call it: a test, a path or an example. Unique in a verification.
+	Name string `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// A stable word such as "changed-test" or "settings-edit".
+	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	// What is asked, in one sentence.
+	Message string `protobuf:"bytes,3,opt,name=message,proto3" json:"message,omitempty"`
+	// What was seen: a failure, or the old and the new text.
+	Evidence string `protobuf:"bytes,4,opt,name=evidence,proto3" json:"evidence,omitempty"`
+	// Where to look, if there is one place.
+	Path string `protobuf:"bytes,5,opt,name=path,proto3" json:"path,omitempty"`
+	Line int32  `protobuf:"varint,6,opt,name=line,proto3" json:"line,omitempty"`
+	// Who answered it before the verdict was given. An approval's answers are in its decision.
+	AcceptedBy    string `protobuf:"bytes,7,opt,name=accepted_by,json=acceptedBy,proto3" json:"accepted_by,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Question) Reset() {
+	*x = Question{}
+	mi := &file_patchlane_v1_verification_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Question) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Question) ProtoMessage() {}
+
+func (x *Question) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_verification_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Question.ProtoReflect.Descriptor instead.
+func (*Question) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Question) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Question) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Question) GetMessage() string {
+	if x != nil {
+		return x.Message
+	}
+	return ""
+}
+
+func (x *Question) GetEvidence() string {
+	if x != nil {
+		return x.Evidence
+	}
+	return ""
+}
+
+func (x *Question) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *Question) GetLine() int32 {
+	if x != nil {
+		return x.Line
+	}
+	return 0
+}
+
+func (x *Question) GetAcceptedBy() string {
+	if x != nil {
+		return x.AcceptedBy
+	}
+	return ""
+}
+
 // One step of the chain.
 type Proof struct {
 	state  protoimpl.MessageState `protogen:"open.v1"`
 	Kind   ProofKind              `protobuf:"varint,1,opt,name=kind,proto3,enum=patchlane.v1.ProofKind" json:"kind,omitempty"`
 	Status ProofStatus            `protobuf:"varint,2,opt,name=status,proto3,enum=patchlane.v1.ProofStatus" json:"status,omitempty"`
 	Detail string                 `protobuf:"bytes,3,opt,name=detail,proto3" json:"detail,omitempty"`
-	// What a failed check printed, cut to size. Always empty for held-out tests and the replay.
-	Output        string `protobuf:"bytes,4,opt,name=output,proto3" json:"output,omitempty"`
+	// What a failed check printed, cut to size. Always empty for a secret proof.
+	Output string `protobuf:"bytes,4,opt,name=output,proto3" json:"output,omitempty"`
+	// What people call it, such as "Nothing broke".
+	Title string `protobuf:"bytes,5,opt,name=title,proto3" json:"title,omitempty"`
+	// An engineer may learn why it failed. Of any other proof, an engineer learns only that it did.
+	Public        bool `protobuf:"varint,6,opt,name=public,proto3" json:"public,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Proof) Reset() {
 	*x = Proof{}
-	mi := &file_patchlane_v1_verification_proto_msgTypes[2]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -609,7 +725,7 @@ func (x *Proof) String() string {
 func (*Proof) ProtoMessage() {}
 
 func (x *Proof) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_verification_proto_msgTypes[2]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -622,7 +738,7 @@ func (x *Proof) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Proof.ProtoReflect.Descriptor instead.
 func (*Proof) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{2}
+	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Proof) GetKind() ProofKind {
@@ -653,6 +769,20 @@ func (x *Proof) GetOutput() string {
 	return ""
 }
 
+func (x *Proof) GetTitle() string {
+	if x != nil {
+		return x.Title
+	}
+	return ""
+}
+
+func (x *Proof) GetPublic() bool {
+	if x != nil {
+		return x.Public
+	}
+	return false
+}
+
 // Digests of the whole tree along the chain.
 type TreeHashes struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -665,7 +795,7 @@ type TreeHashes struct {
 
 func (x *TreeHashes) Reset() {
 	*x = TreeHashes{}
-	mi := &file_patchlane_v1_verification_proto_msgTypes[3]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -677,7 +807,7 @@ func (x *TreeHashes) String() string {
 func (*TreeHashes) ProtoMessage() {}
 
 func (x *TreeHashes) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_verification_proto_msgTypes[3]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -690,7 +820,7 @@ func (x *TreeHashes) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TreeHashes.ProtoReflect.Descriptor instead.
 func (*TreeHashes) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{3}
+	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *TreeHashes) GetBefore() string {
@@ -732,7 +862,7 @@ type Leg struct {
 
 func (x *Leg) Reset() {
 	*x = Leg{}
-	mi := &file_patchlane_v1_verification_proto_msgTypes[4]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -744,7 +874,7 @@ func (x *Leg) String() string {
 func (*Leg) ProtoMessage() {}
 
 func (x *Leg) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_verification_proto_msgTypes[4]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -757,7 +887,7 @@ func (x *Leg) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Leg.ProtoReflect.Descriptor instead.
 func (*Leg) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{4}
+	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Leg) GetProof() ProofKind {
@@ -831,7 +961,7 @@ type Flag struct {
 
 func (x *Flag) Reset() {
 	*x = Flag{}
-	mi := &file_patchlane_v1_verification_proto_msgTypes[5]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -843,7 +973,7 @@ func (x *Flag) String() string {
 func (*Flag) ProtoMessage() {}
 
 func (x *Flag) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_verification_proto_msgTypes[5]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -856,7 +986,7 @@ func (x *Flag) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Flag.ProtoReflect.Descriptor instead.
 func (*Flag) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{5}
+	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Flag) GetKind() string {
@@ -898,13 +1028,16 @@ type TestComparison struct {
 	AlreadyFailing []string `protobuf:"bytes,4,rep,name=already_failing,json=alreadyFailing,proto3" json:"already_failing,omitempty"`
 	Skipped        []string `protobuf:"bytes,5,rep,name=skipped,proto3" json:"skipped,omitempty"`
 	Flaky          []string `protobuf:"bytes,6,rep,name=flaky,proto3" json:"flaky,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// How many tests failed, and how many were skipped, with the patch and without it. The lists above may be cut short.
+	FailedOnBothSides  int32 `protobuf:"varint,7,opt,name=failed_on_both_sides,json=failedOnBothSides,proto3" json:"failed_on_both_sides,omitempty"`
+	SkippedOnBothSides int32 `protobuf:"varint,8,opt,name=skipped_on_both_sides,json=skippedOnBothSides,proto3" json:"skipped_on_both_sides,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *TestComparison) Reset() {
 	*x = TestComparison{}
-	mi := &file_patchlane_v1_verification_proto_msgTypes[6]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -916,7 +1049,7 @@ func (x *TestComparison) String() string {
 func (*TestComparison) ProtoMessage() {}
 
 func (x *TestComparison) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_verification_proto_msgTypes[6]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -929,7 +1062,7 @@ func (x *TestComparison) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestComparison.ProtoReflect.Descriptor instead.
 func (*TestComparison) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{6}
+	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *TestComparison) GetBefore() *TestCounts {
@@ -974,6 +1107,20 @@ func (x *TestComparison) GetFlaky() []string {
 	return nil
 }
 
+func (x *TestComparison) GetFailedOnBothSides() int32 {
+	if x != nil {
+		return x.FailedOnBothSides
+	}
+	return 0
+}
+
+func (x *TestComparison) GetSkippedOnBothSides() int32 {
+	if x != nil {
+		return x.SkippedOnBothSides
+	}
+	return 0
+}
+
 // How many tests ended each way.
 type TestCounts struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -986,7 +1133,7 @@ type TestCounts struct {
 
 func (x *TestCounts) Reset() {
 	*x = TestCounts{}
-	mi := &file_patchlane_v1_verification_proto_msgTypes[7]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -998,7 +1145,7 @@ func (x *TestCounts) String() string {
 func (*TestCounts) ProtoMessage() {}
 
 func (x *TestCounts) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_verification_proto_msgTypes[7]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1011,7 +1158,7 @@ func (x *TestCounts) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TestCounts.ProtoReflect.Descriptor instead.
 func (*TestCounts) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{7}
+	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *TestCounts) GetPassed() int32 {
@@ -1046,7 +1193,7 @@ type ReplayComparison struct {
 
 func (x *ReplayComparison) Reset() {
 	*x = ReplayComparison{}
-	mi := &file_patchlane_v1_verification_proto_msgTypes[8]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1058,7 +1205,7 @@ func (x *ReplayComparison) String() string {
 func (*ReplayComparison) ProtoMessage() {}
 
 func (x *ReplayComparison) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_verification_proto_msgTypes[8]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1071,7 +1218,7 @@ func (x *ReplayComparison) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplayComparison.ProtoReflect.Descriptor instead.
 func (*ReplayComparison) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{8}
+	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ReplayComparison) GetBefore() *ReplayReport {
@@ -1102,7 +1249,7 @@ type ReplayReport struct {
 
 func (x *ReplayReport) Reset() {
 	*x = ReplayReport{}
-	mi := &file_patchlane_v1_verification_proto_msgTypes[9]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1114,7 +1261,7 @@ func (x *ReplayReport) String() string {
 func (*ReplayReport) ProtoMessage() {}
 
 func (x *ReplayReport) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_verification_proto_msgTypes[9]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1127,7 +1274,7 @@ func (x *ReplayReport) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplayReport.ProtoReflect.Descriptor instead.
 func (*ReplayReport) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{9}
+	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ReplayReport) GetAttacks() int32 {
@@ -1177,7 +1324,7 @@ type Invariant struct {
 
 func (x *Invariant) Reset() {
 	*x = Invariant{}
-	mi := &file_patchlane_v1_verification_proto_msgTypes[10]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1189,7 +1336,7 @@ func (x *Invariant) String() string {
 func (*Invariant) ProtoMessage() {}
 
 func (x *Invariant) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_verification_proto_msgTypes[10]
+	mi := &file_patchlane_v1_verification_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1202,7 +1349,7 @@ func (x *Invariant) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Invariant.ProtoReflect.Descriptor instead.
 func (*Invariant) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{10}
+	return file_patchlane_v1_verification_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Invariant) GetName() string {
@@ -1248,7 +1395,7 @@ const file_patchlane_v1_verification_proto_rawDesc = "" +
 	"\x04legs\x18\n" +
 	" \x03(\v2\x11.patchlane.v1.LegR\x04legs\x12\x16\n" +
 	"\x06author\x18\v \x01(\tR\x06author\x12\x12\n" +
-	"\x04site\x18\f \x01(\tR\x04site\"\x97\x04\n" +
+	"\x04site\x18\f \x01(\tR\x04site\"\xcd\x04\n" +
 	"\fVerification\x12/\n" +
 	"\averdict\x18\x01 \x01(\x0e2\x15.patchlane.v1.VerdictR\averdict\x122\n" +
 	"\bstrength\x18\x02 \x01(\x0e2\x16.patchlane.v1.StrengthR\bstrength\x12\x16\n" +
@@ -1261,12 +1408,24 @@ const file_patchlane_v1_verification_proto_rawDesc = "" +
 	"\bheld_out\x18\t \x01(\v2\x1c.patchlane.v1.TestComparisonR\aheldOut\x126\n" +
 	"\x06replay\x18\n" +
 	" \x01(\v2\x1e.patchlane.v1.ReplayComparisonR\x06replay\x125\n" +
-	"\bduration\x18\v \x01(\v2\x19.google.protobuf.DurationR\bduration\"\x97\x01\n" +
+	"\bduration\x18\v \x01(\v2\x19.google.protobuf.DurationR\bduration\x124\n" +
+	"\tquestions\x18\f \x03(\v2\x16.patchlane.v1.QuestionR\tquestions\"\xb1\x01\n" +
+	"\bQuestion\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x18\n" +
+	"\amessage\x18\x03 \x01(\tR\amessage\x12\x1a\n" +
+	"\bevidence\x18\x04 \x01(\tR\bevidence\x12\x12\n" +
+	"\x04path\x18\x05 \x01(\tR\x04path\x12\x12\n" +
+	"\x04line\x18\x06 \x01(\x05R\x04line\x12\x1f\n" +
+	"\vaccepted_by\x18\a \x01(\tR\n" +
+	"acceptedBy\"\xc5\x01\n" +
 	"\x05Proof\x12+\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x17.patchlane.v1.ProofKindR\x04kind\x121\n" +
 	"\x06status\x18\x02 \x01(\x0e2\x19.patchlane.v1.ProofStatusR\x06status\x12\x16\n" +
 	"\x06detail\x18\x03 \x01(\tR\x06detail\x12\x16\n" +
-	"\x06output\x18\x04 \x01(\tR\x06output\"]\n" +
+	"\x06output\x18\x04 \x01(\tR\x06output\x12\x14\n" +
+	"\x05title\x18\x05 \x01(\tR\x05title\x12\x16\n" +
+	"\x06public\x18\x06 \x01(\bR\x06public\"]\n" +
 	"\n" +
 	"TreeHashes\x12\x16\n" +
 	"\x06before\x18\x01 \x01(\tR\x06before\x12\x14\n" +
@@ -1286,14 +1445,16 @@ const file_patchlane_v1_verification_proto_rawDesc = "" +
 	"\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n" +
 	"\x04line\x18\x03 \x01(\x05R\x04line\x12\x18\n" +
-	"\amessage\x18\x04 \x01(\tR\amessage\"\xe3\x01\n" +
+	"\amessage\x18\x04 \x01(\tR\amessage\"\xc7\x02\n" +
 	"\x0eTestComparison\x120\n" +
 	"\x06before\x18\x01 \x01(\v2\x18.patchlane.v1.TestCountsR\x06before\x12.\n" +
 	"\x05after\x18\x02 \x01(\v2\x18.patchlane.v1.TestCountsR\x05after\x12\x16\n" +
 	"\x06broken\x18\x03 \x03(\tR\x06broken\x12'\n" +
 	"\x0falready_failing\x18\x04 \x03(\tR\x0ealreadyFailing\x12\x18\n" +
 	"\askipped\x18\x05 \x03(\tR\askipped\x12\x14\n" +
-	"\x05flaky\x18\x06 \x03(\tR\x05flaky\"V\n" +
+	"\x05flaky\x18\x06 \x03(\tR\x05flaky\x12/\n" +
+	"\x14failed_on_both_sides\x18\a \x01(\x05R\x11failedOnBothSides\x121\n" +
+	"\x15skipped_on_both_sides\x18\b \x01(\x05R\x12skippedOnBothSides\"V\n" +
 	"\n" +
 	"TestCounts\x12\x16\n" +
 	"\x06passed\x18\x01 \x01(\x05R\x06passed\x12\x16\n" +
@@ -1321,12 +1482,13 @@ const file_patchlane_v1_verification_proto_rawDesc = "" +
 	"\vREADING_RED\x10\x01\x12\x11\n" +
 	"\rREADING_GREEN\x10\x02\x12\x19\n" +
 	"\x15READING_DIFFERENT_BUG\x10\x03\x12\x19\n" +
-	"\x15READING_HARNESS_FAULT\x10\x04*h\n" +
+	"\x15READING_HARNESS_FAULT\x10\x04*\x82\x01\n" +
 	"\aVerdict\x12\x17\n" +
 	"\x13VERDICT_UNSPECIFIED\x10\x00\x12\x14\n" +
 	"\x10VERDICT_VERIFIED\x10\x01\x12\x14\n" +
 	"\x10VERDICT_REJECTED\x10\x02\x12\x18\n" +
-	"\x14VERDICT_INCONCLUSIVE\x10\x03*_\n" +
+	"\x14VERDICT_INCONCLUSIVE\x10\x03\x12\x18\n" +
+	"\x14VERDICT_NEEDS_REVIEW\x10\x04*_\n" +
 	"\bStrength\x12\x18\n" +
 	"\x14STRENGTH_UNSPECIFIED\x10\x00\x12\x1f\n" +
 	"\x1bSTRENGTH_VISIBLE_TESTS_ONLY\x10\x01\x12\x18\n" +
@@ -1362,7 +1524,7 @@ func file_patchlane_v1_verification_proto_rawDescGZIP() []byte {
 }
 
 var file_patchlane_v1_verification_proto_enumTypes = make([]protoimpl.EnumInfo, 5)
-var file_patchlane_v1_verification_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_patchlane_v1_verification_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
 var file_patchlane_v1_verification_proto_goTypes = []any{
 	(Reading)(0),                // 0: patchlane.v1.Reading
 	(Verdict)(0),                // 1: patchlane.v1.Verdict
@@ -1371,47 +1533,49 @@ var file_patchlane_v1_verification_proto_goTypes = []any{
 	(ProofStatus)(0),            // 4: patchlane.v1.ProofStatus
 	(*Reproduction)(nil),        // 5: patchlane.v1.Reproduction
 	(*Verification)(nil),        // 6: patchlane.v1.Verification
-	(*Proof)(nil),               // 7: patchlane.v1.Proof
-	(*TreeHashes)(nil),          // 8: patchlane.v1.TreeHashes
-	(*Leg)(nil),                 // 9: patchlane.v1.Leg
-	(*Flag)(nil),                // 10: patchlane.v1.Flag
-	(*TestComparison)(nil),      // 11: patchlane.v1.TestComparison
-	(*TestCounts)(nil),          // 12: patchlane.v1.TestCounts
-	(*ReplayComparison)(nil),    // 13: patchlane.v1.ReplayComparison
-	(*ReplayReport)(nil),        // 14: patchlane.v1.ReplayReport
-	(*Invariant)(nil),           // 15: patchlane.v1.Invariant
-	(*Reproducer)(nil),          // 16: patchlane.v1.Reproducer
-	(*durationpb.Duration)(nil), // 17: google.protobuf.Duration
+	(*Question)(nil),            // 7: patchlane.v1.Question
+	(*Proof)(nil),               // 8: patchlane.v1.Proof
+	(*TreeHashes)(nil),          // 9: patchlane.v1.TreeHashes
+	(*Leg)(nil),                 // 10: patchlane.v1.Leg
+	(*Flag)(nil),                // 11: patchlane.v1.Flag
+	(*TestComparison)(nil),      // 12: patchlane.v1.TestComparison
+	(*TestCounts)(nil),          // 13: patchlane.v1.TestCounts
+	(*ReplayComparison)(nil),    // 14: patchlane.v1.ReplayComparison
+	(*ReplayReport)(nil),        // 15: patchlane.v1.ReplayReport
+	(*Invariant)(nil),           // 16: patchlane.v1.Invariant
+	(*Reproducer)(nil),          // 17: patchlane.v1.Reproducer
+	(*durationpb.Duration)(nil), // 18: google.protobuf.Duration
 }
 var file_patchlane_v1_verification_proto_depIdxs = []int32{
-	16, // 0: patchlane.v1.Reproduction.reproducer:type_name -> patchlane.v1.Reproducer
+	17, // 0: patchlane.v1.Reproduction.reproducer:type_name -> patchlane.v1.Reproducer
 	0,  // 1: patchlane.v1.Reproduction.reading:type_name -> patchlane.v1.Reading
-	9,  // 2: patchlane.v1.Reproduction.legs:type_name -> patchlane.v1.Leg
+	10, // 2: patchlane.v1.Reproduction.legs:type_name -> patchlane.v1.Leg
 	1,  // 3: patchlane.v1.Verification.verdict:type_name -> patchlane.v1.Verdict
 	2,  // 4: patchlane.v1.Verification.strength:type_name -> patchlane.v1.Strength
-	7,  // 5: patchlane.v1.Verification.proofs:type_name -> patchlane.v1.Proof
-	8,  // 6: patchlane.v1.Verification.hashes:type_name -> patchlane.v1.TreeHashes
-	9,  // 7: patchlane.v1.Verification.legs:type_name -> patchlane.v1.Leg
-	10, // 8: patchlane.v1.Verification.flags:type_name -> patchlane.v1.Flag
-	11, // 9: patchlane.v1.Verification.suite:type_name -> patchlane.v1.TestComparison
-	11, // 10: patchlane.v1.Verification.held_out:type_name -> patchlane.v1.TestComparison
-	13, // 11: patchlane.v1.Verification.replay:type_name -> patchlane.v1.ReplayComparison
-	17, // 12: patchlane.v1.Verification.duration:type_name -> google.protobuf.Duration
-	3,  // 13: patchlane.v1.Proof.kind:type_name -> patchlane.v1.ProofKind
-	4,  // 14: patchlane.v1.Proof.status:type_name -> patchlane.v1.ProofStatus
-	3,  // 15: patchlane.v1.Leg.proof:type_name -> patchlane.v1.ProofKind
-	17, // 16: patchlane.v1.Leg.duration:type_name -> google.protobuf.Duration
-	0,  // 17: patchlane.v1.Leg.reading:type_name -> patchlane.v1.Reading
-	12, // 18: patchlane.v1.TestComparison.before:type_name -> patchlane.v1.TestCounts
-	12, // 19: patchlane.v1.TestComparison.after:type_name -> patchlane.v1.TestCounts
-	14, // 20: patchlane.v1.ReplayComparison.before:type_name -> patchlane.v1.ReplayReport
-	14, // 21: patchlane.v1.ReplayComparison.after:type_name -> patchlane.v1.ReplayReport
-	15, // 22: patchlane.v1.ReplayReport.invariants:type_name -> patchlane.v1.Invariant
-	23, // [23:23] is the sub-list for method output_type
-	23, // [23:23] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	8,  // 5: patchlane.v1.Verification.proofs:type_name -> patchlane.v1.Proof
+	9,  // 6: patchlane.v1.Verification.hashes:type_name -> patchlane.v1.TreeHashes
+	10, // 7: patchlane.v1.Verification.legs:type_name -> patchlane.v1.Leg
+	11, // 8: patchlane.v1.Verification.flags:type_name -> patchlane.v1.Flag
+	12, // 9: patchlane.v1.Verification.suite:type_name -> patchlane.v1.TestComparison
+	12, // 10: patchlane.v1.Verification.held_out:type_name -> patchlane.v1.TestComparison
+	14, // 11: patchlane.v1.Verification.replay:type_name -> patchlane.v1.ReplayComparison
+	18, // 12: patchlane.v1.Verification.duration:type_name -> google.protobuf.Duration
+	7,  // 13: patchlane.v1.Verification.questions:type_name -> patchlane.v1.Question
+	3,  // 14: patchlane.v1.Proof.kind:type_name -> patchlane.v1.ProofKind
+	4,  // 15: patchlane.v1.Proof.status:type_name -> patchlane.v1.ProofStatus
+	3,  // 16: patchlane.v1.Leg.proof:type_name -> patchlane.v1.ProofKind
+	18, // 17: patchlane.v1.Leg.duration:type_name -> google.protobuf.Duration
+	0,  // 18: patchlane.v1.Leg.reading:type_name -> patchlane.v1.Reading
+	13, // 19: patchlane.v1.TestComparison.before:type_name -> patchlane.v1.TestCounts
+	13, // 20: patchlane.v1.TestComparison.after:type_name -> patchlane.v1.TestCounts
+	15, // 21: patchlane.v1.ReplayComparison.before:type_name -> patchlane.v1.ReplayReport
+	15, // 22: patchlane.v1.ReplayComparison.after:type_name -> patchlane.v1.ReplayReport
+	16, // 23: patchlane.v1.ReplayReport.invariants:type_name -> patchlane.v1.Invariant
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_patchlane_v1_verification_proto_init() }
@@ -1426,7 +1590,7 @@ func file_patchlane_v1_verification_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_patchlane_v1_verification_proto_rawDesc), len(file_patchlane_v1_verification_proto_rawDesc)),
 			NumEnums:      5,
-			NumMessages:   11,
+			NumMessages:   12,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -169,6 +169,13 @@ export declare type Verification = Message<"patchlane.v1.Verification"> & {
    * @generated from field: google.protobuf.Duration duration = 11;
    */
   duration?: Duration | undefined;
+
+  /**
+   * What only a person can judge. The verdict is VERDICT_NEEDS_REVIEW while one has no `accepted_by`.
+   *
+   * @generated from field: repeated patchlane.v1.Question questions = 12;
+   */
+  questions: Question[];
 };
 
 /**
@@ -176,6 +183,66 @@ export declare type Verification = Message<"patchlane.v1.Verification"> & {
  * Use `create(VerificationSchema)` to create a new message.
  */
 export declare const VerificationSchema: GenMessage<Verification>;
+
+/**
+ * Something about a patch that no measurement settles.
+ *
+ * @generated from message patchlane.v1.Question
+ */
+export declare type Question = Message<"patchlane.v1.Question"> & {
+  /**
+   * What `--accept` and an approval call it: a test, a path or an example. Unique in a verification.
+   *
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * A stable word such as "changed-test" or "settings-edit".
+   *
+   * @generated from field: string kind = 2;
+   */
+  kind: string;
+
+  /**
+   * What is asked, in one sentence.
+   *
+   * @generated from field: string message = 3;
+   */
+  message: string;
+
+  /**
+   * What was seen: a failure, or the old and the new text.
+   *
+   * @generated from field: string evidence = 4;
+   */
+  evidence: string;
+
+  /**
+   * Where to look, if there is one place.
+   *
+   * @generated from field: string path = 5;
+   */
+  path: string;
+
+  /**
+   * @generated from field: int32 line = 6;
+   */
+  line: number;
+
+  /**
+   * Who answered it before the verdict was given. An approval's answers are in its decision.
+   *
+   * @generated from field: string accepted_by = 7;
+   */
+  acceptedBy: string;
+};
+
+/**
+ * Describes the message patchlane.v1.Question.
+ * Use `create(QuestionSchema)` to create a new message.
+ */
+export declare const QuestionSchema: GenMessage<Question>;
 
 /**
  * One step of the chain.
@@ -199,11 +266,25 @@ export declare type Proof = Message<"patchlane.v1.Proof"> & {
   detail: string;
 
   /**
-   * What a failed check printed, cut to size. Always empty for held-out tests and the replay.
+   * What a failed check printed, cut to size. Always empty for a secret proof.
    *
    * @generated from field: string output = 4;
    */
   output: string;
+
+  /**
+   * What people call it, such as "Nothing broke".
+   *
+   * @generated from field: string title = 5;
+   */
+  title: string;
+
+  /**
+   * An engineer may learn why it failed. Of any other proof, an engineer learns only that it did.
+   *
+   * @generated from field: bool public = 6;
+   */
+  public: boolean;
 };
 
 /**
@@ -371,6 +452,18 @@ export declare type TestComparison = Message<"patchlane.v1.TestComparison"> & {
    * @generated from field: repeated string flaky = 6;
    */
   flaky: string[];
+
+  /**
+   * How many tests failed, and how many were skipped, with the patch and without it. The lists above may be cut short.
+   *
+   * @generated from field: int32 failed_on_both_sides = 7;
+   */
+  failedOnBothSides: number;
+
+  /**
+   * @generated from field: int32 skipped_on_both_sides = 8;
+   */
+  skippedOnBothSides: number;
 };
 
 /**
@@ -560,6 +653,13 @@ export enum Verdict {
    * @generated from enum value: VERDICT_INCONCLUSIVE = 3;
    */
   INCONCLUSIVE = 3,
+
+  /**
+   * No proof failed, but a question is open that only a person can answer.
+   *
+   * @generated from enum value: VERDICT_NEEDS_REVIEW = 4;
+   */
+  NEEDS_REVIEW = 4,
 }
 
 /**
@@ -568,7 +668,7 @@ export enum Verdict {
 export declare const VerdictSchema: GenEnum<Verdict>;
 
 /**
- * What a verified verdict rests on.
+ * What a verdict of verified or needs review rests on.
  *
  * @generated from enum patchlane.v1.Strength
  */
