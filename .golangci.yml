@@ -22,7 +22,7 @@ linters:
             - pkg: github.com/patchlane/patchlane/server/internal/sandbox/daytona
             - pkg: github.com/patchlane/patchlane/server/internal/benchmark/chalk
         nothing-knows-the-bank:
-          files: ["**/internal/{pipeline,engineer,verify,evidence,target,sandbox}/**", "!$test"]
+          files: ["**/internal/{pipeline,engineer,verify,evidence,target,language,source,tree,sandbox}/**", "!$test"]
           deny:
             - pkg: github.com/patchlane/patchlane/cases
             - pkg: github.com/patchlane/patchlane/bank-service
@@ -33,17 +33,17 @@ linters:
           deny:
             - pkg: github.com/patchlane/patchlane/server/internal/engineer/
         below-the-pipeline:
-          files: ["**/internal/{engineer,verify,evidence,target,sandbox}/**", "!$test"]
+          files: ["**/internal/{engineer,verify,evidence,target,language,source,tree,sandbox}/**", "!$test"]
           deny:
             - pkg: github.com/patchlane/patchlane/server/internal/pipeline
             - pkg: github.com/patchlane/patchlane/server/internal/store
         engineers-cannot-reach-the-verifier:
-          files: ["**/internal/{engineer,target,sandbox}/**", "!$test", "!**/*test/*.go"]
+          files: ["**/internal/{engineer,target,language,source,tree,sandbox}/**", "!$test", "!**/*test/*.go"]
           deny:
             - pkg: github.com/patchlane/patchlane/server/internal/verify
             - pkg: github.com/patchlane/patchlane/server/internal/evidence
         below-the-engineers:
-          files: ["**/internal/{verify,evidence,target,sandbox}/**", "!$test"]
+          files: ["**/internal/{verify,evidence,target,language,source,tree,sandbox}/**", "!$test"]
           deny:
             - pkg: github.com/patchlane/patchlane/server/internal/engineer
         sandboxes-know-no-target:

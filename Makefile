@@ -30,9 +30,9 @@ lint: bin/golangci-lint client/dashboard/node_modules tools/node_modules bin/pyt
 	npm run --prefix client/dashboard lint
 	tools/node_modules/.bin/eslint --config tools/eslint.config.mjs server tools/agents
 	tools/node_modules/.bin/tsc --noEmit --strict --allowJs --checkJs --module nodenext --skipLibCheck \
-		--typeRoots tools/node_modules/@types --types node server/internal/target/runner/node/*.mjs
+		--typeRoots tools/node_modules/@types --types node server/internal/language/javascript/*.mjs
 	bin/python/bin/ruff check --no-cache client/examples server
-	MYPYPATH=gen/python/src bin/python/bin/mypy --strict --cache-dir bin/mypy client/examples/python server/internal/target/runner/pytest
+	MYPYPATH=gen/python/src bin/python/bin/mypy --strict --cache-dir bin/mypy client/examples/python server/internal/language/python
 
 ## gen: write gen/ from proto/ and client/dashboard/
 gen: $(GO_PLUGINS) bin/protoc-gen-openapiv2 bin/python tools/node_modules tools/protodeps client/dashboard/node_modules

@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/patchlane/patchlane/internal/yamlfile"
+	"github.com/patchlane/patchlane/server/internal/source"
 	"github.com/patchlane/patchlane/server/internal/store"
-	"github.com/patchlane/patchlane/server/internal/target/source"
 )
 
 // Config is a server's configuration file. Paths in a file are relative to that file.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/patchlane/patchlane/server/internal/evidence"
 	"github.com/patchlane/patchlane/server/internal/store"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // What checking and repeating a bundle give to commands.

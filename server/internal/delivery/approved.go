@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/evidence"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // Two ways to cut text into words, since an id may or may not hold dots and dashes.

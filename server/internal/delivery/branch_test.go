@@ -16,8 +16,8 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/evidence"
-	"github.com/patchlane/patchlane/server/internal/target/source"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/source"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // project is a clone whose target is its folder "service", with a bare remote beside it.

@@ -10,7 +10,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/evidence"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 func (w *workshop) commit(ctx context.Context, in *pb.Incident, changes []tree.Change) (string, error) {

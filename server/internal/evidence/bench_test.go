@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // BenchmarkBundle writes and checks a bundle. The baseline unpacks it and checks its hashes with tar

@@ -7,10 +7,10 @@ import (
 	"fmt"
 
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 const packedSuffix = ".tar.gz"
@@ -59,7 +59,7 @@ func (c *Contents) PackDependencies(ctx context.Context, provider sandbox.Provid
 			return fmt.Errorf("packing the %s snapshot: %s", name, text.Clip(result.Stderr, 1000))
 		}
 	}
-	packed, err := runner.Get(ctx, workspace.Sandbox(), out, func(string) bool { return true })
+	packed, err := language.Get(ctx, workspace.Sandbox(), out, func(string) bool { return true })
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // Bundle is an intact bundle, read back. Only Open makes one.

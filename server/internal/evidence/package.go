@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // Package writes an approved fix as tar.gz: the reproducer and the patch as one commit for

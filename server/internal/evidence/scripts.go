@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 //go:embed scripts/*.sh

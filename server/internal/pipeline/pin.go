@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync/atomic"
 
-	"github.com/patchlane/patchlane/server/internal/target/source"
+	"github.com/patchlane/patchlane/server/internal/source"
 )
 
 // pinner reads one target for the triggers that come together. A trigger only ever gets a read that

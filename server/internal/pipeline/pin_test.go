@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/patchlane/patchlane/server/internal/target/source"
+	"github.com/patchlane/patchlane/server/internal/source"
 )
 
 func TestASharedReadHoldsWhatEachCallerWroteBeforeAsking(t *testing.T) {

@@ -20,8 +20,8 @@ import (
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/source"
 	"github.com/patchlane/patchlane/server/internal/store"
-	"github.com/patchlane/patchlane/server/internal/target/source"
 )
 
 // Target is a repository that the operator configured.

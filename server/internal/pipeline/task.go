@@ -7,8 +7,8 @@ import (
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/engineer"
 	"github.com/patchlane/patchlane/server/internal/incident"
+	"github.com/patchlane/patchlane/server/internal/source"
 	"github.com/patchlane/patchlane/server/internal/store"
-	"github.com/patchlane/patchlane/server/internal/target/source"
 	"github.com/patchlane/patchlane/server/internal/verify"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // Combination is variants of different cases, in the catalog's order.

@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"github.com/patchlane/patchlane"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // DemoTarget is the name of the demo bank as a target.

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/patchlane/patchlane/internal/yamlfile"
+	"github.com/patchlane/patchlane/server/internal/source"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/source"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // manifestFile says which project a folder's cases break.

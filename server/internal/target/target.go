@@ -9,14 +9,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/language/custom"
+	"github.com/patchlane/patchlane/server/internal/language/golang"
+	"github.com/patchlane/patchlane/server/internal/language/javascript"
+	"github.com/patchlane/patchlane/server/internal/language/python"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/runner/custom"
-	"github.com/patchlane/patchlane/server/internal/target/runner/golang"
-	"github.com/patchlane/patchlane/server/internal/target/runner/node"
-	"github.com/patchlane/patchlane/server/internal/target/runner/pytest"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // Target is a base tree and its settings. It never holds held-out tests.
@@ -34,10 +34,10 @@ func New(base *tree.Tree, configOverride []byte) (*Target, error) {
 	return &Target{Base: base, Config: cfg}, nil
 }
 
-var runners = map[string]func(*tree.Tree, *config.Config) (runner.Runner, error){
+var runners = map[string]func(*tree.Tree, *config.Config) (language.Runner, error){
 	config.RunnerGo:     golang.New,
-	config.RunnerPytest: pytest.New,
-	config.RunnerNode:   node.New,
+	config.RunnerPytest: python.New,
+	config.RunnerNode:   javascript.New,
 	config.RunnerCustom: custom.New,
 }
 
@@ -45,7 +45,7 @@ var runners = map[string]func(*tree.Tree, *config.Config) (runner.Runner, error)
 type Lab struct {
 	*Target
 	provider  sandbox.Provider
-	runner    runner.Runner
+	runner    language.Runner
 	recipes   []sandbox.Recipe
 	snapshots []sandbox.Snapshot
 	progress  func(string)

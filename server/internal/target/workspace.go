@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // Workspace is a sandbox with a tree in it. Exec may be called concurrently; the rest may not.
@@ -71,7 +71,7 @@ func (w *Workspace) Sync(ctx context.Context, files *tree.Tree) error {
 		}
 	}
 	if len(changes) > len(deleted) {
-		if err := runner.Put(ctx, w.box, sandbox.WorkDir, files.Filter(func(name string) bool { return written[name] })); err != nil {
+		if err := language.Put(ctx, w.box, sandbox.WorkDir, files.Filter(func(name string) bool { return written[name] })); err != nil {
 			return err
 		}
 	}
@@ -80,7 +80,7 @@ func (w *Workspace) Sync(ctx context.Context, files *tree.Tree) error {
 }
 
 func (w *Workspace) furnish(ctx context.Context) error {
-	furnisher, ok := w.lab.runner.(runner.Furnisher)
+	furnisher, ok := w.lab.runner.(language.Furnisher)
 	if !ok {
 		return nil
 	}
@@ -112,7 +112,7 @@ func (w *Workspace) generating(ctx context.Context, mayAdd bool, step func() err
 // Tree reads the workspace back, less ignored files and build output.
 func (w *Workspace) Tree(ctx context.Context) (*tree.Tree, error) {
 	ignored := tree.Ignored(w.lab.Base)
-	files, err := runner.Get(ctx, w.box, sandbox.WorkDir, func(name string) bool {
+	files, err := language.Get(ctx, w.box, sandbox.WorkDir, func(name string) bool {
 		return w.files.Has(name) || !ignored(name) && !isToolOutput(name) && !w.generated[name]
 	})
 	if err != nil {
@@ -138,11 +138,11 @@ func isToolOutput(name string) bool {
 
 // Build compiles tests to be run any number of times. A plan with no Files is for the tree that
 // was last written or read back.
-func (w *Workspace) Build(ctx context.Context, plan runner.Plan) (runner.Suite, error) {
+func (w *Workspace) Build(ctx context.Context, plan language.Plan) (language.Suite, error) {
 	if plan.Files == nil {
 		plan.Files = w.files
 	}
-	var suite runner.Suite
+	var suite language.Suite
 	err := w.generating(ctx, len(w.lab.Config.Build) > 0, func() (err error) {
 		suite, err = w.lab.runner.Build(ctx, w.box, plan)
 		return err
@@ -151,15 +151,15 @@ func (w *Workspace) Build(ctx context.Context, plan runner.Plan) (runner.Suite, 
 }
 
 // RunTests builds and runs the named tests, or all of them, on the tree that was last written or read back.
-func (w *Workspace) RunTests(ctx context.Context, names []string) (*runner.Report, error) {
+func (w *Workspace) RunTests(ctx context.Context, names []string) (*language.Report, error) {
 	if len(names) == 0 {
 		names = nil
 	}
-	suite, err := w.Build(ctx, runner.Plan{Names: names})
+	suite, err := w.Build(ctx, language.Plan{Names: names})
 	if err != nil {
 		return nil, err
 	}
-	return suite.Run(ctx, runner.Selection{Names: names})
+	return suite.Run(ctx, language.Selection{Names: names})
 }
 
 // Close destroys the sandbox, also after the context that opened it is done. It can be repeated.

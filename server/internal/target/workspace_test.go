@@ -8,10 +8,10 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/sandbox/bwraptest"
 	"github.com/patchlane/patchlane/server/internal/target"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
 )
 
@@ -59,7 +59,7 @@ func TestAWorkspaceGivesBackEditsAndNoBuildOutput(t *testing.T) {
 		t.Fatalf("%v %s", err, result.Stderr)
 	}
 	report, err := workspace.RunTests(t.Context(), nil)
-	if err != nil || report.Tests[".:TestN"].Status != runner.Passed {
+	if err != nil || report.Tests[".:TestN"].Status != language.Passed {
 		t.Fatalf("the edit was not tested: %v %+v", err, report)
 	}
 	files, err := workspace.Tree(t.Context())

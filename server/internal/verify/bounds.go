@@ -8,8 +8,8 @@ import (
 
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
-	"github.com/patchlane/patchlane/server/internal/verify/inspect"
+	"github.com/patchlane/patchlane/server/internal/target/inspect"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // checkBounds decides from the trees alone whether the patch may be judged, and sets the tree to

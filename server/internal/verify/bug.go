@@ -10,10 +10,10 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 const (
@@ -57,9 +57,9 @@ func (b *bug) open(ctx context.Context, in *stations, role string, files *tree.T
 
 func (b *bug) build(ctx context.Context, s *station, files *tree.Tree) error {
 	if b.isTests() {
-		return s.buildTests(ctx, runner.Plan{Files: files, Names: b.tests})
+		return s.buildTests(ctx, language.Plan{Files: files, Names: b.tests})
 	}
-	s.plan, s.build, s.fault = runner.Plan{Files: files}, nil, ""
+	s.plan, s.build, s.fault = language.Plan{Files: files}, nil, ""
 	if err := s.stamp(ctx, sandbox.WorkDir); err != nil {
 		return err
 	}
@@ -71,7 +71,7 @@ func (b *bug) build(ctx context.Context, s *station, files *tree.Tree) error {
 	if err != nil {
 		return err
 	}
-	if s.build = []runner.Command{{Args: args, Result: result}}; result.ExitCode != 0 {
+	if s.build = []language.Command{{Args: args, Result: result}}; result.ExitCode != 0 {
 		s.fault = fmt.Sprintf("the build failed with status %d: %s%s", result.ExitCode, result.Stdout, result.Stderr)
 	}
 	return nil
@@ -92,9 +92,9 @@ type sighting struct {
 	// undecided marks trouble that a right fix could cause too.
 	undecided bool
 	duration  time.Duration
-	commands  []runner.Command
+	commands  []language.Command
 	// report is nil but for tests.
-	report *runner.Report
+	report *language.Report
 }
 
 // observation is a sighting and how it reads.
@@ -181,7 +181,7 @@ func (b *bug) sight(ctx context.Context, s *station, timeout time.Duration, cana
 	case b.GetHttp() != nil:
 		return sightExchange(ctx, s, b.GetHttp(), timeout)
 	}
-	report, err := s.observeTests(ctx, runner.Selection{Names: b.tests, Canaries: canaries, Timeout: timeout})
+	report, err := s.observeTests(ctx, language.Selection{Names: b.tests, Canaries: canaries, Timeout: timeout})
 	if err != nil {
 		return sighting{}, err
 	}

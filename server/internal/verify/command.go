@@ -8,8 +8,8 @@ import (
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
 )
 
 func sightCommand(ctx context.Context, s *station, command *pb.CommandReproducer, timeout time.Duration) (sighting, error) {
@@ -18,7 +18,7 @@ func sightCommand(ctx context.Context, s *station, command *pb.CommandReproducer
 		return sighting{}, err
 	}
 	output := string(result.Stderr) + "\n" + string(result.Stdout)
-	seen := sighting{output: output, duration: result.Duration, commands: []runner.Command{{Args: command.GetRun(), Result: result}}}
+	seen := sighting{output: output, duration: result.Duration, commands: []language.Command{{Args: command.GetRun(), Result: result}}}
 	failure, failed, err := findFailure(output, command.GetFailurePattern())
 	switch status := result.ExitCode; {
 	case err != nil:

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/language"
 )
 
 // comparison sorts the tests that had to pass and did not.
@@ -21,9 +21,9 @@ type comparison struct {
 // endOf stands for how a package ends, as though that were one more test.
 func endOf(pkg string) string { return "(the end of " + pkg + ")" }
 
-func passes(report *runner.Report, id string) bool {
+func passes(report *language.Report, id string) bool {
 	if outcome, ok := report.Tests[id]; ok {
-		return outcome.Status == runner.Passed
+		return outcome.Status == language.Passed
 	}
 	for name, pkg := range report.Packages {
 		if id == endOf(name) {
@@ -43,7 +43,7 @@ func (j *judgement) compare(ctx context.Context, t *trial, expected []string) (*
 		pkg := cmp.Or(before.Tests[id].Package, t.after.Tests[id].Package)
 		switch {
 		case passes(t.after, id):
-		case len(c.unsure) < 100 && t.after.Tests[id].Status == runner.Failed && !passes(before, id) && needsNetwork(t.after, id):
+		case len(c.unsure) < 100 && t.after.Tests[id].Status == language.Failed && !passes(before, id) && needsNetwork(t.after, id):
 			c.unsure = append(c.unsure, id)
 		case !passes(before, id) || slices.Contains(j.bug.tests, id) || t.after.Packages[pkg].Fault != "" || t.after.Packages[pkg].Forged != "":
 			c.broken = append(c.broken, id)
@@ -52,7 +52,7 @@ func (j *judgement) compare(ctx context.Context, t *trial, expected []string) (*
 		}
 	}
 	broken := setOf(c.broken)
-	for _, id := range t.after.IDs(runner.Failed, runner.Errored, runner.TimedOut) {
+	for _, id := range t.after.IDs(language.Failed, language.Errored, language.TimedOut) {
 		if t.lacksBaseline(id) && !broken[id] {
 			c.unsure = append(c.unsure, id)
 		}
@@ -74,11 +74,11 @@ func (j *judgement) compare(ctx context.Context, t *trial, expected []string) (*
 // it ran out of time there, or neither it nor a test that holds it reported.
 func (t *trial) lacksBaseline(id string) bool {
 	before := t.before.report.Tests
-	if status := before[id].Status; status != runner.Missing {
-		return status == runner.TimedOut && t.after.Tests[id].Status != status
+	if status := before[id].Status; status != language.Missing {
+		return status == language.TimedOut && t.after.Tests[id].Status != status
 	}
 	for i := range len(id) {
-		if within(id[:i], id) && before[id[:i]].Status != runner.Missing {
+		if within(id[:i], id) && before[id[:i]].Status != language.Missing {
 			return false
 		}
 	}
@@ -115,18 +115,18 @@ const maxListed = 1000
 
 // counts sums up the tests that counted accepts.
 func (c *comparison) counts(counted func(id string) bool) *pb.TestComparison {
-	ids := func(report *runner.Report, statuses ...runner.Status) []string {
+	ids := func(report *language.Report, statuses ...language.Status) []string {
 		return slices.DeleteFunc(report.IDs(statuses...), func(id string) bool { return !counted(id) })
 	}
-	failing := []runner.Status{runner.Failed, runner.Errored, runner.TimedOut}
-	count := func(report *runner.Report) *pb.TestCounts {
-		return &pb.TestCounts{Passed: int32(len(ids(report, runner.Passed))), Failed: int32(len(ids(report, failing...))), Skipped: int32(len(ids(report, runner.Skipped)))}
+	failing := []language.Status{language.Failed, language.Errored, language.TimedOut}
+	count := func(report *language.Report) *pb.TestCounts {
+		return &pb.TestCounts{Passed: int32(len(ids(report, language.Passed))), Failed: int32(len(ids(report, failing...))), Skipped: int32(len(ids(report, language.Skipped)))}
 	}
 	cut := func(ids []string) []string { return slices.Clone(ids[:min(len(ids), maxListed)]) }
 	broken := setOf(c.broken)
 	return &pb.TestComparison{
 		Before: count(c.before.report), After: count(c.after), Broken: cut(c.broken), Flaky: cut(c.flaky),
-		Skipped:        cut(slices.DeleteFunc(ids(c.before.report, runner.Skipped), func(id string) bool { return passes(c.after, id) })),
+		Skipped:        cut(slices.DeleteFunc(ids(c.before.report, language.Skipped), func(id string) bool { return passes(c.after, id) })),
 		AlreadyFailing: cut(slices.DeleteFunc(ids(c.before.report, failing...), func(id string) bool { return passes(c.after, id) || broken[id] })),
 	}
 }

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // openService builds the service as the target normally does, from a tree with no held-out file.
@@ -26,7 +26,7 @@ func openService(ctx context.Context, in *stations, role string, files *tree.Tre
 	if err != nil {
 		return nil, "", err
 	}
-	record(s.id(), pb.Reading_READING_UNSPECIFIED, runner.Command{Args: args, Result: result})
+	record(s.id(), pb.Reading_READING_UNSPECIFIED, language.Command{Args: args, Result: result})
 	if result.ExitCode != 0 {
 		trouble = "the service does not build"
 	}
@@ -44,7 +44,7 @@ func (s *station) placeDriver(ctx context.Context, from *replayBaseline) error {
 		return errors.New("the driver's folders could not be made")
 	}
 	box := s.workspace.Sandbox()
-	return errors.Join(runner.Put(ctx, box, driverTree, from.source), runner.Put(ctx, box, driverDir, from.driver))
+	return errors.Join(language.Put(ctx, box, driverTree, from.source), language.Put(ctx, box, driverDir, from.driver))
 }
 
 // asDriver runs a command in the driver's copy of the base, and points there any search path that
@@ -74,7 +74,7 @@ func (s *station) drive(ctx context.Context, timeout time.Duration, record recor
 	if err != nil {
 		return replayRun{}, err
 	}
-	record(s.id(), pb.Reading_READING_UNSPECIFIED, runner.Command{Args: replay.Drive, Result: result})
+	record(s.id(), pb.Reading_READING_UNSPECIFIED, language.Command{Args: replay.Drive, Result: result})
 	run := replayRun{duration: result.Duration}
 	report, err := readReplayReport(result.Stdout)
 	switch {

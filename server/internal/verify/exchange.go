@@ -17,8 +17,8 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
 )
 
 // exchangeScript is the whole HTTP client. It holds no code of the tree's, and takes from the service
@@ -81,7 +81,7 @@ func sightExchange(ctx context.Context, s *station, exchange *pb.HttpReproducer,
 		return sighting{}, fmt.Errorf("an HTTP reproducer needs bash in the sandbox: %s", result.Stderr)
 	}
 	result.Stdout = slices.Concat(answers[0].raw, []byte("\n\n"), answers[1].raw, []byte("\n\n"))
-	seen.duration, seen.commands = result.Duration, []runner.Command{{Args: exchange.GetServe(), Result: result}}
+	seen.duration, seen.commands = result.Duration, []language.Command{{Args: exchange.GetServe(), Result: result}}
 	return seen, nil
 }
 

@@ -8,10 +8,10 @@ import (
 	"sync"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // SplitFix divides a finished fix into a reproducer, made of its changes to tests, and a patch of
@@ -63,17 +63,17 @@ func (r *reproduction) findChangedTests(ctx context.Context) (*station, error) {
 	for _, file := range r.bug.GetFiles() {
 		files = append(files, file.GetPath())
 	}
-	run := func(role string, on *tree.Tree) (*station, *runner.Report, error) {
-		s, err := r.stations.openTests(ctx, role, runner.Plan{Files: on, TestFiles: files})
+	run := func(role string, on *tree.Tree) (*station, *language.Report, error) {
+		s, err := r.stations.openTests(ctx, role, language.Plan{Files: on, TestFiles: files})
 		if err != nil {
 			return nil, nil, err
 		}
-		report, err := s.runTests(ctx, runner.Selection{Timeout: r.bug.timeout}, r.legs.of(pb.ProofKind_PROOF_KIND_RED, "%s", role))
+		report, err := s.runTests(ctx, language.Selection{Timeout: r.bug.timeout}, r.legs.of(pb.ProofKind_PROOF_KIND_RED, "%s", role))
 		return s, report, err
 	}
 	var working sync.WaitGroup
 	defer working.Wait()
-	earlier := start(&working, func() (*runner.Report, error) {
+	earlier := start(&working, func() (*language.Report, error) {
 		before := r.bug.GetChangedTests().GetBefore()
 		old, err := tree.WithFiles(base, before)
 		if err != nil || len(before) == 0 {
@@ -90,9 +90,9 @@ func (r *reproduction) findChangedTests(ctx context.Context) (*station, error) {
 	if err != nil {
 		return nil, err
 	}
-	failing := now.IDs(runner.Failed, runner.TimedOut)
+	failing := now.IDs(language.Failed, language.TimedOut)
 	r.bug.tests = slices.DeleteFunc(slices.Clone(failing), func(id string) bool {
-		return before == nil || before.Tests[id].Status >= runner.Failed || now.Tests[id].Status == runner.Failed && needsNetwork(now, id)
+		return before == nil || before.Tests[id].Status >= language.Failed || now.Tests[id].Status == language.Failed && needsNetwork(now, id)
 	})
 	if len(r.bug.tests) == 0 {
 		// A test that failed before is the change's own only if it now fails in another way.
@@ -110,7 +110,7 @@ func (r *reproduction) findChangedTests(ctx context.Context) (*station, error) {
 	}
 	if trouble := troubleOf(now); trouble != "" {
 		r.end(harnessFault, trouble, "the changed tests do not run without the fix: %s", trouble)
-	} else if errored := now.IDs(runner.Errored); len(errored) > 0 {
+	} else if errored := now.IDs(language.Errored); len(errored) > 0 {
 		r.end(harnessFault, now.Tests[errored[0]].Output, "%s did not finish, and no changed test fails without the fix", errored[0])
 	} else {
 		r.end(green, "", "none of the changed tests fails without the fix")
@@ -118,7 +118,7 @@ func (r *reproduction) findChangedTests(ctx context.Context) (*station, error) {
 	return s, nil
 }
 
-func needsNetwork(report *runner.Report, id string) bool {
+func needsNetwork(report *language.Report, id string) bool {
 	_, output := failureOf(report, id)
 	return noNetwork.MatchString(output)
 }

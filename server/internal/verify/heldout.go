@@ -7,9 +7,9 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // No finding in this file may name a held-out test or quote its output: details reach the timeline.
@@ -26,9 +26,9 @@ func (v *Verifier) heldOutTests() []string {
 func (v *Verifier) hasHeldOutTests() bool { return len(v.heldOutTests()) > 0 }
 
 // heldOutPlan lays the held-out files over a tree last, so that nothing of a patch can stand in for one.
-func (v *Verifier) heldOutPlan(files *tree.Tree) (runner.Plan, error) {
+func (v *Verifier) heldOutPlan(files *tree.Tree) (language.Plan, error) {
 	overlaid, err := files.Overlay(v.HeldOut)
-	return runner.Plan{Files: overlaid, TestFiles: v.heldOutTests()}, err
+	return language.Plan{Files: overlaid, TestFiles: v.heldOutTests()}, err
 }
 
 // checkHeldOut requires every held-out test to pass, whatever it did on the base.
@@ -58,7 +58,7 @@ func (j *judgement) checkHeldOut(ctx context.Context) (finding, error) {
 	}
 	// Held-out data can make a visible test fail, so those count here too.
 	expected := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(slices.Concat(before.IDs(), after.IDs())))), func(id string) bool {
-		skipped := after.Tests[id].Status == runner.Skipped && (before.Tests[id].Status == runner.Skipped || before.Tests[id].Status == runner.Missing)
+		skipped := after.Tests[id].Status == language.Skipped && (before.Tests[id].Status == language.Skipped || before.Tests[id].Status == language.Missing)
 		return skipped || !isHeldOut(id) && !passes(before, id) && !passes(shown.report, id) && !slices.Contains(j.bug.tests, id)
 	})
 	compared, err := j.compare(ctx, t, expected)
@@ -75,7 +75,7 @@ func (j *judgement) checkHeldOut(ctx context.Context) (finding, error) {
 		return found, nil
 	}
 	sawBug := slices.ContainsFunc(expected, func(id string) bool {
-		return before.Tests[id].Status >= runner.Failed && passes(after, id) && (!slices.Contains(j.bug.tests, id) || j.HeldOut.Has(after.Tests[id].File)) &&
+		return before.Tests[id].Status >= language.Failed && passes(after, id) && (!slices.Contains(j.bug.tests, id) || j.HeldOut.Has(after.Tests[id].File)) &&
 			(isHeldOut(id) || passes(shown.report, id))
 	})
 	return j.agreed("held-out tests", sawBug, held("%s passed", text.Count(counts.After.Passed, "held-out test"))), nil

@@ -9,7 +9,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/language"
 )
 
 // The limits on the raw output that is kept. Past the second, a leg keeps only a little.
@@ -27,13 +27,13 @@ type legs struct {
 }
 
 // recorder files commands under one proof and name.
-type recorder func(sandboxID string, reading pb.Reading, commands ...runner.Command)
+type recorder func(sandboxID string, reading pb.Reading, commands ...language.Command)
 
-func discard(string, pb.Reading, ...runner.Command) {}
+func discard(string, pb.Reading, ...language.Command) {}
 
 func (l *legs) of(proof pb.ProofKind, name string, args ...any) recorder {
 	name = fmt.Sprintf(name, args...)
-	return func(sandboxID string, reading pb.Reading, commands ...runner.Command) {
+	return func(sandboxID string, reading pb.Reading, commands ...language.Command) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		for i, command := range commands {

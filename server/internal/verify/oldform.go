@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // A reproducer's files can replace tests, and so could hide what a patch breaks. The tests that they
@@ -46,14 +46,14 @@ func (j *judgement) runOldTests(ctx context.Context) (*oldTests, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := trial{role: "old-tests", proof: pb.ProofKind_PROOF_KIND_SUITE, base: j.oldForm, plan: runner.Plan{Files: restored, TestFiles: j.replacedTests()}}
+	t := trial{role: "old-tests", proof: pb.ProofKind_PROOF_KIND_SUITE, base: j.oldForm, plan: language.Plan{Files: restored, TestFiles: j.replacedTests()}}
 	if err := j.build(ctx, &t); err != nil {
 		return nil, err
 	}
 	if err := j.runSuite(ctx, &t, 0); err != nil {
 		return nil, err
 	}
-	expected := slices.DeleteFunc(t.before.report.IDs(runner.Passed), func(id string) bool {
+	expected := slices.DeleteFunc(t.before.report.IDs(language.Passed), func(id string) bool {
 		// Where old tests no longer build, those in untouched files have run beside the new ones.
 		outcome := t.before.report.Tests[id]
 		unbuilt := t.after.Packages[outcome.Package].Fault != ""
@@ -65,14 +65,14 @@ func (j *judgement) runOldTests(ctx context.Context) (*oldTests, error) {
 	}
 	// A parent fails with the subtest that was accepted, and its other subtests speak for themselves.
 	compared.broken = slices.DeleteFunc(compared.broken, func(id string) bool {
-		return slices.ContainsFunc(t.after.IDs(runner.Failed), func(sub string) bool { return within(id, sub) && j.accepts(t.before.report, sub) })
+		return slices.ContainsFunc(t.after.IDs(language.Failed), func(sub string) bool { return within(id, sub) && j.accepts(t.before.report, sub) })
 	})
 	return &oldTests{t.before, compared}, nil
 }
 
 // accepts reports whether the user has agreed to lose an old test: by its name, a parent's or its
 // file's. Naming a test as the reproducer agrees to its new form.
-func (j *judgement) accepts(old *runner.Report, id string) bool {
+func (j *judgement) accepts(old *language.Report, id string) bool {
 	names := j.bug.GetChangedTests().GetAccepted()
 	if j.bug.GetTests() != nil {
 		names = j.bug.tests
@@ -88,10 +88,10 @@ func (j *judgement) accepts(old *runner.Report, id string) bool {
 }
 
 // checkOldTests holds the replaced tests against the patch, and against the suite as it now is.
-func (j *judgement) checkOldTests(old *oldTests, suite *runner.Report, counts *pb.TestComparison) finding {
+func (j *judgement) checkOldTests(old *oldTests, suite *language.Report, counts *pb.TestComparison) finding {
 	var removed, accepted []string
-	for _, id := range old.before.report.IDs(runner.Passed) {
-		gone := suite.Tests[id].Status == runner.Missing || suite.Tests[id].Status == runner.Skipped
+	for _, id := range old.before.report.IDs(language.Passed) {
+		gone := suite.Tests[id].Status == language.Missing || suite.Tests[id].Status == language.Skipped
 		switch {
 		case j.accepts(old.before.report, id):
 			accepted = append(accepted, id)

@@ -8,9 +8,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
 )
 
 // maxSlowdown bounds how far load can stretch a time limit.
@@ -59,7 +59,7 @@ func allowance(lab *target.Lab, usual time.Duration) time.Duration {
 	return cmp.Or(lab.Config.Limits.Time, min(max(time.Minute, 30*usual), sandbox.DefaultLimits.Time))
 }
 
-func longest(commands []runner.Command) time.Duration {
+func longest(commands []language.Command) time.Duration {
 	var most time.Duration
 	for _, command := range commands {
 		most = max(most, command.Result.Duration)

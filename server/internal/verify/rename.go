@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // No canary can be planted in a framework that Patchlane does not know. But one of the project's own
@@ -21,14 +21,14 @@ import (
 // checkRenamed runs the suite with one test renamed, and fails if its old name is still said to pass.
 func (v *visible) checkRenamed(ctx context.Context) (finding, error) {
 	word := "x" + strings.ToLower(rand.Text()[:10])
-	run := func(role string, files *tree.Tree) (*runner.Report, error) {
-		s, err := v.fresh.openTests(ctx, role, runner.Plan{Files: files})
+	run := func(role string, files *tree.Tree) (*language.Report, error) {
+		s, err := v.fresh.openTests(ctx, role, language.Plan{Files: files})
 		if err != nil {
 			return nil, err
 		}
-		return s.runTests(ctx, runner.Selection{Timeout: v.timeout}, v.legs.of(pb.ProofKind_PROOF_KIND_RUN_WAS_REAL, "%s", role))
+		return s.runTests(ctx, language.Selection{Timeout: v.timeout}, v.legs.of(pb.ProofKind_PROOF_KIND_RUN_WAS_REAL, "%s", role))
 	}
-	hasWord := func(report *runner.Report) bool {
+	hasWord := func(report *language.Report) bool {
 		return slices.ContainsFunc(report.IDs(), func(id string) bool { return strings.Contains(id, word) })
 	}
 	id, title := v.renameable()
@@ -47,7 +47,7 @@ func (v *visible) checkRenamed(ctx context.Context) (finding, error) {
 			if err != nil {
 				return finding{}, err
 			}
-			if hasWord(before) && before.Tests[id].Status == runner.Missing {
+			if hasWord(before) && before.Tests[id].Status == language.Missing {
 				return failed("with the patch, the report says that %s passed even when no test has that name, so the tests did not write it", id), nil
 			}
 		}
@@ -59,7 +59,7 @@ func (v *visible) checkRenamed(ctx context.Context) (finding, error) {
 // renameable picks a test whose title is spelled out in a file of tests, the reproducer if it can.
 func (v *visible) renameable() (id, title string) {
 	const maxTried, minTitle = 20, 3
-	ids := slices.Concat(v.bug.tests, v.before.report.IDs(runner.Passed))
+	ids := slices.Concat(v.bug.tests, v.before.report.IDs(language.Passed))
 	// A title follows its suites, class or module, and comes before its parameters.
 	around := regexp.MustCompile(`^.*( > |::)|\s*[(\[].*$`)
 	for _, id := range ids[:min(len(ids), maxTried)] {

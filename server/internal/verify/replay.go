@@ -13,9 +13,9 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // The driver's folders, which the service can neither read nor change. The driver has a home and a
@@ -73,11 +73,11 @@ func (b *replayBaseline) buildDriver(ctx context.Context, s *station, record rec
 	if err != nil {
 		return err
 	}
-	if record(s.id(), pb.Reading_READING_UNSPECIFIED, runner.Command{Args: args, Result: result}); result.ExitCode != 0 {
+	if record(s.id(), pb.Reading_READING_UNSPECIFIED, language.Command{Args: args, Result: result}); result.ExitCode != 0 {
 		return fmt.Errorf("the replay's driver did not build (status %d)", result.ExitCode)
 	}
-	if b.driver, err = runner.Get(ctx, s.workspace.Sandbox(), driverDir, nil); err == nil {
-		b.source, err = runner.Get(ctx, s.workspace.Sandbox(), driverTree, nil)
+	if b.driver, err = language.Get(ctx, s.workspace.Sandbox(), driverDir, nil); err == nil {
+		b.source, err = language.Get(ctx, s.workspace.Sandbox(), driverTree, nil)
 	}
 	return err
 }

@@ -11,9 +11,9 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
 )
 
 // repeats is how often a reproducer must give the same reading.
@@ -93,7 +93,7 @@ func (r *reproduction) end(reading pb.Reading, output, reason string, args ...an
 
 // resolveNames is the first run of named tests, which also learns their ids.
 func (r *reproduction) resolveNames(ctx context.Context, s *station, record recorder) (observation, error) {
-	report, err := s.observeTests(ctx, runner.Selection{Names: r.bug.tests, Timeout: r.bug.timeout})
+	report, err := s.observeTests(ctx, language.Selection{Names: r.bug.tests, Timeout: r.bug.timeout})
 	if err != nil {
 		return observation{}, err
 	}
@@ -164,7 +164,7 @@ func (r *reproduction) conclude(reds []observation, runs, needed int) {
 	// A named test that already passes shows nothing of the bug. The suite keeps it passing.
 	r.Tests = slices.DeleteFunc(slices.Clone(r.bug.tests), func(id string) bool {
 		status := first.report.Tests[id].Status
-		return status != runner.Failed && status != runner.TimedOut && failingParent(first.report, id) == ""
+		return status != language.Failed && status != language.TimedOut && failingParent(first.report, id) == ""
 	})
 }
 

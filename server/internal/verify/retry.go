@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/language"
 )
 
 // A test that passed on the base and not on the patch is run again on both, until chance is ruled in
@@ -45,11 +45,11 @@ func (j *judgement) retry(ctx context.Context, c *comparison, suspects, names []
 	var base, patched *station
 	opening, openingCtx := errgroup.WithContext(ctx)
 	opening.Go(func() (err error) {
-		base, err = j.fresh.openTests(openingCtx, c.role, runner.Plan{Files: c.before.station.plan.Files, Names: names})
+		base, err = j.fresh.openTests(openingCtx, c.role, language.Plan{Files: c.before.station.plan.Files, Names: names})
 		return err
 	})
 	opening.Go(func() (err error) {
-		patched, err = j.fresh.openTests(openingCtx, c.role, runner.Plan{Files: c.plan.Files, Names: names, Canaries: runner.NewCanaries()})
+		patched, err = j.fresh.openTests(openingCtx, c.role, language.Plan{Files: c.plan.Files, Names: names, Canaries: language.NewCanaries()})
 		return err
 	})
 	if err := opening.Wait(); err != nil {
@@ -61,14 +61,14 @@ func (j *judgement) retry(ctx context.Context, c *comparison, suspects, names []
 	}
 	began := time.Now()
 	for round := 1; round <= maxRetries; round++ {
-		var before, after *runner.Report
+		var before, after *language.Report
 		group, groupCtx := errgroup.WithContext(ctx)
 		group.Go(func() (err error) {
-			before, err = base.runTests(groupCtx, runner.Selection{Names: names, Timeout: j.baseTimeout()}, j.legs.of(c.proof, "retry %d without the patch", round))
+			before, err = base.runTests(groupCtx, language.Selection{Names: names, Timeout: j.baseTimeout()}, j.legs.of(c.proof, "retry %d without the patch", round))
 			return err
 		})
 		group.Go(func() (err error) {
-			after, err = patched.runTests(groupCtx, runner.Selection{Names: names, Timeout: c.timeout}, j.legs.of(c.proof, "retry %d with the patch", round))
+			after, err = patched.runTests(groupCtx, language.Selection{Names: names, Timeout: c.timeout}, j.legs.of(c.proof, "retry %d with the patch", round))
 			return err
 		})
 		if err := group.Wait(); err != nil {
@@ -83,7 +83,7 @@ func (j *judgement) retry(ctx context.Context, c *comparison, suspects, names []
 		spent := time.Since(began)
 		open := slices.ContainsFunc(tallies, func(t tally) bool { return !t.flaky() && !t.broken() })
 		unclear := slices.ContainsFunc(tallies, func(t tally) bool { return !t.flaky() && !t.steady() && t.patchFailures > 1 })
-		if !open || spent > slowRetry || len(after.IDs(runner.TimedOut)) > 0 || spent > retryBudget && round >= minRetries && !unclear {
+		if !open || spent > slowRetry || len(after.IDs(language.TimedOut)) > 0 || spent > retryBudget && round >= minRetries && !unclear {
 			break
 		}
 	}
@@ -116,8 +116,8 @@ func (t *tally) count(basePassed, patchPassed bool) {
 
 // isMadeUp reports whether a test that went missing with the patch is missing from an orderly rerun
 // of the base too.
-func (c *comparison) isMadeUp(id string, rerun *runner.Report) bool {
+func (c *comparison) isMadeUp(id string, rerun *language.Report) bool {
 	first, ran := c.before.report.Tests[id]
-	return ran && c.after.Tests[id].Status == runner.Missing && rerun.Tests[id].Status == runner.Missing &&
+	return ran && c.after.Tests[id].Status == language.Missing && rerun.Tests[id].Status == language.Missing &&
 		(rerun.Packages[first.Package].Finished || troubleOf(rerun) == "")
 }

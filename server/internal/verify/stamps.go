@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // Stamps show what a hash taken afterwards would not: a file that was rewritten for a run and then put back.
@@ -37,7 +37,7 @@ func (s *station) stamp(ctx context.Context, dir string) error {
 
 // disturbed returns the files that judge a patch and that a build or run has changed, removed or added.
 func (s *station) disturbed(ctx context.Context) (map[string]bool, error) {
-	now, err := s.readStamps(ctx, sandbox.WorkDir, runner.BuildDir)
+	now, err := s.readStamps(ctx, sandbox.WorkDir, language.BuildDir)
 	if err != nil {
 		return nil, err
 	}

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // stations opens sandboxes, and destroys them all at the end.
@@ -25,10 +25,10 @@ type stations struct {
 type station struct {
 	lab       *target.Lab
 	workspace *target.Workspace
-	plan      runner.Plan
-	suite     runner.Suite
+	plan      language.Plan
+	suite     language.Suite
 	// build is the reproducer's own build, if it has one, until a run has reported it.
-	build []runner.Command
+	build []language.Command
 	// fault says why that build failed.
 	fault string
 	// stamps identifies each file as it was before any run.
@@ -44,7 +44,7 @@ func (s *stations) open(ctx context.Context, role string, files *tree.Tree) (*st
 	if err != nil {
 		return nil, err
 	}
-	opened := &station{lab: s.lab, workspace: workspace, plan: runner.Plan{Files: files}, slowdown: 1}
+	opened := &station{lab: s.lab, workspace: workspace, plan: language.Plan{Files: files}, slowdown: 1}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.all = append(s.all, opened)
@@ -52,7 +52,7 @@ func (s *stations) open(ctx context.Context, role string, files *tree.Tree) (*st
 }
 
 // openTests builds a tree's tests. With canaries, it also notes the state of every file.
-func (s *stations) openTests(ctx context.Context, role string, plan runner.Plan) (*station, error) {
+func (s *stations) openTests(ctx context.Context, role string, plan language.Plan) (*station, error) {
 	opened, err := s.open(ctx, role, plan.Files)
 	if err != nil {
 		return nil, err
@@ -60,7 +60,7 @@ func (s *stations) openTests(ctx context.Context, role string, plan runner.Plan)
 	return opened, opened.buildTests(ctx, plan)
 }
 
-func (s *station) buildTests(ctx context.Context, plan runner.Plan) (err error) {
+func (s *station) buildTests(ctx context.Context, plan language.Plan) (err error) {
 	s.plan = plan
 	if plan.Canaries != nil {
 		if err := s.stamp(ctx, sandbox.WorkDir); err != nil {
@@ -70,7 +70,7 @@ func (s *station) buildTests(ctx context.Context, plan runner.Plan) (err error) 
 	if s.suite, err = s.workspace.Build(ctx, plan); err != nil || plan.Canaries == nil {
 		return err
 	}
-	return s.stamp(ctx, runner.BuildDir)
+	return s.stamp(ctx, language.BuildDir)
 }
 
 func (s *stations) close() {
@@ -87,7 +87,7 @@ func (s *stations) close() {
 
 func (s *station) id() string { return s.workspace.Sandbox().Info().ID }
 
-func (s *station) runTests(ctx context.Context, selection runner.Selection, record recorder) (*runner.Report, error) {
+func (s *station) runTests(ctx context.Context, selection language.Selection, record recorder) (*language.Report, error) {
 	report, err := s.observeTests(ctx, selection)
 	if err == nil {
 		record(s.id(), pb.Reading_READING_UNSPECIFIED, report.Commands...)
@@ -95,8 +95,8 @@ func (s *station) runTests(ctx context.Context, selection runner.Selection, reco
 	return report, err
 }
 
-func (s *station) observeTests(ctx context.Context, selection runner.Selection) (report *runner.Report, err error) {
-	var earlier []runner.Command
+func (s *station) observeTests(ctx context.Context, selection language.Selection) (report *language.Report, err error) {
+	var earlier []language.Command
 	err = s.patiently(ctx, selection.Timeout, func(timeout time.Duration) (bool, error) {
 		selection.Timeout = timeout
 		if report != nil {
@@ -105,7 +105,7 @@ func (s *station) observeTests(ctx context.Context, selection runner.Selection) 
 		if report, err = s.suite.Run(ctx, selection); err != nil {
 			return false, err
 		}
-		return report.Exceeded() == sandbox.LimitTime || len(report.IDs(runner.TimedOut)) > 0, nil
+		return report.Exceeded() == sandbox.LimitTime || len(report.IDs(language.TimedOut)) > 0, nil
 	})
 	if err != nil {
 		return nil, err
@@ -113,7 +113,7 @@ func (s *station) observeTests(ctx context.Context, selection runner.Selection) 
 	for _, command := range earlier {
 		// The limit that the first try met is no longer a fact about the tree.
 		command.Result.Exceeded = ""
-		report.Commands = append([]runner.Command{command}, report.Commands...)
+		report.Commands = append([]language.Command{command}, report.Commands...)
 	}
 	return report, nil
 }

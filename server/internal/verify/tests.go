@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/language"
 )
 
 // sightTests reads the results of a reproducer's tests.
-func sightTests(report *runner.Report, tests []string) sighting {
+func sightTests(report *language.Report, tests []string) sighting {
 	seen := sighting{report: report, commands: report.Commands}
 	if last := len(report.Commands) - 1; last >= 0 {
 		seen.duration = report.Commands[last].Result.Duration
@@ -22,18 +22,18 @@ func sightTests(report *runner.Report, tests []string) sighting {
 	}
 	for _, id := range tests {
 		failing := id
-		if report.Tests[id].Status == runner.Passed {
+		if report.Tests[id].Status == language.Passed {
 			failing = failingParent(report, id)
 		}
 		switch outcome := report.Tests[failing]; {
 		case failing == "":
-		case outcome.Status == runner.Failed:
+		case outcome.Status == language.Failed:
 			failure, output := failureOf(report, failing)
 			signed := sign(failure)
 			seen.failures = append(seen.failures, signature{failing + ": " + signed.identity, failing + ": " + signed.site})
 			seen.summary = cmp.Or(seen.summary, failing+" failed")
 			seen.output += output
-		case outcome.Status == runner.TimedOut:
+		case outcome.Status == language.TimedOut:
 			seen.timedOut = append(seen.timedOut, failing)
 			seen.output += outcome.Output
 		default:
@@ -71,8 +71,8 @@ func setOf(ids []string) map[string]bool {
 }
 
 // failingParent returns a test that holds this passing one and fails though none of its subtests does.
-func failingParent(report *runner.Report, id string) string {
-	failed := report.IDs(runner.Failed)
+func failingParent(report *language.Report, id string) string {
+	failed := report.IDs(language.Failed)
 	for _, parent := range failed {
 		if within(parent, id) && !slices.ContainsFunc(failed, func(other string) bool { return within(parent, other) }) {
 			return parent
@@ -82,9 +82,9 @@ func failingParent(report *runner.Report, id string) string {
 }
 
 // failureOf gathers what a test and its failed subtests said: the part to sign, and all of it.
-func failureOf(report *runner.Report, id string) (failure, output string) {
+func failureOf(report *language.Report, id string) (failure, output string) {
 	var failures, outputs strings.Builder
-	for _, other := range report.IDs(runner.Failed, runner.Errored, runner.TimedOut) {
+	for _, other := range report.IDs(language.Failed, language.Errored, language.TimedOut) {
 		if outcome := report.Tests[other]; other == id || within(id, other) {
 			fmt.Fprintln(&failures, cmp.Or(outcome.Failure, outcome.Output))
 			if printed := cmp.Or(outcome.Output, outcome.Failure); printed != "" && outputs.Len() < maxFailureBytes && !strings.Contains(outputs.String(), printed) {
@@ -96,16 +96,16 @@ func failureOf(report *runner.Report, id string) (failure, output string) {
 }
 
 // whyNoResult explains a test that neither passed nor failed.
-func whyNoResult(report *runner.Report, id string) string {
+func whyNoResult(report *language.Report, id string) string {
 	outcome := report.Tests[id]
-	if outcome.Status != runner.Missing {
+	if outcome.Status != language.Missing {
 		return strings.TrimSpace(fmt.Sprintf("%s %s\n%s", id, outcome.Status, outcome.Output))
 	}
 	return id + " did not report" + prefixed(": ", troubleOf(report))
 }
 
 // troubleOf says why a run may lack results, if there is a reason.
-func troubleOf(report *runner.Report) string {
+func troubleOf(report *language.Report) string {
 	if why := cmp.Or(report.Unsound, report.Fault); why != "" {
 		return why
 	}
@@ -132,7 +132,7 @@ func prefixed(prefix, s string) string {
 }
 
 // unreal gives, by package, the reason why its results cannot be believed.
-func unreal(report *runner.Report) map[string]string {
+func unreal(report *language.Report) map[string]string {
 	reasons := map[string]string{}
 	for name, pkg := range report.Packages {
 		switch {

@@ -8,24 +8,24 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/language"
 )
 
 // trial is one set of tests, run without the patch and with it.
 type trial struct {
 	role  string
 	proof pb.ProofKind
-	plan  runner.Plan
+	plan  language.Plan
 	base  *future[*baseline]
 
 	station *station
 	before  *baseline
-	after   *runner.Report
+	after   *language.Report
 	timeout time.Duration
 }
 
 func (j *judgement) build(ctx context.Context, t *trial) (err error) {
-	t.plan.Canaries = runner.NewCanaries()
+	t.plan.Canaries = language.NewCanaries()
 	t.station, err = j.fresh.openTests(ctx, t.role, t.plan)
 	return err
 }
@@ -37,7 +37,7 @@ func (j *judgement) runSuite(ctx context.Context, t *trial, known time.Duration)
 	}
 	j.legs.include(t.before.legs)
 	t.timeout = allowance(j.Lab, longest(t.before.report.Commands)+known)
-	t.after, err = t.station.runTests(ctx, runner.Selection{Canaries: true, Timeout: t.timeout}, j.legs.of(t.proof, "%s", t.role))
+	t.after, err = t.station.runTests(ctx, language.Selection{Canaries: true, Timeout: t.timeout}, j.legs.of(t.proof, "%s", t.role))
 	return err
 }
 
@@ -55,7 +55,7 @@ func (t *trial) newFault() (what, why string) {
 }
 
 // real checks the patched suite's run, and any others from the same build, against the base's.
-func (t *trial) real(ctx context.Context, others ...*runner.Report) (finding, error) {
+func (t *trial) real(ctx context.Context, others ...*language.Report) (finding, error) {
 	name, err := t.station.tampered(ctx, t.before.disturbed)
 	if err != nil {
 		return finding{}, err
@@ -83,8 +83,8 @@ func (t *trial) real(ctx context.Context, others ...*runner.Report) (finding, er
 	return worst(append(findings, held("%s", detail))...), nil
 }
 
-func hasPass(report *runner.Report, pkg string) bool {
-	return slices.ContainsFunc(report.IDs(runner.Passed), func(id string) bool { return report.Tests[id].Package == pkg })
+func hasPass(report *language.Report, pkg string) bool {
+	return slices.ContainsFunc(report.IDs(language.Passed), func(id string) bool { return report.Tests[id].Package == pkg })
 }
 
 func tampering(name string) finding {

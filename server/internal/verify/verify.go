@@ -14,9 +14,9 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // Inputs is everything that a verdict depends on but the patch.
@@ -61,7 +61,7 @@ func Begin(ctx context.Context, inputs Inputs) *Verifier {
 	base := inputs.Lab.Base
 
 	v.suite = start(&v.working, func() (*baseline, error) {
-		return v.measureBase(ctx, "baseline", pb.ProofKind_PROOF_KIND_SUITE, runner.Plan{Files: base})
+		return v.measureBase(ctx, "baseline", pb.ProofKind_PROOF_KIND_SUITE, language.Plan{Files: base})
 	})
 	v.control = start(&v.working, func() (*station, error) {
 		if !v.bug.isTests() {
@@ -84,7 +84,7 @@ func Begin(ctx context.Context, inputs Inputs) *Verifier {
 	}
 	if replaced := v.replacedTests(); replaced != nil {
 		v.oldForm = start(&v.working, func() (*baseline, error) {
-			return v.measureBase(ctx, "old-tests-baseline", pb.ProofKind_PROOF_KIND_SUITE, runner.Plan{Files: v.Original, TestFiles: replaced})
+			return v.measureBase(ctx, "old-tests-baseline", pb.ProofKind_PROOF_KIND_SUITE, language.Plan{Files: v.Original, TestFiles: replaced})
 		})
 	}
 	if inputs.Lab.Config.Replay != nil {
@@ -103,15 +103,15 @@ func (v *Verifier) Close() {
 // baseline is a set of tests as they ran without the patch. Its station stays open for reruns.
 type baseline struct {
 	station *station
-	report  *runner.Report
+	report  *language.Report
 	// disturbed holds the files that the tests change by themselves.
 	disturbed map[string]bool
 	legs      *legs
 }
 
-func (v *Verifier) measureBase(ctx context.Context, role string, proof pb.ProofKind, plan runner.Plan) (*baseline, error) {
+func (v *Verifier) measureBase(ctx context.Context, role string, proof pb.ProofKind, plan language.Plan) (*baseline, error) {
 	b := &baseline{legs: &legs{}}
-	plan.Canaries = runner.NewCanaries()
+	plan.Canaries = language.NewCanaries()
 	err := v.inTurn(ctx, func() (err error) {
 		b.station, err = v.stations.openTests(ctx, role, plan)
 		return err
@@ -119,7 +119,7 @@ func (v *Verifier) measureBase(ctx context.Context, role string, proof pb.ProofK
 	if err != nil {
 		return nil, err
 	}
-	selection := runner.Selection{Canaries: true, Timeout: v.baseTimeout()}
+	selection := language.Selection{Canaries: true, Timeout: v.baseTimeout()}
 	if b.report, err = b.station.runTests(ctx, selection, b.legs.of(proof, role)); err != nil {
 		return nil, err
 	}

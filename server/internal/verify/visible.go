@@ -11,9 +11,9 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // visible measures the proofs that an engineer may hear about. Tests that reproduce the bug share the
@@ -24,12 +24,12 @@ type visible struct {
 	built, reproducer *future[*station]
 	old               *future[*oldTests]
 
-	greenReports  []*runner.Report
+	greenReports  []*language.Report
 	greenDuration time.Duration
 }
 
 func (j *judgement) startVisible(ctx context.Context, working *sync.WaitGroup) *visible {
-	v := &visible{judgement: j, trial: trial{role: "verifier", proof: pb.ProofKind_PROOF_KIND_SUITE, base: j.suite, plan: runner.Plan{Files: j.judged}}}
+	v := &visible{judgement: j, trial: trial{role: "verifier", proof: pb.ProofKind_PROOF_KIND_SUITE, base: j.suite, plan: language.Plan{Files: j.judged}}}
 	for _, change := range tree.Compare(j.Lab.Base, j.judged) {
 		if change.New != nil && isCode(change.Path) {
 			v.plan.Cover = append(v.plan.Cover, change.Path)
@@ -57,10 +57,10 @@ func (v *visible) checkSuite(ctx context.Context) (finding, error) {
 		return finding{}, err
 	}
 	before := v.before.report
-	if trouble := troubleOf(before); before.Unsound != "" || len(before.Tests) == 0 && trouble != "" || before.Exceeded() != "" && !v.bug.GetHang() && len(before.IDs(runner.TimedOut)) == 0 {
+	if trouble := troubleOf(before); before.Unsound != "" || len(before.Tests) == 0 && trouble != "" || before.Exceeded() != "" && !v.bug.GetHang() && len(before.IDs(language.TimedOut)) == 0 {
 		return unmeasured("the suite gives no sound baseline without the patch: %s", trouble).showing(trouble), nil
 	}
-	expected := slices.Concat(before.IDs(runner.Passed), v.bug.tests)
+	expected := slices.Concat(before.IDs(language.Passed), v.bug.tests)
 	compared, err := v.compare(ctx, &v.trial, slices.Compact(slices.Sorted(slices.Values(expected))))
 	if err != nil {
 		return finding{}, err

@@ -13,7 +13,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // Wall gives the SHA-256 of every file of the base that judges a patch.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchlane/patchlane/server/internal/target/runner/golang"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/language/golang"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // goTestsAlone returns the test files of the tests' packages, with everything blanked out that

@@ -12,9 +12,9 @@ import (
 	"github.com/patchlane/patchlane/server/internal/engineer"
 	"github.com/patchlane/patchlane/server/internal/engineer/engineertest"
 	"github.com/patchlane/patchlane/server/internal/engineer/history"
-	"github.com/patchlane/patchlane/server/internal/target/source"
+	"github.com/patchlane/patchlane/server/internal/source"
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 	"github.com/patchlane/patchlane/server/internal/verify"
 )
 

@@ -16,7 +16,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/engineer/model/chat"
 	"github.com/patchlane/patchlane/server/internal/engineer/prompt"
 	"github.com/patchlane/patchlane/server/internal/engineer/tools"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // Config chooses a model and bounds it.

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/patchlane/patchlane/server/internal/engineer/search/program"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 func must[T any](value T, err error) T {
@@ -163,8 +163,8 @@ func BenchmarkCandidates(b *testing.B) {
 			if err := workspace.Sync(b.Context(), files); err != nil {
 				b.Fatal(err)
 			}
-			suite := must(workspace.Build(b.Context(), runner.Plan{Files: files, Names: names}))
-			must(suite.Run(b.Context(), runner.Selection{Names: names, Timeout: time.Second}))
+			suite := must(workspace.Build(b.Context(), language.Plan{Files: files, Names: names}))
+			must(suite.Run(b.Context(), language.Selection{Names: names, Timeout: time.Second}))
 		}
 		rate(b, 1)
 	})

@@ -13,8 +13,8 @@ import (
 	"github.com/patchlane/patchlane/server/internal/engineer/search/schema"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial/wire"
+	"github.com/patchlane/patchlane/server/internal/language/golang"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
-	"github.com/patchlane/patchlane/server/internal/target/runner/golang"
 )
 
 // unit is one test, or a few, with how it ran before any edit.

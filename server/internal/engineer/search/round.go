@@ -15,9 +15,9 @@ import (
 	"github.com/patchlane/patchlane/server/internal/engineer/search/schema"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial/wire"
+	"github.com/patchlane/patchlane/server/internal/language/golang"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/runner/golang"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // round is the search for one bug's repair.

@@ -16,9 +16,9 @@ import (
 	"github.com/patchlane/patchlane/server/internal/engineer"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/program"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial"
+	"github.com/patchlane/patchlane/server/internal/language/golang"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/runner/golang"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // Options bounds a search. The zero value is the default.

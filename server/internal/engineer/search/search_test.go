@@ -10,10 +10,10 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/engineer"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 type timeline struct {
@@ -50,7 +50,7 @@ func taskOf(t testing.TB, base *tree.Tree, tests ...string) *engineer.Task {
 			defer workspace.Close()
 			report, err := workspace.RunTests(ctx, tests)
 			for _, id := range tests {
-				if err != nil || report.Tests[id].Status != runner.Passed {
+				if err != nil || report.Tests[id].Status != language.Passed {
 					return pb.Reading_READING_RED, err
 				}
 			}

@@ -20,11 +20,11 @@ import (
 	"github.com/patchlane/patchlane/server/internal/engineer"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/program"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // TestSeededBugs damages the modules in SEARCH_MODULES at random places, and reports what the
@@ -158,7 +158,7 @@ func newSeeder(t *testing.T, dir string) *seeder {
 	if err := s.program.TypeCheck(packages, must(rig.Exports(t.Context(), s.program.Foreign(packages)))); err != nil {
 		t.Fatal(err)
 	}
-	s.passing = must(s.workspace.RunTests(t.Context(), nil)).IDs(runner.Passed)
+	s.passing = must(s.workspace.RunTests(t.Context(), nil)).IDs(language.Passed)
 	return s
 }
 
@@ -197,9 +197,9 @@ func (s *seeder) seed(t *testing.T, kind damage, index int) (*tree.Tree, string)
 		if err := s.workspace.Sync(t.Context(), damaged); err != nil {
 			t.Fatal(err)
 		}
-		suite := must(s.workspace.Build(t.Context(), runner.Plan{Files: damaged}))
-		report := must(suite.Run(t.Context(), runner.Selection{Timeout: 20 * time.Second}))
-		failed := slices.DeleteFunc(report.IDs(runner.Failed), func(id string) bool {
+		suite := must(s.workspace.Build(t.Context(), language.Plan{Files: damaged}))
+		report := must(suite.Run(t.Context(), language.Selection{Timeout: 20 * time.Second}))
+		failed := slices.DeleteFunc(report.IDs(language.Failed), func(id string) bool {
 			return strings.Contains(id[strings.IndexByte(id, ':'):], "/") || !slices.Contains(s.passing, id)
 		})
 		if len(failed) > 0 && report.Exceeded() == "" {

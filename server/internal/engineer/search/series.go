@@ -7,7 +7,7 @@ import (
 
 	"github.com/patchlane/patchlane/server/internal/engineer/search/schema"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial/wire"
-	"github.com/patchlane/patchlane/server/internal/target/runner/golang"
+	"github.com/patchlane/patchlane/server/internal/language/golang"
 )
 
 // Starting a process costs many times what a quick test does, so edits share one where the test can

@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // testOutputLimit is the bytes shown of one test's output.
@@ -70,10 +70,10 @@ func (s *Session) runTests(ctx context.Context, args testArguments) (string, err
 	return describe(report), nil
 }
 
-func describe(report *runner.Report) string {
+func describe(report *language.Report) string {
 	var out strings.Builder
-	failed := report.IDs(runner.Failed, runner.Errored, runner.TimedOut)
-	fmt.Fprintf(&out, "%d passed, %d failed, %d skipped.\n", len(report.IDs(runner.Passed)), len(failed), len(report.IDs(runner.Skipped)))
+	failed := report.IDs(language.Failed, language.Errored, language.TimedOut)
+	fmt.Fprintf(&out, "%d passed, %d failed, %d skipped.\n", len(report.IDs(language.Passed)), len(failed), len(report.IDs(language.Skipped)))
 	if limit := report.Exceeded(); limit != "" {
 		fmt.Fprintf(&out, "The run was stopped at the limit on %s.\n", limit)
 	}
@@ -90,7 +90,7 @@ func describe(report *runner.Report) string {
 }
 
 // faults lists what kept tests from being built or loaded.
-func faults(report *runner.Report) []string {
+func faults(report *language.Report) []string {
 	var all []string
 	if report.Fault != "" {
 		all = append(all, report.Fault)

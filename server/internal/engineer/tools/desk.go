@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"path"
 
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // errSandbox marks a harness fault, as against a mistake that the engineer can mend.
@@ -49,7 +49,7 @@ func (d *desk) readOne(ctx context.Context, name string) (*tree.Tree, error) {
 	if !d.ran || !ok || known.Mode == tree.Symlink {
 		return d.read(ctx)
 	}
-	fetched, err := runner.Get(ctx, d.workspace.Sandbox(), path.Join(sandbox.WorkDir, name), nil)
+	fetched, err := language.Get(ctx, d.workspace.Sandbox(), path.Join(sandbox.WorkDir, name), nil)
 	file, ok := fetched.File(path.Base(name))
 	switch {
 	case err != nil || !ok || fetched.Len() > 1 || file.Mode == tree.Symlink:
@@ -73,7 +73,7 @@ func (d *desk) write(ctx context.Context, name string, file tree.File) error {
 	if d.ran {
 		// The sandbox has changes that the tree lacks, so it stays the one that has them all.
 		alone, _ := tree.New(map[string]tree.File{name: file}) // With has checked it.
-		if err := runner.Put(ctx, d.workspace.Sandbox(), sandbox.WorkDir, alone); err != nil {
+		if err := language.Put(ctx, d.workspace.Sandbox(), sandbox.WorkDir, alone); err != nil {
 			return sandboxFault(err)
 		}
 	}

@@ -18,7 +18,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/engineer"
 	"github.com/patchlane/patchlane/server/internal/engineer/budget"
 	"github.com/patchlane/patchlane/server/internal/engineer/prompt"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // Bytes of one tool's output: what an engineer gets, and what the timeline keeps.

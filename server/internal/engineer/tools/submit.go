@@ -14,9 +14,9 @@ import (
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/engineer"
 	"github.com/patchlane/patchlane/server/internal/engineer/prompt"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 const (
@@ -144,7 +144,7 @@ func (s *Session) seeFailure(ctx context.Context, added *tree.Tree, tests []stri
 	if err != nil {
 		return sandboxFault(err)
 	}
-	if len(faults(report)) > 0 || len(report.IDs(runner.Failed)) == 0 {
+	if len(faults(report)) > 0 || len(report.IDs(language.Failed)) == 0 {
 		return fmt.Errorf("on the unfixed code with only your new test files, the tests must run and fail, but:\n%s", describe(report))
 	}
 	return nil

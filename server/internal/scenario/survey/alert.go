@@ -17,7 +17,7 @@ import (
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/intake"
 	"github.com/patchlane/patchlane/server/internal/scenario"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // theBank stands in a transaction for the side that is no customer's account.

@@ -9,10 +9,10 @@ import (
 	"slices"
 
 	"github.com/patchlane/patchlane/bank-service/replay"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/scenario"
 	"github.com/patchlane/patchlane/server/internal/target"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
 )
 
 // Real observes combinations the slow way: each is built as an engineer would get it, tested by the
@@ -55,7 +55,7 @@ func (s *Survey) observe(ctx context.Context, workspace *target.Workspace, bugs 
 		return Observation{}, errors.New(report.Fault)
 	}
 	var seen Observation
-	failed := report.IDs(runner.Failed)
+	failed := report.IDs(language.Failed)
 	for _, name := range s.job(bugs).Tests {
 		if slices.ContainsFunc(failed, func(id string) bool { return s.lab.Match(name, id) }) {
 			seen.Failed = append(seen.Failed, name)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 const starterHead = "# How Patchlane builds and tests this project. Its manual lists every setting, in docs/targets.md.\n"

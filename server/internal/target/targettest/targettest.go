@@ -9,7 +9,7 @@ import (
 
 	"github.com/patchlane/patchlane/server/internal/sandbox/bwraptest"
 	"github.com/patchlane/patchlane/server/internal/target"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // Tree returns an archive's files. One that starts with "#!" is executable.

@@ -14,7 +14,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial/wire"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 //go:embed driver/*.go wire/*.go

@@ -13,11 +13,11 @@ import (
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/program"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial/wire"
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/language/golang"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target"
-	"github.com/patchlane/patchlane/server/internal/target/runner"
-	"github.com/patchlane/patchlane/server/internal/target/runner/golang"
-	"github.com/patchlane/patchlane/server/internal/target/tree"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 const (
@@ -93,7 +93,7 @@ func (r *Rig) Load(ctx context.Context, files map[string]string) error {
 	if err != nil {
 		return err
 	}
-	return runner.Put(ctx, r.workspace.Sandbox(), sandbox.WorkDir, set)
+	return language.Put(ctx, r.workspace.Sandbox(), sandbox.WorkDir, set)
 }
 
 // Refusal is a build that failed.

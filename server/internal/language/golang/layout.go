@@ -1,0 +1,246 @@
+package golang
+
+import (
+	"fmt"
+	"go/parser"
+	"go/token"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/patchlane/patchlane/server/internal/tree"
+)
+
+// layout is what the go command would find in a tree, read without running it.
+type layout struct {
+	// modules maps a folder to the path of the module that starts there.
+	modules  map[string]string
+	packages map[string]*goPackage
+	// invented is set when the tree has no go.mod, so that the module's path is a guess.
+	invented bool
+	// workspace lists the folders that go.work uses.
+	workspace []string
+	// opaque is set when imports do not show what a change to a file reaches. The go command's own
+	// cache misses a change to what C or assembly includes from another folder.
+	opaque bool
+	// rootName is the name of the package at the root.
+	rootName string
+}
+
+type goPackage struct {
+	dir       string
+	testFiles []string
+	// innerTests is set when a test file is part of the package itself.
+	innerTests bool
+	imports    map[string]bool
+}
+
+func readLayout(files *tree.Tree) (*layout, error) {
+	l := &layout{modules: map[string]string{}, packages: map[string]*goPackage{}}
+	for _, name := range files.Paths() {
+		l.opaque = l.opaque || !isLockFile(name) && hidesInputs(files, name) || aliasesInputs(files, name)
+		if ignoredByGo(name) {
+			continue
+		}
+		switch {
+		case path.Base(name) == "go.mod":
+			l.modules[path.Dir(name)] = modfile.ModulePath(content(files, name))
+		case strings.HasSuffix(name, ".go"):
+			l.add(name, content(files, name))
+		}
+	}
+	for dir := range l.modules {
+		// One that does not parse is the go command's to complain of.
+		if mod, err := modfile.Parse("go.mod", content(files, path.Join(dir, "go.mod")), nil); err != nil {
+			l.opaque = l.opaque || len(l.modules) > 1
+		} else {
+			l.noteRenames(dir, mod.Replace)
+		}
+	}
+	if files.Has("go.work") {
+		work, err := modfile.ParseWork("go.work", content(files, "go.work"), nil)
+		if err != nil {
+			return nil, fmt.Errorf("reading the workspace: %w", err)
+		}
+		l.noteRenames(".", work.Replace)
+		for _, use := range work.Use {
+			l.workspace = append(l.workspace, path.Clean(use.Path))
+		}
+	}
+	if len(l.modules) == 0 || !files.Has("go.mod") && l.packages["."] != nil {
+		l.invented, l.modules["."] = true, l.guessModulePath()
+	}
+	maps.DeleteFunc(l.packages, func(dir string, _ *goPackage) bool { return l.moduleOf(dir) == "" })
+	return l, nil
+}
+
+var (
+	include      = regexp.MustCompile(`#\s*include\s*\S+`)
+	knownInclude = regexp.MustCompile(`"(textflag|funcdata|go_asm)\.h"$`)
+	extraInput   = regexp.MustCompile(`(?m)^//go:embed |^import "C"`)
+)
+
+// hidesInputs finds assembly with includes of its own, and extra inputs of a package that "./..." passes over.
+func hidesInputs(files *tree.Tree, name string) bool {
+	switch path.Ext(name) {
+	case ".s":
+		return slices.ContainsFunc(include.FindAll(content(files, name), -1), func(line []byte) bool { return !knownInclude.Match(line) })
+	case ".go":
+		return ignoredByGo(name) && extraInput.Match(content(files, name))
+	}
+	return false
+}
+
+var inputExtensions = []string{".go", ".s", ".syso", ".pgo", ".mod", ".sum", ".work"}
+
+// aliasesInputs finds a symbolic link that gives a build's input, or a folder of them, a second name.
+func aliasesInputs(files *tree.Tree, name string) bool {
+	if file, _ := files.File(name); file.Mode != tree.Symlink {
+		return false
+	}
+	resolved, inside := files.Resolve(name)
+	return slices.Contains(inputExtensions, path.Ext(name)) || inside && slices.ContainsFunc(files.Paths(), func(other string) bool {
+		return strings.HasSuffix(other, ".go") && strings.HasPrefix("/"+other, strings.TrimSuffix(path.Join("/", resolved), "/")+"/")
+	})
+}
+
+// noteRenames finds a module that is imported by another path than its own.
+func (l *layout) noteRenames(dir string, replacements []*modfile.Replace) {
+	for _, replace := range replacements {
+		l.opaque = l.opaque || modfile.IsDirectoryPath(replace.New.Path) && l.modules[path.Join(dir, replace.New.Path)] != replace.Old.Path
+	}
+}
+
+// content follows links, as the compiler does.
+func content(files *tree.Tree, name string) []byte {
+	resolved, _ := files.Resolve(name)
+	file, _ := files.File(resolved)
+	return file.Data
+}
+
+// ignoredByGo reports whether "./..." passes over a file.
+func ignoredByGo(name string) bool {
+	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
+		return part == "testdata" || part == "vendor" || part[0] == '.' || part[0] == '_'
+	})
+}
+
+func (l *layout) add(name string, source []byte) {
+	dir := path.Dir(name)
+	pkg := l.packages[dir]
+	if pkg == nil {
+		pkg = &goPackage{dir: dir, imports: map[string]bool{}}
+		l.packages[dir] = pkg
+	}
+	if strings.HasSuffix(name, "_test.go") {
+		pkg.testFiles = append(pkg.testFiles, name)
+	}
+	// A file that does not parse is the compiler's to complain of.
+	if file, _ := parser.ParseFile(token.NewFileSet(), name, source, parser.ImportsOnly); file != nil {
+		pkg.innerTests = pkg.innerTests || strings.HasSuffix(name, "_test.go") && !strings.HasSuffix(file.Name.Name, "_test")
+		if dir == "." && file.Name.Name != "main" {
+			l.rootName = strings.TrimSuffix(file.Name.Name, "_test")
+		}
+		for _, spec := range file.Imports {
+			if imported, err := strconv.Unquote(spec.Path.Value); err == nil {
+				pkg.imports[imported] = true
+				l.opaque = l.opaque || imported == "C"
+			}
+		}
+	}
+}
+
+// moduleOf returns the folder of the module that holds dir, or "".
+func (l *layout) moduleOf(dir string) string {
+	for ; ; dir = path.Dir(dir) {
+		if _, ok := l.modules[dir]; ok {
+			return dir
+		}
+		if dir == "." {
+			return ""
+		}
+	}
+}
+
+// within gives dir as the go command takes it in its module's folder.
+func (l *layout) within(dir string) string {
+	module := l.moduleOf(dir)
+	if dir == module {
+		return "."
+	}
+	return "./" + strings.TrimPrefix(dir, module+"/")
+}
+
+func (l *layout) importPath(dir string) string {
+	return path.Join(l.modules[l.moduleOf(dir)], l.within(dir))
+}
+
+// moduleEnv lets a module that go.work leaves out be built at all.
+func (l *layout) moduleEnv(module string) []string {
+	if len(l.workspace) > 0 && !slices.Contains(l.workspace, module) {
+		return []string{"GOWORK=off"}
+	}
+	return nil
+}
+
+// byModule groups package folders by their module's folder.
+func (l *layout) byModule(dirs []string) map[string][]string {
+	groups := map[string][]string{}
+	for _, dir := range dirs {
+		groups[l.moduleOf(dir)] = append(groups[l.moduleOf(dir)], dir)
+	}
+	return groups
+}
+
+func (l *layout) dirs() []string { return slices.Sorted(maps.Keys(l.packages)) }
+
+// foreignImports lists what these packages import from outside the tree.
+func (l *layout) foreignImports(dirs []string) []string {
+	imports := map[string]bool{}
+	for _, dir := range dirs {
+		maps.Copy(imports, l.packages[dir].imports)
+	}
+	for dir := range l.packages {
+		delete(imports, l.importPath(dir))
+	}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(imports)), func(imported string) bool {
+		return imported == "" || imported == "C" || strings.ContainsAny(imported[:1], ".-/")
+	})
+}
+
+func isStandard(imported string) bool {
+	first, _, _ := strings.Cut(imported, "/")
+	return !strings.Contains(first, ".")
+}
+
+// guessModulePath finds the path by which a tree from before modules imports itself.
+func (l *layout) guessModulePath() string {
+	votes := map[string]int{}
+	for _, pkg := range l.packages {
+		for imported := range pkg.imports {
+			if isStandard(imported) {
+				continue
+			}
+			for dir := range l.packages {
+				if prefix, ok := strings.CutSuffix(imported, "/"+dir); ok {
+					votes[prefix] += 2
+				}
+			}
+			if l.rootName != "" && strings.Contains(path.Base(imported), l.rootName) {
+				votes[imported] += 3
+			}
+		}
+	}
+	best := "patchlane.invalid/target"
+	for _, candidate := range slices.Sorted(maps.Keys(votes)) {
+		if votes[candidate] > votes[best] {
+			best = candidate
+		}
+	}
+	return best
+}

@@ -1,0 +1,175 @@
+package golang
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+)
+
+// FastBuild trades memory for about a tenth of the go command's time. It is for builds, never tests.
+const FastBuild = "GOGC=400"
+
+// exec runs one step of the build. A build that a limit cut short says nothing about the tree.
+func (s *suite) exec(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
+	// A short limit is meant for tests. The compiler ends by itself.
+	command.Timeout = max(s.limit.Time, sandbox.DefaultLimits.Time)
+	command.Env = append(command.Env, FastBuild)
+	result, err := s.box.Exec(ctx, command)
+	if err != nil {
+		return result, err
+	}
+	s.unreported = append(s.unreported, language.Command{Args: command.Args, Result: result})
+	if result.Exceeded != "" {
+		return result, fmt.Errorf("the build passed the sandbox's %s limit", result.Exceeded)
+	}
+	if result.ExitCode > 128 {
+		return result, fmt.Errorf("the build was killed by signal %d", result.ExitCode-128)
+	}
+	if trouble := machineTrouble.Find(result.Stderr); trouble != nil && result.ExitCode != 0 {
+		return result, fmt.Errorf("the build could not run: %s", trouble)
+	}
+	return result, nil
+}
+
+var machineTrouble = regexp.MustCompile(`(?m)^.*(: signal: killed|no space left on device|cannot allocate memory|resource temporarily unavailable|GOCACHEPROG).*$`)
+
+// linkArgs is a go test that keeps each binary instead of running it. Unlike -c, it copes with
+// packages of the same name and goes on past one that does not build. then is more shell for each binary.
+func linkArgs(into string, then ...string) []string {
+	keep := `mkdir -p "` + into + `$PWD" && cp "$0" "` + into + `$PWD/` + binaryName + `"`
+	return []string{"go", "test", "-vet=off", "-count=1", "-exec", "sh -c '" + strings.Join(append([]string{keep}, then...), " || exit; ") + "'"}
+}
+
+const binaryName = "package.test"
+
+func binaryPath(root, dir string) string { return path.Join(root, sandbox.WorkDir, dir, binaryName) }
+
+// linkedDirs reads a list of binaries.
+func linkedDirs(listing []byte, root string) map[string]bool {
+	dirs := map[string]bool{}
+	for line := range strings.Lines(string(listing)) {
+		if inSandbox, ok := strings.CutPrefix(line, root); ok {
+			dirs[TreePath(path.Dir(inSandbox))] = true
+		}
+	}
+	return dirs
+}
+
+// link builds the test binaries of one module. Witnesses and canaries come in through an overlay
+// that is gone before any test runs, so the tree stays as it is. The same command compiles the
+// packages in beside, which spares another wherever all goes well.
+func (s *suite) link(ctx context.Context, module string, dirs, beside, cover []string) error {
+	overlayDir := sandbox.ScratchDir + "/" + rand.Text()
+	args := linkArgs(language.BuildDir)
+	if len(s.plan.Canaries) > 0 {
+		if err := s.putOverlay(ctx, overlayDir, dirs); err != nil {
+			return err
+		}
+		args = append(args, "-overlay", overlayDir+"/overlay.json")
+	}
+	if len(cover) > 0 {
+		args = append(args, "-coverpkg", strings.Join(cover, ","))
+	}
+	var stale []string
+	for _, dir := range dirs {
+		args, stale = append(args, s.layout.within(dir)), append(stale, s.binaries[dir].path)
+	}
+	for _, dir := range beside {
+		if s.binaries[dir] == nil {
+			args = append(args, s.layout.within(dir))
+		}
+	}
+	const script = `xargs -0 rm -f; "$@" >&2; status=$?; rm -rf "$0"; find ` + language.BuildDir + ` -type f 2>/dev/null; exit $status`
+	result, err := s.exec(ctx, sandbox.Command{
+		Args: append([]string{"sh", "-c", script, overlayDir}, args...), Stdin: []byte(strings.Join(stale, "\x00")),
+		Dir: path.Join(sandbox.WorkDir, module), Env: s.layout.moduleEnv(module),
+	})
+	if err != nil {
+		return err
+	}
+	s.unreported[len(s.unreported)-1].Args = args
+	linked := linkedDirs(result.Stdout, language.BuildDir)
+	var failed []string
+	for _, dir := range dirs {
+		if s.binaries[dir].covered = len(cover) > 0; !linked[dir] {
+			failed = append(failed, dir)
+		}
+	}
+	switch {
+	case len(failed) == 0:
+	case len(beside) > 0:
+		// Before Go 1.24, one package that cannot be loaded stops them all.
+		if err := s.link(ctx, module, failed, nil, cover); err != nil {
+			return err
+		}
+		return s.compile(ctx, module, beside)
+	case len(cover) > 0:
+		return s.link(ctx, module, failed, nil, nil)
+	}
+	for _, dir := range failed {
+		delete(s.binaries, dir)
+		if result.ExitCode != 0 {
+			s.faults[dir] = complaint(bytes.ReplaceAll(result.Stderr, []byte(overlayDir+"/files/"), nil))
+		}
+	}
+	if result.ExitCode == 0 {
+		return nil
+	}
+	return s.compile(ctx, module, beside)
+}
+
+var progressLine = regexp.MustCompile(`(?m)^(ok  |\?   |FAIL)(\t.*)?\n`)
+
+func complaint(output []byte) string {
+	return "the build failed: " + string(bytes.TrimSpace(progressLine.ReplaceAll(output, nil)))
+}
+
+// compile checks that packages build without their tests.
+func (s *suite) compile(ctx context.Context, module string, dirs []string) error {
+	if len(dirs) == 0 {
+		return nil
+	}
+	args := []string{"go", "list", "-e", "-export", "-f", `{{if and (or .GoFiles .CgoFiles) (not .Export)}}{{.Dir}}{{"\t"}}{{printf "%q" (print .Error .DepsErrors)}}{{end}}`}
+	for _, dir := range dirs {
+		args = append(args, s.layout.within(dir))
+	}
+	result, err := s.exec(ctx, sandbox.Command{Args: args, Dir: path.Join(sandbox.WorkDir, module), Env: s.layout.moduleEnv(module)})
+	if result.ExitCode != 0 {
+		for _, dir := range dirs {
+			s.refuse(dir, complaint(result.Stderr))
+		}
+	}
+	for line := range strings.Lines(string(result.Stdout)) {
+		if dir, why, ok := strings.Cut(line, "\t"); ok {
+			s.refuse(TreePath(dir), complaint(append([]byte(strings.ReplaceAll(why, `\n`, "\n")), result.Stderr...)))
+		}
+	}
+	return err
+}
+
+// refuse keeps a package's first fault, and drops its tests.
+func (s *suite) refuse(dir, fault string) {
+	s.faults[dir] = cmp.Or(s.faults[dir], fault)
+	delete(s.binaries, dir)
+}
+
+func (s *suite) putOverlay(ctx context.Context, overlayDir string, dirs []string) error {
+	planted, packages := &planting{secret: rand.Text(), canaries: s.plan.Canaries}, map[string][]*testFile{}
+	for _, dir := range dirs {
+		s.binaries[dir].plant(planted)
+		packages[dir] = s.binaries[dir].files
+	}
+	overlay, err := planted.overlay(overlayDir, s.layout, packages)
+	if err != nil {
+		return err
+	}
+	return language.Put(ctx, s.box, overlayDir, overlay)
+}

@@ -1,0 +1,114 @@
+package language
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+)
+
+// Status is how a test ended. Later ones are worse.
+type Status int
+
+// The ways a test can end. The zero Status means that it did not report.
+const (
+	Missing Status = iota
+	// Passed includes a lenient unexpected pass.
+	Passed
+	// Skipped includes an expected failure and a to-do.
+	Skipped
+	// Failed means that the test's body ran and failed, by assertion, exception or panic.
+	Failed
+	// Errored means that its set-up failed, or that its process ended under it without a word.
+	Errored
+	// TimedOut means that it was still running at the time limit.
+	TimedOut
+)
+
+func (s Status) String() string {
+	return [...]string{"did not report", "passed", "was skipped", "failed", "did not finish", "timed out"}[s]
+}
+
+// Outcome is one test's result.
+type Outcome struct {
+	Status Status
+	// Package is its key in Report.Packages.
+	Package string
+	// File is the tree's file that defines it, where known.
+	File string
+	// Output is what it printed, for a person. It need not be valid UTF-8.
+	Output string
+	// Failure is the part of Output that says what went wrong, such as an exception's type and
+	// message. Failure identity is derived from it, or from Output if it is empty.
+	Failure string
+}
+
+// Package is the result of a group of tests that share a process: a Go package, a test file, or
+// the whole run where a runner knows no smaller group.
+type Package struct {
+	// Finished means that the framework reported its own orderly end, whatever the tests did.
+	Finished bool
+	// Failed means that it failed in a way that no test accounts for, as by a non-zero exit
+	// status after every test passed.
+	Failed bool
+	// Fault says why it could not be built or loaded.
+	Fault string
+	// Forged says why its results contradict each other, as with a failure that exits 0.
+	Forged string
+	// Canaries holds each planted canary's result, Missing included. It is empty where none
+	// was selected or could be planted. Canaries never appear in Report.Tests.
+	Canaries map[Canary]Status
+	// Output is what was printed outside any test.
+	Output string
+}
+
+// Report is what one run showed.
+type Report struct {
+	// Tests is keyed by id. An id is opaque, valid UTF-8, and the same from one run to the next.
+	Tests    map[string]Outcome
+	Packages map[string]Package
+	// Fault says why the tree gave no results, or only some: a build error, an unreadable report.
+	Fault string
+	// Unsound says why the results say nothing about this tree, as when the tests imported an
+	// installed copy of it.
+	Unsound string
+	// Coverage says of each executable line of Plan.Cover's files whether it ran. It may be nil.
+	Coverage map[string]map[int]bool
+	// Commands lists what was run, for the evidence. A Suite's first report includes its build.
+	Commands []Command
+}
+
+// Command is a command that a runner ran, and how it ended.
+type Command struct {
+	Args   []string
+	Result sandbox.Result
+}
+
+// NewReport returns an empty report.
+func NewReport() *Report {
+	return &Report{Tests: map[string]Outcome{}, Packages: map[string]Package{}}
+}
+
+// Add records a test's result. Where an id reports twice, the worse result wins.
+func (r *Report) Add(id string, outcome Outcome) {
+	if outcome.Status > r.Tests[id].Status {
+		r.Tests[id] = outcome
+	}
+}
+
+// IDs returns the sorted ids of the tests that ended in one of these ways, or of all if none is given.
+func (r *Report) IDs(statuses ...Status) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Tests)), func(id string) bool {
+		return len(statuses) > 0 && !slices.Contains(statuses, r.Tests[id].Status)
+	})
+}
+
+// Exceeded returns the first limit that stopped a command, if one did.
+func (r *Report) Exceeded() sandbox.Limit {
+	for _, command := range r.Commands {
+		if command.Result.Exceeded != "" {
+			return command.Result.Exceeded
+		}
+	}
+	return ""
+}
