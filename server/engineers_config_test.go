@@ -40,7 +40,7 @@ model: {url: "http://localhost:8000", name: first, key_env: TEST_MODEL_KEY, pric
 held_out: {}
 review: {url: "http://localhost:9000", name: second}
 ceilings: {time: 5m, dollars: 2}`)
-	if err != nil || set.HeldOut.Seat().GetModel() != "first" || set.Default[0] != "model" || cfg.Ceilings.Time != 5*time.Minute {
+	if err != nil || set.HeldOut.Identity().GetModel() != "first" || set.Default[0] != "model" || cfg.Ceilings.Time != 5*time.Minute {
 		t.Fatalf("%+v, %v", set, err)
 	}
 	heldOut, review := cfg.HeldOut.or(cfg.Model), cfg.Review.or(cfg.Model)

@@ -14,7 +14,7 @@ import (
 
 // Judge is a model that answers one question.
 type Judge interface {
-	Seat() *pb.Seat
+	Identity() *pb.Seat
 	Complete(ctx context.Context, system, prompt string) (string, *pb.Spend, error)
 }
 
@@ -35,7 +35,7 @@ func (r *Runner) judge(ctx context.Context, m *pb.Measurements) *pb.Score {
 		score.Note = "no judge model is configured"
 		return score
 	}
-	score.Scorer = r.Judge.Seat().GetModel()
+	score.Scorer = r.Judge.Identity().GetModel()
 	if strings.TrimSpace(m.GetStatedCause()) == "" {
 		score.Note = "no cause was stated"
 		return score

@@ -115,7 +115,7 @@ func TestSummaryKeepsFailedRows(t *testing.T) {
 
 type scriptedJudge string
 
-func (scriptedJudge) Seat() *pb.Seat { return &pb.Seat{Model: "judge-1"} }
+func (scriptedJudge) Identity() *pb.Seat { return &pb.Seat{Model: "judge-1"} }
 
 func (j scriptedJudge) Complete(context.Context, string, string) (string, *pb.Spend, error) {
 	if j == "" {

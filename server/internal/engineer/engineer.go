@@ -14,10 +14,10 @@ import (
 
 // Engineer proposes patches.
 type Engineer interface {
-	// Seat names the engineer, its model and its isolation. The caller fills in the role.
-	Seat() *pb.Seat
+	// Identity names the engineer, its model and its isolation. The caller fills in the role.
+	Identity() *pb.Seat
 	// Propose returns one patch, or a *GaveUp. Any other error is a harness fault. It destroys
-	// the sandboxes that it leaves on no Desk, and returns promptly once ctx is done.
+	// the sandboxes that it leaves in no Cache, and returns promptly once ctx is done.
 	Propose(ctx context.Context, task *Task) (*Proposal, error)
 }
 
@@ -28,13 +28,13 @@ type ReproducerAuthor interface {
 
 // HeldOutAuthor writes held-out tests from the finding, before any patch exists.
 type HeldOutAuthor interface {
-	Seat() *pb.Seat
+	Identity() *pb.Seat
 	WriteHeldOut(ctx context.Context, task *Task) (*tree.Tree, error)
 }
 
 // Reviewer gives an opinion of a diff, which never changes a verdict.
 type Reviewer interface {
-	Seat() *pb.Seat
+	Identity() *pb.Seat
 	Review(ctx context.Context, task *Task, diff string) (string, error)
 }
 
@@ -55,6 +55,9 @@ type Task struct {
 	Withhold func(string) string
 	// Rejected lists the earlier tries, oldest first.
 	Rejected []Rejection
+	// AttemptsLeft counts the patches that the engineer may still hand in, this one included. It is
+	// zero for a task that asks for no patch.
+	AttemptsLeft int
 	// Independent says that held-out tests or a replay will judge the patch, so rival patches that
 	// all pass the visible tests can be told apart.
 	Independent bool
@@ -65,18 +68,19 @@ type Task struct {
 	// Read runs the frozen reproducer once on a tree, in a sandbox.
 	Read func(ctx context.Context, candidate *tree.Tree) (pb.Reading, error)
 	Log  Log
-	// Desk is nil where no other attempt will follow.
-	Desk *Desk
+	// Cache is nil where no other attempt will follow.
+	Cache *Cache
 }
 
-// Desk holds what an engineer keeps from one attempt of a run to its next, a sandbox too. A run that
+// Cache holds what an engineer keeps from one attempt of a run to its next, a sandbox too. A run that
 // resumes starts with an empty one, so it may only save time.
-type Desk struct{ Work io.Closer }
+type Cache struct{ Work io.Closer }
 
 // Clear closes the work, if there is any.
-func (d *Desk) Clear() error {
-	work := d.Work
-	if d.Work = nil; work == nil {
+func (c *Cache) Clear() error {
+	work := c.Work
+	c.Work = nil
+	if work == nil {
 		return nil
 	}
 	return work.Close()

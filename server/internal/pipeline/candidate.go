@@ -13,7 +13,7 @@ import (
 // candidate proposes the patch that came with the finding, so that it takes the path of any other.
 type candidate []byte
 
-func (candidate) Seat() *pb.Seat {
+func (candidate) Identity() *pb.Seat {
 	return &pb.Seat{Engineer: incident.Candidate, Isolation: "none needed: the patch came with the finding"}
 }
 

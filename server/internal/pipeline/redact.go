@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -16,6 +17,7 @@ const (
 	minNumberLength = 4
 	// maxNameParts bounds how many runs of letters and digits one name may span.
 	maxNameParts = 12
+	maxSpared    = 1000
 )
 
 var namePart = regexp.MustCompile(`[\pL\pN]+`)
@@ -25,6 +27,8 @@ var namePart = regexp.MustCompile(`[\pL\pN]+`)
 type redactor struct {
 	names map[string]bool
 	parts int
+	// spared is the tests and files whose own names hold one of them.
+	spared []string
 }
 
 func newRedactor(transactions []*pb.Transaction) redactor {
@@ -42,16 +46,49 @@ func newRedactor(transactions []*pb.Transaction) redactor {
 	return r
 }
 
+// sparing leaves these names of tests and files whole. An engineer can read them in the repository,
+// and with a word taken out they would name nothing.
+func (r redactor) sparing(lists ...[]string) redactor {
+	var spared []string
+	for _, name := range slices.Concat(lists...) {
+		// Sparing what is only a customer's name would spare that name everywhere.
+		if redacted := r.words(name); redacted != name && redacted != withheldWord && len(spared) < maxSpared {
+			spared = append(spared, name)
+		}
+	}
+	r.spared = spared
+	return r
+}
+
+// sparedBytes marks the parts of s that are spared.
+func (r redactor) sparedBytes(s string) []bool {
+	marks := make([]bool, len(s))
+	for _, name := range r.spared {
+		for from := 0; ; {
+			at := strings.Index(s[from:], name)
+			if at < 0 {
+				break
+			}
+			for i := range len(name) {
+				marks[from+at+i] = true
+			}
+			from += at + len(name)
+		}
+	}
+	return marks
+}
+
 // words replaces each name in s.
 func (r redactor) words(s string) string {
 	if len(r.names) == 0 {
 		return s
 	}
 	var out strings.Builder
-	parts, copied := namePart.FindAllStringIndex(s, -1), 0
+	parts, copied, spared := namePart.FindAllStringIndex(s, -1), 0, r.sparedBytes(s)
 	for i := 0; i < len(parts); i++ {
 		for last := min(i+r.parts, len(parts)) - 1; last >= i; last-- {
-			if start, end := parts[i][0], parts[last][1]; r.names[strings.ToLower(s[start:end])] {
+			start, end := parts[i][0], parts[last][1]
+			if r.names[strings.ToLower(s[start:end])] && slices.Contains(spared[start:end], false) {
 				out.WriteString(s[copied:start] + withheldWord)
 				copied, i = end, last
 				break

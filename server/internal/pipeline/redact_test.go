@@ -23,3 +23,21 @@ func TestAffectedCustomersAreWithheld(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestNamesOfTestsAndFilesStayWhole(t *testing.T) {
+	in := &pb.Incident{
+		Reproduction: &pb.Reproduction{Tests: []string{"fees:TestRounding/bank_keeps_nothing"}},
+		Attempts:     []*pb.Attempt{{Verification: &pb.Verification{Suite: &pb.TestComparison{Broken: []string{"t.py::test_bank"}}}}},
+	}
+	withheld := newRedactor([]*pb.Transaction{{Id: "t-1", ToAccount: "bank"}}).sparing(testNames(in), []string{"bank", "bank/fee.go"})
+	for text, want := range map[string]string{
+		"fees:TestRounding/bank_keeps_nothing":           "fees:TestRounding/bank_keeps_nothing",
+		"--- FAIL: TestRounding/bank_keeps_nothing bank": "--- FAIL: TestRounding/bank_keeps_nothing [withheld]",
+		"test_bank broke at /work/bank/fee.go:7":         "test_bank broke at /work/bank/fee.go:7",
+		"t-1 paid bank":                                  "[withheld] paid [withheld]",
+	} {
+		if got := withheld.words(text); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

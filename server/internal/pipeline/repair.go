@@ -31,10 +31,10 @@ func (r *run) repair(ctx context.Context) (ending, error) {
 		Lab: r.lab, Reproduction: r.reproduction, HeldOut: r.subject.HeldOut, Original: r.subject.Tree, Emit: r.journal.Emit,
 	})
 	defer verifier.Close()
-	desk := &engineer.Desk{}
-	clearDesk := func() { r.report(ctx, "clear the engineer's desk", desk.Clear()) }
-	defer clearDesk()
-	for seated := ""; ; {
+	cache := &engineer.Cache{}
+	clearCache := func() { r.report(ctx, "clear the engineer's cache", cache.Clear()) }
+	defer clearCache()
+	for asked := ""; ; {
 		var err error
 		next := incident.NextEngineer(r.in, r.tries())
 		switch verification := r.in.GetVerification(); {
@@ -45,10 +45,10 @@ func (r *run) repair(ctx context.Context) (ending, error) {
 		case verification.GetVerdict() == pb.Verdict_VERDICT_INCONCLUSIVE || next == "":
 			return (*incident.Change).Conclude, nil
 		default:
-			if next != seated {
-				clearDesk()
+			if next != asked {
+				clearCache()
 			}
-			seated, err = next, r.attempt(ctx, next, desk)
+			asked, err = next, r.attempt(ctx, next, cache)
 		}
 		if err != nil {
 			return nil, err
@@ -57,7 +57,7 @@ func (r *run) repair(ctx context.Context) (ending, error) {
 }
 
 // attempt asks one engineer for one patch, and derives the diff from the tree that it returns.
-func (r *run) attempt(ctx context.Context, name string, desk *engineer.Desk) error {
+func (r *run) attempt(ctx context.Context, name string, cache *engineer.Cache) error {
 	ctx, span := r.Tracer.Start(ctx, "patch")
 	defer span.End()
 	author := r.Engineers[name]
@@ -71,8 +71,8 @@ func (r *run) attempt(ctx context.Context, name string, desk *engineer.Desk) err
 		return err
 	}
 	probe := verify.NewProbe(r.lab, r.reproduction)
-	task := r.task("patch", author.Seat())
-	task.Read, task.History, task.Desk = probe.Read, r.history(ctx), desk
+	task := r.task("patch", author.Identity())
+	task.Read, task.History, task.Cache = probe.Read, r.history(ctx), cache
 	attempt := &pb.Attempt{Engineer: name, StartTime: timestamppb.Now()}
 	proposal, err := ask(ctx, r, task, author.Propose)
 	probe.Close()
@@ -123,13 +123,13 @@ func (r *run) judge(ctx context.Context, verifier *verify.Verifier) error {
 	})
 }
 
-// writeHeldOut has a separate seat write held-out tests where the target has none, provided that no
-// patch exists yet. Without them the verdict is only weaker, so the seat may give up.
+// writeHeldOut has a separate author write held-out tests where the target has none, provided that no
+// patch exists yet. Without them the verdict is only weaker, so the author may give up.
 func (r *run) writeHeldOut(ctx context.Context) error {
 	if r.HeldOutAuthor == nil || r.subject.HeldOut != nil || len(r.in.GetAttempts()) > 0 {
 		return nil
 	}
-	tests, err := ask(ctx, r, r.task("held-out", r.HeldOutAuthor.Seat()), r.HeldOutAuthor.WriteHeldOut)
+	tests, err := ask(ctx, r, r.task("held-out", r.HeldOutAuthor.Identity()), r.HeldOutAuthor.WriteHeldOut)
 	if gaveUp, ok := errors.AsType[*engineer.GaveUp](err); ok {
 		r.journal.Emit(incident.Note("No held-out tests were written: %s", gaveUp.Reason))
 		return nil
@@ -143,7 +143,7 @@ func (r *run) writeHeldOut(ctx context.Context) error {
 	r.subject.HeldOut = tests
 	return r.change(ctx, func(c *incident.Change) error {
 		c.Incident.Base.HeldOutSha256 = tests.Digest()
-		c.Emit(incident.Note("A separate seat wrote %s of held-out tests", text.Count(tests.Len(), "file")))
+		c.Emit(incident.Note("A separate author wrote %s of held-out tests", text.Count(tests.Len(), "file")))
 		return nil
 	})
 }
@@ -153,7 +153,7 @@ func (r *run) review(ctx context.Context) error {
 	if r.Reviewer == nil || r.in.GetAdvisoryReview() != "" {
 		return nil
 	}
-	opinion, err := ask(ctx, r, r.task("review", r.Reviewer.Seat()), func(ctx context.Context, task *engineer.Task) (string, error) {
+	opinion, err := ask(ctx, r, r.task("review", r.Reviewer.Identity()), func(ctx context.Context, task *engineer.Task) (string, error) {
 		return r.Reviewer.Review(ctx, task, r.in.GetPatch().GetDiff())
 	})
 	if err != nil {

@@ -106,7 +106,7 @@ func (r *run) askForReproducer(ctx context.Context, name string, author engineer
 	if err := r.prepare(ctx, nil); err != nil {
 		return err
 	}
-	task := r.task("reproducer", r.Engineers[name].Seat())
+	task := r.task("reproducer", r.Engineers[name].Identity())
 	for range r.tries() {
 		if name == incident.External {
 			if err := r.enter(ctx, incident.AwaitingReproducer, "Waiting for the external engineer's reproducer"); err != nil {

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"slices"
+	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/engineer"
@@ -12,14 +13,14 @@ import (
 	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
-// task records who takes a seat, and returns all that they may know.
-func (r *run) task(role string, seat *pb.Seat) *engineer.Task {
+// task records who fills a role, and returns all that they may know.
+func (r *run) task(role string, who *pb.Seat) *engineer.Task {
 	r.journal.add(func(_ context.Context, _ *store.Tx, c *incident.Change) error {
-		c.Seat(role, seat)
+		c.Seat(role, who)
 		return nil
 	})
 	finding := r.in.GetFinding()
-	withheld := newRedactor(finding.GetTransactions())
+	withheld := newRedactor(finding.GetTransactions()).sparing(testNames(r.in), r.lab.Base.Paths())
 	task := &engineer.Task{
 		IncidentID:   r.in.GetId(),
 		Title:        withheld.words(finding.GetTitle()),
@@ -31,12 +32,37 @@ func (r *run) task(role string, seat *pb.Seat) *engineer.Task {
 		Withhold:     withheld.words,
 		Independent:  r.subject.HeldOut != nil || r.lab.Config.Replay != nil,
 		Lab:          r.lab,
-		Log:          &seatLog{journal: r.journal, role: role, outside: seat.GetEngineer() == incident.External},
+		Log:          &engineerLog{journal: r.journal, role: role, outside: who.GetEngineer() == incident.External},
 	}
 	if role == "patch" {
 		task.Rejected = rejections(r.in)
+		task.AttemptsLeft = r.tries() - attemptsMade(r.in, who.GetEngineer())
 	}
 	return task
+}
+
+// attemptsMade counts an engineer's attempts in the current run.
+func attemptsMade(in *pb.Incident, name string) (made int) {
+	for _, attempt := range in.GetAttempts() {
+		if attempt.GetRun() == in.GetRun() && attempt.GetEngineer() == name {
+			made++
+		}
+	}
+	return made
+}
+
+// testNames lists the visible tests that an engineer may be told of: each by its id, and by the end
+// of it, which is how runners print it.
+func testNames(in *pb.Incident) []string {
+	ids := slices.Clone(in.GetReproduction().GetTests())
+	for _, attempt := range in.GetAttempts() {
+		ids = append(ids, attempt.GetVerification().GetSuite().GetBroken()...)
+	}
+	names := slices.Clone(ids)
+	for _, id := range ids {
+		names = append(names, id[strings.LastIndex(id, ":")+1:])
+	}
+	return names
 }
 
 // rejections lists the patches that the verifier turned down, and those that a person did.

@@ -50,8 +50,8 @@ func New(config Config) *Engineer {
 	return &Engineer{config}
 }
 
-// Seat implements engineer.Engineer.
-func (e *Engineer) Seat() *pb.Seat {
+// Identity implements engineer.Engineer.
+func (e *Engineer) Identity() *pb.Seat {
 	return &pb.Seat{
 		Engineer: "droid", Model: e.config.Endpoint.Model,
 		Isolation: "Droid runs on the host with a private home, a cleared environment, an empty folder and no tools but the sandbox's",

@@ -23,7 +23,7 @@ func (h home) path(elements ...string) string {
 	return filepath.Join(append([]string{string(h)}, elements...)...)
 }
 
-func (h home) furnish(config Config) error {
+func (h home) create(config Config) error {
 	// Droid obeys the hooks and MCP servers of a .factory folder above its own, on the host.
 	for dir := string(h); dir != filepath.Dir(dir); {
 		dir = filepath.Dir(dir)

@@ -56,7 +56,7 @@ func start(ctx context.Context, config Config) (_ *process, err error) {
 		}
 	}()
 	p := &process{home: home(dir), messages: make(chan message), redact: config.Endpoint.Redact}
-	if err := p.home.furnish(config); err != nil {
+	if err := p.home.create(config); err != nil {
 		return nil, err
 	}
 	stderr, err := os.Create(p.home.path("stderr"))

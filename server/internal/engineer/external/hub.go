@@ -86,8 +86,8 @@ func (h *Hub) Handler(incidentID string) (http.Handler, bool) {
 	}), current != nil
 }
 
-// Seat implements engineer.Engineer.
-func (h *Hub) Seat() *pb.Seat {
+// Identity implements engineer.Engineer.
+func (h *Hub) Identity() *pb.Seat {
 	return &pb.Seat{Engineer: "external", Isolation: "the client runs outside Patchlane; only what it did in the sandbox is taken"}
 }
 

@@ -34,8 +34,8 @@ var _ engineer.Engineer = Engineer{}
 // New returns the history engineer.
 func New() Engineer { return Engineer{} }
 
-// Seat implements engineer.Engineer.
-func (Engineer) Seat() *pb.Seat {
+// Identity implements engineer.Engineer.
+func (Engineer) Identity() *pb.Seat {
 	return &pb.Seat{Engineer: "history", Isolation: "reads commits on the trusted side, and runs each in a sandbox"}
 }
 

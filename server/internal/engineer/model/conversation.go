@@ -20,7 +20,7 @@ const (
 	leastReplyTokens = 1024
 )
 
-// conversation is one seat's exchange with its model. It only grows, which keeps an endpoint's
+// conversation is one role's exchange with its model. It only grows, which keeps an endpoint's
 // cache valid, until the context is full.
 type conversation struct {
 	engineer *Engineer
@@ -130,7 +130,7 @@ func (c *conversation) add(turn chat.Turn) {
 
 func (c *conversation) note(message string) { tools.Note(c.log, message) }
 
-// keep stores the conversation for the evidence. The held-out seat's turns hold its tests, which
+// keep stores the conversation for the evidence. The held-out author's turns hold its tests, which
 // travel only when they are asked for.
 func (c *conversation) keep(ctx context.Context) error {
 	record := struct {

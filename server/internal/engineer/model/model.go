@@ -36,7 +36,7 @@ type Config struct {
 	Backoff time.Duration
 }
 
-// Engineer fills every seat that a model can.
+// Engineer fills every role that a model can.
 type Engineer struct{ config Config }
 
 var (
@@ -54,8 +54,8 @@ func New(config Config) *Engineer {
 	return &Engineer{config}
 }
 
-// Seat implements engineer.Engineer.
-func (e *Engineer) Seat() *pb.Seat {
+// Identity implements engineer.Engineer.
+func (e *Engineer) Identity() *pb.Seat {
 	return &pb.Seat{Engineer: "model", Model: e.config.Name, Isolation: "the model has no tools but the sandbox's"}
 }
 
@@ -74,7 +74,7 @@ func (e *Engineer) WriteReproducer(ctx context.Context, task *engineer.Task) (*p
 // WriteHeldOut implements engineer.HeldOutAuthor.
 func (e *Engineer) WriteHeldOut(ctx context.Context, task *engineer.Task) (*tree.Tree, error) {
 	blind := *task
-	blind.Rejected = nil // This seat sees no patch, on a retry either.
+	blind.Rejected = nil // This author sees no patch, on a retry either.
 	work, err := e.work(ctx, &blind, prompt.HeldOut)
 	return work.HeldOut, err
 }

@@ -40,7 +40,7 @@ var (
 	}
 )
 
-type seat struct {
+type fixture struct {
 	*model.Engineer
 	server *engineertest.Model
 	task   *engineer.Task
@@ -48,12 +48,12 @@ type seat struct {
 }
 
 // both runs a check against a script under each protocol.
-func both(t *testing.T, config model.Config, script engineertest.Script, check func(*testing.T, seat)) {
+func both(t *testing.T, config model.Config, script engineertest.Script, check func(*testing.T, fixture)) {
 	t.Parallel()
 	for name, connect := range protocols {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s, config := seat{server: engineertest.NewModel(t, script)}, config
+			s, config := fixture{server: engineertest.NewModel(t, script)}, config
 			s.task, s.log = engineertest.Task(t, engineertest.FailingShop)
 			config.Client, config.Backoff = connect(s.server.URL, key), time.Millisecond
 			s.Engineer = model.New(config)
@@ -62,7 +62,7 @@ func both(t *testing.T, config model.Config, script engineertest.Script, check f
 	}
 }
 
-func fixes(t *testing.T, s seat) {
+func fixes(t *testing.T, s fixture) {
 	t.Helper()
 	proposal, err := s.Propose(t.Context(), s.task)
 	if err != nil {
@@ -73,7 +73,7 @@ func fixes(t *testing.T, s seat) {
 	}
 }
 
-func stops(t *testing.T, s seat, givesUp bool, why string) {
+func stops(t *testing.T, s fixture, givesUp bool, why string) {
 	t.Helper()
 	_, err := s.Propose(t.Context(), s.task)
 	if _, gaveUp := errors.AsType[*engineer.GaveUp](err); err == nil || gaveUp != givesUp || !strings.Contains(err.Error(), why) {
@@ -88,7 +88,7 @@ func endless(r request) answer { return use("sandbox_search", "pattern", fmt.Spr
 
 func TestSpendAndCaching(t *testing.T) {
 	price := &budget.Price{Input: new(2.0), Output: new(10.0), CacheRead: new(0.5)}
-	both(t, model.Config{Price: price}, steps(use("sandbox_read_file", "path", "price.go"), fix, submit), func(t *testing.T, s seat) {
+	both(t, model.Config{Price: price}, steps(use("sandbox_read_file", "path", "price.go"), fix, submit), func(t *testing.T, s fixture) {
 		fixes(t, s)
 		total := s.log.Total()
 		if total.GetTurns() != 3 || total.GetInputTokens() != 3000 || total.GetCachedInputTokens() != 1200 || total.GetCostMicros() != 3*(1200+200+500) || total.GetCostUnknown() {
@@ -140,7 +140,7 @@ func TestItWaitsAsLongAsItIsTold(t *testing.T) {
 		}
 		return steps(fix, submit)(r)
 	}
-	both(t, model.Config{}, script, func(t *testing.T, s seat) {
+	both(t, model.Config{}, script, func(t *testing.T, s fixture) {
 		start := time.Now()
 		if fixes(t, s); time.Since(start) < 300*time.Millisecond || !strings.Contains(s.log.String(), "Asking again in 300ms") {
 			t.Errorf("after %s: %v", time.Since(start), s.log)
@@ -180,7 +180,7 @@ func TestItSaysWhyItStops(t *testing.T) {
 		"redirect":   {model.Config{}, steps(answer{Status: 307, Header: http.Header{"Location": {"/v1/messages"}}}), false, "307", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			both(t, c.config, c.script, func(t *testing.T, s seat) {
+			both(t, c.config, c.script, func(t *testing.T, s fixture) {
 				stops(t, s, c.gaveUp, c.why)
 				if strings.Contains(c.why, "ceiling") {
 					stops(t, s, true, c.why) // Another attempt starts from what the first spent.
@@ -197,7 +197,7 @@ func TestItSaysWhyItStops(t *testing.T) {
 }
 
 func TestTimeIsACeilingAcrossAttempts(t *testing.T) {
-	both(t, model.Config{Ceilings: budget.Ceilings{Time: time.Hour}}, steps(answer{Hang: true}), func(t *testing.T, s seat) {
+	both(t, model.Config{Ceilings: budget.Ceilings{Time: time.Hour}}, steps(answer{Hang: true}), func(t *testing.T, s fixture) {
 		if _, err := s.log.Spend(t.Context(), &pb.Spend{Milliseconds: time.Hour.Milliseconds() - 100}); err != nil {
 			t.Fatal(err)
 		}
@@ -206,7 +206,7 @@ func TestTimeIsACeilingAcrossAttempts(t *testing.T) {
 }
 
 func TestASilentEndpointIsAHarnessFault(t *testing.T) {
-	both(t, model.Config{RequestTimeout: 20 * time.Millisecond}, steps(answer{Hang: true}), func(t *testing.T, s seat) {
+	both(t, model.Config{RequestTimeout: 20 * time.Millisecond}, steps(answer{Hang: true}), func(t *testing.T, s fixture) {
 		stops(t, s, false, "no answer came")
 	})
 }
@@ -216,7 +216,7 @@ func TestADeadEndpointIsAHarnessFault(t *testing.T) {
 	dead := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
 	defer dead.Close()
 	for _, connect := range protocols {
-		s := seat{Engineer: model.New(model.Config{Client: connect(dead.URL, key), Backoff: time.Millisecond})}
+		s := fixture{Engineer: model.New(model.Config{Client: connect(dead.URL, key), Backoff: time.Millisecond})}
 		s.task, s.log = engineertest.Task(t, engineertest.FailingShop)
 		stops(t, s, false, "endpoint failed")
 	}
@@ -251,7 +251,7 @@ func TestAFullContextIsShortened(t *testing.T) {
 					return fix
 				}
 				return use("sandbox_exec", "command", fmt.Sprintf("seq %d 9000", r.Number))
-			}, func(t *testing.T, s seat) {
+			}, func(t *testing.T, s fixture) {
 				s.task.Evidence = []*pb.Exhibit{{Text: strings.Repeat("a long log\n", 9000)}}
 				fixes(t, s)
 				if last := s.server.Requests(); !strings.Contains(last[len(last)-1].Body, s.task.Title) {
@@ -262,8 +262,8 @@ func TestAFullContextIsShortened(t *testing.T) {
 	}
 }
 
-func TestSeatsThatOnlyTalk(t *testing.T) {
-	both(t, model.Config{}, steps(answer{Text: " It mends the cause. " + key}), func(t *testing.T, s seat) {
+func TestRolesThatOnlyTalk(t *testing.T) {
+	both(t, model.Config{}, steps(answer{Text: " It mends the cause. " + key}), func(t *testing.T, s fixture) {
 		opinion, err := s.Review(t.Context(), s.task, "+the diff")
 		if opinion != "It mends the cause. [key]" || err != nil || s.log.Total().GetTurns() != 1 || !strings.Contains(s.server.Heard(), "+the diff") {
 			t.Errorf("%q, %v, %v", opinion, err, s.log.Total())
@@ -275,10 +275,10 @@ func TestSeatsThatOnlyTalk(t *testing.T) {
 	})
 }
 
-func TestTheHeldOutSeatSeesNoPatchAndShowsNoTest(t *testing.T) {
+func TestTheHeldOutAuthorSeesNoPatchAndShowsNoTest(t *testing.T) {
 	write := use("sandbox_write_file", "path", "secret_test.go", "content", strings.ReplaceAll(engineertest.DiscountTest, "TestDiscount", "TestSecret"))
 	write.Text = "I will write TestSecret."
-	both(t, model.Config{}, steps(write, use("submit_held_out_tests", "tests", []string{"TestSecret"})), func(t *testing.T, s seat) {
+	both(t, model.Config{}, steps(write, use("submit_held_out_tests", "tests", []string{"TestSecret"})), func(t *testing.T, s fixture) {
 		s.task.Rejected = []engineer.Rejection{{Diff: "+an earlier patch"}}
 		if tests, err := s.WriteHeldOut(t.Context(), s.task); err != nil || !tests.Has("secret_test.go") {
 			t.Fatal(err)

@@ -14,7 +14,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/engineer"
 )
 
-// Role is the job that a seat does. Its values are those of pb.Seat's role.
+// Role is the job that an engineer does. Its values are those of pb.Seat's role.
 type Role string
 
 // The jobs.

@@ -35,7 +35,7 @@ func New(options Options) engineer.Engineer { return searcher{options} }
 
 type searcher struct{ options Options }
 
-func (searcher) Seat() *pb.Seat {
+func (searcher) Identity() *pb.Seat {
 	return &pb.Seat{Engineer: "search", Isolation: "Reads the base as text; builds and runs its candidates only in a sandbox."}
 }
 
@@ -53,16 +53,16 @@ func (e searcher) Propose(ctx context.Context, task *engineer.Task) (proposal *e
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, errOutOfTime)
 	defer cancel()
 
-	desk := cmp.Or(task.Desk, &engineer.Desk{})
-	s, resumed := desk.Work.(*search)
+	cache := cmp.Or(task.Cache, &engineer.Cache{})
+	s, resumed := cache.Work.(*search)
 	if !resumed {
-		s, err = &search{options: e.options}, desk.Clear()
+		s, err = &search{options: e.options}, cache.Clear()
 	}
-	if s.task, desk.Work = task, s; err == nil {
+	if s.task, cache.Work = task, s; err == nil {
 		proposal, err = s.run(ctx)
 	}
-	if err != nil || task.Desk == nil {
-		if closeErr := desk.Clear(); closeErr != nil {
+	if err != nil || task.Cache == nil {
+		if closeErr := cache.Clear(); closeErr != nil {
 			return nil, closeErr
 		}
 	}

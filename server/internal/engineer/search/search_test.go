@@ -171,9 +171,9 @@ func TestRivalsAreLeadsUnlessProofsCanChoose(t *testing.T) {
 		t.Fatalf("leads: %v", leads)
 	}
 
-	for desk, wantStarts := range map[*engineer.Desk]int{nil: 2, {}: 1} {
+	for cache, wantStarts := range map[*engineer.Cache]int{nil: 2, {}: 1} {
 		log := &timeline{}
-		task.Independent, task.Rejected, task.Desk, task.Log = true, nil, desk, log
+		task.Independent, task.Rejected, task.Cache, task.Log = true, nil, cache, log
 		for _, want := range []string{"+\treturn length < 10", "+\treturn weight < 10"} {
 			proposal, err := New(Options{}).Propose(t.Context(), task)
 			if err != nil {
@@ -188,8 +188,8 @@ func TestRivalsAreLeadsUnlessProofsCanChoose(t *testing.T) {
 		if starts := strings.Count(strings.Join(log.events, "\n"), "Measuring"); starts != wantStarts {
 			t.Errorf("the search began %d times, want %d", starts, wantStarts)
 		}
-		if desk != nil && desk.Clear() != nil {
-			t.Error("the desk was not cleared")
+		if cache != nil && cache.Clear() != nil {
+			t.Error("the cache was not cleared")
 		}
 	}
 }

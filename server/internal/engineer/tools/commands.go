@@ -30,7 +30,7 @@ func (s *Session) exec(ctx context.Context, args struct {
 	if len(args.Command) > 64<<10 || strings.ContainsRune(args.Command, 0) {
 		return "", errors.New("a command must be text of at most 64 KiB; put more in a file")
 	}
-	workspace, err := s.desk.open(ctx)
+	workspace, err := s.working.open(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -56,10 +56,10 @@ func (s *Session) exec(ctx context.Context, args struct {
 
 func (s *Session) runTests(ctx context.Context, args testArguments) (string, error) {
 	// A tree that cannot be read back is the engineer's to mend, and no fault of the sandbox.
-	if _, err := s.desk.read(ctx); err != nil {
+	if _, err := s.working.read(ctx); err != nil {
 		return "", err
 	}
-	workspace, err := s.desk.open(ctx)
+	workspace, err := s.working.open(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -104,7 +104,7 @@ func faults(report *language.Report) []string {
 }
 
 func (s *Session) diff(ctx context.Context, _ struct{}) (string, error) {
-	files, err := s.desk.read(ctx)
+	files, err := s.working.read(ctx)
 	if err != nil {
 		return "", err
 	}

@@ -34,7 +34,7 @@ func (s *Session) locate(ctx context.Context, name string) (*tree.Tree, string, 
 	if rest, ok := strings.CutPrefix(name+"/", sandbox.WorkDir+"/"); ok {
 		name = rest
 	}
-	files, err := s.desk.readOne(ctx, path.Clean(name))
+	files, err := s.working.readOne(ctx, path.Clean(name))
 	if err != nil {
 		return nil, "", err
 	}
@@ -209,7 +209,7 @@ func (s *Session) save(ctx context.Context, name, content string) error {
 	if !s.base().Has(name) && tree.Ignored(s.base())(name) {
 		return fmt.Errorf("git ignores %q, so it would not be kept", name)
 	}
-	file, _ := s.desk.files.File(name)
+	file, _ := s.working.files.File(name)
 	file.Data = []byte(content)
 	// Putting a file back as it was is always allowed.
 	if original, ok := s.base().File(name); !ok || !bytes.Equal(original.Data, file.Data) {
@@ -217,5 +217,5 @@ func (s *Session) save(ctx context.Context, name, content string) error {
 			return err
 		}
 	}
-	return s.desk.write(ctx, name, file)
+	return s.working.write(ctx, name, file)
 }

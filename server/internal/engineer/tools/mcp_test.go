@@ -15,7 +15,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
 )
 
-func connect(d desk) func(name string, arguments any) (*mcp.CallToolResult, error) {
+func connect(d caller) func(name string, arguments any) (*mcp.CallToolResult, error) {
 	server := httptest.NewServer(tools.Handler(tools.For(prompt.Patch), "", d.Call))
 	d.t.Cleanup(server.Close)
 	agent, err := client.NewStreamableHttpClient(server.URL)

@@ -51,8 +51,8 @@ type Session struct {
 	ctx      context.Context
 	stop     context.CancelCauseFunc
 
-	mu   sync.Mutex
-	desk desk
+	mu      sync.Mutex
+	working workingCopy
 	// work and failure end the session once the call that set them is on the timeline.
 	work    *Work
 	failure error
@@ -65,7 +65,7 @@ var errEnded = errors.New("the work has ended")
 func Open(ctx context.Context, task *engineer.Task, role prompt.Role, ceilings budget.Ceilings) *Session {
 	s := &Session{task: task, role: role, tools: For(role), ceilings: ceilings}
 	s.ctx, s.stop = context.WithCancelCause(ctx)
-	s.desk = desk{lab: task.Lab, role: sandboxRoles[role], files: task.Lab.Base}
+	s.working = workingCopy{lab: task.Lab, role: sandboxRoles[role], files: task.Lab.Base}
 	return s
 }
 
@@ -93,7 +93,7 @@ func (s *Session) Close() {
 	s.stop(errEnded)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.desk.close()
+	s.working.close()
 }
 
 // Call runs a tool, counts the call and puts it on the timeline.
@@ -127,16 +127,16 @@ func (s *Session) Call(ctx context.Context, name string, arguments []byte) Resul
 
 // Blocked records a call that the agent's own program refused.
 func (s *Session) Blocked(name string, arguments []byte, answer string) {
-	s.witness(name, arguments, Result{Text: answer, Failed: true}, true)
+	s.countAndRecord(name, arguments, Result{Text: answer, Failed: true}, true)
 }
 
 // Answer records a call to a tool of the caller's own, and returns its result.
 func (s *Session) Answer(name, answer string) Result {
-	s.witness(name, nil, Result{Text: answer}, false)
+	s.countAndRecord(name, nil, Result{Text: answer}, false)
 	return Result{Text: answer}
 }
 
-func (s *Session) witness(name string, arguments []byte, result Result, blocked bool) {
+func (s *Session) countAndRecord(name string, arguments []byte, result Result, blocked bool) {
 	err := s.count(blocked)
 	s.record(name, arguments, result, blocked, 0)
 	if err != nil {

@@ -51,7 +51,7 @@ func (s *Session) mayChange(name string) error {
 }
 
 func (s *Session) submitReport(ctx context.Context, report *pb.Report) (string, error) {
-	files, err := s.desk.read(ctx)
+	files, err := s.working.read(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -115,7 +115,7 @@ func (s *Session) submitHeldOut(ctx context.Context, args testArguments) (string
 // newTestFiles leaves out every other change, so that a test's author can neither fix the bug, nor
 // plant one, nor weaken an old test.
 func (s *Session) newTestFiles(ctx context.Context) (*tree.Tree, error) {
-	files, err := s.desk.read(ctx)
+	files, err := s.working.read(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +135,7 @@ func (s *Session) seeFailure(ctx context.Context, added *tree.Tree, tests []stri
 	if err != nil {
 		return err
 	}
-	workspace, err := s.task.Lab.Open(ctx, s.desk.role, files)
+	workspace, err := s.task.Lab.Open(ctx, s.working.role, files)
 	if err != nil {
 		return sandboxFault(err)
 	}

@@ -20,20 +20,20 @@ import (
 
 var use = engineertest.Use
 
-type desk struct {
+type caller struct {
 	*tools.Session
 	t   testing.TB
 	log *engineertest.Log
 }
 
-func open(t testing.TB, role prompt.Role, archive string) desk {
+func open(t testing.TB, role prompt.Role, archive string) caller {
 	task, log := engineertest.Task(t, archive)
 	session := tools.Open(t.Context(), task, role, budget.Ceilings{ToolCalls: 1 << 30})
 	t.Cleanup(session.Close)
-	return desk{session, t, log}
+	return caller{session, t, log}
 }
 
-func (d desk) expect(failed bool, answer engineertest.Answer, wants ...string) string {
+func (d caller) expect(failed bool, answer engineertest.Answer, wants ...string) string {
 	d.t.Helper()
 	call := answer.Calls[0]
 	result := d.Call(d.t.Context(), call.Name, []byte(call.Arguments))
@@ -43,12 +43,12 @@ func (d desk) expect(failed bool, answer engineertest.Answer, wants ...string) s
 	return result.Text
 }
 
-func (d desk) works(answer engineertest.Answer, wants ...string) string {
+func (d caller) works(answer engineertest.Answer, wants ...string) string {
 	d.t.Helper()
 	return d.expect(false, answer, wants...)
 }
 
-func (d desk) fails(answer engineertest.Answer, wants ...string) {
+func (d caller) fails(answer engineertest.Answer, wants ...string) {
 	d.t.Helper()
 	d.expect(true, answer, wants...)
 }
@@ -228,7 +228,7 @@ func TestASandboxThatDiesBetweenCallsIsAFault(t *testing.T) {
 	if task.Lab, err = target.Prepare(t.Context(), provider, task.Lab.Target, nil); err != nil {
 		t.Fatal(err)
 	}
-	d := desk{tools.Open(t.Context(), task, prompt.Patch, budget.Ceilings{}), t, log}
+	d := caller{tools.Open(t.Context(), task, prompt.Patch, budget.Ceilings{}), t, log}
 	defer d.Close()
 	d.works(shell("true"))
 	if err := provider.made.Destroy(t.Context()); err != nil {

@@ -21,7 +21,7 @@ const meterInterval = 5 * time.Second
 // ask has an engineer do a task, and counts the time in the incident's spend. An outside client mostly
 // keeps the run waiting, so its time is not counted and the run's worker is free for others meanwhile.
 func ask[T any](ctx context.Context, r *run, task *engineer.Task, work func(context.Context, *engineer.Task) (T, error)) (T, error) {
-	log := task.Log.(*seatLog)
+	log := task.Log.(*engineerLog)
 	if log.outside {
 		r.letGo()
 		result, err := work(ctx, task)
@@ -40,8 +40,8 @@ func ask[T any](ctx context.Context, r *run, task *engineer.Task, work func(cont
 	return work(ctx, task)
 }
 
-// seatLog is an engineer's line to the journal.
-type seatLog struct {
+// engineerLog is an engineer's line to the journal.
+type engineerLog struct {
 	*journal
 	role    string
 	outside bool
@@ -51,7 +51,7 @@ type seatLog struct {
 }
 
 // elapsed returns the milliseconds since it was last called.
-func (l *seatLog) elapsed() int64 {
+func (l *engineerLog) elapsed() int64 {
 	l.clock.Lock()
 	defer l.clock.Unlock()
 	since := l.counted
@@ -70,13 +70,13 @@ func spend(deltas ...*pb.Spend) edit {
 	}
 }
 
-func (l *seatLog) Spend(ctx context.Context, delta *pb.Spend) (*pb.Spend, error) {
+func (l *engineerLog) Spend(ctx context.Context, delta *pb.Spend) (*pb.Spend, error) {
 	in, err := l.write(ctx, (*store.Tx).UpdateBody, spend(delta, &pb.Spend{Milliseconds: l.elapsed()}))
 	return in.GetSpend(), err
 }
 
 // Keep numbers a record by its place on the timeline, so that a later one of the same name keeps both.
-func (l *seatLog) Keep(ctx context.Context, name string, content []byte) error {
+func (l *engineerLog) Keep(ctx context.Context, name string, content []byte) error {
 	_, err := l.write(ctx, (*store.Tx).UpdateBody, func(ctx context.Context, tx *store.Tx, c *incident.Change) error {
 		return tx.PutRecord(ctx, l.id, fmt.Sprintf("%s%05d-%s-%s", promptRecords, c.Incident.GetLastSequence(), l.role, path.Base(name)), content)
 	})

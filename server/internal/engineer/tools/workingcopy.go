@@ -16,9 +16,9 @@ import (
 // errSandbox marks a harness fault, as against a mistake that the engineer can mend.
 var errSandbox = errors.New("the sandbox failed")
 
-// desk is an engineer's tree and its sandbox. The file tools work on the tree in memory, where no
+// workingCopy is an engineer's tree and its sandbox. The file tools work on the tree in memory, where no
 // path or link can lead anywhere else, and the two are brought in step only around commands.
-type desk struct {
+type workingCopy struct {
 	lab       *target.Lab
 	role      string
 	workspace *target.Workspace
@@ -27,81 +27,81 @@ type desk struct {
 	edited, ran bool
 }
 
-func (d *desk) read(ctx context.Context) (*tree.Tree, error) {
-	if d.ran {
-		files, err := d.workspace.Tree(ctx)
+func (w *workingCopy) read(ctx context.Context) (*tree.Tree, error) {
+	if w.ran {
+		files, err := w.workspace.Tree(ctx)
 		if err != nil {
 			// Only a sandbox that still works can be mended by the engineer.
-			if _, dead := d.workspace.Exec(ctx, sandbox.Command{Args: []string{"true"}}); dead != nil {
+			if _, dead := w.workspace.Exec(ctx, sandbox.Command{Args: []string{"true"}}); dead != nil {
 				return nil, sandboxFault(dead)
 			}
 			return nil, fmt.Errorf("the repository cannot be read as your commands left it: %w", err)
 		}
-		d.files, d.ran = files, false
+		w.files, w.ran = files, false
 	}
-	return d.files, nil
+	return w.files, nil
 }
 
 // readOne returns a tree in which at least one path is up to date. After a command it fetches a
 // known file alone, since reading a large tree back takes far longer than the call.
-func (d *desk) readOne(ctx context.Context, name string) (*tree.Tree, error) {
-	known, ok := d.files.File(name)
-	if !d.ran || !ok || known.Mode == tree.Symlink {
-		return d.read(ctx)
+func (w *workingCopy) readOne(ctx context.Context, name string) (*tree.Tree, error) {
+	known, ok := w.files.File(name)
+	if !w.ran || !ok || known.Mode == tree.Symlink {
+		return w.read(ctx)
 	}
-	fetched, err := language.Get(ctx, d.workspace.Sandbox(), path.Join(sandbox.WorkDir, name), nil)
+	fetched, err := language.Get(ctx, w.workspace.Sandbox(), path.Join(sandbox.WorkDir, name), nil)
 	file, ok := fetched.File(path.Base(name))
 	switch {
 	case err != nil || !ok || fetched.Len() > 1 || file.Mode == tree.Symlink:
-		return d.read(ctx) // It has gone, or become something else.
+		return w.read(ctx) // It has gone, or become something else.
 	case file.Mode == known.Mode && bytes.Equal(file.Data, known.Data):
-		return d.files, nil
+		return w.files, nil
 	}
-	files, err := d.files.With(map[string]tree.File{name: file})
+	files, err := w.files.With(map[string]tree.File{name: file})
 	if err == nil {
-		d.files = files
+		w.files = files
 	}
 	return files, err
 }
 
 // write replaces a file that read or readOne has just brought up to date.
-func (d *desk) write(ctx context.Context, name string, file tree.File) error {
-	files, err := d.files.With(map[string]tree.File{name: file})
+func (w *workingCopy) write(ctx context.Context, name string, file tree.File) error {
+	files, err := w.files.With(map[string]tree.File{name: file})
 	if err != nil {
 		return err
 	}
-	if d.ran {
+	if w.ran {
 		// The sandbox has changes that the tree lacks, so it stays the one that has them all.
 		alone, _ := tree.New(map[string]tree.File{name: file}) // With has checked it.
-		if err := language.Put(ctx, d.workspace.Sandbox(), sandbox.WorkDir, alone); err != nil {
+		if err := language.Put(ctx, w.workspace.Sandbox(), sandbox.WorkDir, alone); err != nil {
 			return sandboxFault(err)
 		}
 	}
-	d.files, d.edited = files, !d.ran
+	w.files, w.edited = files, !w.ran
 	return nil
 }
 
 // open returns the workspace, ready for a command that may change it.
-func (d *desk) open(ctx context.Context) (*target.Workspace, error) {
+func (w *workingCopy) open(ctx context.Context) (*target.Workspace, error) {
 	var err error
 	switch {
-	case d.workspace == nil:
-		d.workspace, err = d.lab.Open(ctx, d.role, d.files)
-	case d.edited:
-		err = d.workspace.Sync(ctx, d.files)
+	case w.workspace == nil:
+		w.workspace, err = w.lab.Open(ctx, w.role, w.files)
+	case w.edited:
+		err = w.workspace.Sync(ctx, w.files)
 	}
 	if err != nil {
 		return nil, sandboxFault(err)
 	}
-	d.edited, d.ran = false, true
-	return d.workspace, nil
+	w.edited, w.ran = false, true
+	return w.workspace, nil
 }
 
-func (d *desk) close() {
-	if d.workspace != nil {
+func (w *workingCopy) close() {
+	if w.workspace != nil {
 		// A sandbox that is not confirmed gone shows as such on the incident.
-		_ = d.workspace.Close()
-		d.workspace = nil
+		_ = w.workspace.Close()
+		w.workspace = nil
 	}
 }
 
