@@ -136,7 +136,7 @@ func (r *run) askForReproducer(ctx context.Context, name string, author engineer
 	return &engineer.GaveUp{Reason: "none of its tries read red"}
 }
 
-// prepare readies the snapshots for the base with a reproducer's files in place.
+// prepare readies a lab for the base with a reproducer's files in place. They have no say in what it fetches.
 func (r *run) prepare(ctx context.Context, reproducer *pb.Reproducer) error {
 	ctx, span := r.Tracer.Start(ctx, "prepare")
 	defer span.End()

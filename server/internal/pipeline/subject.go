@@ -103,7 +103,7 @@ func (s *Subject) frozen(reproducer *pb.Reproducer) (*target.Target, error) {
 		return nil, refusal.Invalid("BAD_REPRODUCER", "reproducer.files may hold only tests and their data (in testdata/ or tests/, say), not %s",
 			strings.Join(strays, ", "))
 	}
-	return &target.Target{Base: base, Config: original.Config}, nil
+	return original.WithBase(base), nil
 }
 
 // check refuses a subject that no run could work on, and returns its configuration.

@@ -21,8 +21,11 @@ import (
 
 // Target is a base tree and its settings. It never holds held-out tests.
 type Target struct {
+	// Base is what a patch applies to, and may hold a reproducer's files.
 	Base   *tree.Tree
 	Config *config.Config
+	// pinned is the base as New got it. No other tree reaches a step that has the network.
+	pinned *tree.Tree
 }
 
 // New reads the settings from configOverride, or else from the base.
@@ -31,7 +34,15 @@ func New(base *tree.Tree, configOverride []byte) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Target{Base: base, Config: cfg}, nil
+	return &Target{Base: base, Config: cfg, pinned: base}, nil
+}
+
+// WithBase returns the target on a base that holds someone else's files too, such as a reproducer's.
+// Its settings and dependencies stay those of the base that New got.
+func (t *Target) WithBase(base *tree.Tree) *Target {
+	changed := *t
+	changed.Base = base
+	return &changed
 }
 
 var runners = map[string]func(*tree.Tree, *config.Config) (language.Runner, error){
@@ -53,21 +64,52 @@ type Lab struct {
 
 // Prepare builds whichever of the target's snapshots no earlier run has built. progress may be nil.
 func Prepare(ctx context.Context, provider sandbox.Provider, target *Target, progress func(string)) (*Lab, error) {
-	newRunner, ok := runners[target.Config.Runner]
-	if !ok {
-		return nil, fmt.Errorf("there is no %q runner", target.Config.Runner)
+	chosen, err := target.runnerFor(target.Base)
+	if err != nil {
+		return nil, err
 	}
-	chosen, err := newRunner(target.Base, target.Config)
+	recipes, err := target.recipesFor(chosen)
 	if err != nil {
 		return nil, err
 	}
 	lab := &Lab{Target: target, provider: provider, runner: chosen, progress: progress}
-	for _, recipe := range chosen.Recipes() {
+	for _, recipe := range recipes {
 		if lab, err = lab.With(ctx, recipe); err != nil {
 			return nil, err
 		}
 	}
 	return lab, nil
+}
+
+func (t *Target) runnerFor(files *tree.Tree) (language.Runner, error) {
+	newRunner, ok := runners[t.Config.Runner]
+	if !ok {
+		return nil, fmt.Errorf("there is no %q runner", t.Config.Runner)
+	}
+	return newRunner(files, t.Config)
+}
+
+// recipesFor takes the lasting snapshots from the pinned base. Only a brief one with no network,
+// which serves a single tree, is made from the tree that the runner was made for.
+func (t *Target) recipesFor(runner language.Runner) ([]sandbox.Recipe, error) {
+	if t.pinned == nil {
+		return nil, errors.New("the target has no pinned base: make it with target.New")
+	}
+	if t.pinned == t.Base {
+		return runner.Recipes(), nil
+	}
+	trusted, err := t.runnerFor(t.pinned)
+	if err != nil {
+		return nil, err
+	}
+	isBrief := func(recipe sandbox.Recipe) bool { return recipe.Lineage != "" && !recipe.Registries }
+	recipes := slices.DeleteFunc(trusted.Recipes(), isBrief)
+	for _, recipe := range runner.Recipes() {
+		if isBrief(recipe) {
+			recipes = append(recipes, recipe)
+		}
+	}
+	return recipes, nil
 }
 
 // With returns a lab whose sandboxes have one more snapshot, prepared on top of the lasting ones.
@@ -140,7 +182,7 @@ func (l *Lab) Open(ctx context.Context, role string, files *tree.Tree) (*Workspa
 		return nil, err
 	}
 	// Starting from the base lets a back end unpack a large tree once for all of its sandboxes.
-	w := &Workspace{lab: l, box: box{Sandbox: created, env: l.Env()}, files: l.Base, generated: map[string]bool{}, closing: context.WithoutCancel(ctx)}
+	w := &Workspace{lab: l, box: box{Sandbox: created, env: l.Env()}, files: l.Base, generated: map[string]bool{}, rewritten: map[string]bool{}, closing: context.WithoutCancel(ctx)}
 	if err = w.Sync(ctx, files); err == nil {
 		err = w.furnish(ctx)
 	}

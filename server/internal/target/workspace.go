@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -22,6 +23,8 @@ type Workspace struct {
 	files *tree.Tree
 	// generated holds the files that the runner and the target's build commands added.
 	generated map[string]bool
+	// rewritten holds the tree's own files that those have changed or removed, until they are put back.
+	rewritten map[string]bool
 	closing   context.Context
 }
 
@@ -50,16 +53,13 @@ func (w *Workspace) Exec(ctx context.Context, command sandbox.Command) (sandbox.
 }
 
 // Sync makes the workspace hold files, by writing what differs from the tree that was last written
-// or read back. To undo what commands have changed since, call Tree first.
+// or read back, and what a build has changed. To undo what other commands have changed, call Tree first.
 func (w *Workspace) Sync(ctx context.Context, files *tree.Tree) error {
-	changes := tree.Compare(w.files, files)
-	written := map[string]bool{}
-	var deleted []string
-	for _, change := range changes {
-		if written[change.Path] = change.New != nil; change.New == nil {
-			deleted = append(deleted, change.Path)
-		}
+	stale := maps.Clone(w.rewritten)
+	for _, change := range tree.Compare(w.files, files) {
+		stale[change.Path] = true
 	}
+	deleted := slices.DeleteFunc(slices.Sorted(maps.Keys(stale)), files.Has)
 	if len(deleted) > 0 {
 		const remove = `for file; do rm -rf "$file"; rmdir -p "${file%/*}" 2>/dev/null; [ ! -e "$file" ] || exit; done`
 		result, err := w.box.Exec(ctx, sandbox.Command{Args: []string{"xargs", "-0", "sh", "-c", remove, "sh"}, Stdin: []byte("./" + strings.Join(deleted, "\x00./"))})
@@ -70,13 +70,22 @@ func (w *Workspace) Sync(ctx context.Context, files *tree.Tree) error {
 			return fmt.Errorf("removing files from the workspace ended with status %d: %s", result.ExitCode, result.Stderr)
 		}
 	}
-	if len(changes) > len(deleted) {
-		if err := language.Put(ctx, w.box, sandbox.WorkDir, files.Filter(func(name string) bool { return written[name] })); err != nil {
+	if len(stale) > len(deleted) {
+		if err := language.Put(ctx, w.box, sandbox.WorkDir, files.Filter(func(name string) bool { return stale[name] })); err != nil {
 			return err
 		}
 	}
 	w.files = files
+	clear(w.rewritten)
 	return nil
+}
+
+// restore puts back the tree's files that a build has changed.
+func (w *Workspace) restore(ctx context.Context) error {
+	if len(w.rewritten) == 0 {
+		return nil
+	}
+	return w.Sync(ctx, w.files)
 }
 
 func (w *Workspace) furnish(ctx context.Context) error {
@@ -84,15 +93,16 @@ func (w *Workspace) furnish(ctx context.Context) error {
 	if !ok {
 		return nil
 	}
-	return w.generating(ctx, len(w.lab.Config.Prepare) > 0, func() error { return furnisher.Furnish(ctx, w.box) })
+	furnish := func() error { return furnisher.Furnish(ctx, w.box) }
+	if len(w.lab.Config.Prepare) == 0 {
+		return furnish()
+	}
+	return w.generating(ctx, furnish)
 }
 
-// generating runs a step, and keeps out of Tree the files that it adds, if it may add any.
-func (w *Workspace) generating(ctx context.Context, mayAdd bool, step func() error) error {
-	if !mayAdd {
-		return step()
-	}
-	listing := sandbox.Listing{Dirs: []string{sandbox.WorkDir}, Skip: "node_modules"}
+// generating runs a step, and keeps out of Tree whatever it does to the files.
+func (w *Workspace) generating(ctx context.Context, step func() error) error {
+	listing := sandbox.Listing{Dirs: []string{sandbox.WorkDir}, Stamps: true, Skip: "node_modules"}
 	before, err := w.box.List(ctx, listing)
 	if err != nil {
 		return err
@@ -101,16 +111,27 @@ func (w *Workspace) generating(ctx context.Context, mayAdd bool, step func() err
 		return err
 	}
 	after, err := w.box.List(ctx, listing)
+	if err != nil {
+		return err
+	}
 	for name := range after {
 		if _, there := before[name]; !there {
 			w.generated[strings.TrimPrefix(name, sandbox.WorkDir+"/")] = true
 		}
 	}
-	return err
+	for _, name := range w.files.Paths() {
+		if inBox := sandbox.WorkDir + "/" + name; before[inBox] != after[inBox] {
+			w.rewritten[name] = true
+		}
+	}
+	return nil
 }
 
-// Tree reads the workspace back, less ignored files and build output.
+// Tree reads the workspace back, less ignored files and whatever its builds added or changed.
 func (w *Workspace) Tree(ctx context.Context) (*tree.Tree, error) {
+	if err := w.restore(ctx); err != nil {
+		return nil, err
+	}
 	ignored := tree.Ignored(w.lab.Base)
 	files, err := language.Get(ctx, w.box, sandbox.WorkDir, func(name string) bool {
 		return w.files.Has(name) || !ignored(name) && !isToolOutput(name) && !w.generated[name]
@@ -138,20 +159,23 @@ func isToolOutput(name string) bool {
 
 // Build compiles tests to be run any number of times. A plan with no Files is for the tree that
 // was last written or read back.
-func (w *Workspace) Build(ctx context.Context, plan language.Plan) (language.Suite, error) {
+func (w *Workspace) Build(ctx context.Context, plan language.Plan) (suite language.Suite, err error) {
 	if plan.Files == nil {
 		plan.Files = w.files
 	}
-	var suite language.Suite
-	err := w.generating(ctx, len(w.lab.Config.Build) > 0, func() (err error) {
+	if err := w.restore(ctx); err != nil {
+		return nil, err
+	}
+	err = w.generating(ctx, func() (err error) {
 		suite, err = w.lab.runner.Build(ctx, w.box, plan)
 		return err
 	})
 	return suite, err
 }
 
-// RunTests builds and runs the named tests, or all of them, on the tree that was last written or read back.
-func (w *Workspace) RunTests(ctx context.Context, names []string) (*language.Report, error) {
+// RunTests builds and runs the named tests, or all of them, on the tree that was last written or
+// read back. It leaves that tree's files as they were.
+func (w *Workspace) RunTests(ctx context.Context, names []string) (report *language.Report, err error) {
 	if len(names) == 0 {
 		names = nil
 	}
@@ -159,7 +183,14 @@ func (w *Workspace) RunTests(ctx context.Context, names []string) (*language.Rep
 	if err != nil {
 		return nil, err
 	}
-	return suite.Run(ctx, language.Selection{Names: names})
+	err = w.generating(ctx, func() (err error) {
+		report, err = suite.Run(ctx, language.Selection{Names: names})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return report, w.restore(ctx)
 }
 
 // Close destroys the sandbox, also after the context that opened it is done. It can be repeated.

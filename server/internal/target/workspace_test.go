@@ -104,3 +104,31 @@ func TestAnEvictedSnapshotIsPreparedAgain(t *testing.T) {
 		t.Errorf("%v %s", err, result.Stderr)
 	}
 }
+
+func TestWhatABuildOrATestRunEditsIsNoPartOfTheTree(t *testing.T) {
+	t.Parallel()
+	lab := targettest.Lab(t, `-- patchlane.yaml --
+build: echo built >>version.txt; rm -f stale.txt
+test: {command: sh test.sh, format: tap}
+-- version.txt --
+-- stale.txt --
+-- seen.txt --
+-- test.sh --
+date | tee seen.txt >new.txt
+echo 1..1
+[ "$(cat version.txt)" = built ] && echo ok 1 - built once
+`)
+	workspace, err := lab.Open(t.Context(), "test", lab.Base)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer workspace.Close()
+	for range 2 {
+		if report, err := workspace.RunTests(t.Context(), nil); err != nil || report.Tests["built once"].Status != language.Passed {
+			t.Fatalf("%v %+v", err, report)
+		}
+	}
+	if got, err := workspace.Tree(t.Context()); err != nil || got.Digest() != lab.Base.Digest() {
+		t.Errorf("the tree changed, and holds %q: %v", got.Paths(), err)
+	}
+}
