@@ -2,19 +2,15 @@ package golang
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
-	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // suite is a tree's test binaries.
@@ -44,12 +40,6 @@ type binary struct {
 	receipts map[string]string
 	canaries []language.Canary
 	covered  bool
-	// unpatched marks the base's binary in another tree. No change is in it for canaries to catch.
-	unpatched bool
-}
-
-func (b *binary) plant(planted *planting) {
-	b.receipts, b.canaries = planted.receipts(b.dir, b.files), planted.canaries
 }
 
 // Build links every test binary that the plan needs, before any of the tree's code runs.
@@ -68,87 +58,27 @@ func (r *Runner) Build(ctx context.Context, box language.Box, plan language.Plan
 	if err := r.generate(ctx, s); err != nil || s.fault != "" {
 		return s, err
 	}
-	changes := tree.Compare(r.base, plan.Files)
-	base, err := r.prebuilt(ctx, box, changes)
-	if err != nil {
-		return nil, err
+	// Code can build beside its tests and not without them, so a whole tree is compiled both ways.
+	if plan.Names == nil && plan.TestFiles == nil {
+		for module, dirs := range s.layout.byModule(s.layout.dirs()) {
+			if err := s.compile(ctx, module, dirs); err != nil {
+				return nil, err
+			}
+		}
 	}
-	changed := map[string]bool{}
-	for _, change := range changes {
-		changed[path.Dir(change.Path)] = true
-	}
-	var reused, tested, compiled []string
 	for _, dir := range s.layout.dirs() {
-		files := r.wantedTests(s, dir)
-		// Code can build beside its tests and not without them, so a changed package is compiled both ways.
-		if plan.Names == nil && plan.TestFiles == nil && (len(files) == 0 && !base.compiles[dir] || changed[dir]) {
-			compiled = append(compiled, dir)
-		}
-		if len(files) == 0 {
-			continue
-		}
-		b := &binary{dir: dir, path: binaryPath(language.BuildDir, dir), files: files}
-		if s.binaries[dir] = b; base.linked[dir] {
-			b.plant(basePlanting)
-			b.unpatched, reused = len(changed) > 0, append(reused, dir)
-		} else {
-			tested = append(tested, dir)
+		if files := r.wantedTests(s, dir); len(files) > 0 && s.faults[dir] == "" {
+			s.binaries[dir] = &binary{dir: dir, path: binaryPath(dir), files: files}
 		}
 	}
-	if err := s.copyPrebuilt(ctx, reused); err != nil {
-		return nil, err
+	for module, dirs := range s.layout.byModule(slices.Sorted(maps.Keys(s.binaries))) {
+		if err := s.link(ctx, module, dirs, s.coverPackages(module)); err != nil {
+			return nil, err
+		}
 	}
-	if err := s.buildAll(ctx, tested, compiled); err != nil {
-		return nil, err
-	}
+	var err error
 	s.stage, err = stage.Build(ctx, box, plan, "", nil)
 	return s, err
-}
-
-// buildAll links tests and, meanwhile, compiles the packages that linking does not show to be sound.
-func (s *suite) buildAll(ctx context.Context, tested, compiled []string) error {
-	linked, beside, apart := s.layout.byModule(tested), map[string][]string{}, map[string][]string{}
-	for module, dirs := range s.layout.byModule(compiled) {
-		if len(linked[module]) > 0 && !slices.ContainsFunc(dirs, func(dir string) bool { return !s.linkingCompiles(dir, tested) }) {
-			beside[module] = dirs
-		} else {
-			apart[module] = dirs
-		}
-	}
-	plain := &suite{box: s.box, layout: s.layout, limit: s.limit, faults: map[string]string{}}
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		for module, dirs := range linked {
-			err = errors.Join(err, s.link(ctx, module, dirs, beside[module], s.coverPackages(module)))
-		}
-		return err
-	})
-	group.Go(func() (err error) {
-		for module, dirs := range apart {
-			err = errors.Join(err, plain.compile(ctx, module, dirs))
-		}
-		return err
-	})
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	s.unreported = append(s.unreported, plain.unreported...)
-	for dir, fault := range plain.faults {
-		s.refuse(dir, fault)
-	}
-	return nil
-}
-
-var coverName = regexp.MustCompile(`(?i)gocover_|_cover_atomic_`)
-
-// linkingCompiles reports whether go test compiles a package as go build would: with no test file
-// inside it, and with no use for the names that coverage adds.
-func (s *suite) linkingCompiles(dir string, tested []string) bool {
-	pkg := s.layout.packages[dir]
-	if !slices.Contains(tested, dir) {
-		return len(pkg.testFiles) == 0 && !slices.Contains(s.coverPackages(s.layout.moduleOf(dir)), s.layout.importPath(dir))
-	}
-	return !pkg.innerTests && !slices.ContainsFunc(s.plan.Cover, func(name string) bool { return coverName.Match(content(s.plan.Files, name)) })
 }
 
 // generate runs the target's build commands, with the programs that its prepare commands installed.

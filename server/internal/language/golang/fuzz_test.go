@@ -33,7 +33,7 @@ func FuzzTranscript(f *testing.F) {
 func FuzzWitness(f *testing.F) {
 	f.Add([]byte("\ufeffpackage p\r\nfunc TestA(*testing.T) {}\r\nfunc FuzzB(_ /* x\n */ *F) { // y\r\n}\nfunc TestC(\n\tt *testing.T,\n) { t = nil }\nfunc Example() {}"))
 	f.Fuzz(func(t *testing.T, source []byte) {
-		witnessed := basePlanting.witnessed(parseTestFile("a_test.go", source), nil)
+		witnessed := new(planting).witnessed(parseTestFile("a_test.go", source), nil)
 		parses := func(source []byte) bool {
 			_, err := parser.ParseFile(token.NewFileSet(), "", source, 0)
 			return err == nil

@@ -38,7 +38,7 @@ func build(t *testing.T, lab *target.Lab, files *tree.Tree, plan language.Plan) 
 	return suite
 }
 
-// commented changes a file, so that its package is built in the sandbox and not taken from the base's.
+// commented changes a file and not what it does.
 func commented(t *testing.T, files *tree.Tree, name string) *tree.Tree {
 	t.Helper()
 	file, _ := files.File(name)
@@ -237,7 +237,7 @@ func TestCgo(t *testing.T) {
 	expect(t, build(t, lab, commented(t, lab.Base, "m.go"), language.Plan{Canaries: language.NewCanaries(), Cover: []string{"m.go"}}), language.Selection{}, results{".:TestIt": passed})
 }
 
-func TestRelinksOnlyWhatAPatchReaches(t *testing.T) {
+func TestAPatchReachesTestsAndCommandsThroughImports(t *testing.T) {
 	t.Parallel()
 	archive := goMod + "-- low/low.go --\npackage low\nconst N = 1\n-- mid/mid.go --\npackage mid\nimport \"example.com/m/low\"\nconst N = low.N\n" +
 		"-- top/t_test.go --\n" + testOf("top_test", `"example.com/m/mid"`, "if mid.N != 1 { t.Fail() }") +
@@ -256,20 +256,12 @@ func TestRelinksOnlyWhatAPatchReaches(t *testing.T) {
 	if report.Packages["cmd"].Fault == "" || len(report.Packages) != 4 {
 		t.Errorf("only the broken package without tests should be added: %+v", report.Packages)
 	}
-	if link := strings.Join(report.Commands[0].Args, " "); !strings.HasSuffix(link, "' ./top ./cmd ./low ./mid") {
-		t.Errorf("linked more than was needed: %s", link)
-	}
 }
 
-func TestTheBaseNeedsNoBuildAndHasCanariesToo(t *testing.T) {
+func TestTheBaseHasCanariesToo(t *testing.T) {
 	t.Parallel()
 	lab := targettest.Lab(t, goMod+"-- m_test.go --\n"+testOf("m", "", "")+"-- cmd/main.go --\npackage main\nfunc main() {}\n")
 	report := expect(t, build(t, lab, lab.Base, language.Plan{Canaries: language.NewCanaries()}), language.Selection{Canaries: true}, results{".:TestIt": passed})
-	for _, command := range report.Commands {
-		if command.Args[0] == "go" {
-			t.Errorf("ran %q", command.Args)
-		}
-	}
 	seen := map[language.Status]bool{}
 	for canary, status := range report.Packages["."].Canaries {
 		seen[status] = status == canary.Want()

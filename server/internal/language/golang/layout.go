@@ -6,7 +6,6 @@ import (
 	"go/token"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,9 +24,6 @@ type layout struct {
 	invented bool
 	// workspace lists the folders that go.work uses.
 	workspace []string
-	// opaque is set when imports do not show what a change to a file reaches. The go command's own
-	// cache misses a change to what C or assembly includes from another folder.
-	opaque bool
 	// rootName is the name of the package at the root.
 	rootName string
 }
@@ -35,15 +31,12 @@ type layout struct {
 type goPackage struct {
 	dir       string
 	testFiles []string
-	// innerTests is set when a test file is part of the package itself.
-	innerTests bool
-	imports    map[string]bool
+	imports   map[string]bool
 }
 
 func readLayout(files *tree.Tree) (*layout, error) {
 	l := &layout{modules: map[string]string{}, packages: map[string]*goPackage{}}
 	for _, name := range files.Paths() {
-		l.opaque = l.opaque || !isLockFile(name) && hidesInputs(files, name) || aliasesInputs(files, name)
 		if ignoredByGo(name) {
 			continue
 		}
@@ -54,20 +47,11 @@ func readLayout(files *tree.Tree) (*layout, error) {
 			l.add(name, content(files, name))
 		}
 	}
-	for dir := range l.modules {
-		// One that does not parse is the go command's to complain of.
-		if mod, err := modfile.Parse("go.mod", content(files, path.Join(dir, "go.mod")), nil); err != nil {
-			l.opaque = l.opaque || len(l.modules) > 1
-		} else {
-			l.noteRenames(dir, mod.Replace)
-		}
-	}
 	if files.Has("go.work") {
 		work, err := modfile.ParseWork("go.work", content(files, "go.work"), nil)
 		if err != nil {
 			return nil, fmt.Errorf("reading the workspace: %w", err)
 		}
-		l.noteRenames(".", work.Replace)
 		for _, use := range work.Use {
 			l.workspace = append(l.workspace, path.Clean(use.Path))
 		}
@@ -77,43 +61,6 @@ func readLayout(files *tree.Tree) (*layout, error) {
 	}
 	maps.DeleteFunc(l.packages, func(dir string, _ *goPackage) bool { return l.moduleOf(dir) == "" })
 	return l, nil
-}
-
-var (
-	include      = regexp.MustCompile(`#\s*include\s*\S+`)
-	knownInclude = regexp.MustCompile(`"(textflag|funcdata|go_asm)\.h"$`)
-	extraInput   = regexp.MustCompile(`(?m)^//go:embed |^import "C"`)
-)
-
-// hidesInputs finds assembly with includes of its own, and extra inputs of a package that "./..." passes over.
-func hidesInputs(files *tree.Tree, name string) bool {
-	switch path.Ext(name) {
-	case ".s":
-		return slices.ContainsFunc(include.FindAll(content(files, name), -1), func(line []byte) bool { return !knownInclude.Match(line) })
-	case ".go":
-		return ignoredByGo(name) && extraInput.Match(content(files, name))
-	}
-	return false
-}
-
-var inputExtensions = []string{".go", ".s", ".syso", ".pgo", ".mod", ".sum", ".work"}
-
-// aliasesInputs finds a symbolic link that gives a build's input, or a folder of them, a second name.
-func aliasesInputs(files *tree.Tree, name string) bool {
-	if file, _ := files.File(name); file.Mode != tree.Symlink {
-		return false
-	}
-	resolved, inside := files.Resolve(name)
-	return slices.Contains(inputExtensions, path.Ext(name)) || inside && slices.ContainsFunc(files.Paths(), func(other string) bool {
-		return strings.HasSuffix(other, ".go") && strings.HasPrefix("/"+other, strings.TrimSuffix(path.Join("/", resolved), "/")+"/")
-	})
-}
-
-// noteRenames finds a module that is imported by another path than its own.
-func (l *layout) noteRenames(dir string, replacements []*modfile.Replace) {
-	for _, replace := range replacements {
-		l.opaque = l.opaque || modfile.IsDirectoryPath(replace.New.Path) && l.modules[path.Join(dir, replace.New.Path)] != replace.Old.Path
-	}
 }
 
 // content follows links, as the compiler does.
@@ -140,19 +87,24 @@ func (l *layout) add(name string, source []byte) {
 	if strings.HasSuffix(name, "_test.go") {
 		pkg.testFiles = append(pkg.testFiles, name)
 	}
-	// A file that does not parse is the compiler's to complain of.
-	if file, _ := parser.ParseFile(token.NewFileSet(), name, source, parser.ImportsOnly); file != nil {
-		pkg.innerTests = pkg.innerTests || strings.HasSuffix(name, "_test.go") && !strings.HasSuffix(file.Name.Name, "_test")
-		if dir == "." && file.Name.Name != "main" {
-			l.rootName = strings.TrimSuffix(file.Name.Name, "_test")
-		}
-		for _, spec := range file.Imports {
-			if imported, err := strconv.Unquote(spec.Path.Value); err == nil {
-				pkg.imports[imported] = true
-				l.opaque = l.opaque || imported == "C"
-			}
+	packageName, imports := readHeader(name, source)
+	if dir == "." && packageName != "main" && packageName != "" {
+		l.rootName = strings.TrimSuffix(packageName, "_test")
+	}
+	for _, imported := range imports {
+		pkg.imports[imported] = true
+	}
+}
+
+// readHeader returns a file's package and imports, up to any mistake, which is the compiler's to complain of.
+func readHeader(name string, source []byte) (packageName string, imports []string) {
+	file, _ := parser.ParseFile(token.NewFileSet(), name, source, parser.ImportsOnly|parser.SkipObjectResolution)
+	for _, spec := range file.Imports {
+		if imported, err := strconv.Unquote(spec.Path.Value); err == nil {
+			imports = append(imports, imported)
 		}
 	}
+	return file.Name.Name, imports
 }
 
 // moduleOf returns the folder of the module that holds dir, or "".

@@ -2,12 +2,12 @@ package golang
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
@@ -41,34 +41,27 @@ func (s *suite) exec(ctx context.Context, command sandbox.Command) (sandbox.Resu
 
 var machineTrouble = regexp.MustCompile(`(?m)^.*(: signal: killed|no space left on device|cannot allocate memory|resource temporarily unavailable|GOCACHEPROG).*$`)
 
-// linkArgs is a go test that keeps each binary instead of running it. Unlike -c, it copes with
-// packages of the same name and goes on past one that does not build. then is more shell for each binary.
-func linkArgs(into string, then ...string) []string {
-	keep := `mkdir -p "` + into + `$PWD" && cp "$0" "` + into + `$PWD/` + binaryName + `"`
-	return []string{"go", "test", "-vet=off", "-count=1", "-exec", "sh -c '" + strings.Join(append([]string{keep}, then...), " || exit; ") + "'"}
+// keepBinary has go test keep each binary instead of running it. Unlike -c, that copes with packages
+// of the same name and goes on past one that does not build.
+const (
+	binaryName = "package.test"
+	keepBinary = `sh -c 'mkdir -p "` + language.BuildDir + `$PWD" && cp "$0" "` + language.BuildDir + `$PWD/` + binaryName + `"'`
+)
+
+func binaryPath(dir string) string {
+	return path.Join(language.BuildDir, sandbox.WorkDir, dir, binaryName)
 }
 
-const binaryName = "package.test"
-
-func binaryPath(root, dir string) string { return path.Join(root, sandbox.WorkDir, dir, binaryName) }
-
-// linkedDirs reads a list of binaries.
-func linkedDirs(listing []byte, root string) map[string]bool {
-	dirs := map[string]bool{}
-	for line := range strings.Lines(string(listing)) {
-		if inSandbox, ok := strings.CutPrefix(line, root); ok {
-			dirs[TreePath(path.Dir(inSandbox))] = true
-		}
-	}
-	return dirs
+// TreePath turns a path in the sandbox into one in the tree.
+func TreePath(inSandbox string) string {
+	return path.Clean("./" + strings.TrimPrefix(inSandbox, sandbox.WorkDir))
 }
 
 // link builds the test binaries of one module. Witnesses and canaries come in through an overlay
-// that is gone before any test runs, so the tree stays as it is. The same command compiles the
-// packages in beside, which spares another wherever all goes well.
-func (s *suite) link(ctx context.Context, module string, dirs, beside, cover []string) error {
+// that is gone before any test runs, so the tree stays as it is.
+func (s *suite) link(ctx context.Context, module string, dirs, cover []string) error {
 	overlayDir := sandbox.ScratchDir + "/" + rand.Text()
-	args := linkArgs(language.BuildDir)
+	args := []string{"go", "test", "-vet=off", "-count=1", "-exec", keepBinary}
 	if len(s.plan.Canaries) > 0 {
 		if err := s.putOverlay(ctx, overlayDir, dirs); err != nil {
 			return err
@@ -82,11 +75,6 @@ func (s *suite) link(ctx context.Context, module string, dirs, beside, cover []s
 	for _, dir := range dirs {
 		args, stale = append(args, s.layout.within(dir)), append(stale, s.binaries[dir].path)
 	}
-	for _, dir := range beside {
-		if s.binaries[dir] == nil {
-			args = append(args, s.layout.within(dir))
-		}
-	}
 	const script = `xargs -0 rm -f; "$@" >&2; status=$?; rm -rf "$0"; find ` + language.BuildDir + ` -type f 2>/dev/null; exit $status`
 	result, err := s.exec(ctx, sandbox.Command{
 		Args: append([]string{"sh", "-c", script, overlayDir}, args...), Stdin: []byte(strings.Join(stale, "\x00")),
@@ -96,23 +84,16 @@ func (s *suite) link(ctx context.Context, module string, dirs, beside, cover []s
 		return err
 	}
 	s.unreported[len(s.unreported)-1].Args = args
-	linked := linkedDirs(result.Stdout, language.BuildDir)
+	linked := strings.Split(string(result.Stdout), "\n")
 	var failed []string
 	for _, dir := range dirs {
-		if s.binaries[dir].covered = len(cover) > 0; !linked[dir] {
+		s.binaries[dir].covered = len(cover) > 0
+		if !slices.Contains(linked, s.binaries[dir].path) {
 			failed = append(failed, dir)
 		}
 	}
-	switch {
-	case len(failed) == 0:
-	case len(beside) > 0:
-		// Before Go 1.24, one package that cannot be loaded stops them all.
-		if err := s.link(ctx, module, failed, nil, cover); err != nil {
-			return err
-		}
-		return s.compile(ctx, module, beside)
-	case len(cover) > 0:
-		return s.link(ctx, module, failed, nil, nil)
+	if len(failed) > 0 && len(cover) > 0 {
+		return s.link(ctx, module, failed, nil)
 	}
 	for _, dir := range failed {
 		delete(s.binaries, dir)
@@ -120,10 +101,7 @@ func (s *suite) link(ctx context.Context, module string, dirs, beside, cover []s
 			s.faults[dir] = complaint(bytes.ReplaceAll(result.Stderr, []byte(overlayDir+"/files/"), nil))
 		}
 	}
-	if result.ExitCode == 0 {
-		return nil
-	}
-	return s.compile(ctx, module, beside)
+	return nil
 }
 
 var progressLine = regexp.MustCompile(`(?m)^(ok  |\?   |FAIL)(\t.*)?\n`)
@@ -134,9 +112,6 @@ func complaint(output []byte) string {
 
 // compile checks that packages build without their tests.
 func (s *suite) compile(ctx context.Context, module string, dirs []string) error {
-	if len(dirs) == 0 {
-		return nil
-	}
 	args := []string{"go", "list", "-e", "-export", "-f", `{{if and (or .GoFiles .CgoFiles) (not .Export)}}{{.Dir}}{{"\t"}}{{printf "%q" (print .Error .DepsErrors)}}{{end}}`}
 	for _, dir := range dirs {
 		args = append(args, s.layout.within(dir))
@@ -144,28 +119,23 @@ func (s *suite) compile(ctx context.Context, module string, dirs []string) error
 	result, err := s.exec(ctx, sandbox.Command{Args: args, Dir: path.Join(sandbox.WorkDir, module), Env: s.layout.moduleEnv(module)})
 	if result.ExitCode != 0 {
 		for _, dir := range dirs {
-			s.refuse(dir, complaint(result.Stderr))
+			s.faults[dir] = complaint(result.Stderr)
 		}
 	}
 	for line := range strings.Lines(string(result.Stdout)) {
 		if dir, why, ok := strings.Cut(line, "\t"); ok {
-			s.refuse(TreePath(dir), complaint(append([]byte(strings.ReplaceAll(why, `\n`, "\n")), result.Stderr...)))
+			s.faults[TreePath(dir)] = complaint(append([]byte(strings.ReplaceAll(why, `\n`, "\n")), result.Stderr...))
 		}
 	}
 	return err
 }
 
-// refuse keeps a package's first fault, and drops its tests.
-func (s *suite) refuse(dir, fault string) {
-	s.faults[dir] = cmp.Or(s.faults[dir], fault)
-	delete(s.binaries, dir)
-}
-
 func (s *suite) putOverlay(ctx context.Context, overlayDir string, dirs []string) error {
 	planted, packages := &planting{secret: rand.Text(), canaries: s.plan.Canaries}, map[string][]*testFile{}
 	for _, dir := range dirs {
-		s.binaries[dir].plant(planted)
-		packages[dir] = s.binaries[dir].files
+		b := s.binaries[dir]
+		b.receipts, b.canaries = planted.receipts(dir, b.files), planted.canaries
+		packages[dir] = b.files
 	}
 	overlay, err := planted.overlay(overlayDir, s.layout, packages)
 	if err != nil {

@@ -52,7 +52,7 @@ func (r *Runner) Recipes() []sandbox.Recipe {
 	if len(r.config.Tools)+len(r.config.Prepare) > 0 {
 		recipes = append(recipes, r.preparation().Recipe())
 	}
-	if r.prebuilds() {
+	if r.cachesBase() {
 		recipes = append(recipes, r.baseRecipe())
 	}
 	return recipes

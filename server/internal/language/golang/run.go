@@ -85,7 +85,7 @@ func (p *packageRun) all(ctx context.Context, tests []string, withCanaries bool)
 	for _, canary := range p.canaries {
 		canaries = append(canaries, canaryFunction(canary))
 	}
-	if withCanaries = withCanaries && canaries != nil && !p.unpatched; withCanaries {
+	if withCanaries = withCanaries && canaries != nil; withCanaries {
 		p.result.Canaries = map[language.Canary]language.Status{}
 		for _, canary := range p.canaries {
 			p.result.Canaries[canary] = language.Missing
