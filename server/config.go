@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -12,8 +13,12 @@ import (
 	"time"
 
 	"github.com/patchlane/patchlane/internal/yamlfile"
+	"github.com/patchlane/patchlane/server/internal/auth"
+	"github.com/patchlane/patchlane/server/internal/fraudlog"
+	"github.com/patchlane/patchlane/server/internal/input"
 	"github.com/patchlane/patchlane/server/internal/source"
 	"github.com/patchlane/patchlane/server/internal/store"
+	"github.com/patchlane/patchlane/server/internal/web"
 )
 
 // Config is a server's configuration file. Paths in a file are relative to that file.
@@ -53,6 +58,14 @@ type Config struct {
 	TracesURL string `yaml:"traces_url"`
 }
 
+// The settings that belong to a package of their own.
+type (
+	TLSConfig     = web.TLSConfig
+	OIDCConfig    = auth.OIDCConfig
+	OIDCRole      = auth.OIDCRole
+	MonitorConfig = fraudlog.MonitorConfig
+)
+
 // LimitsConfig bounds what callers may ask of a node.
 type LimitsConfig struct {
 	Queued         int64 `yaml:"queued"`
@@ -90,13 +103,13 @@ func LoadConfig(path string) (Config, error) {
 	}
 	if path != "" {
 		if err := cfg.read(path); err != nil {
-			return cfg, badInput(err)
+			return cfg, input.Bad(err)
 		}
 	}
 	cfg.DataDir = cmp.Or(os.Getenv("PATCHLANE_DATA"), cfg.DataDir)
 	cfg.Database = cmp.Or(os.Getenv("PATCHLANE_DATABASE"), cfg.Database)
 	cfg.Engineers.FromEnv(os.Getenv)
-	return cfg, badInput(cfg.defaultFolders())
+	return cfg, input.Bad(cfg.defaultFolders())
 }
 
 func (c *Config) read(path string) error {
@@ -197,4 +210,27 @@ func (c *Config) defaultFolders() error {
 		c.CacheDir = filepath.Join(base, "patchlane")
 	}
 	return nil
+}
+
+// LogLevel is the least severe level that is logged.
+type LogLevel slog.Level
+
+// UnmarshalText takes a level's name in any letter case.
+func (l *LogLevel) UnmarshalText(name []byte) error {
+	if (*slog.Level)(l).UnmarshalText(name) != nil {
+		return fmt.Errorf("log_level is %q, but must be debug, info, warn or error", name)
+	}
+	return nil
+}
+
+func (l LogLevel) logger() *slog.Logger {
+	return slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: slog.Level(l)}))
+}
+
+// ofQueue keeps River's routine counts, which come every few seconds, for the debug level.
+func (l LogLevel) ofQueue() LogLevel {
+	if slog.Level(l) == slog.LevelInfo {
+		return LogLevel(slog.LevelWarn)
+	}
+	return l
 }

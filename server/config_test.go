@@ -26,7 +26,9 @@ benchmark: {case_sets: {ours: cases}}
 monitors: [{log: transfers.csv}]
 webhooks: [{secret_file: secret}]
 `)
-	succeed(t, err)
+	if err != nil {
+		t.Fatal(err)
+	}
 	near, far := cfg.Targets["near"], cfg.Targets["far"]
 	got := strings.Join([]string{
 		near.Path, near.Deliver.Remote, near.Deliver.GitHub.TokenFile, far.Path, far.Deliver.Remote,

@@ -8,7 +8,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/auth"
 	"github.com/patchlane/patchlane/server/internal/evidence"
+	"github.com/patchlane/patchlane/server/internal/input"
 	"github.com/patchlane/patchlane/server/internal/store"
 )
 
@@ -19,7 +21,7 @@ func (c Config) database() (string, error) {
 	case store.IsPostgres(path):
 		return path, nil
 	case strings.Contains(path, "://"):
-		return "", badInput(errors.New("the database must be a postgres:// URL or the path of a SQLite file"))
+		return "", input.Bad(errors.New("the database must be a postgres:// URL or the path of a SQLite file"))
 	case path == "":
 		path = c.defaultDatabase()
 	}
@@ -66,4 +68,63 @@ type AuditEntry = store.AuditEntry
 // Audit visits the audit log in order, and fails where it was tampered with.
 func Audit(ctx context.Context, cfg Config, visit func(AuditEntry) error) error {
 	return withStore(ctx, cfg, func(s *store.Store) error { return s.Audit(ctx, visit) })
+}
+
+// Backup copies the database, which holds everything, to a new file. A server may be using it.
+func Backup(ctx context.Context, cfg Config, file string) error {
+	database, err := cfg.sqliteFile("pg_dump")
+	if err != nil {
+		return err
+	}
+	return input.Bad(store.CopySQLite(ctx, database, file))
+}
+
+// Restore makes a backup the database. It never overwrites one.
+func Restore(ctx context.Context, cfg Config, file string) error {
+	database, err := cfg.sqliteFile("pg_restore")
+	if err != nil {
+		return err
+	}
+	if _, err := os.Stat(database + "-wal"); err == nil {
+		return input.Bad(fmt.Errorf("%s is in use or was left mid-write; restore into an empty data folder", database))
+	}
+	return input.Bad(store.CopySQLite(ctx, file, database))
+}
+
+func (c Config) sqliteFile(postgresTool string) (string, error) {
+	if store.IsPostgres(c.Database) {
+		return "", input.Bad(fmt.Errorf("use %s for PostgreSQL; the database holds everything", postgresTool))
+	}
+	return c.database()
+}
+
+// TokenInfo describes a token, without its secret.
+type TokenInfo = auth.TokenInfo
+
+// CreateToken returns a new secret. With no targets it is good for all of them.
+func CreateToken(ctx context.Context, cfg Config, name, role string, targets []string) (secret string, err error) {
+	for _, target := range targets {
+		if !isName(target, maxTargetName) {
+			return "", input.Bad(fmt.Errorf("%q cannot be the name of a target", target))
+		}
+	}
+	err = withStore(ctx, cfg, func(s *store.Store) error {
+		secret, err = auth.CreateToken(ctx, s, name, role, targets)
+		return err
+	})
+	return secret, err
+}
+
+// RevokeToken ends a token at once, on every node.
+func RevokeToken(ctx context.Context, cfg Config, name string) error {
+	return withStore(ctx, cfg, func(s *store.Store) error { return auth.RevokeToken(ctx, s, name) })
+}
+
+// ListTokens returns every named token, revoked ones too.
+func ListTokens(ctx context.Context, cfg Config) (tokens []TokenInfo, err error) {
+	err = withStore(ctx, cfg, func(s *store.Store) error {
+		tokens, err = auth.ListTokens(ctx, s)
+		return err
+	})
+	return tokens, err
 }

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/delivery"
+	"github.com/patchlane/patchlane/server/internal/input"
 )
 
 // WebhookConfig is a receiver of Standard Webhooks.
@@ -54,7 +56,7 @@ func (n *node) wireDelivery(context.Context) error {
 			err = errors.New("an earlier webhook has the same url")
 		}
 		if err != nil {
-			return badInput(fmt.Errorf("webhooks[%d]: %w", i, err))
+			return input.Bad(fmt.Errorf("webhooks[%d]: %w", i, err))
 		}
 		outbox.Webhooks = append(outbox.Webhooks, hook)
 	}
@@ -64,7 +66,7 @@ func (n *node) wireDelivery(context.Context) error {
 		}
 		repository, err := n.newRepository(name, target)
 		if err != nil {
-			return badInput(fmt.Errorf("targets.%s.deliver: %w", name, err))
+			return input.Bad(fmt.Errorf("targets.%s.deliver: %w", name, err))
 		}
 		outbox.Repositories[name] = repository
 	}
@@ -91,7 +93,7 @@ func (n *node) newRepository(name string, target TargetConfig) (*delivery.Reposi
 	cfg := target.Deliver
 	repository := &delivery.Repository{
 		Remote: cmp.Or(cfg.Remote, target.GitURL), Base: cfg.Base, Ref: target.Ref, Private: cfg.Private, AllowPublic: cfg.AllowPublic,
-		CacheDir: filepath.Join(n.cfg.CacheDir, "delivery", digestOf(n.cfg.DataDir, name)+".git"),
+		CacheDir: filepath.Join(n.cfg.CacheDir, "delivery", fmt.Sprintf("%.16x.git", sha256.Sum256([]byte(n.cfg.DataDir+"\x00"+name)))),
 	}
 	if github := cfg.GitHub; github != nil {
 		token, err := n.secret("token", github.TokenEnv, github.TokenFile)

@@ -1,124 +1,61 @@
 package server
 
 import (
-	"cmp"
-	"compress/gzip"
-	"crypto/sha256"
+	"context"
 	"fmt"
-	"io"
 	"maps"
-	"os"
-	"strings"
+	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/server/internal/intake"
+	"github.com/patchlane/patchlane/server/internal/fraudlog"
+	"github.com/patchlane/patchlane/server/internal/input"
+	"github.com/patchlane/patchlane/server/internal/pipeline"
+	"github.com/patchlane/patchlane/server/internal/store"
 )
 
 // What detection gives to commands.
 type (
-	Rule      = intake.Rule
-	Alerts    = intake.Alerts
-	Batch     = intake.Batch
-	Totals    = intake.Totals
-	LogFormat = intake.LogFormat
+	Rule          = fraudlog.Rule
+	Alerts        = fraudlog.Alerts
+	Batch         = fraudlog.Batch
+	Totals        = fraudlog.Totals
+	LogFormat     = fraudlog.LogFormat
+	Detection     = fraudlog.Detection
+	DetectOptions = fraudlog.DetectOptions
+	Trigger       = fraudlog.Trigger
 )
 
-// DetectOptions names the files of a detection.
-type DetectOptions struct {
-	// Log may be "-" for standard input. Rules defaults to the built-in FR-12.
-	Log, Accounts, Rules string
-	// Format and AccountColumns are laid over the rules file's.
-	Format         LogFormat
-	AccountColumns map[string]string
-	// Target is for the rules that name none.
-	Target string
-}
-
-// Detection is a set of rules, ready to run over a log.
-type Detection struct {
-	options DetectOptions
-	rules   *intake.Rules
-	// overflows counts, by rule, the incidents that have reached their limit of transactions.
-	overflows map[string]int
-}
+// monitorCaller cannot be a token's name.
+const monitorCaller = "patchlane:monitor"
 
 // NewDetection reads the rules.
-func NewDetection(options DetectOptions) (*Detection, error) {
-	rules := intake.DefaultRules()
-	if options.Rules != "" {
-		data, err := os.ReadFile(options.Rules)
-		if err == nil {
-			rules, err = intake.LoadRules(options.Rules, data)
-		}
+func NewDetection(options DetectOptions) (*Detection, error) { return fraudlog.NewDetection(options) }
+
+// FollowLog is Detection.Follow with its place kept in the data folder.
+func FollowLog(ctx context.Context, cfg Config, detection *Detection, purpose string, trigger Trigger, show func(*Batch) error) error {
+	return withStore(ctx, cfg, func(s *store.Store) error { return detection.Follow(ctx, s, purpose, trigger, show) })
+}
+
+func (n *node) wireMonitors(context.Context) error {
+	if n.private {
+		return nil
+	}
+	for i, cfg := range n.cfg.Monitors {
+		monitor, err := fraudlog.NewMonitor(cfg, slices.Collect(maps.Keys(n.cfg.Targets)))
 		if err != nil {
-			return nil, badInput(err)
+			return input.Bad(fmt.Errorf("monitors[%d]: %w", i, err))
 		}
-	}
-	log, given := &rules.Log, options.Format
-	log.AmountUnit, log.DecimalMark = cmp.Or(given.AmountUnit, log.AmountUnit), cmp.Or(given.DecimalMark, log.DecimalMark)
-	log.DateOrder, log.TimeZone = cmp.Or(given.DateOrder, log.DateOrder), cmp.Or(given.TimeZone, log.TimeZone)
-	log.Columns, rules.Accounts.Columns = overlay(log.Columns, given.Columns), overlay(rules.Accounts.Columns, options.AccountColumns)
-	return &Detection{options, rules, map[string]int{}}, nil
-}
-
-func overlay(under, over map[string]string) map[string]string {
-	both := map[string]string{}
-	maps.Copy(both, under)
-	maps.Copy(both, over)
-	return both
-}
-
-// Targets lists the rules' targets, and refuses a rule that has none.
-func (d *Detection) Targets() ([]string, error) {
-	var targets []string
-	for _, rule := range d.rules.Rules {
-		if rule.Target == "" && d.options.Target == "" {
-			return nil, badInput(fmt.Errorf("the rule %s names no target: give it one, or give a target for all rules", rule.ID))
-		}
-		targets = append(targets, cmp.Or(rule.Target, d.options.Target))
-	}
-	return targets, nil
-}
-
-// Scan streams the whole log through the rules. An error from flag is returned as it is.
-func (d *Detection) Scan(flag func(*Rule, *pb.Transaction) error) (totals Totals, err error) {
-	detector, err := intake.NewDetector(d.rules)
-	if err != nil {
-		return totals, badInput(err)
-	}
-	if err := readTable(d.options.Accounts, detector.LoadAccounts); err != nil {
-		return totals, err
-	}
-	var stopped error
-	err = readTable(d.options.Log, func(log io.Reader) error {
-		totals, err = detector.Scan(log, func(rule *Rule, t *pb.Transaction) error {
-			stopped = flag(rule, t)
-			return stopped
+		n.loops = append(n.loops, func(ctx context.Context) error {
+			monitor.Run(ctx, n.store, n.triggerAlert, n.logger)
+			return nil
 		})
-		return err
-	})
-	return totals, cmp.Or(stopped, err)
-}
-
-func readTable(path string, read func(io.Reader) error) error {
-	file, err := openInput(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	var content io.Reader = file
-	if strings.HasSuffix(path, ".gz") {
-		content, err = gzip.NewReader(file)
-	}
-	if err == nil {
-		err = read(content)
-	}
-	if err != nil {
-		return badInput(fmt.Errorf("%s: %w", path, err))
 	}
 	return nil
 }
 
-func digestOf(parts ...string) string {
-	return fmt.Sprintf("%.16x", sha256.Sum256([]byte(strings.Join(parts, "\x00"))))
+func (n *node) triggerAlert(ctx context.Context, requestID string, finding *pb.Finding) error {
+	_, err := n.pipeline.Trigger(ctx, pipeline.Request{
+		Caller: monitorCaller, ID: requestID, Fingerprint: requestID, Finding: finding,
+	})
+	return err
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/patchlane/patchlane/server/internal/evidence"
+	"github.com/patchlane/patchlane/server/internal/input"
 	"github.com/patchlane/patchlane/server/internal/store"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
@@ -66,7 +67,7 @@ func (o EvidenceOptions) trusted(ctx context.Context, cfg Config) ([]evidence.Pu
 			keys[i], err = evidence.LoadPublicKey(encoded)
 		}
 		if err != nil {
-			return nil, badInput(fmt.Errorf("--key %s: %w", path, err))
+			return nil, input.Bad(fmt.Errorf("--key %s: %w", path, err))
 		}
 	}
 	return keys, nil
@@ -78,13 +79,13 @@ func CheckEvidence(ctx context.Context, cfg Config, options EvidenceOptions) (*I
 	if err != nil {
 		return nil, err
 	}
-	file, err := openInput(options.Bundle)
+	file, err := input.Open(options.Bundle)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
 	inspection, err := evidence.Check(file, keys)
-	return inspection, badInput(err)
+	return inspection, input.Bad(err)
 }
 
 // RerunEvidence checks a bundle and, if it is intact, repeats its proof in sandboxes with no server.
@@ -93,19 +94,19 @@ func RerunEvidence(ctx context.Context, cfg Config, options EvidenceOptions) (*I
 	if err != nil {
 		return nil, nil, err
 	}
-	file, err := openInput(options.Bundle)
+	file, err := input.Open(options.Bundle)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer file.Close()
 	bundle, inspection, err := evidence.Open(file, keys)
 	if bundle == nil {
-		return inspection, nil, badInput(err)
+		return inspection, nil, input.Bad(err)
 	}
 	rerun := evidence.RerunOptions{Online: options.Online || inspection.Trusted, Progress: options.Progress}
 	if options.HeldOut != "" {
 		if rerun.HeldOut, err = tree.FromDir(options.HeldOut); err != nil {
-			return nil, nil, badInput(err)
+			return nil, nil, input.Bad(err)
 		}
 	}
 	sandboxes, err := newSandboxProvider(cfg.Sandbox, cfg.CacheDir, cfg.DataDir)
@@ -114,7 +115,7 @@ func RerunEvidence(ctx context.Context, cfg Config, options EvidenceOptions) (*I
 	}
 	repetition, err := bundle.Rerun(ctx, sandboxes, rerun)
 	if errors.Is(err, evidence.ErrCannotRerun) {
-		err = badInput(err)
+		err = input.Bad(err)
 	}
 	return inspection, repetition, err
 }

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/auth"
+	"github.com/patchlane/patchlane/server/internal/input"
 	"github.com/patchlane/patchlane/server/internal/store"
 )
 
@@ -48,7 +50,7 @@ func StartLocal(ctx context.Context, cfg Config, options LocalOptions) (*Local, 
 	if options.Dir != "" {
 		folder, err := local.register(ctx, options)
 		if err != nil {
-			return nil, badInput(err)
+			return nil, input.Bad(err)
 		}
 		cfg.Targets = map[string]TargetConfig{local.Target: folder}
 	}
@@ -59,21 +61,23 @@ func StartLocal(ctx context.Context, cfg Config, options LocalOptions) (*Local, 
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	done := make(chan error, 1)
 	go func() { done <- n.run(lasting) }()
-	local.node, local.URL = n, n.door.url
+	local.node, local.URL = n, n.port.URL
 	local.stop = sync.OnceValue(func() error {
 		// The token would expire by itself, so a failure to end it here is no error.
 		_ = n.store.Write(lasting, func(tx *store.Tx) error { return tx.SpendToken(lasting, local.Token) })
 		cancel()
 		return <-done
 	})
-	if local.Token, err = n.operatorToken(ctx, store.TokenSession, localTokenLife); err != nil {
+	if local.Token, err = auth.OperatorToken(ctx, n.store, store.TokenSession, localTokenLife); err != nil {
 		return nil, errors.Join(err, local.Close())
 	}
 	return local, nil
 }
 
 // SignInURL returns a link that signs the local operator in to the dashboard, once.
-func (l *Local) SignInURL() (string, error) { return l.node.signInURL(context.Background()) }
+func (l *Local) SignInURL() (string, error) {
+	return auth.SignInURL(context.Background(), l.node.store, l.URL)
+}
 
 // Close stops the server, and returns once its sandboxes are gone.
 func (l *Local) Close() error { return l.stop() }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,7 +10,10 @@ import (
 	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/input"
+	"github.com/patchlane/patchlane/server/internal/source"
 	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
 	"github.com/patchlane/patchlane/server/internal/verify"
 )
@@ -62,4 +66,26 @@ func RepositoryDiff(in *pb.Incident) (string, error) {
 		return tree.Reroot(in.GetPatch().GetDiff(), prefix)
 	}
 	return in.GetPatch().GetDiff(), nil
+}
+
+// InitTarget writes a first patchlane.yaml for the project in dir, and returns its path. It never
+// replaces one.
+func InitTarget(dir string) (path string, err error) {
+	path = filepath.Join(dir, config.FileName)
+	if _, err := os.Lstat(path); err == nil {
+		return "", input.Bad(fmt.Errorf("%s already exists; edit it, or remove it to start again", path))
+	}
+	pinned, err := source.Source{Path: dir}.Pin(context.Background())
+	if err != nil {
+		return "", input.Bad(err)
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return "", err
+	}
+	_, err = file.WriteString(config.Starter(pinned.Tree))
+	if err = errors.Join(err, file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(path))
+	}
+	return path, nil
 }

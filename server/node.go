@@ -10,8 +10,11 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/patchlane/patchlane/server/internal/api"
+	"github.com/patchlane/patchlane/server/internal/input"
 	"github.com/patchlane/patchlane/server/internal/pipeline"
 	"github.com/patchlane/patchlane/server/internal/store"
+	"github.com/patchlane/patchlane/server/internal/telemetry"
+	"github.com/patchlane/patchlane/server/internal/web"
 )
 
 const shutdownGrace = 2 * time.Second
@@ -22,12 +25,12 @@ type node struct {
 	// private is set inside a command, which works its own incidents and nothing else.
 	private   bool
 	logger    *slog.Logger
-	door      *door
+	port      *web.Port
 	store     *store.Store
 	engineers *engineerSet
 	pipeline  *pipeline.Pipeline
 	service   *api.Service
-	telemetry *telemetry
+	telemetry *telemetry.Telemetry
 	stopping  chan struct{}
 	// loops run beside the pipeline until the node stops.
 	loops []func(context.Context) error
@@ -37,19 +40,19 @@ type node struct {
 func newNode(ctx context.Context, cfg Config, private bool) (_ *node, err error) {
 	n := &node{cfg: cfg, private: private, logger: cfg.LogLevel.logger(), stopping: make(chan struct{})}
 	if n.engineers, err = newEngineers(cfg.Engineers); err != nil {
-		return nil, badInput(err)
+		return nil, input.Bad(err)
 	}
-	if n.door, err = listen(cfg); err != nil {
+	if n.port, err = web.Listen(cfg.Listen, cfg.TLS, cfg.BehindProxy); err != nil {
 		return nil, err
 	}
 	if n.store, err = openStore(ctx, cfg); err != nil {
-		return nil, errors.Join(err, n.door.Close())
+		return nil, errors.Join(err, n.port.Close())
 	}
 	for _, wire := range []func(context.Context) error{
 		n.wireTelemetry, n.wirePipeline, n.wireService, n.wireBenchmarks, n.wireDelivery, n.wireMonitors, n.wirePublicDemo,
 	} {
 		if err := wire(ctx); err != nil {
-			return nil, errors.Join(err, n.door.Close(), n.store.Close())
+			return nil, errors.Join(err, n.port.Close(), n.store.Close())
 		}
 	}
 	return n, nil
@@ -59,12 +62,12 @@ func newNode(ctx context.Context, cfg Config, private bool) (_ *node, err error)
 func (n *node) run(ctx context.Context) error {
 	mux := http.NewServeMux()
 	n.service.Mount(mux)
-	mux.Handle("GET /metrics", n.service.ForViewers(n.telemetry.metrics))
-	web := newHTTPServer(mux, n.cfg.AllowedOrigins, n.logger)
+	mux.Handle("GET /metrics", n.service.ForViewers(n.telemetry.Metrics))
+	httpServer := web.NewServer(mux, n.cfg.AllowedOrigins, n.logger)
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		if err := web.Serve(n.door); !errors.Is(err, http.ErrServerClosed) {
+		if err := httpServer.Serve(n.port); !errors.Is(err, http.ErrServerClosed) {
 			return err
 		}
 		return nil
@@ -82,9 +85,9 @@ func (n *node) run(ctx context.Context) error {
 		close(n.stopping)
 		grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 		defer cancel()
-		_ = n.telemetry.flush(grace) // A collector that is down is no reason to fail.
-		if n.private || web.Shutdown(grace) != nil {
-			err = errors.Join(err, web.Close())
+		_ = n.telemetry.Flush(grace) // A collector that is down is no reason to fail.
+		if n.private || httpServer.Shutdown(grace) != nil {
+			err = errors.Join(err, httpServer.Close())
 		}
 		return err
 	})

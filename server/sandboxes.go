@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/input"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/sandbox/bwrap"
 	"github.com/patchlane/patchlane/server/internal/sandbox/container"
@@ -60,6 +61,6 @@ func newSandboxProvider(cfg SandboxConfig, cacheDir string, private ...string) (
 			Region: d.Region, CPUs: int(d.CPUs), MemoryGiB: int(d.MemoryGiB), DiskGiB: int(d.DiskGiB),
 		})
 	default:
-		return nil, badInput(fmt.Errorf("the sandbox back end is %q; it must be bubblewrap, container or daytona", backend))
+		return nil, input.Bad(fmt.Errorf("the sandbox back end is %q; it must be bubblewrap, container or daytona", backend))
 	}
 }

@@ -4,27 +4,16 @@ package server
 
 import (
 	"context"
-	"errors"
+
+	"github.com/patchlane/patchlane/server/internal/auth"
+	"github.com/patchlane/patchlane/server/internal/input"
 )
 
 // Version is set by `make dist`.
 var Version = "devel"
 
 // ErrBadInput matches an error that the user's own input caused.
-var ErrBadInput = errors.New("bad input")
-
-type inputError struct{ error }
-
-func (e inputError) Is(target error) bool { return target == ErrBadInput }
-func (e inputError) Unwrap() error        { return e.error }
-
-// badInput marks an error, if there is one, as the user's.
-func badInput(err error) error {
-	if err == nil {
-		return nil
-	}
-	return inputError{err}
-}
+var ErrBadInput = input.ErrBad
 
 // Ready says where a server listens.
 type Ready struct {
@@ -40,6 +29,6 @@ func Serve(ctx context.Context, cfg Config, ready func(Ready)) error {
 	if err != nil {
 		return err
 	}
-	ready(Ready{URL: n.door.url, SignIn: func() (string, error) { return n.signInURL(ctx) }})
+	ready(Ready{URL: n.port.URL, SignIn: func() (string, error) { return auth.SignInURL(ctx, n.store, n.port.URL) }})
 	return n.run(ctx)
 }

@@ -8,11 +8,14 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/api"
+	"github.com/patchlane/patchlane/server/internal/auth"
+	"github.com/patchlane/patchlane/server/internal/input"
 	"github.com/patchlane/patchlane/server/internal/pipeline"
+	"github.com/patchlane/patchlane/server/internal/telemetry"
 )
 
 func (n *node) wireTelemetry(ctx context.Context) (err error) {
-	n.telemetry, err = newTelemetry(ctx, n.cfg.TracesURL, n.store)
+	n.telemetry, err = telemetry.New(ctx, n.cfg.TracesURL, n.store)
 	return err
 }
 
@@ -30,15 +33,15 @@ func (n *node) wirePipeline(ctx context.Context) error {
 		Store: n.store, Sandboxes: sandboxes, Targets: targets,
 		Engineers: n.engineers.ByName, DefaultEngineers: n.engineers.Default,
 		HeldOutAuthor: n.engineers.HeldOut, Reviewer: n.engineers.Reviewer,
-		Private: n.private, Workers: n.cfg.Workers, MaxQueued: n.cfg.Limits.Queued, Address: cmp.Or(n.cfg.Advertise, n.door.url),
-		Logger: n.logger, QueueLogger: n.cfg.LogLevel.ofQueue().logger(), Tracer: n.telemetry.tracer,
+		Private: n.private, Workers: n.cfg.Workers, MaxQueued: n.cfg.Limits.Queued, Address: cmp.Or(n.cfg.Advertise, n.port.URL),
+		Logger: n.logger, QueueLogger: n.cfg.LogLevel.ofQueue().logger(), Tracer: n.telemetry.Tracer,
 	})
 	if err != nil {
 		return err
 	}
 	for _, target := range targets {
 		if err := n.pipeline.CheckEngineers(target.Engineers); err != nil {
-			return badInput(err)
+			return input.Bad(err)
 		}
 	}
 	n.engineers.Hub.SetStates(func(ctx context.Context, id string) (pb.IncidentState, error) {
@@ -60,16 +63,12 @@ func (n *node) wireService(ctx context.Context) error {
 			handler, _ := n.engineers.Hub.Handler(id)
 			return handler
 		},
-		Peers: n.door.peers, PublicDemo: n.cfg.PublicDemo, Stopping: n.stopping,
+		Peers: n.port.Peers, Auth: auth.Authenticator{Store: n.store, PublicDemo: n.cfg.PublicDemo}, Stopping: n.stopping,
 		Limits: api.Limits{CallsPerSecond: n.cfg.Limits.CallsPerSecond, Streams: n.cfg.Limits.Streams},
-		Logger: n.logger, Observers: n.telemetry.observers,
+		Logger: n.logger, Observers: n.telemetry.Observers,
 	}
 	if n.cfg.OIDC.Issuer != "" {
-		provider, err := newIdentityProvider(n.cfg.OIDC)
-		if err != nil {
-			return err
-		}
-		n.service.Identify = provider.identify
+		n.service.Auth.Provider, err = auth.NewIdentityProvider(n.cfg.OIDC)
 	}
-	return nil
+	return err
 }

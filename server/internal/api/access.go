@@ -10,8 +10,8 @@ import (
 	"connectrpc.com/connect/v2"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/auth"
 	"github.com/patchlane/patchlane/server/internal/refusal"
-	"github.com/patchlane/patchlane/server/internal/store"
 )
 
 // recheckInterval is how long a stream can outlive the revocation of its token.
@@ -34,11 +34,11 @@ func (s *Service) admit(next connect.ServerFunc) connect.ServerFunc {
 			return next(ctx, spec, stream)
 		}
 		header := authorization(ctx)
-		caller, err := s.authenticate(ctx, header)
+		caller, err := s.Auth.Caller(ctx, header)
 		if err != nil {
 			return err
 		}
-		if err := allow(caller, method, roles[method]...); err != nil {
+		if err := auth.AllowMethod(caller, method); err != nil {
 			return err
 		}
 		streaming := spec.StreamType != connect.StreamTypeUnary
@@ -72,7 +72,7 @@ func (s *Service) guardStream(ctx context.Context, header string) error {
 			return refusal.Unavailable("STOPPING", "the server is stopping; connect again")
 		case <-time.After(recheckInterval):
 		}
-		if _, err := s.authenticate(ctx, header); refusal.Is(err, refusal.KindUnauthenticated) {
+		if _, err := s.Auth.Caller(ctx, header); refusal.Is(err, refusal.KindUnauthenticated) {
 			return err
 		}
 	}
@@ -83,43 +83,12 @@ func authorization(ctx context.Context) string {
 	return info.RequestHeader().Get("Authorization")
 }
 
-func bearer(header string) (string, error) {
-	scheme, token, _ := strings.Cut(header, " ")
-	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
-		return "", errNoToken
-	}
-	return token, nil
-}
-
-var errNoToken = refusal.Unauthenticated("NO_TOKEN", `send "Authorization: Bearer TOKEN"; "patchlane token create" makes a token`)
-
-func (s *Service) authenticate(ctx context.Context, header string) (*pb.Caller, error) {
-	if header == "" && s.PublicDemo {
-		return &pb.Caller{Name: "(visitor)", Role: visitor}, nil
-	}
-	secret, err := bearer(header)
-	if err != nil {
-		return nil, err
-	}
-	if s.Identify != nil && !strings.HasPrefix(secret, store.TokenPrefix) {
-		return s.Identify(ctx, secret)
-	}
-	token, err := s.Store.Token(ctx, secret)
-	if err != nil {
-		return nil, err
-	}
-	if token.Kind != store.TokenNamed && token.Kind != store.TokenSession {
-		return nil, refusal.Forbidden("WRONG_KIND_OF_TOKEN", "this %s token cannot call the API", token.Kind)
-	}
-	return token.Caller, nil
-}
-
 // ForViewers serves a plain HTTP handler only to callers who may view.
 func (s *Service) ForViewers(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		caller, err := s.authenticate(r.Context(), r.Header.Get("Authorization"))
+		caller, err := s.Auth.Caller(r.Context(), r.Header.Get("Authorization"))
 		if err == nil {
-			err = allow(caller, r.URL.Path, viewer, approver)
+			err = auth.Allow(caller, r.URL.Path, pb.Role_ROLE_VIEWER, pb.Role_ROLE_APPROVER)
 		}
 		if err != nil {
 			s.writeError(w, r, err)

@@ -4,7 +4,6 @@ package api
 
 import (
 	"compress/gzip"
-	"context"
 	"log/slog"
 	"math"
 	"net/http"
@@ -15,8 +14,8 @@ import (
 	"connectrpc.com/connect/v2/connectproto"
 	"connectrpc.com/grpcreflect/v2"
 
-	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/gen/go/patchlane/v1/patchlanev1connect"
+	"github.com/patchlane/patchlane/server/internal/auth"
 	"github.com/patchlane/patchlane/server/internal/benchmark"
 	"github.com/patchlane/patchlane/server/internal/evidence"
 	"github.com/patchlane/patchlane/server/internal/pipeline"
@@ -40,11 +39,8 @@ type Service struct {
 	// Peers carries a request for those tools to the node that runs the incident.
 	Peers http.RoundTripper
 
-	// Identify, if set, is asked about a bearer token that is not one of the store's.
-	Identify func(ctx context.Context, token string) (*pb.Caller, error)
-	// PublicDemo lets callers with no token read incidents that came from scenarios.
-	PublicDemo bool
-	Limits     Limits
+	Auth   auth.Authenticator
+	Limits Limits
 	// Stopping is closed when streams should end, so that their clients go to another node.
 	Stopping <-chan struct{}
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/auth"
 )
 
 const sessionLife = 12 * time.Hour
@@ -16,7 +17,7 @@ func (s *Service) GetCaller(ctx context.Context, _ *pb.GetCallerRequest) (*pb.Ge
 
 // RedeemSignIn trades a sign-in link's code, which is the call's bearer token, for a token.
 func (s *Service) RedeemSignIn(ctx context.Context, _ *pb.RedeemSignInRequest) (*pb.RedeemSignInResponse, error) {
-	code, err := bearer(authorization(ctx))
+	code, err := auth.Bearer(authorization(ctx))
 	if err != nil {
 		return nil, err
 	}

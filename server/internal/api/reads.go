@@ -4,6 +4,7 @@ import (
 	"context"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/auth"
 	"github.com/patchlane/patchlane/server/internal/store"
 )
 
@@ -20,7 +21,7 @@ func (s *Service) GetIncident(ctx context.Context, req *pb.GetIncidentRequest) (
 // ListIncidents returns a page of the incidents that the caller may know of.
 func (s *Service) ListIncidents(ctx context.Context, req *pb.ListIncidentsRequest) (*pb.ListIncidentsResponse, error) {
 	filter := store.Filter{
-		Scope: scopeOf(ctx), States: req.GetStates(), Target: req.GetTarget(), Severity: req.GetSeverity(), AwaitingFirst: req.GetAwaitingFirst(),
+		Scope: auth.Scope(callerOf(ctx)), States: req.GetStates(), Target: req.GetTarget(), Severity: req.GetSeverity(), AwaitingFirst: req.GetAwaitingFirst(),
 	}
 	page, next, err := paginate(req, func(after store.Position, limit int) ([]*pb.IncidentSummary, error) {
 		return s.Store.List(ctx, filter, after, limit)

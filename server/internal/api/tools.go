@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/auth"
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/store"
@@ -60,7 +61,7 @@ func (s *Service) serveTools(w http.ResponseWriter, r *http.Request) {
 
 // admitEngineer returns the address of the node that runs the incident, which is empty for this one.
 func (s *Service) admitEngineer(r *http.Request, id string) (*url.URL, error) {
-	secret, err := bearer(r.Header.Get("Authorization"))
+	secret, err := auth.Bearer(r.Header.Get("Authorization"))
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/input"
 )
 
 var (
@@ -86,7 +87,7 @@ func describeGoCrash(f *pb.Finding, report, inputName string, options Options) e
 	}
 	addFrames(f, goFrame, report, options.Root)
 	for _, line := range goTestLine.FindAllStringSubmatch(report, maxLeads) {
-		addLead(f, &pb.Lead{Path: path.Join(folder, line[1]), Line: int32(atoi(line[2])), Note: line[3]})
+		addLead(f, &pb.Lead{Path: path.Join(folder, line[1]), Line: int32(input.Atoi(line[2])), Note: line[3]})
 	}
 	return nil
 }
@@ -119,7 +120,7 @@ func describeNativeCrash(f *pb.Finding, report, inputName string, options Option
 func addFrames(f *pb.Finding, frame *regexp.Regexp, report, root string) {
 	for _, found := range frame.FindAllStringSubmatch(report, 10*maxLeads) {
 		if function, file := found[1], found[2]; !toolFrame.MatchString(function) && !toolFrame.MatchString(file) {
-			addLead(f, &pb.Lead{Path: inTree(file, root), Line: int32(atoi(found[3])), Note: "In the crash's stack: " + function})
+			addLead(f, &pb.Lead{Path: inTree(file, root), Line: int32(input.Atoi(found[3])), Note: "In the crash's stack: " + function})
 		}
 	}
 }

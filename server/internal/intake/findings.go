@@ -1,3 +1,5 @@
+// Package intake reads findings from what scanners and people write: SARIF, OSV, crash reports and
+// finding files. All of it is data; nothing here runs a target's code.
 package intake
 
 import (
@@ -15,6 +17,7 @@ import (
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/internal/yamlfile"
+	"github.com/patchlane/patchlane/server/internal/input"
 )
 
 // The limits on a report.
@@ -43,7 +46,7 @@ type Options struct {
 // ReadFindings recognises a report by its content: findings in YAML or JSON, SARIF 2.1, OSV, or a
 // fuzzer's crash report. name is what errors call it. The findings may still lack a target.
 func ReadFindings(name string, file io.Reader, options Options) ([]*pb.Finding, error) {
-	data, err := io.ReadAll(io.LimitReader(asText(file), MaxReportBytes+1))
+	data, err := io.ReadAll(io.LimitReader(input.AsText(file), MaxReportBytes+1))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -69,7 +72,7 @@ func ReadFindings(name string, file io.Reader, options Options) ([]*pb.Finding, 
 
 func readReport(name string, data []byte, options Options) ([]*pb.Finding, error) {
 	start := bytes.TrimSpace(data)
-	isJSON := start[0] == '{' || listOfObjects.Match(start)
+	isJSON := start[0] == '{' || input.ListOfObjects.Match(start)
 	if !isJSON && !findingKey.Match(data) && isCrashReport(data) {
 		return readCrash(text.Clip(data, len(data)), options)
 	}
@@ -99,7 +102,7 @@ func readReport(name string, data []byte, options Options) ([]*pb.Finding, error
 			written = inner
 		}
 		finding := &pb.Finding{}
-		if err := decodeWritten(name, []byte(written.Raw), finding); err != nil {
+		if err := DecodeWritten(name, []byte(written.Raw), finding); err != nil {
 			return nil, err
 		}
 		findings = append(findings, finding)
@@ -116,7 +119,7 @@ func asJSON(name string, data []byte, isJSON bool) ([]byte, error) {
 			return data, nil
 		}
 		if bytes.Contains(data, []byte(`"runs"`)) || len(data) > yamlfile.MaxBytes {
-			return nil, &LineError{1 + bytes.Count(data[:syntax.Offset], []byte("\n")), err}
+			return nil, &input.LineError{Line: 1 + bytes.Count(data[:syntax.Offset], []byte("\n")), Cause: err}
 		}
 	}
 	var value any

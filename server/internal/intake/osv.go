@@ -12,6 +12,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/input"
 )
 
 var commitID = regexp.MustCompile(`^[0-9a-f]{7,64}$`)
@@ -58,7 +59,7 @@ func advisoryFinding(id string, advisory gjson.Result) *pb.Finding {
 	f := &pb.Finding{
 		Title:       text.Line(id+": "+cmp.Or(summary, details), 200),
 		Description: paragraphs(summary, details),
-		Severity:    severityNamed(strings.Replace(strings.ToUpper(rating), "MODERATE", "MEDIUM", 1)),
+		Severity:    input.Severity(strings.Replace(strings.ToUpper(rating), "MODERATE", "MEDIUM", 1)),
 		Source:      text.Line(id, 200),
 		DedupKey:    text.Line("osv:"+id, 200),
 	}

@@ -14,12 +14,13 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/yamlfile"
+	"github.com/patchlane/patchlane/server/internal/input"
 )
 
-// decodeWritten reads the contract's JSON form, and also what a person would write in its place: a
+// DecodeWritten reads the contract's JSON form, and also what a person would write in its place: a
 // severity such as "high", a patch that is not in base64, a time as logs give it, and a file's content
 // under "text".
-func decodeWritten(name string, encoded []byte, into proto.Message) error {
+func DecodeWritten(name string, encoded []byte, into proto.Message) error {
 	decoder := json.NewDecoder(bytes.NewReader(encoded))
 	decoder.UseNumber()
 	var fields map[string]any
@@ -27,10 +28,10 @@ func decodeWritten(name string, encoded []byte, into proto.Message) error {
 		return fmt.Errorf("%s: it must be a mapping of fields", name)
 	}
 	if word, ok := fields["severity"].(string); ok {
-		if severityNamed(word) == pb.Severity_SEVERITY_UNSPECIFIED && word != "SEVERITY_UNSPECIFIED" {
+		if input.Severity(word) == pb.Severity_SEVERITY_UNSPECIFIED && word != "SEVERITY_UNSPECIFIED" {
 			return fmt.Errorf("%s: severity %q is not critical, high, medium or low", name, word)
 		}
-		fields["severity"] = severityNamed(word).String()
+		fields["severity"] = input.Severity(word).String()
 	}
 	for _, key := range []string{"candidate_patch", "candidatePatch"} {
 		if diff, ok := fields[key].(string); ok && strings.Contains(diff, "@@") {
@@ -61,14 +62,14 @@ func decodeWritten(name string, encoded []byte, into proto.Message) error {
 
 func rewriteTimes(fields map[string]any) error {
 	transactions, _ := fields["transactions"].([]any)
-	reader := times{zone: time.UTC}
+	reader := input.Times{Zone: time.UTC}
 	for i, entry := range transactions {
 		transaction, _ := entry.(map[string]any)
 		written, ok := transaction["time"].(string)
 		if _, err := time.Parse(time.RFC3339Nano, written); !ok || err == nil {
 			continue
 		}
-		parsed, err := reader.parse(written)
+		parsed, err := reader.Parse(written)
 		if err != nil {
 			return fmt.Errorf("transactions[%d].time: %.60q is not a time such as 2026-03-14T09:30:00Z", i, written)
 		}

@@ -15,7 +15,7 @@ import (
 	"github.com/patchlane/patchlane/bank-service/replay"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
-	"github.com/patchlane/patchlane/server/internal/intake"
+	"github.com/patchlane/patchlane/server/internal/fraudlog"
 	"github.com/patchlane/patchlane/server/internal/scenario"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
@@ -57,7 +57,7 @@ func (a *alerter) alert(one *scenario.Case, deviations []replay.Exchange) (*scen
 		return a.detect(one, deviations)
 	}
 	own, landed := recordings(one), 0
-	var moved intake.Alert
+	var moved fraudlog.Alert
 	for _, e := range deviations {
 		if slices.Contains(own, e.Recording) && e.Landed() {
 			landed++
@@ -114,7 +114,7 @@ func (a *alerter) detect(one *scenario.Case, deviations []replay.Exchange) (*sce
 	if known := a.byLog[string(log)]; known != nil {
 		return known, nil
 	}
-	report, err := intake.Detect(intake.DefaultRules(), bytes.NewReader(log), bytes.NewReader(a.accounts))
+	report, err := fraudlog.Detect(fraudlog.DefaultRules(), bytes.NewReader(log), bytes.NewReader(a.accounts))
 	if err != nil {
 		return nil, err
 	}

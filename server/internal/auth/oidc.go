@@ -1,0 +1,107 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/coreos/go-oidc/v3/oidc"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/input"
+	"github.com/patchlane/patchlane/server/internal/refusal"
+)
+
+// OIDCConfig accepts an identity provider's JWTs as bearer tokens.
+type OIDCConfig struct {
+	Issuer   string `yaml:"issuer"`
+	Audience string `yaml:"audience"`
+	// NameClaim defaults to "email".
+	NameClaim string `yaml:"name_claim"`
+	// Roles are tried in order, and the first that matches applies.
+	Roles []OIDCRole `yaml:"roles"`
+}
+
+// OIDCRole gives a role to people whose claim is, or is a list that holds, a value.
+type OIDCRole struct {
+	Claim   string   `yaml:"claim"`
+	Value   string   `yaml:"value"`
+	Role    string   `yaml:"role"`
+	Targets []string `yaml:"targets"`
+}
+
+// IdentityProvider is found when it is first needed, so that the server starts while it is down.
+type IdentityProvider struct {
+	OIDCConfig
+
+	mu       sync.Mutex
+	verifier *oidc.IDTokenVerifier
+}
+
+// NewIdentityProvider checks the settings, and calls nobody.
+func NewIdentityProvider(cfg OIDCConfig) (*IdentityProvider, error) {
+	if cfg.Audience == "" || len(cfg.Roles) == 0 {
+		return nil, input.Bad(errors.New("oidc needs an audience and at least one of roles"))
+	}
+	for _, rule := range cfg.Roles {
+		if _, err := ParseRole(rule.Role); err != nil {
+			return nil, input.Bad(fmt.Errorf("oidc.roles: %w", err))
+		}
+		if rule.Claim == "" || rule.Value == "" {
+			return nil, input.Bad(errors.New("each of oidc.roles needs a claim and a value"))
+		}
+	}
+	return &IdentityProvider{OIDCConfig: cfg}, nil
+}
+
+func (p *IdentityProvider) discover() (*oidc.IDTokenVerifier, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.verifier == nil {
+		// The provider keeps this context to fetch keys later, so it must outlive the call.
+		ctx := oidc.ClientContext(context.Background(), &http.Client{Timeout: 10 * time.Second})
+		provider, err := oidc.NewProvider(ctx, p.Issuer)
+		if err != nil {
+			return nil, refusal.Unavailable("IDENTITY_PROVIDER_DOWN", "the identity provider cannot be reached")
+		}
+		p.verifier = provider.Verifier(&oidc.Config{ClientID: p.Audience})
+	}
+	return p.verifier, nil
+}
+
+// Identify returns whose JWT this is.
+func (p *IdentityProvider) Identify(ctx context.Context, raw string) (*pb.Caller, error) {
+	verifier, err := p.discover()
+	if err != nil {
+		return nil, err
+	}
+	var claims map[string]any
+	token, err := verifier.Verify(ctx, raw)
+	if err == nil {
+		err = token.Claims(&claims)
+	}
+	if err != nil {
+		return nil, refusal.Unauthenticated("BAD_TOKEN", "the token was not accepted: %.200v", err)
+	}
+	nameClaim := cmp.Or(p.NameClaim, "email")
+	name, _ := claims[nameClaim].(string)
+	if name == "" || (nameClaim == "email" && fmt.Sprint(claims["email_verified"]) == "false") {
+		return nil, refusal.Unauthenticated("BAD_TOKEN", "the token has no verified %q claim", nameClaim)
+	}
+	for _, rule := range p.Roles {
+		values, isList := claims[rule.Claim].([]any)
+		if !isList {
+			values = []any{claims[rule.Claim]}
+		}
+		if slices.ContainsFunc(values, func(value any) bool { return value != nil && fmt.Sprint(value) == rule.Value }) {
+			role, err := ParseRole(rule.Role)
+			return &pb.Caller{Name: "oidc:" + name, Role: role, Targets: rule.Targets}, err
+		}
+	}
+	return nil, refusal.Forbidden("NO_ROLE", "none of the claims of %s gives a role", name)
+}
