@@ -7,6 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/patchlane/patchlane/cmd/patchlane/internal/agent"
+	"github.com/patchlane/patchlane/cmd/patchlane/internal/benchmark"
+	"github.com/patchlane/patchlane/cmd/patchlane/internal/cli"
+	"github.com/patchlane/patchlane/cmd/patchlane/internal/detect"
+	"github.com/patchlane/patchlane/cmd/patchlane/internal/incidents"
+	"github.com/patchlane/patchlane/cmd/patchlane/internal/operate"
+	"github.com/patchlane/patchlane/cmd/patchlane/internal/prove"
 	"github.com/patchlane/patchlane/server"
 )
 
@@ -20,15 +27,15 @@ func addCommands(root *cobra.Command) {
 		}
 	}
 	group("prove", "Fix and prove on this machine:",
-		newDemoCommand(), newFixCommand(), newVerifyCommand(), newEvidenceCommand(), newInitCommand(), newDoctorCommand())
+		prove.NewDemoCommand(), prove.NewFixCommand(), prove.NewVerifyCommand(), prove.NewEvidenceCommand(), prove.NewInitCommand(), prove.NewDoctorCommand())
 	group("incident", "Work with a server's incidents:",
-		newTriggerCommand(), newDetectCommand(), newListCommand(), newWatchCommand(), newShowCommand(),
-		newDecideCommand("approve", "Approve an incident's verified patch"),
-		newDecideCommand("reject", "Decline an incident's verified patch"),
-		newCancelCommand(), newRetryCommand(), newRedeliverCommand(), newMCPCommand())
+		incidents.NewTriggerCommand(), detect.NewCommand(), incidents.NewListCommand(), incidents.NewWatchCommand(), incidents.NewShowCommand(),
+		incidents.NewDecideCommand("approve", "Approve an incident's verified patch"),
+		incidents.NewDecideCommand("reject", "Decline an incident's verified patch"),
+		incidents.NewCancelCommand(), incidents.NewRetryCommand(), incidents.NewRedeliverCommand(), agent.NewMCPCommand())
 	group("operate", "Run a server:",
-		newServeCommand(), newTokenCommand(), newAuditCommand(), newBackupCommand(), newRestoreCommand())
-	group("more", "More:", newScenarioCommand(), newBenchmarkCommand(), newVersionCommand())
+		operate.NewServeCommand(), operate.NewTokenCommand(), operate.NewAuditCommand(), operate.NewBackupCommand(), operate.NewRestoreCommand())
+	group("more", "More:", benchmark.NewScenarioCommand(), benchmark.NewCommand(), newVersionCommand())
 	root.SetHelpCommandGroupID("more")
 	root.SetCompletionCommandGroupID("more")
 }
@@ -62,12 +69,12 @@ func run(ctx context.Context, args []string) int {
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
 	if err == nil {
-		return exitDone
+		return cli.ExitDone
 	}
 	if !started {
-		err = usageErrorf("%s\nRun \"%s --help\" for usage.", plainUsage(err), command.CommandPath())
+		err = cli.UsageErrorf("%s\nRun \"%s --help\" for usage.", plainUsage(err), command.CommandPath())
 	}
-	return report(ctx, command, err)
+	return cli.Report(ctx, command, err)
 }
 
 // plainUsage rewords what cobra says of a group of flags.
@@ -97,9 +104,9 @@ func prepare(command *cobra.Command, started *bool) {
 				names = append(names, sub.Name())
 			}
 			if len(args) > 0 {
-				return usageErrorf("unknown command %q: choose one of %s", args[0], strings.Join(names, ", "))
+				return cli.UsageErrorf("unknown command %q: choose one of %s", args[0], strings.Join(names, ", "))
 			}
-			return usageErrorf("%s needs one of %s", cmd.Name(), strings.Join(names, ", "))
+			return cli.UsageErrorf("%s needs one of %s", cmd.Name(), strings.Join(names, ", "))
 		}
 	}
 	for _, sub := range command.Commands() {

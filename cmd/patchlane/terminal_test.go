@@ -12,6 +12,7 @@ import (
 
 	"github.com/creack/pty"
 
+	"github.com/patchlane/patchlane/cmd/patchlane/internal/cli"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/servertest"
 )
@@ -76,7 +77,7 @@ func TestDemoAsksForTheDecision(t *testing.T) {
 	term.expect(`(?s)Approve this patch\?.*Approve this patch\?`)
 	term.press("A\n")
 	term.expect(`is \S+resolved`)
-	term.expectExit(exitDone)
+	term.expectExit(cli.ExitDone)
 }
 
 func TestDemoTakesTheDashboardsDecision(t *testing.T) {
@@ -100,7 +101,7 @@ func TestDemoTakesTheDashboardsDecision(t *testing.T) {
 	}
 	term.expect(`(?s)is \S+declined.*Press Enter`)
 	term.press("\n")
-	term.expectExit(exitRejected)
+	term.expectExit(cli.ExitRejected)
 }
 
 func TestCtrlCCancelsTheIncident(t *testing.T) {
@@ -114,7 +115,7 @@ func TestCtrlCCancelsTheIncident(t *testing.T) {
 	id := term.expect(`"url": "http://[\d.:]+/mcp/([0-9a-f-]{36})"`)[1]
 	term.expect(`Reproduced`)
 	term.press("\x03")
-	term.expectExit(exitInterrupted)
+	term.expectExit(cli.ExitInterrupted)
 
 	show := exec.Command("patchlane", "show", id, "--local", "--json")
 	show.Env = env

@@ -1,0 +1,62 @@
+package incidents
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/patchlane/patchlane/cmd/patchlane/internal/cli"
+	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/yamlfile"
+)
+
+func NewRetryCommand() *cobra.Command {
+	var tests []string
+	var reproducerFile string
+	var watch bool
+	request := &pb.RetryIncidentRequest{}
+	cmd := cli.IncidentCommand(&cobra.Command{
+		Use:     "retry ID",
+		Short:   "Run an incident again, keeping its earlier attempts",
+		Example: "  patchlane retry ID --guidance 'The check belongs in the ledger.' --engineer model\n  patchlane retry ID --test TestRefund --watch",
+	}, func(cmd *cobra.Command, s *cli.Session, id string) error {
+		request.IncidentId, request.Reproducer = id, cli.TestReproducer(tests)
+		if reproducerFile != "" {
+			data, err := cli.ReadInput(cmd, reproducerFile, yamlfile.MaxBytes)
+			if err != nil {
+				return err
+			}
+			request.Reproducer = &pb.Reproducer{}
+			if err := yamlfile.DecodeProto(reproducerFile, data, request.Reproducer); err != nil {
+				return cli.ExitWith(cli.ExitUsage, err)
+			}
+		}
+		response, err := s.RetryIncident(cmd.Context(), request)
+		if err != nil {
+			return err
+		}
+		incident := response.Incident
+		// A server in this process would stop with the work undone.
+		if !watch && s.Local == nil {
+			if err := cli.OfferToExternalEngineer(cmd, s, incident); err != nil {
+				return err
+			}
+			return cli.PrintResult(cmd, incident, func(*screen.Screen) { cli.ShowDecided(cmd, s, incident) })
+		}
+		cli.Stderr(cmd).Intro(incident)
+		if incident, err = cli.SeeThrough(cmd, s, incident, incident.LastSequence); err != nil {
+			return err
+		}
+		return concludeAndAdvise(cmd, s, incident)
+	})
+	cmd.Flags().StringVar(&request.Guidance, "guidance", "", "`TEXT` that advises the engineers")
+	cmd.Flags().StringArrayVar(&tests, "test", nil, "reproduce the bug with the test of this `NAME`; repeats")
+	cmd.Flags().StringVar(&reproducerFile, "reproducer", "", "reproduce the bug with the Reproducer in this YAML or JSON `FILE`")
+	cmd.Flags().BoolVar(&request.Rebase, "rebase", false, "raise a new incident that judges this one's verified patch on the target as it is now")
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "follow the incident, and exit as its result asks")
+	cli.AddEngineerFlag(cmd, &request.Engineers)
+	cmd.MarkFlagsMutuallyExclusive("test", "reproducer", "rebase")
+	cmd.MarkFlagsMutuallyExclusive("guidance", "rebase")
+	cmd.MarkFlagsMutuallyExclusive("engineer", "rebase")
+	cli.AddVerboseFlag(cmd)
+	return cmd
+}

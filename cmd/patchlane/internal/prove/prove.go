@@ -1,0 +1,196 @@
+// Package prove holds the commands that fix and prove on this machine.
+package prove
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/patchlane/patchlane/cmd/patchlane/internal/cli"
+	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server"
+)
+
+// proveFlags are what fix and verify share.
+type proveFlags struct {
+	local       server.LocalOptions
+	finding     cli.FindingFlags
+	findingFile string
+	engineers   []string
+	bundle      string
+}
+
+func (f *proveFlags) addTo(cmd *cobra.Command) {
+	cmd.Args = cobra.MaximumNArgs(1)
+	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
+	cmd.Flags().StringVar(&f.findingFile, "finding", "", "take the bug and its reproducer from this `FILE`: a finding or a crash report")
+	cmd.Flags().StringVar(&f.local.HeldOut, "held-out", "", "also judge by the tests in this `DIR`, which no engineer sees")
+	cmd.Flags().StringVar(&f.local.TargetConfig, "target-config", "", "use this `FILE` in place of the repository's patchlane.yaml")
+	f.finding.AddReproducerFlags(cmd)
+	cli.AddBundleFlags(cmd, &f.bundle)
+	cli.AddVerboseFlag(cmd)
+	cli.AddConfigFlags(cmd)
+}
+
+func NewFixCommand() *cobra.Command {
+	var flags proveFlags
+	cmd := &cobra.Command{
+		Use:   "fix [DIR] --test NAME",
+		Short: "Find and prove a fix for a failing test",
+		Long: `Find and prove a fix for a bug in the working tree of DIR, which is left untouched.
+Only a verified diff goes to standard output. Progress and evidence go to standard error.`,
+		Example: "  patchlane fix --test TestRefund | git apply\n  patchlane fix ../shop --finding bug.yaml --held-out ../shop-checks --engineer model",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return flags.prove(cmd, args, nil, func(incident *pb.Incident) error {
+				cli.Stderr(cmd).Evidence(incident)
+				cli.Stderr(cmd).Conclusion(incident)
+				status := cli.IncidentStatus(incident)
+				if incident.Outcome.GetCause() == pb.Cause_CAUSE_ALREADY_GREEN {
+					status = cli.ExitUsage
+				}
+				var err error
+				if cli.WantsJSON(cmd) {
+					err = cli.Stdout(cmd).JSON(incident)
+				} else if status == cli.ExitDone {
+					cli.Stderr(cmd).Line()
+					err = cli.PrintDiff(cmd, incident)
+				}
+				return cmp.Or(err, cli.ExitWith(status, nil))
+			})
+		},
+	}
+	flags.addTo(cmd)
+	cli.AddEngineerFlag(cmd, &flags.engineers)
+	cmd.MarkFlagsOneRequired("test", "finding")
+	return cmd
+}
+
+func NewVerifyCommand() *cobra.Command {
+	var flags proveFlags
+	var patchFile string
+	cmd := &cobra.Command{
+		Use:   "verify [DIR] (--test NAME --patch FILE | --fix REV)",
+		Short: "Prove or refute anyone's patch",
+		Long: `Prove or refute anyone's patch against the repository in DIR, which is left untouched.
+
+With --patch, the working tree has the bug and the patch is laid over it. With --fix, the commit's
+test changes are the reproducer and the rest of it is the patch.`,
+		Example: "  patchlane verify --test TestRefund --patch refund.diff --bundle evidence.tar.gz\n  patchlane verify --fix origin/main..HEAD",
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			var patch []byte
+			switch {
+			case flags.local.Fix != "":
+			case len(flags.local.Accept) > 0:
+				return cli.UsageErrorf("--accept goes only with --fix")
+			case patchFile == "":
+				return cli.UsageErrorf("--patch needs a file, and --fix a commit or range")
+			case len(flags.finding.Tests) == 0 && flags.findingFile == "":
+				return cli.UsageErrorf("--patch needs --test NAME or --finding FILE, to show the bug")
+			default:
+				if patch, err = cli.ReadPatch(cmd, patchFile); err != nil {
+					return err
+				}
+			}
+			return flags.prove(cmd, args, patch, func(incident *pb.Incident) error {
+				return cmp.Or(cli.PrintResult(cmd, incident, func(out *screen.Screen) {
+					out.Evidence(incident)
+					out.Conclusion(incident)
+				}), cli.ExitWith(cli.IncidentStatus(incident), nil))
+			})
+		},
+	}
+	flags.addTo(cmd)
+	cmd.Flags().StringVar(&patchFile, "patch", "", "judge the unified diff in this `FILE`, or on standard input for -")
+	cmd.Flags().StringVar(&flags.local.Fix, "fix", "", "judge this `REV`: a commit, or a range A..B")
+	cmd.Flags().StringArrayVar(&flags.local.Accept, "accept", nil, "with --fix, let the change remove or break the old test of this `NAME`; repeats")
+	cmd.MarkFlagsOneRequired("patch", "fix")
+	for _, flag := range []string{"patch", "test", "finding"} {
+		cmd.MarkFlagsMutuallyExclusive("fix", flag)
+	}
+	return cmd
+}
+
+// prove runs one incident against a folder, reports it, and saves its bundle.
+func (f *proveFlags) prove(cmd *cobra.Command, args []string, patch []byte, report func(*pb.Incident) error) error {
+	f.local.Dir = "."
+	if len(args) > 0 {
+		f.local.Dir = args[0]
+	}
+	if info, err := os.Stat(f.local.Dir); err != nil || !info.IsDir() {
+		return cli.UsageErrorf("%q is not a folder", f.local.Dir)
+	}
+	for flag, path := range map[string]string{"held-out": f.local.HeldOut, "target-config": f.local.TargetConfig} {
+		if _, err := os.Stat(path); path != "" && errors.Is(err, fs.ErrNotExist) {
+			return cli.UsageErrorf("--%s: %s does not exist", flag, path)
+		}
+	}
+	if f.bundle == "-" {
+		return cli.UsageErrorf("--bundle needs a file, since standard output carries the result")
+	}
+	if f.bundle != "" {
+		if err := cli.CheckOutput(f.bundle); err != nil {
+			return err
+		}
+	}
+	s, err := cli.StartLocal(cmd, f.local)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	finding, err := f.describe(cmd.Name(), s.Local, patch)
+	if err != nil {
+		return err
+	}
+	incident, err := cli.RunIncident(cmd, s, &pb.TriggerIncidentRequest{
+		Subject:   &pb.TriggerIncidentRequest_Finding{Finding: finding},
+		Engineers: f.engineers,
+	})
+	if err != nil {
+		return err
+	}
+	result := report(incident)
+	if err := cli.Download(cmd, s, incident.Id, pb.EvidencePart_EVIDENCE_PART_BUNDLE, f.bundle); err != nil {
+		// A missing bundle spoils a success, but never changes why a run failed.
+		exit, failed := errors.AsType[cli.ExitError](result)
+		if !failed {
+			exit.Status = cli.ExitInconclusive
+		}
+		return cli.ExitWith(exit.Status, err)
+	}
+	return result
+}
+
+// describe builds the finding that the flags stand for.
+func (f *proveFlags) describe(verb string, local *server.Local, patch []byte) (*pb.Finding, error) {
+	if f.local.Fix != "" {
+		return &pb.Finding{
+			Target:         local.Target,
+			Title:          text.Line("The fix in "+f.local.Fix, cli.MaxTitle),
+			Reproducer:     local.FixReproducer,
+			CandidatePatch: local.FixPatch,
+		}, nil
+	}
+	f.finding.Target = local.Target
+	if f.findingFile == "" {
+		f.finding.Title = cmp.Or(f.finding.Title, text.Line("Failing: "+strings.Join(f.finding.Tests, ", "), cli.MaxTitle))
+	}
+	findings, err := f.finding.Read(f.findingFile)
+	if err != nil {
+		return nil, err
+	}
+	if len(findings) != 1 {
+		return nil, cli.UsageErrorf("%s holds %s, and %s takes one", f.findingFile, text.Count(len(findings), "finding"), verb)
+	}
+	// Joining an earlier incident would report on another tree or patch than this one.
+	findings[0].DedupKey = ""
+	if patch != nil {
+		findings[0].CandidatePatch = patch
+	}
+	return findings[0], nil
+}
