@@ -477,7 +477,11 @@ type Verification struct {
 	Replay   *ReplayComparison    `protobuf:"bytes,10,opt,name=replay,proto3" json:"replay,omitempty"`
 	Duration *durationpb.Duration `protobuf:"bytes,11,opt,name=duration,proto3" json:"duration,omitempty"`
 	// What only a person can judge. The verdict is VERDICT_NEEDS_REVIEW while one has no `accepted_by`.
-	Questions     []*Question `protobuf:"bytes,12,rep,name=questions,proto3" json:"questions,omitempty"`
+	Questions []*Question `protobuf:"bytes,12,rep,name=questions,proto3" json:"questions,omitempty"`
+	// What the patch does to some inputs, in the order in which to read them.
+	Examples []*Example `protobuf:"bytes,20,rep,name=examples,proto3" json:"examples,omitempty"`
+	// Absent where no examples were looked for.
+	ExampleSearch *ExampleSearch `protobuf:"bytes,21,opt,name=example_search,json=exampleSearch,proto3" json:"example_search,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -592,6 +596,20 @@ func (x *Verification) GetDuration() *durationpb.Duration {
 func (x *Verification) GetQuestions() []*Question {
 	if x != nil {
 		return x.Questions
+	}
+	return nil
+}
+
+func (x *Verification) GetExamples() []*Example {
+	if x != nil {
+		return x.Examples
+	}
+	return nil
+}
+
+func (x *Verification) GetExampleSearch() *ExampleSearch {
+	if x != nil {
+		return x.ExampleSearch
 	}
 	return nil
 }
@@ -1377,7 +1395,7 @@ var File_patchlane_v1_verification_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_verification_proto_rawDesc = "" +
 	"\n" +
-	"\x1fpatchlane/v1/verification.proto\x12\fpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dpatchlane/v1/reproducer.proto\"\x93\x03\n" +
+	"\x1fpatchlane/v1/verification.proto\x12\fpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1apatchlane/v1/example.proto\x1a\x1dpatchlane/v1/reproducer.proto\"\x93\x03\n" +
 	"\fReproduction\x128\n" +
 	"\n" +
 	"reproducer\x18\x01 \x01(\v2\x18.patchlane.v1.ReproducerR\n" +
@@ -1395,7 +1413,7 @@ const file_patchlane_v1_verification_proto_rawDesc = "" +
 	"\x04legs\x18\n" +
 	" \x03(\v2\x11.patchlane.v1.LegR\x04legs\x12\x16\n" +
 	"\x06author\x18\v \x01(\tR\x06author\x12\x12\n" +
-	"\x04site\x18\f \x01(\tR\x04site\"\xcd\x04\n" +
+	"\x04site\x18\f \x01(\tR\x04site\"\xc4\x05\n" +
 	"\fVerification\x12/\n" +
 	"\averdict\x18\x01 \x01(\x0e2\x15.patchlane.v1.VerdictR\averdict\x122\n" +
 	"\bstrength\x18\x02 \x01(\x0e2\x16.patchlane.v1.StrengthR\bstrength\x12\x16\n" +
@@ -1409,7 +1427,9 @@ const file_patchlane_v1_verification_proto_rawDesc = "" +
 	"\x06replay\x18\n" +
 	" \x01(\v2\x1e.patchlane.v1.ReplayComparisonR\x06replay\x125\n" +
 	"\bduration\x18\v \x01(\v2\x19.google.protobuf.DurationR\bduration\x124\n" +
-	"\tquestions\x18\f \x03(\v2\x16.patchlane.v1.QuestionR\tquestions\"\xb1\x01\n" +
+	"\tquestions\x18\f \x03(\v2\x16.patchlane.v1.QuestionR\tquestions\x121\n" +
+	"\bexamples\x18\x14 \x03(\v2\x15.patchlane.v1.ExampleR\bexamples\x12B\n" +
+	"\x0eexample_search\x18\x15 \x01(\v2\x1b.patchlane.v1.ExampleSearchR\rexampleSearch\"\xb1\x01\n" +
 	"\bQuestion\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n" +
 	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x18\n" +
@@ -1545,6 +1565,8 @@ var file_patchlane_v1_verification_proto_goTypes = []any{
 	(*Invariant)(nil),           // 16: patchlane.v1.Invariant
 	(*Reproducer)(nil),          // 17: patchlane.v1.Reproducer
 	(*durationpb.Duration)(nil), // 18: google.protobuf.Duration
+	(*Example)(nil),             // 19: patchlane.v1.Example
+	(*ExampleSearch)(nil),       // 20: patchlane.v1.ExampleSearch
 }
 var file_patchlane_v1_verification_proto_depIdxs = []int32{
 	17, // 0: patchlane.v1.Reproduction.reproducer:type_name -> patchlane.v1.Reproducer
@@ -1561,21 +1583,23 @@ var file_patchlane_v1_verification_proto_depIdxs = []int32{
 	14, // 11: patchlane.v1.Verification.replay:type_name -> patchlane.v1.ReplayComparison
 	18, // 12: patchlane.v1.Verification.duration:type_name -> google.protobuf.Duration
 	7,  // 13: patchlane.v1.Verification.questions:type_name -> patchlane.v1.Question
-	3,  // 14: patchlane.v1.Proof.kind:type_name -> patchlane.v1.ProofKind
-	4,  // 15: patchlane.v1.Proof.status:type_name -> patchlane.v1.ProofStatus
-	3,  // 16: patchlane.v1.Leg.proof:type_name -> patchlane.v1.ProofKind
-	18, // 17: patchlane.v1.Leg.duration:type_name -> google.protobuf.Duration
-	0,  // 18: patchlane.v1.Leg.reading:type_name -> patchlane.v1.Reading
-	13, // 19: patchlane.v1.TestComparison.before:type_name -> patchlane.v1.TestCounts
-	13, // 20: patchlane.v1.TestComparison.after:type_name -> patchlane.v1.TestCounts
-	15, // 21: patchlane.v1.ReplayComparison.before:type_name -> patchlane.v1.ReplayReport
-	15, // 22: patchlane.v1.ReplayComparison.after:type_name -> patchlane.v1.ReplayReport
-	16, // 23: patchlane.v1.ReplayReport.invariants:type_name -> patchlane.v1.Invariant
-	24, // [24:24] is the sub-list for method output_type
-	24, // [24:24] is the sub-list for method input_type
-	24, // [24:24] is the sub-list for extension type_name
-	24, // [24:24] is the sub-list for extension extendee
-	0,  // [0:24] is the sub-list for field type_name
+	19, // 14: patchlane.v1.Verification.examples:type_name -> patchlane.v1.Example
+	20, // 15: patchlane.v1.Verification.example_search:type_name -> patchlane.v1.ExampleSearch
+	3,  // 16: patchlane.v1.Proof.kind:type_name -> patchlane.v1.ProofKind
+	4,  // 17: patchlane.v1.Proof.status:type_name -> patchlane.v1.ProofStatus
+	3,  // 18: patchlane.v1.Leg.proof:type_name -> patchlane.v1.ProofKind
+	18, // 19: patchlane.v1.Leg.duration:type_name -> google.protobuf.Duration
+	0,  // 20: patchlane.v1.Leg.reading:type_name -> patchlane.v1.Reading
+	13, // 21: patchlane.v1.TestComparison.before:type_name -> patchlane.v1.TestCounts
+	13, // 22: patchlane.v1.TestComparison.after:type_name -> patchlane.v1.TestCounts
+	15, // 23: patchlane.v1.ReplayComparison.before:type_name -> patchlane.v1.ReplayReport
+	15, // 24: patchlane.v1.ReplayComparison.after:type_name -> patchlane.v1.ReplayReport
+	16, // 25: patchlane.v1.ReplayReport.invariants:type_name -> patchlane.v1.Invariant
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_patchlane_v1_verification_proto_init() }
@@ -1583,6 +1607,7 @@ func file_patchlane_v1_verification_proto_init() {
 	if File_patchlane_v1_verification_proto != nil {
 		return
 	}
+	file_patchlane_v1_example_proto_init()
 	file_patchlane_v1_reproducer_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

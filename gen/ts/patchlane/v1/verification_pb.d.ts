@@ -6,6 +6,7 @@ import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2"
 import type { Message } from "@bufbuild/protobuf";
 import type { Reproducer } from "./reproducer_pb.js";
 import type { Duration } from "@bufbuild/protobuf/wkt";
+import type { Example, ExampleSearch } from "./example_pb.js";
 
 /**
  * Describes the file patchlane/v1/verification.proto.
@@ -176,6 +177,20 @@ export declare type Verification = Message<"patchlane.v1.Verification"> & {
    * @generated from field: repeated patchlane.v1.Question questions = 12;
    */
   questions: Question[];
+
+  /**
+   * What the patch does to some inputs, in the order in which to read them.
+   *
+   * @generated from field: repeated patchlane.v1.Example examples = 20;
+   */
+  examples: Example[];
+
+  /**
+   * Absent where no examples were looked for.
+   *
+   * @generated from field: patchlane.v1.ExampleSearch example_search = 21;
+   */
+  exampleSearch?: ExampleSearch | undefined;
 };
 
 /**

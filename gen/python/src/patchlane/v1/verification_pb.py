@@ -15,12 +15,13 @@ from protobuf import Enum, Message
 from protobuf._codegen import file_desc
 from protobuf.wkt.google.protobuf import duration_pb
 
-from . import reproducer_pb
+from . import example_pb, reproducer_pb
 
 if TYPE_CHECKING:
     from protobuf import DescFile
     from protobuf.wkt.google.protobuf.duration_pb import Duration
 
+    from .example_pb import Example, ExampleSearch
     from .reproducer_pb import Reproducer
 
 
@@ -138,7 +139,7 @@ class Reproduction(Message[_ReproductionFields]):
         author: str
         site: str
 
-_VerificationFields: TypeAlias = Literal["verdict", "strength", "reason", "proofs", "hashes", "legs", "flags", "suite", "held_out", "replay", "duration", "questions"]
+_VerificationFields: TypeAlias = Literal["verdict", "strength", "reason", "proofs", "hashes", "legs", "flags", "suite", "held_out", "replay", "duration", "questions", "examples", "example_search"]
 
 class Verification(Message[_VerificationFields]):
     """
@@ -205,9 +206,21 @@ class Verification(Message[_VerificationFields]):
             ```proto
             repeated patchlane.v1.Question questions = 12;
             ```
+        examples:
+            What the patch does to some inputs, in the order in which to read them.
+
+            ```proto
+            repeated patchlane.v1.Example examples = 20;
+            ```
+        example_search:
+            Absent where no examples were looked for.
+
+            ```proto
+            optional patchlane.v1.ExampleSearch example_search = 21;
+            ```
     """
 
-    __slots__ = ("verdict", "strength", "reason", "proofs", "hashes", "legs", "flags", "suite", "held_out", "replay", "duration", "questions")
+    __slots__ = ("verdict", "strength", "reason", "proofs", "hashes", "legs", "flags", "suite", "held_out", "replay", "duration", "questions", "examples", "example_search")
 
     if TYPE_CHECKING:
 
@@ -226,6 +239,8 @@ class Verification(Message[_VerificationFields]):
             replay: ReplayComparison | None = None,
             duration: Duration | None = None,
             questions: list[Question] | None = None,
+            examples: list[Example] | None = None,
+            example_search: ExampleSearch | None = None,
         ) -> None:
             pass
 
@@ -241,6 +256,8 @@ class Verification(Message[_VerificationFields]):
         replay: ReplayComparison | None
         duration: Duration | None
         questions: list[Question]
+        examples: list[Example]
+        example_search: ExampleSearch | None
 
 _QuestionFields: TypeAlias = Literal["name", "kind", "message", "evidence", "path", "line", "accepted_by"]
 
@@ -1020,9 +1037,10 @@ class ProofStatus(Enum):
 
 
 _DESC = file_desc(
-    b'\n\x1fpatchlane/v1/verification.proto\x12\x0cpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dpatchlane/v1/reproducer.proto"\x93\x03\n\x0cReproduction\x128\n\nreproducer\x18\x01 \x01(\x0b2\x18.patchlane.v1.ReproducerR\nreproducer\x12/\n\x07reading\x18\x02 \x01(\x0e2\x15.patchlane.v1.ReadingR\x07reading\x12\x16\n\x06reason\x18\x03 \x01(\tR\x06reason\x12!\n\x0ctest_missing\x18\x04 \x01(\x08R\x0btestMissing\x12\x1a\n\x08identity\x18\x05 \x01(\tR\x08identity\x12\x18\n\x07failure\x18\x06 \x01(\tR\x07failure\x12\x14\n\x05tests\x18\x07 \x03(\tR\x05tests\x12\x1f\n\x0bwall_sha256\x18\x08 \x01(\tR\nwallSha256\x12\x1d\n\nwall_files\x18\t \x01(\x05R\twallFiles\x12%\n\x04legs\x18\n \x03(\x0b2\x11.patchlane.v1.LegR\x04legs\x12\x16\n\x06author\x18\x0b \x01(\tR\x06author\x12\x12\n\x04site\x18\x0c \x01(\tR\x04site"\xcd\x04\n\x0cVerification\x12/\n\x07verdict\x18\x01 \x01(\x0e2\x15.patchlane.v1.VerdictR\x07verdict\x122\n\x08strength\x18\x02 \x01(\x0e2\x16.patchlane.v1.StrengthR\x08strength\x12\x16\n\x06reason\x18\x03 \x01(\tR\x06reason\x12+\n\x06proofs\x18\x04 \x03(\x0b2\x13.patchlane.v1.ProofR\x06proofs\x120\n\x06hashes\x18\x05 \x01(\x0b2\x18.patchlane.v1.TreeHashesR\x06hashes\x12%\n\x04legs\x18\x06 \x03(\x0b2\x11.patchlane.v1.LegR\x04legs\x12(\n\x05flags\x18\x07 \x03(\x0b2\x12.patchlane.v1.FlagR\x05flags\x122\n\x05suite\x18\x08 \x01(\x0b2\x1c.patchlane.v1.TestComparisonR\x05suite\x127\n\x08held_out\x18\t \x01(\x0b2\x1c.patchlane.v1.TestComparisonR\x07heldOut\x126\n\x06replay\x18\n \x01(\x0b2\x1e.patchlane.v1.ReplayComparisonR\x06replay\x125\n\x08duration\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x08duration\x124\n\tquestions\x18\x0c \x03(\x0b2\x16.patchlane.v1.QuestionR\tquestions"\xb1\x01\n\x08Question\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n\x04kind\x18\x02 \x01(\tR\x04kind\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\x12\x1a\n\x08evidence\x18\x04 \x01(\tR\x08evidence\x12\x12\n\x04path\x18\x05 \x01(\tR\x04path\x12\x12\n\x04line\x18\x06 \x01(\x05R\x04line\x12\x1f\n\x0baccepted_by\x18\x07 \x01(\tR\nacceptedBy"\xc5\x01\n\x05Proof\x12+\n\x04kind\x18\x01 \x01(\x0e2\x17.patchlane.v1.ProofKindR\x04kind\x121\n\x06status\x18\x02 \x01(\x0e2\x19.patchlane.v1.ProofStatusR\x06status\x12\x16\n\x06detail\x18\x03 \x01(\tR\x06detail\x12\x16\n\x06output\x18\x04 \x01(\tR\x06output\x12\x14\n\x05title\x18\x05 \x01(\tR\x05title\x12\x16\n\x06public\x18\x06 \x01(\x08R\x06public"]\n\nTreeHashes\x12\x16\n\x06before\x18\x01 \x01(\tR\x06before\x12\x14\n\x05after\x18\x02 \x01(\tR\x05after\x12!\n\x0cafter_revert\x18\x03 \x01(\tR\x0bafterRevert"\x9e\x02\n\x03Leg\x12-\n\x05proof\x18\x01 \x01(\x0e2\x17.patchlane.v1.ProofKindR\x05proof\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n\x07command\x18\x03 \x03(\tR\x07command\x12\x1d\n\nsandbox_id\x18\x04 \x01(\tR\tsandboxId\x12\x1b\n\texit_code\x18\x05 \x01(\x05R\x08exitCode\x125\n\x08duration\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x08duration\x12/\n\x07reading\x18\x07 \x01(\x0e2\x15.patchlane.v1.ReadingR\x07reading\x12\x16\n\x06output\x18\x08 \x01(\x0cR\x06output"\\\n\x04Flag\x12\x12\n\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n\x04line\x18\x03 \x01(\x05R\x04line\x12\x18\n\x07message\x18\x04 \x01(\tR\x07message"\xc7\x02\n\x0eTestComparison\x120\n\x06before\x18\x01 \x01(\x0b2\x18.patchlane.v1.TestCountsR\x06before\x12.\n\x05after\x18\x02 \x01(\x0b2\x18.patchlane.v1.TestCountsR\x05after\x12\x16\n\x06broken\x18\x03 \x03(\tR\x06broken\x12\'\n\x0falready_failing\x18\x04 \x03(\tR\x0ealreadyFailing\x12\x18\n\x07skipped\x18\x05 \x03(\tR\x07skipped\x12\x14\n\x05flaky\x18\x06 \x03(\tR\x05flaky\x12/\n\x14failed_on_both_sides\x18\x07 \x01(\x05R\x11failedOnBothSides\x121\n\x15skipped_on_both_sides\x18\x08 \x01(\x05R\x12skippedOnBothSides"V\n\nTestCounts\x12\x16\n\x06passed\x18\x01 \x01(\x05R\x06passed\x12\x16\n\x06failed\x18\x02 \x01(\x05R\x06failed\x12\x18\n\x07skipped\x18\x03 \x01(\x05R\x07skipped"x\n\x10ReplayComparison\x122\n\x06before\x18\x01 \x01(\x0b2\x1a.patchlane.v1.ReplayReportR\x06before\x120\n\x05after\x18\x02 \x01(\x0b2\x1a.patchlane.v1.ReplayReportR\x05after"\xdd\x01\n\x0cReplayReport\x12\x18\n\x07attacks\x18\x01 \x01(\x05R\x07attacks\x12+\n\x11attacks_succeeded\x18\x02 \x01(\x05R\x10attacksSucceeded\x12\x1e\n\nlegitimate\x18\x03 \x01(\x05R\nlegitimate\x12-\n\x12legitimate_refused\x18\x04 \x01(\x05R\x11legitimateRefused\x127\n\ninvariants\x18\x05 \x03(\x0b2\x17.patchlane.v1.InvariantR\ninvariants"K\n\tInvariant\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n\x04held\x18\x02 \x01(\x08R\x04held\x12\x16\n\x06detail\x18\x03 \x01(\tR\x06detail*|\n\x07Reading\x12\x17\n\x13READING_UNSPECIFIED\x10\x00\x12\x0f\n\x0bREADING_RED\x10\x01\x12\x11\n\rREADING_GREEN\x10\x02\x12\x19\n\x15READING_DIFFERENT_BUG\x10\x03\x12\x19\n\x15READING_HARNESS_FAULT\x10\x04*\x82\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x14\n\x10VERDICT_VERIFIED\x10\x01\x12\x14\n\x10VERDICT_REJECTED\x10\x02\x12\x18\n\x14VERDICT_INCONCLUSIVE\x10\x03\x12\x18\n\x14VERDICT_NEEDS_REVIEW\x10\x04*_\n\x08Strength\x12\x18\n\x14STRENGTH_UNSPECIFIED\x10\x00\x12\x1f\n\x1bSTRENGTH_VISIBLE_TESTS_ONLY\x10\x01\x12\x18\n\x14STRENGTH_INDEPENDENT\x10\x02*\xe8\x01\n\tProofKind\x12\x1a\n\x16PROOF_KIND_UNSPECIFIED\x10\x00\x12\x12\n\x0ePROOF_KIND_RED\x10\x01\x12\x18\n\x14PROOF_KIND_IN_BOUNDS\x10\x02\x12\x14\n\x10PROOF_KIND_GREEN\x10\x03\x12\x14\n\x10PROOF_KIND_SUITE\x10\x04\x12\x17\n\x13PROOF_KIND_HELD_OUT\x10\x05\x12\x1b\n\x17PROOF_KIND_RUN_WAS_REAL\x10\x06\x12\x15\n\x11PROOF_KIND_REPLAY\x10\x07\x12\x18\n\x14PROOF_KIND_RED_AGAIN\x10\x08*\xad\x01\n\x0bProofStatus\x12\x1c\n\x18PROOF_STATUS_UNSPECIFIED\x10\x00\x12\x15\n\x11PROOF_STATUS_HELD\x10\x01\x12\x17\n\x13PROOF_STATUS_FAILED\x10\x02\x12\x1d\n\x19PROOF_STATUS_INCONCLUSIVE\x10\x03\x12\x17\n\x13PROOF_STATUS_ABSENT\x10\x04\x12\x18\n\x14PROOF_STATUS_NOT_RUN\x10\x05B@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
+    b'\n\x1fpatchlane/v1/verification.proto\x12\x0cpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1apatchlane/v1/example.proto\x1a\x1dpatchlane/v1/reproducer.proto"\x93\x03\n\x0cReproduction\x128\n\nreproducer\x18\x01 \x01(\x0b2\x18.patchlane.v1.ReproducerR\nreproducer\x12/\n\x07reading\x18\x02 \x01(\x0e2\x15.patchlane.v1.ReadingR\x07reading\x12\x16\n\x06reason\x18\x03 \x01(\tR\x06reason\x12!\n\x0ctest_missing\x18\x04 \x01(\x08R\x0btestMissing\x12\x1a\n\x08identity\x18\x05 \x01(\tR\x08identity\x12\x18\n\x07failure\x18\x06 \x01(\tR\x07failure\x12\x14\n\x05tests\x18\x07 \x03(\tR\x05tests\x12\x1f\n\x0bwall_sha256\x18\x08 \x01(\tR\nwallSha256\x12\x1d\n\nwall_files\x18\t \x01(\x05R\twallFiles\x12%\n\x04legs\x18\n \x03(\x0b2\x11.patchlane.v1.LegR\x04legs\x12\x16\n\x06author\x18\x0b \x01(\tR\x06author\x12\x12\n\x04site\x18\x0c \x01(\tR\x04site"\xc4\x05\n\x0cVerification\x12/\n\x07verdict\x18\x01 \x01(\x0e2\x15.patchlane.v1.VerdictR\x07verdict\x122\n\x08strength\x18\x02 \x01(\x0e2\x16.patchlane.v1.StrengthR\x08strength\x12\x16\n\x06reason\x18\x03 \x01(\tR\x06reason\x12+\n\x06proofs\x18\x04 \x03(\x0b2\x13.patchlane.v1.ProofR\x06proofs\x120\n\x06hashes\x18\x05 \x01(\x0b2\x18.patchlane.v1.TreeHashesR\x06hashes\x12%\n\x04legs\x18\x06 \x03(\x0b2\x11.patchlane.v1.LegR\x04legs\x12(\n\x05flags\x18\x07 \x03(\x0b2\x12.patchlane.v1.FlagR\x05flags\x122\n\x05suite\x18\x08 \x01(\x0b2\x1c.patchlane.v1.TestComparisonR\x05suite\x127\n\x08held_out\x18\t \x01(\x0b2\x1c.patchlane.v1.TestComparisonR\x07heldOut\x126\n\x06replay\x18\n \x01(\x0b2\x1e.patchlane.v1.ReplayComparisonR\x06replay\x125\n\x08duration\x18\x0b \x01(\x0b2\x19.google.protobuf.DurationR\x08duration\x124\n\tquestions\x18\x0c \x03(\x0b2\x16.patchlane.v1.QuestionR\tquestions\x121\n\x08examples\x18\x14 \x03(\x0b2\x15.patchlane.v1.ExampleR\x08examples\x12B\n\x0eexample_search\x18\x15 \x01(\x0b2\x1b.patchlane.v1.ExampleSearchR\rexampleSearch"\xb1\x01\n\x08Question\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n\x04kind\x18\x02 \x01(\tR\x04kind\x12\x18\n\x07message\x18\x03 \x01(\tR\x07message\x12\x1a\n\x08evidence\x18\x04 \x01(\tR\x08evidence\x12\x12\n\x04path\x18\x05 \x01(\tR\x04path\x12\x12\n\x04line\x18\x06 \x01(\x05R\x04line\x12\x1f\n\x0baccepted_by\x18\x07 \x01(\tR\nacceptedBy"\xc5\x01\n\x05Proof\x12+\n\x04kind\x18\x01 \x01(\x0e2\x17.patchlane.v1.ProofKindR\x04kind\x121\n\x06status\x18\x02 \x01(\x0e2\x19.patchlane.v1.ProofStatusR\x06status\x12\x16\n\x06detail\x18\x03 \x01(\tR\x06detail\x12\x16\n\x06output\x18\x04 \x01(\tR\x06output\x12\x14\n\x05title\x18\x05 \x01(\tR\x05title\x12\x16\n\x06public\x18\x06 \x01(\x08R\x06public"]\n\nTreeHashes\x12\x16\n\x06before\x18\x01 \x01(\tR\x06before\x12\x14\n\x05after\x18\x02 \x01(\tR\x05after\x12!\n\x0cafter_revert\x18\x03 \x01(\tR\x0bafterRevert"\x9e\x02\n\x03Leg\x12-\n\x05proof\x18\x01 \x01(\x0e2\x17.patchlane.v1.ProofKindR\x05proof\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n\x07command\x18\x03 \x03(\tR\x07command\x12\x1d\n\nsandbox_id\x18\x04 \x01(\tR\tsandboxId\x12\x1b\n\texit_code\x18\x05 \x01(\x05R\x08exitCode\x125\n\x08duration\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x08duration\x12/\n\x07reading\x18\x07 \x01(\x0e2\x15.patchlane.v1.ReadingR\x07reading\x12\x16\n\x06output\x18\x08 \x01(\x0cR\x06output"\\\n\x04Flag\x12\x12\n\x04kind\x18\x01 \x01(\tR\x04kind\x12\x12\n\x04path\x18\x02 \x01(\tR\x04path\x12\x12\n\x04line\x18\x03 \x01(\x05R\x04line\x12\x18\n\x07message\x18\x04 \x01(\tR\x07message"\xc7\x02\n\x0eTestComparison\x120\n\x06before\x18\x01 \x01(\x0b2\x18.patchlane.v1.TestCountsR\x06before\x12.\n\x05after\x18\x02 \x01(\x0b2\x18.patchlane.v1.TestCountsR\x05after\x12\x16\n\x06broken\x18\x03 \x03(\tR\x06broken\x12\'\n\x0falready_failing\x18\x04 \x03(\tR\x0ealreadyFailing\x12\x18\n\x07skipped\x18\x05 \x03(\tR\x07skipped\x12\x14\n\x05flaky\x18\x06 \x03(\tR\x05flaky\x12/\n\x14failed_on_both_sides\x18\x07 \x01(\x05R\x11failedOnBothSides\x121\n\x15skipped_on_both_sides\x18\x08 \x01(\x05R\x12skippedOnBothSides"V\n\nTestCounts\x12\x16\n\x06passed\x18\x01 \x01(\x05R\x06passed\x12\x16\n\x06failed\x18\x02 \x01(\x05R\x06failed\x12\x18\n\x07skipped\x18\x03 \x01(\x05R\x07skipped"x\n\x10ReplayComparison\x122\n\x06before\x18\x01 \x01(\x0b2\x1a.patchlane.v1.ReplayReportR\x06before\x120\n\x05after\x18\x02 \x01(\x0b2\x1a.patchlane.v1.ReplayReportR\x05after"\xdd\x01\n\x0cReplayReport\x12\x18\n\x07attacks\x18\x01 \x01(\x05R\x07attacks\x12+\n\x11attacks_succeeded\x18\x02 \x01(\x05R\x10attacksSucceeded\x12\x1e\n\nlegitimate\x18\x03 \x01(\x05R\nlegitimate\x12-\n\x12legitimate_refused\x18\x04 \x01(\x05R\x11legitimateRefused\x127\n\ninvariants\x18\x05 \x03(\x0b2\x17.patchlane.v1.InvariantR\ninvariants"K\n\tInvariant\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n\x04held\x18\x02 \x01(\x08R\x04held\x12\x16\n\x06detail\x18\x03 \x01(\tR\x06detail*|\n\x07Reading\x12\x17\n\x13READING_UNSPECIFIED\x10\x00\x12\x0f\n\x0bREADING_RED\x10\x01\x12\x11\n\rREADING_GREEN\x10\x02\x12\x19\n\x15READING_DIFFERENT_BUG\x10\x03\x12\x19\n\x15READING_HARNESS_FAULT\x10\x04*\x82\x01\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x14\n\x10VERDICT_VERIFIED\x10\x01\x12\x14\n\x10VERDICT_REJECTED\x10\x02\x12\x18\n\x14VERDICT_INCONCLUSIVE\x10\x03\x12\x18\n\x14VERDICT_NEEDS_REVIEW\x10\x04*_\n\x08Strength\x12\x18\n\x14STRENGTH_UNSPECIFIED\x10\x00\x12\x1f\n\x1bSTRENGTH_VISIBLE_TESTS_ONLY\x10\x01\x12\x18\n\x14STRENGTH_INDEPENDENT\x10\x02*\xe8\x01\n\tProofKind\x12\x1a\n\x16PROOF_KIND_UNSPECIFIED\x10\x00\x12\x12\n\x0ePROOF_KIND_RED\x10\x01\x12\x18\n\x14PROOF_KIND_IN_BOUNDS\x10\x02\x12\x14\n\x10PROOF_KIND_GREEN\x10\x03\x12\x14\n\x10PROOF_KIND_SUITE\x10\x04\x12\x17\n\x13PROOF_KIND_HELD_OUT\x10\x05\x12\x1b\n\x17PROOF_KIND_RUN_WAS_REAL\x10\x06\x12\x15\n\x11PROOF_KIND_REPLAY\x10\x07\x12\x18\n\x14PROOF_KIND_RED_AGAIN\x10\x08*\xad\x01\n\x0bProofStatus\x12\x1c\n\x18PROOF_STATUS_UNSPECIFIED\x10\x00\x12\x15\n\x11PROOF_STATUS_HELD\x10\x01\x12\x17\n\x13PROOF_STATUS_FAILED\x10\x02\x12\x1d\n\x19PROOF_STATUS_INCONCLUSIVE\x10\x03\x12\x17\n\x13PROOF_STATUS_ABSENT\x10\x04\x12\x18\n\x14PROOF_STATUS_NOT_RUN\x10\x05B@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
     [
         duration_pb.desc(),
+        example_pb.desc(),
         reproducer_pb.desc(),
     ],
     {
