@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"syscall"
 	"time"
 
-	"github.com/patchlane/patchlane/internal/wait"
+	"github.com/gofrs/flock"
 )
 
 // defaultBranch is where a mirror keeps the remote's HEAD.
@@ -27,11 +25,11 @@ func (s Source) mirror(ctx context.Context, refresh bool) (*repository, error) {
 	if err := os.MkdirAll(repo.dir, 0o700); err != nil {
 		return nil, err
 	}
-	unlock, err := lock(ctx, repo.dir)
-	if err != nil {
+	lock := flock.New(repo.dir, flock.SetFlag(os.O_RDONLY))
+	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
 		return nil, err
 	}
-	defer unlock()
+	defer lock.Close()
 	if _, err := repo.git(ctx, "init", "--quiet", "--bare", "--template="); err != nil {
 		return nil, err
 	}
@@ -46,33 +44,8 @@ func (s Source) mirror(ctx context.Context, refresh bool) (*repository, error) {
 	case strings.HasPrefix(s.Ref, "refs/") && !strings.HasPrefix(s.Ref, "refs/heads/") && !strings.HasPrefix(s.Ref, "refs/tags/"):
 		args = append(args, s.Ref+":"+s.Ref)
 	}
-	fetch := repo.command(ctx, args...)
-	fetch.Env = append(fetch.Env, "GIT_ALLOW_PROTOCOL=https:http:ssh:git:file")
-	if err := explain(ctx, fetch, "fetch", fetch.Run()); err != nil {
-		return nil, fmt.Errorf("%s: %w", redact(s.GitURL), err)
+	if _, err := (Git{Dir: repo.dir}).With(AllowRemotes).Run(ctx, nil, args...); err != nil {
+		return nil, fmt.Errorf("%s: %w", RedactURLs(s.GitURL), err)
 	}
 	return repo, nil
-}
-
-// lock keeps other processes out of a folder until unlock is called or this one ends.
-func lock(ctx context.Context, dir string) (unlock func(), err error) {
-	file, err := os.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	for {
-		if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-			return func() { file.Close() }, nil
-		}
-		if !errors.Is(err, syscall.EWOULDBLOCK) || ctx.Err() != nil {
-			file.Close()
-			return nil, errors.Join(ctx.Err(), err)
-		}
-		wait.For(ctx, 20*time.Millisecond)
-	}
-}
-
-// redact removes the user and password from any URL in a text.
-func redact(text string) string {
-	return regexp.MustCompile(`://[^/\s]*@`).ReplaceAllString(text, "://")
 }

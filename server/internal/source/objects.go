@@ -110,8 +110,7 @@ func (r *repository) readBlobs(ctx context.Context, files []object) (map[string]
 			request.WriteString(o.id + "\n")
 		}
 	}
-	cmd := r.command(ctx, "cat-file", "--batch=%(objectsize)", "--buffer")
-	cmd.Stdin = strings.NewReader(request.String())
+	cmd := Git{Dir: r.dir}.command(ctx, []byte(request.String()), "cat-file", "--batch=%(objectsize)", "--buffer")
 	pipe, err := cmd.StdoutPipe()
 	if err == nil {
 		err = cmd.Start()

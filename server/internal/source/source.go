@@ -75,7 +75,7 @@ func (s Source) Pin(ctx context.Context) (*Pinned, error) {
 }
 
 func (s Source) describe() string {
-	name := cmp.Or(redact(s.GitURL), filepath.Join(s.Path, s.Subdir))
+	name := cmp.Or(RedactURLs(s.GitURL), filepath.Join(s.Path, s.Subdir))
 	if s.Ref != "" {
 		name += " at " + s.Ref
 	}

@@ -7,11 +7,11 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/archive"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/cache"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/folder"
-	"github.com/patchlane/patchlane/server/internal/sandbox/internal/shell"
 )
 
 // largeTree is the number of files from which mounting a cached copy beats writing a new one.
@@ -79,6 +79,6 @@ func (b *box) mountOverlay(tree *cache.Entry) (*anchor, error) {
 		return nil, err
 	}
 	options := "userxattr,volatile,upperdir=upper,workdir=overlay,lowerdir=" + lower
-	line := "cd " + shell.Quote(b.dir) + " && " + shell.Quote(mount, "-n", "-t", "overlay", "-o", options, "overlay", b.dir+sandbox.WorkDir) + " && cd /"
+	line := "cd " + text.ShellWords(b.dir) + " && " + text.ShellWords(mount, "-n", "-t", "overlay", "-o", options, "overlay", b.dir+sandbox.WorkDir) + " && cd /"
 	return b.provider.host.startAnchor(nil, false, line)
 }

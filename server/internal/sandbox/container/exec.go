@@ -12,10 +12,10 @@ import (
 	api "github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 
+	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/life"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/output"
-	"github.com/patchlane/patchlane/server/internal/sandbox/internal/shell"
 )
 
 // Exec implements sandbox.Sandbox.
@@ -86,7 +86,7 @@ func (b *box) startService(ctx context.Context, service *sandbox.Service) (*run,
 	// The service must not swap a hidden folder's parent. It cannot rename what root owns in a
 	// sticky folder of root's, and can still write there.
 	if len(above) > 0 {
-		dirs := shell.Quote(append(above, sandbox.ScratchDir)...)
+		dirs := text.ShellWords(append(above, sandbox.ScratchDir)...)
 		if err := b.runInKeeper(ctx, "chown -h 0:0 "+dirs+" && chmod 1777 "+dirs, nil, nil); err != nil {
 			return nil, err
 		}

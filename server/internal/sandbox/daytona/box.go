@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/cache"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/life"
@@ -85,7 +86,7 @@ func (b *box) furnish(ctx context.Context, spec sandbox.Spec, template string) e
 	}
 	b.toolbox = &toolbox{client: b.provider.client, url: strings.TrimSuffix(m.ToolboxProxyURL, "/") + "/" + url.PathEscape(m.ID)}
 	var listed strings.Builder
-	script := setUpScript + "\nmkdir -p " + shell.Quote(path.Join(base, sandbox.SnapshotDir, b.building))
+	script := setUpScript + "\nmkdir -p " + text.ShellWords(path.Join(base, sandbox.SnapshotDir, b.building))
 	if err := b.toolbox.run(ctx, call{script: script, output: &listed, timeout: time.Minute}); err != nil {
 		return fmt.Errorf("setting up the Daytona sandbox: %w", err)
 	}
@@ -156,7 +157,7 @@ func (b *box) onFiles(script string, input *io.SectionReader, output io.Writer) 
 		"--cap-drop", "ALL", "--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER", "/bin/sh", "-c", script,
 	})
 	// ulimit counts blocks of 512 bytes, and keeps a sparse file from filling the disk on its way out.
-	confined := fmt.Sprintf("ulimit -f %d\nexec env -i PATH=%s %s", 2*b.limits.DiskBytes/512, shell.SystemPath, shell.Quote(args...))
+	confined := fmt.Sprintf("ulimit -f %d\nexec env -i PATH=%s %s", 2*b.limits.DiskBytes/512, shell.SystemPath, text.ShellWords(args...))
 	return call{script: confined, input: input, output: output, timeout: transferTime}
 }
 

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/output"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/shell"
@@ -57,7 +58,7 @@ func (b *box) script(cmd sandbox.Command, timeout time.Duration) string {
 		counted += " snapshot/" + b.building
 	}
 	script := fmt.Sprintf("max_time=%d max_output=%d max_memory=%d max_disk=%d max_processes=%d counted=%s has_service=%t\n",
-		timeout.Milliseconds()/10, b.limits.OutputBytes, b.limits.MemoryBytes>>10, b.limits.DiskBytes>>10, b.limits.Processes, shell.Quote(counted), cmd.Service != nil)
+		timeout.Milliseconds()/10, b.limits.OutputBytes, b.limits.MemoryBytes>>10, b.limits.DiskBytes>>10, b.limits.Processes, text.ShellWords(counted), cmd.Service != nil)
 	var network []string
 	if cmd.Service == nil && !b.online {
 		network = []string{"--unshare-net"}
@@ -76,7 +77,7 @@ func (b *box) script(cmd sandbox.Command, timeout time.Duration) string {
 	}
 	script += b.runner("run_service", cmd.Service.Args, cmd.Service.Dir, cmd.Service.Env, mounts)
 	// The supervisor itself moves to the loopback that the two will share.
-	return "export PATH=" + shell.SystemPath + "\nexec bwrap --unshare-user --uid 0 --gid 0 --cap-add ALL --unshare-net --dev-bind / / --die-with-parent /bin/sh -c " + shell.Quote(script+supervisor)
+	return "export PATH=" + shell.SystemPath + "\nexec bwrap --unshare-user --uid 0 --gid 0 --cap-add ALL --unshare-net --dev-bind / / --die-with-parent /bin/sh -c " + text.ShellWords(script+supervisor)
 }
 
 // runner defines a shell function that runs a program under bubblewrap, with no privilege. It
@@ -90,7 +91,7 @@ func (b *box) runner(name string, args []string, dir string, env, extra []string
 	}
 	start := ". /run/image-env\n" + shell.Enter(dir, env) + "echo 1000 >/proc/self/oom_score_adj\necho >&4\nexec \"$@\" 4>&-"
 	bwrap = append(bwrap, "--remount-ro", "/", "--uid", id, "--gid", id, "--cap-drop", "ALL", "--info-fd", "3", "--", "/bin/sh", "-c", start, "sandbox")
-	return fmt.Sprintf("%s() { env -i PATH=$PATH bwrap %s; }\n", name, shell.Quote(append(bwrap, args...)...))
+	return fmt.Sprintf("%s() { env -i PATH=$PATH bwrap %s; }\n", name, text.ShellWords(append(bwrap, args...)...))
 }
 
 func (b *box) readReport(report *bytes.Buffer) (result sandbox.Result, err error) {

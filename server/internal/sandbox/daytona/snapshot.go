@@ -10,10 +10,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/cache"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/remote"
-	"github.com/patchlane/patchlane/server/internal/sandbox/internal/shell"
 )
 
 // dataFile is a snapshot's content. Only machines pack and unpack it.
@@ -57,7 +57,7 @@ func (b *box) build(ctx context.Context, key string, recipe sandbox.Recipe) (*ca
 	if err != nil {
 		return nil, err
 	}
-	pack := "cd " + shell.Quote(path.Join(sandbox.SnapshotDir, recipe.Name)) + " && tar -cf /tmp/snapshot.tar . && gzip -1 </tmp/snapshot.tar"
+	pack := "cd " + text.ShellWords(path.Join(sandbox.SnapshotDir, recipe.Name)) + " && tar -cf /tmp/snapshot.tar . && gzip -1 </tmp/snapshot.tar"
 	if err := errors.Join(b.runOnFiles(ctx, pack, nil, data), data.Sync(), data.Close()); err != nil {
 		return nil, fmt.Errorf("fetching the snapshot %s: %w", recipe.Name, err)
 	}
@@ -81,7 +81,7 @@ func (b *box) attach(ctx context.Context, snapshot sandbox.Snapshot) error {
 	if err != nil {
 		return err
 	}
-	unpack := fmt.Sprintf("mkdir -p %s && tar -xzpf - -C %[1]s", shell.Quote(path.Join(sandbox.SnapshotDir, m.Name)))
+	unpack := fmt.Sprintf("mkdir -p %s && tar -xzpf - -C %[1]s", text.ShellWords(path.Join(sandbox.SnapshotDir, m.Name)))
 	if err := b.toolbox.run(ctx, b.onFiles(unpack, io.NewSectionReader(data, 0, size), nil)); err != nil {
 		return fmt.Errorf("sending the snapshot %s: %w", m.Name, err)
 	}

@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/shell"
 )
 
@@ -55,7 +56,7 @@ func build(ctx context.Context, root, dockerfile string) error {
 	script := "set -e; mkdir /tmp; echo root:x:0:0::/root:/bin/sh >/etc/passwd; echo 127.0.0.1 localhost >/etc/hosts\n"
 	for line := range strings.Lines(dockerfile) {
 		if step, ok := strings.CutPrefix(line, "RUN "); ok {
-			script += "/bin/sh -c " + shell.Quote(step) + " </dev/null\n"
+			script += "/bin/sh -c " + text.ShellWords(step) + " </dev/null\n"
 		}
 	}
 	if err := os.Mkdir(root, 0o755); err != nil {

@@ -5,46 +5,44 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"syscall"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 // Lock is an advisory lock on a file or folder. The kernel drops it when its process dies.
-type Lock struct{ file *os.File }
+type Lock struct{ held *flock.Flock }
+
+// Mode is a way to hold a Lock.
+type Mode func(*flock.Flock) (bool, error)
 
 // The two ways to hold a Lock.
-const (
-	Shared    = syscall.LOCK_SH
-	Exclusive = syscall.LOCK_EX
+var (
+	Shared    Mode = (*flock.Flock).TryRLock
+	Exclusive Mode = (*flock.Flock).TryLock
 )
 
 // ErrHeld means that someone else has the lock.
 var ErrHeld = errors.New("in use")
 
 // TryLock locks what is at path now. If that is removed first, the error is fs.ErrNotExist.
-func TryLock(path string, how int) (*Lock, error) {
-	file, err := os.Open(path)
-	if err != nil {
+func TryLock(path string, how Mode) (*Lock, error) {
+	lock := &Lock{flock.New(path, flock.SetFlag(os.O_RDONLY))}
+	if locked, err := how(lock.held); err != nil {
 		return nil, err
+	} else if !locked {
+		return nil, ErrHeld
 	}
-	lock := &Lock{file}
-	if err = syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB); errors.Is(err, syscall.EWOULDBLOCK) {
-		err = ErrHeld
-	} else if err == nil {
-		held, _ := file.Stat()
-		if now, _ := os.Stat(path); !os.SameFile(held, now) {
-			err = fs.ErrNotExist
-		}
-	}
-	if err != nil {
+	held, _ := lock.held.Stat()
+	if now, _ := os.Stat(path); !os.SameFile(held, now) {
 		lock.Release()
-		return nil, err
+		return nil, fs.ErrNotExist
 	}
 	return lock, nil
 }
 
 // WaitLock is TryLock that waits its turn. It calls waiting, if set, when it starts to wait.
-func WaitLock(ctx context.Context, path string, how int, waiting func()) (*Lock, error) {
+func WaitLock(ctx context.Context, path string, how Mode, waiting func()) (*Lock, error) {
 	for pause := time.Millisecond; ; pause = min(2*pause, 50*time.Millisecond) {
 		lock, err := TryLock(path, how)
 		if !errors.Is(err, ErrHeld) {
@@ -63,8 +61,4 @@ func WaitLock(ctx context.Context, path string, how int, waiting func()) (*Lock,
 }
 
 // Release can be repeated.
-func (l *Lock) Release() {
-	// Closing is not enough while a child, between fork and exec, shares the descriptor.
-	_ = syscall.Flock(int(l.file.Fd()), syscall.LOCK_UN)
-	_ = l.file.Close()
-}
+func (l *Lock) Release() { _ = l.held.Unlock() }

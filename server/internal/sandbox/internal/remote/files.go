@@ -14,9 +14,9 @@ import (
 	"path"
 	"strings"
 
+	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/archive"
-	"github.com/patchlane/patchlane/server/internal/sandbox/internal/shell"
 )
 
 // Exit is a script that ended with a status other than 0.
@@ -78,7 +78,7 @@ func (f Files) Unpack(ctx context.Context, root, within string, stream io.Reader
 	if err = errors.Join(err, r.tar.Close(), buffered.Flush()); err != nil {
 		return err
 	}
-	script := fmt.Sprintf(`cd %s && eval "$(dd bs=%d count=1 iflag=fullblock 2>/dev/null)" && tar -xpmf - --numeric-owner && cat >/dev/null`, shell.Quote(root), r.script.Len())
+	script := fmt.Sprintf(`cd %s && eval "$(dd bs=%d count=1 iflag=fullblock 2>/dev/null)" && tar -xpmf - --numeric-owner && cat >/dev/null`, text.ShellWords(root), r.script.Len())
 	return f.Run(ctx, script, io.MultiReader(strings.NewReader(r.script.String()), io.NewSectionReader(spool, 0, 1<<62)), nil)
 }
 
@@ -106,7 +106,7 @@ func (r *rewriter) folder(name string) error {
 		return err
 	}
 	r.folders[name] = true
-	r.script.WriteString("d " + shell.Quote("./"+name) + "\n")
+	r.script.WriteString("d " + text.ShellWords("./"+name) + "\n")
 	return r.tar.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "./" + name + "/", Mode: 0o755, Uid: r.owner, Gid: r.owner})
 }
 
@@ -118,7 +118,7 @@ func (r *rewriter) entry(name string, header *tar.Header, content io.Reader) err
 		return err
 	}
 	delete(r.folders, name)
-	r.script.WriteString("f " + shell.Quote("./"+name) + "\n")
+	r.script.WriteString("f " + text.ShellWords("./"+name) + "\n")
 	err := r.tar.WriteHeader(&tar.Header{
 		Typeflag: header.Typeflag, Name: "./" + name, Linkname: header.Linkname, Size: header.Size, Mode: header.Mode, Uid: r.owner, Gid: r.owner,
 	})
@@ -148,7 +148,7 @@ last=./%s
 [ -e "$last" ] || [ -L "$last" ] || exit %[3]d
 if [ -d "$last" ] && [ ! -L "$last" ]; then cd "$last" && last=. || exit; fi
 case $(tar --version 2>&1) in *GNU*) tar --hard-dereference --no-unquote -cf - "$last" || [ $? = 1 ] ;; *) tar -cf - "$last" ;; esac`,
-		shell.Quote(root), shell.Quote(steps[:len(steps)-1]...), missingStatus, shell.Quote(steps[len(steps)-1]))
+		text.ShellWords(root), text.ShellWords(steps[:len(steps)-1]...), missingStatus, text.ShellWords(steps[len(steps)-1]))
 	err := archive.Stream(
 		func(w io.Writer) error { return f.Run(ctx, script, nil, w) },
 		func(r io.Reader) error { return f.tidy(r, out) })

@@ -3,8 +3,8 @@ package shell
 
 import (
 	"path"
-	"strings"
 
+	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 )
 
@@ -21,15 +21,6 @@ const (
 	Hosts  = "127.0.0.1 localhost sandbox\n::1 localhost ip6-localhost\n"
 )
 
-// Quote returns text that a shell reads back as exactly these words.
-func Quote(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-	}
-	return strings.Join(quoted, " ")
-}
-
 // Enter returns lines that change to a command's folder, or exit, and then set its variables. The
 // later of two values wins.
 func Enter(dir string, env []string) string {
@@ -37,5 +28,5 @@ func Enter(dir string, env []string) string {
 		dir = path.Join(sandbox.WorkDir, dir)
 	}
 	base := []string{"HOME=" + sandbox.HomeDir, "LANG=C.UTF-8", "TMPDIR=" + sandbox.TempDir}
-	return "cd " + Quote(dir) + " || exit 125\nunset OLDPWD\nexport " + Quote(append(base, env...)...) + "\n"
+	return "cd " + text.ShellWords(dir) + " || exit 125\nunset OLDPWD\nexport " + text.ShellWords(append(base, env...)...) + "\n"
 }
