@@ -15,6 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -35,8 +36,11 @@ const (
 	// Savepoints keep their old pages in memory, which else would go to a temporary file.
 	writerOptions = "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)" +
 		"&_pragma=journal_size_limit(67108864)&_pragma=temp_store(MEMORY)"
+	// idleLimit keeps a node that is paused inside a transaction from holding its locks against the
+	// node that takes over.
+	idleLimit = "idle_in_transaction_session_timeout = 3000"
 	// migrationLock is the PostgreSQL advisory lock that lets one node at a time migrate.
-	migrationLock = 0x70617463686c616e
+	migrationLock int64 = 0x70617463686c616e
 )
 
 func (s *Store) openSQLite(ctx context.Context, path string) error {
@@ -100,10 +104,11 @@ func (s *Store) openPostgres(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
-	conn := config.ConnConfig.Copy()
-	// A node that is paused inside a transaction must not hold its locks against the node that takes over.
-	conn.RuntimeParams["idle_in_transaction_session_timeout"] = "3000"
-	s.writer = stdlib.OpenDB(*conn)
+	// This covers River's transactions. A pooler would refuse the limit as a start-up parameter.
+	s.writer = stdlib.OpenDB(*config.ConnConfig.Copy(), stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
+		_, err := conn.Exec(ctx, `SET `+idleLimit)
+		return err
+	}))
 	s.writer.SetMaxOpenConns(2 * readers)
 	s.writer.SetMaxIdleConns(2 * readers)
 	s.writer.SetConnMaxIdleTime(idleTime)
@@ -124,12 +129,20 @@ func (s *Store) openPostgres(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
-	// Closing the connection frees the lock.
+	// The lock is a transaction's, since a pooler keeps a session alive after its client has gone.
 	defer lock.Close(context.WithoutCancel(ctx))
-	if _, err := lock.Exec(ctx, `SELECT pg_advisory_lock($1)`, migrationLock); err != nil {
+	if _, err := lock.Exec(ctx, fmt.Sprintf(`BEGIN; SET LOCAL idle_in_transaction_session_timeout = 0; SELECT pg_advisory_xact_lock(%d)`, migrationLock)); err != nil {
 		return err
 	}
-	return s.migrate(ctx, goose.DialectPostgres)
+	err = s.migrate(ctx, goose.DialectPostgres)
+	// Duplicate and unknown prepared statements: the session changed under the connection.
+	if pg, ok := errors.AsType[*pgconn.PgError](err); ok && (pg.Code == "42P05" || pg.Code == "26000") {
+		return fmt.Errorf("behind a pooler in transaction mode, add default_query_exec_mode=cache_describe to the URL: %w", err)
+	}
+	if err == nil {
+		_, err = lock.Exec(ctx, `COMMIT`)
+	}
+	return err
 }
 
 type closerFunc func() error

@@ -54,6 +54,11 @@ func (s *Store) transact(ctx context.Context, fn func(*Tx) error) error {
 	}
 	defer inner.Rollback() //nolint:errcheck // It does nothing after a commit.
 	tx := &Tx{Tx: inner, store: s}
+	if s.postgres { // Behind a pooler, each transaction may have another session.
+		if err := tx.exec(ctx, `SET LOCAL `+idleLimit); err != nil {
+			return err
+		}
+	}
 	if err := fn(tx); err != nil {
 		return err
 	}
