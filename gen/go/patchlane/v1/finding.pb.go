@@ -337,19 +337,24 @@ func (x *Lead) GetCommit() string {
 // A movement of money that should not have happened.
 type Transaction struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Unique within an incident: a repeat is not counted again.
+	// A repeat, which has the same id, parties, amount, currency and idempotency key, is not counted again.
 	Id          string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
 	Time        *timestamppb.Timestamp `protobuf:"bytes,2,opt,name=time,proto3" json:"time,omitempty"`
 	RequesterId string                 `protobuf:"bytes,3,opt,name=requester_id,json=requesterId,proto3" json:"requester_id,omitempty"`
 	// The customer who lost the money.
-	CustomerId     string `protobuf:"bytes,4,opt,name=customer_id,json=customerId,proto3" json:"customer_id,omitempty"`
-	FromAccount    string `protobuf:"bytes,5,opt,name=from_account,json=fromAccount,proto3" json:"from_account,omitempty"`
-	ToAccount      string `protobuf:"bytes,6,opt,name=to_account,json=toAccount,proto3" json:"to_account,omitempty"`
+	CustomerId  string `protobuf:"bytes,4,opt,name=customer_id,json=customerId,proto3" json:"customer_id,omitempty"`
+	FromAccount string `protobuf:"bytes,5,opt,name=from_account,json=fromAccount,proto3" json:"from_account,omitempty"`
+	ToAccount   string `protobuf:"bytes,6,opt,name=to_account,json=toAccount,proto3" json:"to_account,omitempty"`
+	// In the currency's minor unit: cents, fils or whole yen.
 	AmountCents    int64  `protobuf:"varint,7,opt,name=amount_cents,json=amountCents,proto3" json:"amount_cents,omitempty"`
 	IdempotencyKey string `protobuf:"bytes,8,opt,name=idempotency_key,json=idempotencyKey,proto3" json:"idempotency_key,omitempty"`
 	Reason         string `protobuf:"bytes,9,opt,name=reason,proto3" json:"reason,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// An ISO 4217 code. Empty means USD.
+	Currency string `protobuf:"bytes,10,opt,name=currency,proto3" json:"currency,omitempty"`
+	// Output only: an earlier transaction of the list has this id, and differs from this one.
+	SharesId      bool `protobuf:"varint,11,opt,name=shares_id,json=sharesId,proto3" json:"shares_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Transaction) Reset() {
@@ -445,6 +450,83 @@ func (x *Transaction) GetReason() string {
 	return ""
 }
 
+func (x *Transaction) GetCurrency() string {
+	if x != nil {
+		return x.Currency
+	}
+	return ""
+}
+
+func (x *Transaction) GetSharesId() bool {
+	if x != nil {
+		return x.SharesId
+	}
+	return false
+}
+
+// An amount of one currency.
+type Money struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// An ISO 4217 code.
+	Currency   string `protobuf:"bytes,1,opt,name=currency,proto3" json:"currency,omitempty"`
+	MinorUnits int64  `protobuf:"varint,2,opt,name=minor_units,json=minorUnits,proto3" json:"minor_units,omitempty"`
+	// How many decimal places the minor unit has: 2 for EUR, 0 for JPY, 3 for KWD.
+	Digits        int32 `protobuf:"varint,3,opt,name=digits,proto3" json:"digits,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Money) Reset() {
+	*x = Money{}
+	mi := &file_patchlane_v1_finding_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Money) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Money) ProtoMessage() {}
+
+func (x *Money) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_finding_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Money.ProtoReflect.Descriptor instead.
+func (*Money) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_finding_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Money) GetCurrency() string {
+	if x != nil {
+		return x.Currency
+	}
+	return ""
+}
+
+func (x *Money) GetMinorUnits() int64 {
+	if x != nil {
+		return x.MinorUnits
+	}
+	return 0
+}
+
+func (x *Money) GetDigits() int32 {
+	if x != nil {
+		return x.Digits
+	}
+	return 0
+}
+
 var File_patchlane_v1_finding_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_finding_proto_rawDesc = "" +
@@ -475,7 +557,7 @@ const file_patchlane_v1_finding_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\x80\bR\x04path\x12\x1b\n" +
 	"\x04line\x18\x02 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\x04line\x12\x1d\n" +
 	"\x04note\x18\x03 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x01R\x04note\x122\n" +
-	"\x06commit\x18\x04 \x01(\tB\x1a\xbaH\x17r\x152\x13^([0-9a-f]{7,64})?$R\x06commit\"\x99\x03\n" +
+	"\x06commit\x18\x04 \x01(\tB\x1a\xbaH\x17r\x152\x13^([0-9a-f]{7,64})?$R\x06commit\"\xe8\x03\n" +
 	"\vTransaction\x12\x1a\n" +
 	"\x02id\x18\x01 \x01(\tB\n" +
 	"\xbaH\ar\x05\x10\x01\x18\xc8\x01R\x02id\x12.\n" +
@@ -488,7 +570,15 @@ const file_patchlane_v1_finding_proto_rawDesc = "" +
 	"to_account\x18\x06 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\ttoAccount\x12;\n" +
 	"\famount_cents\x18\a \x01(\x03B\x18\xbaH\x15\"\x13\x18\x80\x80郱\xde\x16(\x80\x80\x97\xfcΡ\xe9\xff\xff\x01R\vamountCents\x121\n" +
 	"\x0fidempotency_key\x18\b \x01(\tB\b\xbaH\x05r\x03\x18\xac\x02R\x0eidempotencyKey\x12 \n" +
-	"\x06reason\x18\t \x01(\tB\b\xbaH\x05r\x03\x18\xac\x02R\x06reason*u\n" +
+	"\x06reason\x18\t \x01(\tB\b\xbaH\x05r\x03\x18\xac\x02R\x06reason\x120\n" +
+	"\bcurrency\x18\n" +
+	" \x01(\tB\x14\xbaH\x11r\x0f2\r^([A-Z]{3})?$R\bcurrency\x12\x1b\n" +
+	"\tshares_id\x18\v \x01(\bR\bsharesId\"\\\n" +
+	"\x05Money\x12\x1a\n" +
+	"\bcurrency\x18\x01 \x01(\tR\bcurrency\x12\x1f\n" +
+	"\vminor_units\x18\x02 \x01(\x03R\n" +
+	"minorUnits\x12\x16\n" +
+	"\x06digits\x18\x03 \x01(\x05R\x06digits*u\n" +
 	"\bSeverity\x12\x18\n" +
 	"\x14SEVERITY_UNSPECIFIED\x10\x00\x12\x15\n" +
 	"\x11SEVERITY_CRITICAL\x10\x01\x12\x11\n" +
@@ -509,23 +599,24 @@ func file_patchlane_v1_finding_proto_rawDescGZIP() []byte {
 }
 
 var file_patchlane_v1_finding_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_patchlane_v1_finding_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_patchlane_v1_finding_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_patchlane_v1_finding_proto_goTypes = []any{
 	(Severity)(0),                 // 0: patchlane.v1.Severity
 	(*Finding)(nil),               // 1: patchlane.v1.Finding
 	(*Exhibit)(nil),               // 2: patchlane.v1.Exhibit
 	(*Lead)(nil),                  // 3: patchlane.v1.Lead
 	(*Transaction)(nil),           // 4: patchlane.v1.Transaction
-	(*Reproducer)(nil),            // 5: patchlane.v1.Reproducer
-	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
+	(*Money)(nil),                 // 5: patchlane.v1.Money
+	(*Reproducer)(nil),            // 6: patchlane.v1.Reproducer
+	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
 }
 var file_patchlane_v1_finding_proto_depIdxs = []int32{
 	0, // 0: patchlane.v1.Finding.severity:type_name -> patchlane.v1.Severity
 	2, // 1: patchlane.v1.Finding.evidence:type_name -> patchlane.v1.Exhibit
 	4, // 2: patchlane.v1.Finding.transactions:type_name -> patchlane.v1.Transaction
-	5, // 3: patchlane.v1.Finding.reproducer:type_name -> patchlane.v1.Reproducer
+	6, // 3: patchlane.v1.Finding.reproducer:type_name -> patchlane.v1.Reproducer
 	3, // 4: patchlane.v1.Finding.leads:type_name -> patchlane.v1.Lead
-	6, // 5: patchlane.v1.Transaction.time:type_name -> google.protobuf.Timestamp
+	7, // 5: patchlane.v1.Transaction.time:type_name -> google.protobuf.Timestamp
 	6, // [6:6] is the sub-list for method output_type
 	6, // [6:6] is the sub-list for method input_type
 	6, // [6:6] is the sub-list for extension type_name
@@ -545,7 +636,7 @@ func file_patchlane_v1_finding_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_patchlane_v1_finding_proto_rawDesc), len(file_patchlane_v1_finding_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -159,7 +159,7 @@ export declare const LeadSchema: GenMessage<Lead>;
  */
 export declare type Transaction = Message<"patchlane.v1.Transaction"> & {
   /**
-   * Unique within an incident: a repeat is not counted again.
+   * A repeat, which has the same id, parties, amount, currency and idempotency key, is not counted again.
    *
    * @generated from field: string id = 1;
    */
@@ -193,6 +193,8 @@ export declare type Transaction = Message<"patchlane.v1.Transaction"> & {
   toAccount: string;
 
   /**
+   * In the currency's minor unit: cents, fils or whole yen.
+   *
    * @generated from field: int64 amount_cents = 7;
    */
   amountCents: bigint;
@@ -206,6 +208,20 @@ export declare type Transaction = Message<"patchlane.v1.Transaction"> & {
    * @generated from field: string reason = 9;
    */
   reason: string;
+
+  /**
+   * An ISO 4217 code. Empty means USD.
+   *
+   * @generated from field: string currency = 10;
+   */
+  currency: string;
+
+  /**
+   * Output only: an earlier transaction of the list has this id, and differs from this one.
+   *
+   * @generated from field: bool shares_id = 11;
+   */
+  sharesId: boolean;
 };
 
 /**
@@ -213,6 +229,38 @@ export declare type Transaction = Message<"patchlane.v1.Transaction"> & {
  * Use `create(TransactionSchema)` to create a new message.
  */
 export declare const TransactionSchema: GenMessage<Transaction>;
+
+/**
+ * An amount of one currency.
+ *
+ * @generated from message patchlane.v1.Money
+ */
+export declare type Money = Message<"patchlane.v1.Money"> & {
+  /**
+   * An ISO 4217 code.
+   *
+   * @generated from field: string currency = 1;
+   */
+  currency: string;
+
+  /**
+   * @generated from field: int64 minor_units = 2;
+   */
+  minorUnits: bigint;
+
+  /**
+   * How many decimal places the minor unit has: 2 for EUR, 0 for JPY, 3 for KWD.
+   *
+   * @generated from field: int32 digits = 3;
+   */
+  digits: number;
+};
+
+/**
+ * Describes the message patchlane.v1.Money.
+ * Use `create(MoneySchema)` to create a new message.
+ */
+export declare const MoneySchema: GenMessage<Money>;
 
 /**
  * The most severe incidents run first.

@@ -214,7 +214,7 @@ class Lead(Message[_LeadFields]):
         note: str
         commit: str
 
-_TransactionFields: TypeAlias = Literal["id", "time", "requester_id", "customer_id", "from_account", "to_account", "amount_cents", "idempotency_key", "reason"]
+_TransactionFields: TypeAlias = Literal["id", "time", "requester_id", "customer_id", "from_account", "to_account", "amount_cents", "idempotency_key", "reason", "currency", "shares_id"]
 
 class Transaction(Message[_TransactionFields]):
     """
@@ -226,7 +226,7 @@ class Transaction(Message[_TransactionFields]):
 
     Attributes:
         id:
-            Unique within an incident: a repeat is not counted again.
+            A repeat, which has the same id, parties, amount, currency and idempotency key, is not counted again.
 
             ```proto
             string id = 1;
@@ -254,6 +254,8 @@ class Transaction(Message[_TransactionFields]):
             string to_account = 6;
             ```
         amount_cents:
+            In the currency's minor unit: cents, fils or whole yen.
+
             ```proto
             int64 amount_cents = 7;
             ```
@@ -265,9 +267,21 @@ class Transaction(Message[_TransactionFields]):
             ```proto
             string reason = 9;
             ```
+        currency:
+            An ISO 4217 code. Empty means USD.
+
+            ```proto
+            string currency = 10;
+            ```
+        shares_id:
+            Output only: an earlier transaction of the list has this id, and differs from this one.
+
+            ```proto
+            bool shares_id = 11;
+            ```
     """
 
-    __slots__ = ("id", "time", "requester_id", "customer_id", "from_account", "to_account", "amount_cents", "idempotency_key", "reason")
+    __slots__ = ("id", "time", "requester_id", "customer_id", "from_account", "to_account", "amount_cents", "idempotency_key", "reason", "currency", "shares_id")
 
     if TYPE_CHECKING:
 
@@ -283,6 +297,8 @@ class Transaction(Message[_TransactionFields]):
             amount_cents: int = 0,
             idempotency_key: str = "",
             reason: str = "",
+            currency: str = "",
+            shares_id: bool = False,
         ) -> None:
             pass
 
@@ -295,6 +311,54 @@ class Transaction(Message[_TransactionFields]):
         amount_cents: int
         idempotency_key: str
         reason: str
+        currency: str
+        shares_id: bool
+
+_MoneyFields: TypeAlias = Literal["currency", "minor_units", "digits"]
+
+class Money(Message[_MoneyFields]):
+    """
+    An amount of one currency.
+
+    ```proto
+    message patchlane.v1.Money
+    ```
+
+    Attributes:
+        currency:
+            An ISO 4217 code.
+
+            ```proto
+            string currency = 1;
+            ```
+        minor_units:
+            ```proto
+            int64 minor_units = 2;
+            ```
+        digits:
+            How many decimal places the minor unit has: 2 for EUR, 0 for JPY, 3 for KWD.
+
+            ```proto
+            int32 digits = 3;
+            ```
+    """
+
+    __slots__ = ("currency", "minor_units", "digits")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            currency: str = "",
+            minor_units: int = 0,
+            digits: int = 0,
+        ) -> None:
+            pass
+
+        currency: str
+        minor_units: int
+        digits: int
 
 class Severity(Enum):
     """
@@ -335,7 +399,7 @@ class Severity(Enum):
 
 
 _DESC = file_desc(
-    b'\n\x1apatchlane/v1/finding.proto\x12\x0cpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dpatchlane/v1/reproducer.proto"\xc1\x03\n\x07Finding\x12\x16\n\x06target\x18\x01 \x01(\tR\x06target\x12\x14\n\x05title\x18\x02 \x01(\tR\x05title\x122\n\x08severity\x18\x03 \x01(\x0e2\x16.patchlane.v1.SeverityR\x08severity\x12 \n\x0bdescription\x18\x04 \x01(\tR\x0bdescription\x121\n\x08evidence\x18\x05 \x03(\x0b2\x15.patchlane.v1.ExhibitR\x08evidence\x12=\n\x0ctransactions\x18\x06 \x03(\x0b2\x19.patchlane.v1.TransactionR\x0ctransactions\x128\n\nreproducer\x18\x07 \x01(\x0b2\x18.patchlane.v1.ReproducerR\nreproducer\x12\'\n\x0fcandidate_patch\x18\x08 \x01(\x0cR\x0ecandidatePatch\x12(\n\x05leads\x18\t \x03(\x0b2\x12.patchlane.v1.LeadR\x05leads\x12\x1b\n\tdedup_key\x18\n \x01(\tR\x08dedupKey\x12\x16\n\x06source\x18\x0b \x01(\tR\x06source"1\n\x07Exhibit\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n\x04text\x18\x02 \x01(\tR\x04text"Z\n\x04Lead\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n\x04line\x18\x02 \x01(\x05R\x04line\x12\x12\n\x04note\x18\x03 \x01(\tR\x04note\x12\x16\n\x06commit\x18\x04 \x01(\tR\x06commit"\xb7\x02\n\x0bTransaction\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12.\n\x04time\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12!\n\x0crequester_id\x18\x03 \x01(\tR\x0brequesterId\x12\x1f\n\x0bcustomer_id\x18\x04 \x01(\tR\ncustomerId\x12!\n\x0cfrom_account\x18\x05 \x01(\tR\x0bfromAccount\x12\x1d\n\nto_account\x18\x06 \x01(\tR\ttoAccount\x12!\n\x0camount_cents\x18\x07 \x01(\x03R\x0bamountCents\x12\'\n\x0fidempotency_key\x18\x08 \x01(\tR\x0eidempotencyKey\x12\x16\n\x06reason\x18\t \x01(\tR\x06reason*u\n\x08Severity\x12\x18\n\x14SEVERITY_UNSPECIFIED\x10\x00\x12\x15\n\x11SEVERITY_CRITICAL\x10\x01\x12\x11\n\rSEVERITY_HIGH\x10\x02\x12\x13\n\x0fSEVERITY_MEDIUM\x10\x03\x12\x10\n\x0cSEVERITY_LOW\x10\x04B@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
+    b'\n\x1apatchlane/v1/finding.proto\x12\x0cpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dpatchlane/v1/reproducer.proto"\xc1\x03\n\x07Finding\x12\x16\n\x06target\x18\x01 \x01(\tR\x06target\x12\x14\n\x05title\x18\x02 \x01(\tR\x05title\x122\n\x08severity\x18\x03 \x01(\x0e2\x16.patchlane.v1.SeverityR\x08severity\x12 \n\x0bdescription\x18\x04 \x01(\tR\x0bdescription\x121\n\x08evidence\x18\x05 \x03(\x0b2\x15.patchlane.v1.ExhibitR\x08evidence\x12=\n\x0ctransactions\x18\x06 \x03(\x0b2\x19.patchlane.v1.TransactionR\x0ctransactions\x128\n\nreproducer\x18\x07 \x01(\x0b2\x18.patchlane.v1.ReproducerR\nreproducer\x12\'\n\x0fcandidate_patch\x18\x08 \x01(\x0cR\x0ecandidatePatch\x12(\n\x05leads\x18\t \x03(\x0b2\x12.patchlane.v1.LeadR\x05leads\x12\x1b\n\tdedup_key\x18\n \x01(\tR\x08dedupKey\x12\x16\n\x06source\x18\x0b \x01(\tR\x06source"1\n\x07Exhibit\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n\x04text\x18\x02 \x01(\tR\x04text"Z\n\x04Lead\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n\x04line\x18\x02 \x01(\x05R\x04line\x12\x12\n\x04note\x18\x03 \x01(\tR\x04note\x12\x16\n\x06commit\x18\x04 \x01(\tR\x06commit"\xf0\x02\n\x0bTransaction\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12.\n\x04time\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12!\n\x0crequester_id\x18\x03 \x01(\tR\x0brequesterId\x12\x1f\n\x0bcustomer_id\x18\x04 \x01(\tR\ncustomerId\x12!\n\x0cfrom_account\x18\x05 \x01(\tR\x0bfromAccount\x12\x1d\n\nto_account\x18\x06 \x01(\tR\ttoAccount\x12!\n\x0camount_cents\x18\x07 \x01(\x03R\x0bamountCents\x12\'\n\x0fidempotency_key\x18\x08 \x01(\tR\x0eidempotencyKey\x12\x16\n\x06reason\x18\t \x01(\tR\x06reason\x12\x1a\n\x08currency\x18\n \x01(\tR\x08currency\x12\x1b\n\tshares_id\x18\x0b \x01(\x08R\x08sharesId"\\\n\x05Money\x12\x1a\n\x08currency\x18\x01 \x01(\tR\x08currency\x12\x1f\n\x0bminor_units\x18\x02 \x01(\x03R\nminorUnits\x12\x16\n\x06digits\x18\x03 \x01(\x05R\x06digits*u\n\x08Severity\x12\x18\n\x14SEVERITY_UNSPECIFIED\x10\x00\x12\x15\n\x11SEVERITY_CRITICAL\x10\x01\x12\x11\n\rSEVERITY_HIGH\x10\x02\x12\x13\n\x0fSEVERITY_MEDIUM\x10\x03\x12\x10\n\x0cSEVERITY_LOW\x10\x04B@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
     [
         timestamp_pb.desc(),
         reproducer_pb.desc(),
@@ -345,6 +409,7 @@ _DESC = file_desc(
         "Exhibit": Exhibit,
         "Lead": Lead,
         "Transaction": Transaction,
+        "Money": Money,
         "Severity": Severity,
     },
 )
