@@ -3,6 +3,7 @@ package language
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 )
@@ -41,7 +42,16 @@ type Outcome struct {
 	// Failure is the part of Output that says what went wrong, such as an exception's type and
 	// message. Failure identity is derived from it, or from Output if it is empty.
 	Failure string
+	// Duration is how long it ran, or zero where that is not known.
+	Duration time.Duration
+	// Ran holds the lines that it ran or, where a runner cannot tell tests apart, that its process
+	// ran. Each of Plan.Cover's files that the process loaded has an entry, even an empty one. Ran is
+	// nil where that is not known, as when the test may have started another program.
+	Ran Lines
 }
+
+// Lines says of executable lines, by file and number, whether they ran.
+type Lines map[string]map[int]bool
 
 // Package is the result of a group of tests that share a process: a Go package, a test file, or
 // the whole run where a runner knows no smaller group.
@@ -73,7 +83,7 @@ type Report struct {
 	// installed copy of it.
 	Unsound string
 	// Coverage says of each executable line of Plan.Cover's files whether it ran. It may be nil.
-	Coverage map[string]map[int]bool
+	Coverage Lines
 	// Commands lists what was run, for the evidence. A Suite's first report includes its build.
 	Commands []Command
 }

@@ -67,6 +67,8 @@ type Selection struct {
 	Names []string
 	// Canaries runs the planted canaries in the same processes. Otherwise they neither run nor fail.
 	Canaries bool
+	// Cover asks for Report.Coverage and Outcome.Ran. Other runs are not slowed by measuring them.
+	Cover bool
 	// Timeout bounds each process. Zero means the sandbox's limit.
 	Timeout time.Duration
 }
