@@ -37,6 +37,8 @@ type Local struct {
 	// FixReproducer and FixPatch are the two halves of LocalOptions.Fix.
 	FixReproducer *pb.Reproducer
 	FixPatch      []byte
+	// Uncommitted says that the folder has changes which LocalOptions.Fix leaves out.
+	Uncommitted bool
 
 	node *node
 	stop func() error

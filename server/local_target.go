@@ -42,6 +42,10 @@ func (l *Local) register(ctx context.Context, options LocalOptions) (TargetConfi
 		return folder, nil
 	}
 
+	// A working tree that cannot be read does not stop a commit from being judged.
+	if working, err := folder.source("").Pin(ctx); err == nil {
+		l.Uncommitted = working.Dirty
+	}
 	var head *tree.Tree
 	var err error
 	if folder.Ref, head, err = folder.source("").Range(ctx, options.Fix); err != nil {

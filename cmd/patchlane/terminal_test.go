@@ -94,7 +94,7 @@ func TestDemoTakesTheDashboardsDecision(t *testing.T) {
 	browser := servertest.Dial(t, link[1], session.Token)
 	incident, err := browser.Incident(t.Context(), id)
 	if err == nil {
-		_, err = browser.Reject(t.Context(), &pb.RejectRequest{IncidentId: id, PatchSha256: incident.Patch.Sha256})
+		_, err = browser.Reject(t.Context(), &pb.RejectRequest{IncidentId: id, PatchSha256: incident.Patch.Sha256, TreeSha256: incident.Verification.Hashes.After})
 	}
 	if err != nil {
 		t.Fatal(err)

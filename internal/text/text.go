@@ -41,6 +41,16 @@ func Line(s string, limit int) string {
 	return string(line)
 }
 
+// Ends is Line for text whose cause may come last, as in a traceback: it cuts out the middle.
+func Ends(s string, limit int) string {
+	line := []rune(Line(s, len(s)))
+	if len(line) <= limit {
+		return string(line)
+	}
+	head := limit / 2
+	return string(line[:head]) + "…" + string(line[len(line)-(limit-head-1):])
+}
+
 // Count returns a number with its noun: "1 test", "2 tests".
 func Count[N int | int32 | int64](n N, noun string) string {
 	if n == 1 {

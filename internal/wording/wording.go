@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/internal/text"
 )
 
@@ -44,10 +45,43 @@ func Proof(kind pb.ProofKind) string { return cmp.Or(proofNames[kind], Of(kind))
 // Verdict gives a verdict with its strength, so that no claim appears stronger than its proof:
 // "rejected", "verified (visible tests only)".
 func Verdict(verdict pb.Verdict, strength pb.Strength) string {
-	if verdict != pb.Verdict_VERDICT_VERIFIED {
+	if !review.Ready(verdict) {
 		return Of(verdict)
 	}
 	return fmt.Sprintf("%s (%s)", Of(verdict), Of(cmp.Or(strength, pb.Strength_STRENGTH_VISIBLE_TESTS_ONLY)))
+}
+
+// BothSides is a message that counts the tests which ended alike with a patch and without it.
+type BothSides interface {
+	GetFailedOnBothSides() int32
+	GetSkippedOnBothSides() int32
+}
+
+// Untested counts the tests that say nothing about a patch: "2 tests failed and 82 skipped on both
+// sides". It is empty if there are none.
+func Untested(tests BothSides) string {
+	failed, skipped := tests.GetFailedOnBothSides(), tests.GetSkippedOnBothSides()
+	switch {
+	case failed > 0 && skipped > 0:
+		return fmt.Sprintf("%s failed and %d skipped on both sides", text.Count(failed, "test"), skipped)
+	case failed > 0:
+		return text.Count(failed, "test") + " failed on both sides"
+	case skipped > 0:
+		return text.Count(skipped, "test") + " skipped on both sides"
+	}
+	return ""
+}
+
+// Test returns a test's id as people write it. One at the project's root needs no folder.
+func Test(id string) string { return strings.TrimPrefix(id, ".:") }
+
+// Tests is Test for a list.
+func Tests(ids []string) []string {
+	names := make([]string, len(ids))
+	for i, id := range ids {
+		names[i] = Test(id)
+	}
+	return names
 }
 
 // Impact sums up an incident's transactions.

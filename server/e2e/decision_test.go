@@ -23,7 +23,7 @@ func TestExactlyOneDecisionWinsAndNeverTheAuthors(t *testing.T) {
 	_, err := s.Admin.Approve(t.Context(), ApprovalOf(in))
 	wantRefusal(t, err, codes.PermissionDenied, "author")
 	lead := s.Client("approver", "lead")
-	_, err = lead.Approve(t.Context(), &pb.ApproveRequest{IncidentId: in.GetId(), PatchSha256: strings.Repeat("0", 64)})
+	_, err = lead.Approve(t.Context(), &pb.ApproveRequest{IncidentId: in.GetId(), PatchSha256: strings.Repeat("0", 64), TreeSha256: ApprovalOf(in).GetTreeSha256()})
 	wantRefusal(t, err, codes.Aborted, "patch_sha256")
 	if !proto.Equal(s.Get(in.GetId()), in) {
 		t.Fatal("a refused call changed the incident")
@@ -42,7 +42,7 @@ func TestExactlyOneDecisionWinsAndNeverTheAuthors(t *testing.T) {
 			if i%2 == 0 {
 				_, err = lead.Approve(t.Context(), ApprovalOf(in))
 			} else {
-				_, err = lead.Reject(t.Context(), &pb.RejectRequest{IncidentId: in.GetId(), PatchSha256: in.GetPatch().GetSha256()})
+				_, err = lead.Reject(t.Context(), RejectionOf(in))
 			}
 			if err == nil {
 				wins.Add(1)
@@ -72,7 +72,7 @@ func TestADecisionIsBoundToTheReproducersFiles(t *testing.T) {
 	lead, shown := s.Client("approver", "lead"), s.Wait(s.Trigger(CounterFinding(CounterFix)))
 	byPatchAlone := &pb.ApproveRequest{IncidentId: shown.GetId(), PatchSha256: shown.GetPatch().GetSha256()}
 	runAgain := func(in *pb.Incident, reproducer *pb.Reproducer) *pb.Incident {
-		_, err := lead.Reject(t.Context(), &pb.RejectRequest{IncidentId: in.GetId(), PatchSha256: in.GetPatch().GetSha256()})
+		_, err := lead.Reject(t.Context(), RejectionOf(in))
 		_, retryErr := lead.RetryIncident(t.Context(), &pb.RetryIncidentRequest{IncidentId: in.GetId(), Reproducer: reproducer})
 		Succeed(t, err, retryErr)
 		again := s.Wait(in.GetId())
@@ -85,17 +85,12 @@ func TestADecisionIsBoundToTheReproducersFiles(t *testing.T) {
 	other := FailingTests("counts by one")
 	other.Files = []*pb.File{{Path: "tests/unseen.sh", Content: []byte("true\n")}}
 	current := runAgain(shown, other)
-	for _, stale := range []*pb.ApproveRequest{ApprovalOf(shown), byPatchAlone} {
-		_, err := lead.Approve(t.Context(), stale)
-		wantRefusal(t, err, codes.Aborted, "tree_sha256")
-	}
+	_, err := lead.Approve(t.Context(), ApprovalOf(shown))
+	wantRefusal(t, err, codes.Aborted, "tree_sha256")
+	_, err = lead.Approve(t.Context(), byPatchAlone)
+	wantRefusal(t, err, codes.InvalidArgument, "tree_sha256")
 	approved, err := lead.Approve(t.Context(), ApprovalOf(current))
 	if Succeed(t, err); approved.GetIncident().GetDecision().GetTreeSha256() != current.GetVerification().GetHashes().GetAfter() {
 		t.Errorf("the decision is %v", approved.GetIncident().GetDecision())
-	}
-
-	byPatchAlone.IncidentId = runAgain(s.Wait(s.Trigger(CounterFinding(CounterFix))), nil).GetId()
-	if _, err := lead.Approve(t.Context(), byPatchAlone); err != nil {
-		t.Errorf("a retry that changed no file: %v", err)
 	}
 }

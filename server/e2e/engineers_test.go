@@ -208,7 +208,7 @@ func TestAnMCPClientWritesTheReproducerAndThenThePatch(t *testing.T) {
 	agent.Must(engineertest.Fix(), engineertest.Submit())
 	taskSays("A patch was verified")
 
-	approval := &pb.ApproveRequest{IncidentId: id, PatchSha256: s.fixedBy("external", id).GetPatch().GetSha256()}
+	approval := ApprovalOf(s.fixedBy("external", id))
 	_, byToken := servertest.Dial(t, s.URL, handed.GetToken()).Approve(t.Context(), approval)
 	_, byAuthor := author.Approve(t.Context(), approval)
 	for _, err := range []error{byToken, byAuthor} {

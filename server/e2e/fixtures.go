@@ -180,3 +180,8 @@ func sandboxesGone(in *pb.Incident) bool {
 	}
 	return true
 }
+
+// RejectionOf declines the patch as an incident shows it.
+func RejectionOf(in *pb.Incident) *pb.RejectRequest {
+	return &pb.RejectRequest{IncidentId: in.GetId(), PatchSha256: in.GetPatch().GetSha256(), TreeSha256: in.GetVerification().GetHashes().GetAfter()}
+}

@@ -80,7 +80,7 @@ var callFeatures = []feature{
 	}},
 	{"Reject", func(w *world) use {
 		in := w.copy(incident.AwaitingApproval)
-		return use{request: &pb.RejectRequest{IncidentId: in.GetId(), PatchSha256: in.GetPatch().GetSha256()}, command: words("reject", in.GetId())}
+		return use{request: e2e.RejectionOf(in), command: words("reject", in.GetId())}
 	}},
 	{"Cancel", func(w *world) use {
 		id := w.copy(incident.AwaitingApproval).GetId()

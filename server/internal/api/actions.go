@@ -15,19 +15,19 @@ type decisionRequest interface {
 	GetComment() string
 }
 
-// Approve accepts a verified patch.
+// Approve accepts a patch, and answers its open questions.
 func (s *Service) Approve(ctx context.Context, req *pb.ApproveRequest) (*pb.ApproveResponse, error) {
-	in, err := s.decide(ctx, req, true, req.GetDeferLaterTransactions())
+	in, err := s.decide(ctx, req, true, req.GetAccept(), req.GetDeferLaterTransactions())
 	return &pb.ApproveResponse{Incident: in}, err
 }
 
-// Reject declines a verified patch.
+// Reject declines a patch.
 func (s *Service) Reject(ctx context.Context, req *pb.RejectRequest) (*pb.RejectResponse, error) {
-	in, err := s.decide(ctx, req, false, false)
+	in, err := s.decide(ctx, req, false, nil, false)
 	return &pb.RejectResponse{Incident: in}, err
 }
 
-func (s *Service) decide(ctx context.Context, req decisionRequest, approved, deferLater bool) (*pb.Incident, error) {
+func (s *Service) decide(ctx context.Context, req decisionRequest, approved bool, accept []string, deferLater bool) (*pb.Incident, error) {
 	id, err := s.visible(ctx, req)
 	if err != nil {
 		return nil, err
@@ -35,7 +35,7 @@ func (s *Service) decide(ctx context.Context, req decisionRequest, approved, def
 	return s.Pipeline.Decide(ctx, id, &pb.Decision{
 		Approved: approved, Caller: callerOf(ctx).GetName(), Comment: req.GetComment(),
 		PatchSha256: req.GetPatchSha256(), TreeSha256: req.GetTreeSha256(), ReversalsSha256: req.GetReversalsSha256(),
-	}, deferLater)
+	}, accept, deferLater)
 }
 
 // CancelIncident stops an incident.

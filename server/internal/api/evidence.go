@@ -6,8 +6,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/evidence"
@@ -44,7 +42,7 @@ func (s *Service) evidencePart(ctx context.Context, id string, req *pb.GetEviden
 	if err != nil {
 		return "", nil, err
 	}
-	shownTo(ctx, contents.Incident, slices.Collect(maps.Values(contents.Verifications))...)
+	shownTo(ctx, contents.Incident)
 	contents.IncludeHeldOut, contents.Version, contents.Secrets = req.GetIncludeHeldOut(), s.Version, s.Secrets
 	name, ready, write := "evidence.tar.gz", incident.HasEvidence, evidence.Write
 	if req.GetPart() == pb.EvidencePart_EVIDENCE_PART_PACKAGE {

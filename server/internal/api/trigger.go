@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/pipeline"
@@ -18,12 +19,18 @@ func (s *Service) TriggerIncident(ctx context.Context, req *pb.TriggerIncidentRe
 	if err := s.allowEngineers(ctx, target, req.GetEngineers()...); err != nil {
 		return nil, err
 	}
+	accept := slices.Concat(req.GetAccept(), req.GetFinding().GetReproducer().GetChangedTests().GetAccepted())
+	if len(accept) > 0 {
+		if err := allow(callerOf(ctx), "answering a question in advance; leave that to the approver", approver); err != nil {
+			return nil, err
+		}
+	}
 	digest, err := fingerprint(req)
 	if err != nil {
 		return nil, err
 	}
 	in, err := s.Pipeline.Trigger(ctx, pipeline.Request{
-		Caller: callerOf(ctx).GetName(), ID: req.GetRequestId(), Fingerprint: digest, Engineers: req.GetEngineers(), Finding: req.GetFinding(),
+		Caller: callerOf(ctx).GetName(), ID: req.GetRequestId(), Fingerprint: digest, Engineers: req.GetEngineers(), Finding: req.GetFinding(), Accept: accept,
 		Subject: func(context.Context) (*pipeline.Subject, error) { return ScenarioSubject(req.GetScenario()) },
 	})
 	return &pb.TriggerIncidentResponse{Incident: shownTo(ctx, in)}, err

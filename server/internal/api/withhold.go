@@ -7,16 +7,17 @@ import (
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 )
 
-// shownTo takes out of an incident, and any further verifications of it, what its caller may not see.
+// shownTo takes out of an incident what its caller may not see.
 // A reporter can supply patches, so like an engineer it learns of held-out proofs only how they ended.
-func shownTo(ctx context.Context, in *pb.Incident, more ...*pb.Verification) *pb.Incident {
+func shownTo(ctx context.Context, in *pb.Incident) *pb.Incident {
 	if callerOf(ctx).GetRole() != reporter {
 		return in
 	}
+	verifications := []*pb.Verification{in.GetVerification()}
 	for _, attempt := range in.GetAttempts() {
-		more = append(more, attempt.GetVerification())
+		verifications = append(verifications, attempt.GetVerification())
 	}
-	for _, v := range append(more, in.GetVerification()) {
+	for _, v := range verifications {
 		if v == nil {
 			continue
 		}

@@ -70,7 +70,8 @@ func score(row *pb.BenchmarkRow, rootCause *pb.Score) {
 	}
 }
 
-// gate passes a verified patch whose gated scores are all measured and full.
+// gate passes a verified patch whose gated scores are all measured and full. One that needs review
+// keeps its scores and does not pass, since nobody answers a benchmark's questions.
 func gate(verdict pb.Verdict, scores []*pb.Score) bool {
 	for i, scorer := range scorers {
 		if scorer.gate && scores[i].GetValue() != 1 {

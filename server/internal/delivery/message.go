@@ -5,6 +5,7 @@ import (
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/server/internal/incident"
 )
 
@@ -53,17 +54,20 @@ type message struct {
 	Data      struct {
 		IncidentID string `json:"incident_id"`
 		// Sequence orders an incident's webhooks, which retries can shuffle.
-		Sequence     int64   `json:"sequence"`
-		Target       string  `json:"target"`
-		State        string  `json:"state"`
-		Severity     string  `json:"severity"`
-		Cause        string  `json:"cause,omitempty"`
-		Verdict      string  `json:"verdict,omitempty"`
-		Strength     string  `json:"strength,omitempty"`
-		PatchSHA256  string  `json:"patch_sha256,omitempty"`
-		Transactions int32   `json:"transactions"`
-		Unreviewed   int     `json:"unreviewed_transactions"`
-		Delivery     *pushed `json:"delivery,omitempty"`
+		Sequence           int64   `json:"sequence"`
+		Target             string  `json:"target"`
+		State              string  `json:"state"`
+		Severity           string  `json:"severity"`
+		Cause              string  `json:"cause,omitempty"`
+		Verdict            string  `json:"verdict,omitempty"`
+		Strength           string  `json:"strength,omitempty"`
+		PatchSHA256        string  `json:"patch_sha256,omitempty"`
+		OpenQuestions      int     `json:"open_questions"`
+		FailedOnBothSides  int32   `json:"failed_on_both_sides"`
+		SkippedOnBothSides int32   `json:"skipped_on_both_sides"`
+		Transactions       int32   `json:"transactions"`
+		Unreviewed         int     `json:"unreviewed_transactions"`
+		Delivery           *pushed `json:"delivery,omitempty"`
 	} `json:"data"`
 }
 
@@ -78,6 +82,8 @@ func newMessage(event string, c *incident.Change) message {
 	}
 	if v := in.GetVerification(); v != nil {
 		d.Verdict, d.Strength = v.Verdict.String(), v.Strength.String()
+		d.OpenQuestions = len(review.Open(v, in.GetDecision()))
+		d.FailedOnBothSides, d.SkippedOnBothSides = v.GetSuite().GetFailedOnBothSides(), v.GetSuite().GetSkippedOnBothSides()
 	}
 	return m
 }

@@ -4,12 +4,16 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/evidence"
 )
 
@@ -60,7 +64,7 @@ func pullRequestBody(in *pb.Incident, result pushed) string {
 				before.GetAttacksSucceeded(), before.GetAttacks(), after.GetAttacksSucceeded(), after.GetLegitimateRefused(), after.GetLegitimate()),
 		}[proof.Kind]
 	})
-	body := fmt.Sprintf("**%s.** Approved in Patchlane by %s.\n\n", evidence.Verdict(v), evidence.Code(in.GetDecision().GetCaller()))
+	body := fmt.Sprintf("**%s.** Approved in Patchlane by %s.\n\n", evidence.Verdict(v, in.GetDecision()), evidence.Code(in.GetDecision().GetCaller()))
 	if result.BaseMoved {
 		body += "> " + movedNotice(in, evidence.Code(result.Base)) + "\n\n"
 	}
@@ -68,9 +72,29 @@ func pullRequestBody(in *pb.Incident, result pushed) string {
 	if tests := in.GetReproduction().GetTests(); len(tests) > 0 {
 		body += "- Reproducer: " + evidence.Listed(tests) + "\n"
 	}
+	if untested := wording.Untested(v.GetSuite()); untested != "" {
+		body += "- Not tested: " + untested + "\n"
+	}
+	body += answerLines(in)
 	if flags := len(v.GetFlags()); flags > 0 {
 		body += fmt.Sprintf("- Patchlane flagged %s for a closer look, in the incident\n", text.Count(flags, "place"))
 	}
 	return body + fmt.Sprintf("- Verified on %s\n- Patch SHA-256: `%s`\n- Incident: `%s`, which has the signed evidence\n",
 		in.GetBase().GetCommit(), in.GetPatch().GetSha256(), in.GetId())
+}
+
+// answerLines says who answered questions, and of which kinds. A question's name may be an example,
+// which could quote a customer's data.
+func answerLines(in *pb.Incident) string {
+	kinds := map[string][]string{}
+	for _, question := range in.GetVerification().GetQuestions() {
+		by := review.AnsweredBy(question, in.GetDecision())
+		kinds[by] = append(kinds[by], question.GetKind())
+	}
+	var lines string
+	for _, by := range slices.Sorted(maps.Keys(kinds)) {
+		distinct := slices.Compact(slices.Sorted(slices.Values(kinds[by])))
+		lines += fmt.Sprintf("- %s answered %s that no test settles: %s\n", evidence.Code(by), text.Count(len(kinds[by]), "question"), evidence.Listed(distinct))
+	}
+	return lines
 }

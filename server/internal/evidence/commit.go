@@ -54,5 +54,5 @@ func Subject(in *pb.Incident) string {
 // that an engineer or an approver wrote, since any of those may quote a customer's data.
 func CommitMessage(in *pb.Incident) string {
 	return fmt.Sprintf("%s\n\n%s.\n\nPatchlane-Incident: %s\nPatchlane-Patch-SHA256: %s\nPatchlane-Approver: %s\n",
-		Subject(in), Verdict(in.GetVerification()), in.GetId(), in.GetPatch().GetSha256(), text.Line(in.GetDecision().GetCaller(), 100))
+		Subject(in), Verdict(in.GetVerification(), in.GetDecision()), in.GetId(), in.GetPatch().GetSha256(), text.Line(in.GetDecision().GetCaller(), 100))
 }

@@ -32,10 +32,9 @@ var ErrSecret = errors.New("the evidence would hold a credential")
 
 // Contents is what is known about an incident.
 type Contents struct {
-	Incident *pb.Incident
-	// Reproduction and Verifications, which is keyed by attempt, still have their legs' output.
-	Reproduction  *pb.Reproduction
-	Verifications map[int32]*pb.Verification
+	// The incident's attempts and the reproduction still have their legs' output.
+	Incident     *pb.Incident
+	Reproduction *pb.Reproduction
 	// Base is the pinned tree, before the reproducer's files.
 	Base, HeldOut *tree.Tree
 	// Config is a patchlane.yaml that is kept outside the tree.

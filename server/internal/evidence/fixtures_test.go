@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
@@ -127,7 +126,7 @@ func judged(t testing.TB, fix string) Contents {
 	verifier := verify.Begin(t.Context(), verify.Inputs{Lab: lab, Reproduction: c.Reproduction, HeldOut: c.HeldOut, Original: c.Base})
 	defer verifier.Close()
 	v := verifier.Judge(t.Context(), must(tree.Apply(lab.Base, []byte(c.Incident.Patch.Diff))))
-	c.Verifications, c.Incident.Verification, c.Incident.Attempts[0].Verification = map[int32]*pb.Verification{1: v}, proto.CloneOf(v), proto.CloneOf(v)
+	c.Incident.Verification, c.Incident.Attempts[0].Verification = v, v
 	return c
 }
 

@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
@@ -102,7 +103,7 @@ func (l *layout) addAttempts() {
 		if attempt.Patch != nil {
 			l.scrubbed(folder+"/"+patchFile, []byte(attempt.Patch.Diff))
 		}
-		l.addLegs(folder+"/legs", l.Verifications[attempt.Number].GetLegs())
+		l.addLegs(folder+"/legs", attempt.GetVerification().GetLegs())
 	}
 }
 
@@ -124,7 +125,7 @@ func (l *layout) addLegs(folder string, legs []*pb.Leg) {
 			output = []byte("[The output of held-out tests and traffic is left out of this bundle.]\n")
 		}
 		head := fmt.Sprintf("$ %s\n# %s; sandbox %s; exit status %d after %s\n\n",
-			shellWords(leg.Command), wording.Proof(leg.Proof), leg.SandboxId, leg.ExitCode, leg.Duration.AsDuration())
+			text.ShellWords(leg.Command...), wording.Proof(leg.Proof), leg.SandboxId, leg.ExitCode, leg.Duration.AsDuration())
 		l.scrubbed(fmt.Sprintf("%s/%03d-%s.log", folder, i+1, safeName(leg.Name)), append([]byte(head), output...))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/internal/wording"
 )
@@ -13,7 +14,7 @@ var markdownEscaper = strings.NewReplacer(
 	`\`, `\\`, "`", "\\`", "*", `\*`, "[", `\[`, "]", `\]`, "<", "&lt;", ">", "&gt;", "|", `\|`, "&", "&amp;", "~", `\~`)
 
 // markdown keeps someone else's words on one line, as plain text.
-func markdown(s string, limit int) string { return markdownEscaper.Replace(text.Line(s, limit)) }
+func markdown(s string, limit int) string { return markdownEscaper.Replace(text.Ends(s, limit)) }
 
 // Code writes someone else's words as a Markdown code span, where nothing links or mentions.
 func Code(s string) string {
@@ -21,18 +22,23 @@ func Code(s string) string {
 }
 
 // Verdict states a verdict to someone who has not used Patchlane, as a sentence with no full stop.
-func Verdict(v *pb.Verification) string {
+// decision may be nil.
+func Verdict(v *pb.Verification, decision *pb.Decision) string {
+	verdict, open := "Verified", len(review.Open(v, decision))
+	if open > 0 {
+		verdict = fmt.Sprintf("Needs review, with %s. Otherwise verified", text.Count(open, "open question"))
+	}
 	switch {
 	case v.GetVerdict() == pb.Verdict_VERDICT_REJECTED:
 		return "Rejected"
 	case v.GetVerdict() == pb.Verdict_VERDICT_INCONCLUSIVE:
 		return "Inconclusive, which says nothing about the patch"
-	case v.GetVerdict() != pb.Verdict_VERDICT_VERIFIED:
+	case !review.Ready(v.GetVerdict()):
 		return "No patch was judged"
 	case v.GetStrength() == pb.Strength_STRENGTH_INDEPENDENT:
-		return "Verified, with independent proof"
+		return verdict + ", with independent proof"
 	}
-	return "Verified by visible tests only, which cannot tell a fix from a patch fitted to them"
+	return verdict + " by visible tests only, which cannot tell a fix from a patch fitted to them"
 }
 
 // ProofTable lists every proof, the missing ones too, as Markdown. detail gives the last column.
@@ -48,7 +54,7 @@ func ProofTable(v *pb.Verification, detail func(*pb.Proof) string) string {
 func Listed(names []string) string {
 	var shown []string
 	for _, name := range names[:min(len(names), maxListed)] {
-		shown = append(shown, Code(name))
+		shown = append(shown, Code(wording.Test(name)))
 	}
 	if len(names) > maxListed {
 		shown = append(shown, fmt.Sprintf("and %d more", len(names)-maxListed))

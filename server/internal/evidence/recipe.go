@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
@@ -95,11 +96,11 @@ func nodeCheck(id string) check {
 
 func (r *recipe) script(v *pb.Verification) string {
 	script := "# What the other scripts need to know about this incident.\n"
-	script += fmt.Sprintf("verdict=%s\nheld_out=%s\ntools=%s\nhas_checks=%t\n", shellWord(cmp.Or(wording.Of(v.GetVerdict()), "none")),
-		shellWord(r.cfg.HeldOut), shellWord(strings.Join(r.tools, " ")), len(r.checks) > 0)
+	script += fmt.Sprintf("verdict=%s\nheld_out=%s\ntools=%s\nhas_checks=%t\n", text.ShellWords(cmp.Or(wording.Of(v.GetVerdict()), "none")),
+		text.ShellWords(r.cfg.HeldOut), text.ShellWords(strings.Join(r.tools, " ")), len(r.checks) > 0)
 	script += "each_check() {\n  :\n"
 	for _, c := range r.checks {
-		script += fmt.Sprintf("  \"$1\" %s\n", shellWords(slices.Concat([]string{c.passed, c.failed, "env"}, r.cfg.Env, c.command)))
+		script += fmt.Sprintf("  \"$1\" %s\n", text.ShellWords(slices.Concat([]string{c.passed, c.failed, "env"}, r.cfg.Env, c.command)...))
 	}
 	return script + "}\n"
 }
@@ -113,7 +114,7 @@ func (r *recipe) containerfile() string {
 		"RUN command -v git || (apt-get update && apt-get install -y git)\n" +
 		"COPY . /evidence\nWORKDIR /source\nRUN tar -xf /evidence/" + baseFile + "\n"
 	for _, command := range r.install {
-		file += "RUN " + shellWords(command) + "\n"
+		file += "RUN " + text.ShellWords(command...) + "\n"
 	}
-	return file + `CMD ["bash", "/evidence/verify.sh", "/source"]` + "\n"
+	return file + `CMD ["bash", "/evidence/verify.sh", "--no-sandbox", "/source"]` + "\n"
 }

@@ -4,17 +4,15 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"strings"
 
+	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 //go:embed scripts/*.sh
 var scripts embed.FS
-
-var plainWord = regexp.MustCompile(`^[A-Za-z0-9_./:=@%+,-]+$`)
 
 // addScripts adds what it takes to apply, try and undo the patch with no Patchlane at hand. The
 // scripts are the same in every bundle; what differs is in recipe.sh and the lists of files.
@@ -31,7 +29,9 @@ func (l *layout) addScripts(frozen, patched *tree.Tree) {
 		cfg = &config.Config{}
 	}
 	plan := newRecipe(cfg, frozen, l.Reproducer(), l.Reproduction.GetTests())
-	l.scrubbed("recipe.sh", []byte(plan.script(l.Incident.GetVerification())))
+	verification := l.Incident.GetVerification()
+	open := review.Open(verification, l.Incident.GetDecision())
+	l.scrubbed("recipe.sh", fmt.Appendf(nil, "%sopen_questions=%d\n", plan.script(verification), len(open)))
 	l.files["Containerfile"] = []byte(plan.containerfile())
 }
 
@@ -48,19 +48,4 @@ func listing(files *tree.Tree) []byte {
 		list = fmt.Appendf(list, "%s %s %s\x00", GitMode(file.Mode), files.Hash(path), path)
 	}
 	return list
-}
-
-func shellWord(word string) string {
-	if plainWord.MatchString(word) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
-func shellWords(words []string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = shellWord(word)
-	}
-	return strings.Join(quoted, " ")
 }

@@ -1,9 +1,12 @@
 package evidence
 
 import (
+	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
@@ -76,8 +79,8 @@ func TestVerifyScript(t *testing.T) {
 	t.Run("go", func(t *testing.T) {
 		t.Parallel()
 		wantShell(t, unpackBundle(t, clampIncident(t, "limit")), "evidence/verify.sh tree", 0, "GREEN")
-		wantShell(t, unpackBundle(t, clampIncident(t, "limit + 2")), "evidence/verify.sh", 1, "still fails")
-		wantShell(t, unpackBundle(t, clampIncident(t, "nonsense")), "evidence/verify.sh", 3, "did not run")
+		wantShell(t, unpackBundle(t, clampIncident(t, "limit + 2")), "evidence/verify.sh --no-sandbox", 1, "still fails")
+		wantShell(t, unpackBundle(t, clampIncident(t, "nonsense")), "evidence/verify.sh --no-sandbox", 3, "did not run")
 	})
 	t.Run("pytest", func(t *testing.T) {
 		t.Parallel()
@@ -108,7 +111,7 @@ describe("answer", () => {
 func TestAMissingOrIdleToolIsNeverGreen(t *testing.T) {
 	t.Parallel()
 	dir := unpackBundle(t, clampIncident(t, "limit + 2"))
-	tools := []string{"git", "grep", "mkdir", "mktemp", "readlink", "rm", "sort", "comm", "tr", "cut", "head", "sha256sum", "tar", "env", "ln", "go"}
+	tools := []string{"git", "grep", "mkdir", "mktemp", "readlink", "rm", "sort", "comm", "tr", "cut", "head", "tail", "sha256sum", "tar", "env", "ln", "go"}
 	for _, missing := range tools {
 		bin := t.TempDir()
 		for _, tool := range tools {
@@ -116,11 +119,58 @@ func TestAMissingOrIdleToolIsNeverGreen(t *testing.T) {
 				must(0, os.Symlink(needs.Program(t, tool), filepath.Join(bin, tool)))
 			}
 		}
-		run := "bash=$BASH; PATH=" + bin + " $bash evidence/verify.sh"
+		run := "bash=$BASH; PATH=" + bin + " $bash evidence/verify.sh --no-sandbox"
 		wantShell(t, dir, run, 3, "is not installed")
 		if missing == "go" {
 			must(0, os.Symlink(needs.Program(t, "true"), filepath.Join(bin, "go")))
 			wantShell(t, dir, run, 3, "did not run")
+			wantShell(t, dir, strings.TrimSuffix(run, " --no-sandbox"), 3, "bubblewrap is not installed")
 		}
 	}
+}
+
+func TestVerifyScriptKeepsTestsFromTheUsersFilesAndNetwork(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "node")
+	secret := filepath.Join(t.TempDir(), "secret")
+	must(0, os.WriteFile(secret, nil, 0o600))
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	base := targettest.Tree(t, fmt.Sprintf(`-- package.json --
+{"scripts": {"test": "node --test"}}
+-- answer.js --
+exports.n = 41
+-- answer.test.js --
+require("node:test")("alone", async () => {
+  const connects = await new Promise((done) => {
+    const socket = require("node:net").connect(%d, "127.0.0.1", () => { socket.destroy(); done(true) }).on("error", () => done(false))
+  })
+  const seen = [require("node:fs").existsSync(%q), Boolean(process.env.SECRET), connects]
+  require("node:assert").deepEqual([require("./answer").n, ...seen], [42, false, false, false])
+})
+`, listener.Addr().(*net.TCPAddr).Port, secret))
+	dir := unpackBundle(t, approved(base, namedTests("answer.test.js::alone"), func(frozen *tree.Tree) *tree.Tree { return edited(frozen, "answer.js", "41", "42") }))
+	wantShell(t, dir, "SECRET=1 evidence/verify.sh", 0, "GREEN")
+	wantShell(t, dir, "evidence/verify.sh --no-sandbox", 1, "still fails")
+}
+
+func TestAPatchThatNeedsReviewIsAppliedOnlyOnceApproved(t *testing.T) {
+	t.Parallel()
+	c := clampIncident(t, "limit")
+	c.Incident.Verification.Verdict = pb.Verdict_VERDICT_NEEDS_REVIEW
+	c.Incident.Verification.Questions = []*pb.Question{{Name: ".:TestOld", Message: "The change removes it."}}
+	c.Incident.Verification.Suite = &pb.TestComparison{FailedOnBothSides: 2, SkippedOnBothSides: 82}
+	c.Reproduction.Failure = strings.Repeat("a frame\n", 500) + "AssertionError: 'HS256' == 'HS512'"
+	decision := c.Incident.Decision
+	c.Incident.Decision = nil
+	dir := unpackBundle(t, c)
+	wantShell(t, dir, "evidence/apply.sh tree", 4, "needs review")
+	for _, words := range []string{"Needs review, with 1 open question", "`TestOld`, open", "2 tests failed and 82 skipped on both sides", "'HS256' == 'HS512'"} {
+		wantShell(t, dir, "cat evidence/SUMMARY.md", 0, words)
+	}
+
+	decision.Accepted, c.Incident.Decision = []string{".:TestOld"}, decision
+	dir = unpackBundle(t, c)
+	wantShell(t, dir, "evidence/apply.sh tree", 0, "Applied")
+	wantShell(t, dir, "cat evidence/SUMMARY.md", 0, "`TestOld`, accepted by `reviewer`")
 }

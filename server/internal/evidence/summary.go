@@ -9,6 +9,7 @@ import (
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/internal/wording"
 )
@@ -17,6 +18,7 @@ import (
 const (
 	maxListed    = 6
 	maxDiffLines = 40
+	maxFailure   = 1200
 )
 
 type page struct{ strings.Builder }
@@ -30,12 +32,20 @@ func (p *page) item(label, value string) {
 	}
 }
 
+// verbatim indents someone else's lines, so that none of them is read as Markdown.
+func (p *page) verbatim(lines string) {
+	p.printf("    %s\n", strings.ReplaceAll(strings.TrimSuffix(text.Printable(lines), "\n"), "\n", "\n    "))
+}
+
 func summary(c Contents) string {
 	in, p := c.Incident, &page{}
 	v := in.GetVerification()
-	p.printf("# %s\n\n**%s.**\n\n", markdown(in.GetFinding().GetTitle(), 300), Verdict(v))
+	p.printf("# %s\n\n**%s.**\n\n", markdown(in.GetFinding().GetTitle(), 300), Verdict(v, in.GetDecision()))
 	p.item("Why", markdown(cmp.Or(v.GetReason(), in.GetOutcome().GetReason()), 400))
+	p.item("Not tested", wording.Untested(v.GetSuite()))
 	p.facts(c)
+	p.questions(in)
+	p.failure(c.Reproduction)
 	if len(v.GetProofs()) > 0 {
 		p.printf("\n## The proof\n\n%s", ProofTable(v, (*pb.Proof).GetDetail))
 	}
@@ -71,7 +81,6 @@ func (p *page) facts(c Contents) {
 		p.item("Reproducer written by", Code(author))
 	}
 	p.sharedModels(in.GetSeats())
-	p.item("Failure", markdown(c.Reproduction.GetIdentity(), 300))
 	if impact := in.GetImpact(); impact.GetTransactions() > 0 {
 		p.item("Impact", wording.Impact(impact))
 	}
@@ -90,6 +99,28 @@ func (p *page) facts(c Contents) {
 	}
 	p.item("Isolation", markdown(distinct(isolation), 500))
 	p.item("Toolchain", markdown(distinct(toolchains), 300))
+}
+
+// questions lists them all, since an approver must name each.
+func (p *page) questions(in *pb.Incident) {
+	questions := in.GetVerification().GetQuestions()
+	if len(questions) > 0 {
+		p.printf("\n## Questions for a person\n\n")
+	}
+	for _, question := range questions {
+		answer := "open"
+		if by := review.AnsweredBy(question, in.GetDecision()); by != "" {
+			answer = "accepted by " + Code(by)
+		}
+		p.item(Code(wording.Test(question.GetName()))+", "+answer, markdown(question.GetMessage(), 400))
+	}
+}
+
+func (p *page) failure(reproduction *pb.Reproduction) {
+	if failure := strings.TrimSpace(reproduction.GetFailure()); failure != "" {
+		p.printf("\n## The failure\n\n")
+		p.verbatim(text.Clip(failure, maxFailure))
+	}
 }
 
 // sharedModels warns of a model that filled several roles, since its mistakes would agree with each other.
@@ -120,8 +151,9 @@ func (p *page) patch(in *pb.Incident) {
 	if len(flags) > maxListed {
 		p.item("More to look at", fmt.Sprintf("%d in `incident.json`", len(flags)-maxListed))
 	}
-	if lines := strings.Split(strings.TrimSuffix(text.Printable(patch.Diff), "\n"), "\n"); len(lines) <= maxDiffLines && len(patch.Diff) < 4000 {
-		p.printf("\nThe whole of `%s`:\n\n    %s\n", patchFile, strings.Join(lines, "\n    "))
+	if strings.Count(patch.Diff, "\n") <= maxDiffLines && len(patch.Diff) < 4000 {
+		p.printf("\nThe whole of `%s`:\n\n", patchFile)
+		p.verbatim(patch.Diff)
 	}
 }
 

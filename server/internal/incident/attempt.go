@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/internal/wording"
 )
@@ -61,10 +62,11 @@ func (c *Change) Judge(verification *pb.Verification) error {
 	return nil
 }
 
+// verdictLine leaves out the reason, which the event of the proof has given.
 func verdictLine(v *pb.Verification) string {
 	line := wording.Verdict(cmp.Or(v.GetVerdict(), pb.Verdict_VERDICT_INCONCLUSIVE), v.GetStrength())
-	if v.GetVerdict() != pb.Verdict_VERDICT_VERIFIED {
-		line += ": " + v.GetReason()
+	if untested := wording.Untested(v.GetSuite()); untested != "" {
+		line += "; " + untested
 	}
 	return strings.ToUpper(line[:1]) + line[1:]
 }
@@ -77,17 +79,39 @@ func (c *Change) Conclude() error {
 		return c.Stop(Unfixed, pb.Cause_CAUSE_NO_PATCH, "No patch was found: "+LastAttempt(c.Incident).GetGaveUp())
 	case verification.GetVerdict() == pb.Verdict_VERDICT_VERIFIED:
 		return c.Move(AwaitingApproval, "A verified patch awaits a decision")
+	case verification.GetVerdict() == pb.Verdict_VERDICT_NEEDS_REVIEW:
+		open := review.Open(verification, nil)
+		return c.Move(AwaitingApproval, fmt.Sprintf("A patch with %s awaits a decision", text.Count(len(open), "open question")))
 	case verification.GetVerdict() == pb.Verdict_VERDICT_REJECTED:
-		return c.Stop(Unfixed, pb.Cause_CAUSE_PATCH_REJECTED, "No patch held: "+verification.GetReason())
+		return c.stopAtVerdict(Unfixed, pb.Cause_CAUSE_PATCH_REJECTED, "No patch held")
 	default:
-		return c.Stop(Inconclusive, pb.Cause_CAUSE_HARNESS_FAULT, "The patch could not be judged: "+verification.GetReason())
+		return c.stopAtVerdict(Inconclusive, pb.Cause_CAUSE_HARNESS_FAULT, "The patch could not be judged")
 	}
+}
+
+// stopAtVerdict gives the verdict's reason to the outcome, and does not repeat it on the timeline.
+func (c *Change) stopAtVerdict(to pb.IncidentState, cause pb.Cause, summary string) error {
+	if err := c.Stop(to, cause, summary); err != nil {
+		return err
+	}
+	c.Incident.Outcome.Reason += ": " + c.Incident.GetVerification().GetReason()
+	return nil
 }
 
 // LastAttempt returns nil when there is none.
 func LastAttempt(in *pb.Incident) *pb.Attempt {
 	if attempts := in.GetAttempts(); len(attempts) > 0 {
 		return attempts[len(attempts)-1]
+	}
+	return nil
+}
+
+// LastVerification returns that of the last attempt to be judged, or nil.
+func LastVerification(in *pb.Incident) *pb.Verification {
+	for _, attempt := range slices.Backward(in.GetAttempts()) {
+		if attempt.GetVerification() != nil {
+			return attempt.GetVerification()
+		}
 	}
 	return nil
 }

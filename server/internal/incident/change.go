@@ -54,7 +54,7 @@ func Raise(draft *pb.Incident, now time.Time) (*Change, error) {
 func (c *Change) Emit(event *pb.Event) {
 	c.Incident.LastSequence++
 	event.Sequence = c.Incident.GetLastSequence()
-	event.Summary = text.Line(event.GetSummary(), maxSummary)
+	event.Summary = text.Ends(event.GetSummary(), maxSummary)
 	if event.GetTime() == nil {
 		event.Time = c.Now
 	}

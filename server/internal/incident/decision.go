@@ -3,9 +3,12 @@ package incident
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 )
 
@@ -16,14 +19,15 @@ func (c *Change) Decide(decision *pb.Decision, deferLater bool) error {
 	if earlier := in.GetDecision(); earlier != nil {
 		return refusal.Precondition("ALREADY_DECIDED", "%s already %s incident %s", earlier.GetCaller(), verb(earlier), in.GetId())
 	}
-	if in.GetState() != AwaitingApproval || in.GetVerification().GetVerdict() != pb.Verdict_VERDICT_VERIFIED {
-		return c.wrongState("be decided: only a verified patch can")
+	if in.GetState() != AwaitingApproval || !review.Ready(in.GetVerification().GetVerdict()) {
+		return c.wrongState("be decided: only a patch that awaits approval can")
 	}
 	if decision.GetPatchSha256() != in.GetPatch().GetSha256() {
 		return refusal.Stale("STALE_PATCH", "patch_sha256 is not the digest of the verified patch; read the incident again")
 	}
-	if err := checkTree(in, decision); err != nil {
-		return err
+	// The reproducer's files are delivered with the patch, but are not in its diff.
+	if decision.GetTreeSha256() != in.GetVerification().GetHashes().GetAfter() {
+		return refusal.Stale("STALE_TREE", "tree_sha256 is not the digest of the verified tree: the reproducer's files may have changed; read the incident again")
 	}
 	all := in.GetFinding().GetTransactions()
 	reviewed, totals, known := shownPart(in, decision.GetReversalsSha256())
@@ -34,13 +38,13 @@ func (c *Change) Decide(decision *pb.Decision, deferLater bool) error {
 	if decision.GetApproved() && slices.Contains(in.GetPatch().GetAuthors(), decision.GetCaller()) {
 		return refusal.Forbidden("AUTHOR_CANNOT_APPROVE", "%s is an author of this patch, so someone else must approve it", decision.GetCaller())
 	}
+	if open := review.Open(in.GetVerification(), decision); decision.GetApproved() && len(open) > 0 {
+		return refusal.Precondition("OPEN_QUESTIONS", "the patch has %s that the approval does not accept: %s; read each, and name it in accept",
+			text.Count(len(open), "open question"), quoted(review.Names(open)))
+	}
 
-	decision.Time, decision.ReversalsSha256 = c.Now, totals.GetReversalsSha256()
-	decision.TreeSha256, in.Decision = in.GetVerification().GetHashes().GetAfter(), decision
-	c.Emit(&pb.Event{
-		Summary: fmt.Sprintf("%s %s patch %.12s", decision.GetCaller(), verb(decision), decision.GetPatchSha256()),
-		Detail:  &pb.Event_Decided{Decided: decision},
-	})
+	decision.Time, decision.ReversalsSha256, in.Decision = c.Now, totals.GetReversalsSha256(), decision
+	c.Emit(&pb.Event{Summary: decisionLine(decision), Detail: &pb.Event_Decided{Decided: decision}})
 	if !decision.GetApproved() {
 		return c.Move(Declined, "Declined")
 	}
@@ -55,23 +59,16 @@ func (c *Change) Decide(decision *pb.Decision, deferLater bool) error {
 	return c.AddTransactions(later)
 }
 
-// checkTree binds a decision to the reproducer's files, which are delivered with the patch but are not
-// in its diff. An approval may leave the tree unnamed only while the patch's digest can mean no other.
-func checkTree(in *pb.Incident, decision *pb.Decision) error {
-	verified := in.GetVerification().GetHashes().GetAfter()
-	ambiguous := slices.ContainsFunc(in.GetAttempts(), func(earlier *pb.Attempt) bool {
-		v := earlier.GetVerification()
-		return v.GetVerdict() == pb.Verdict_VERDICT_VERIFIED &&
-			earlier.GetPatch().GetSha256() == decision.GetPatchSha256() && v.GetHashes().GetAfter() != verified
-	})
-	switch named := decision.GetTreeSha256(); {
-	case named != "" && named != verified:
-		return refusal.Stale("STALE_TREE", "tree_sha256 is not the digest of the verified tree: the reproducer's files may have changed; read the incident again")
-	case named == "" && ambiguous && decision.GetApproved():
-		return refusal.Stale("STALE_TREE", "an earlier run verified this patch with other files in its reproducer; "+
-			"read the incident again, and send its verification.hashes.after as tree_sha256")
+func decisionLine(decision *pb.Decision) string {
+	line := fmt.Sprintf("%s %s patch %.12s", decision.GetCaller(), verb(decision), decision.GetPatchSha256())
+	if accepted := decision.GetAccepted(); len(accepted) > 0 {
+		line += ", accepting " + quoted(accepted)
 	}
-	return nil
+	return line
+}
+
+func quoted(names []string) string {
+	return `"` + strings.Join(wording.Tests(names), `", "`) + `"`
 }
 
 func verb(decision *pb.Decision) string {

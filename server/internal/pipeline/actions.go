@@ -7,21 +7,13 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/store"
 )
 
 const engineerTokenLife = 24 * time.Hour
-
-// Decide approves or rejects an incident's patch.
-func (p *Pipeline) Decide(ctx context.Context, id string, decision *pb.Decision, deferLater bool) (*pb.Incident, error) {
-	entry := store.AuditEntry{Caller: decision.GetCaller(), Action: "reject", Subject: id, Detail: decision.GetPatchSha256()}
-	if decision.GetApproved() {
-		entry.Action = "approve"
-	}
-	return p.Store.ActOn(ctx, entry, func(_ *store.Tx, c *incident.Change) error { return c.Decide(decision, deferLater) })
-}
 
 // Cancel stops an incident. Its run, on whichever node, notices within a fraction of a second.
 func (p *Pipeline) Cancel(ctx context.Context, caller, id, comment string) (*pb.Incident, error) {
@@ -64,7 +56,7 @@ func (p *Pipeline) Retry(ctx context.Context, caller string, request *pb.RetryIn
 // rebase raises a new incident that judges a verified patch on the target as it is now. The money to
 // reverse stays with the old one, so that nobody reverses it twice.
 func (p *Pipeline) rebase(ctx context.Context, caller string, old *pb.Incident) (*pb.Incident, error) {
-	if old.GetVerification().GetVerdict() != pb.Verdict_VERDICT_VERIFIED || old.GetScenario() != nil {
+	if !review.Ready(old.GetVerification().GetVerdict()) || old.GetScenario() != nil {
 		return nil, refusal.Precondition("NOTHING_TO_REBASE", "incident %s has no verified patch to a configured target", old.GetId())
 	}
 	finding := proto.CloneOf(old.GetFinding())

@@ -19,7 +19,9 @@ const (
 	promptRecords      = "prompts/"
 )
 
-func verificationRecord(attempt *pb.Attempt) string {
+// outputRecord names the output of an attempt's legs. It is stored as a verification, of which only
+// that output is read.
+func outputRecord(attempt *pb.Attempt) string {
 	return fmt.Sprintf("verification/%d", attempt.GetNumber())
 }
 
@@ -32,12 +34,16 @@ func keepReproduction(ctx context.Context, tx *store.Tx, c *incident.Change, who
 }
 
 func keepVerification(ctx context.Context, tx *store.Tx, c *incident.Change, whole *pb.Verification) error {
+	output := &pb.Verification{}
+	for _, leg := range whole.GetLegs() {
+		output.Legs = append(output.Legs, &pb.Leg{Output: leg.GetOutput()})
+	}
 	brief := proto.CloneOf(whole)
 	dropOutput(brief.GetLegs())
 	if err := c.Judge(brief); err != nil {
 		return err
 	}
-	return tx.PutMessage(ctx, c.Incident.GetId(), verificationRecord(incident.LastAttempt(c.Incident)), whole)
+	return tx.PutMessage(ctx, c.Incident.GetId(), outputRecord(incident.LastAttempt(c.Incident)), output)
 }
 
 func dropOutput(legs []*pb.Leg) {
@@ -56,10 +62,7 @@ func (p *Pipeline) Evidence(ctx context.Context, id string) (evidence.Contents, 
 	if err != nil {
 		return evidence.Contents{}, err
 	}
-	contents := evidence.Contents{
-		Incident: in, Base: subject.Tree, HeldOut: subject.HeldOut, Config: subject.Config,
-		Verifications: map[int32]*pb.Verification{},
-	}
+	contents := evidence.Contents{Incident: in, Base: subject.Tree, HeldOut: subject.HeldOut, Config: subject.Config}
 	if in.GetReproduction().GetReading() != pb.Reading_READING_UNSPECIFIED {
 		contents.Reproduction = &pb.Reproduction{}
 		if err := p.Store.Message(ctx, id, reproductionRecord, contents.Reproduction); err != nil {
@@ -67,14 +70,28 @@ func (p *Pipeline) Evidence(ctx context.Context, id string) (evidence.Contents, 
 		}
 	}
 	for _, attempt := range in.GetAttempts() {
-		if attempt.GetVerification() != nil {
-			whole := &pb.Verification{}
-			if err := p.Store.Message(ctx, id, verificationRecord(attempt), whole); err != nil {
-				return contents, err
-			}
-			contents.Verifications[attempt.GetNumber()] = whole
+		if err := p.restoreOutput(ctx, id, attempt); err != nil {
+			return contents, err
 		}
 	}
 	contents.Records, err = p.Store.Records(ctx, id, promptRecords)
 	return contents, err
+}
+
+func (p *Pipeline) restoreOutput(ctx context.Context, id string, attempt *pb.Attempt) error {
+	legs := attempt.GetVerification().GetLegs()
+	if len(legs) == 0 {
+		return nil
+	}
+	output := &pb.Verification{}
+	if err := p.Store.Message(ctx, id, outputRecord(attempt), output); err != nil {
+		return err
+	}
+	if len(output.GetLegs()) != len(legs) {
+		return fmt.Errorf("attempt %d has %d legs, and the output of %d", attempt.GetNumber(), len(legs), len(output.GetLegs()))
+	}
+	for i, leg := range legs {
+		leg.Output = output.GetLegs()[i].GetOutput()
+	}
+	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/engineer"
 	"github.com/patchlane/patchlane/server/internal/incident"
@@ -40,8 +41,8 @@ func (r *run) repair(ctx context.Context) (ending, error) {
 		switch verification := r.in.GetVerification(); {
 		case verification == nil && r.in.GetState() == incident.Verifying:
 			err = r.judge(ctx, verifier)
-		case verification.GetVerdict() == pb.Verdict_VERDICT_VERIFIED:
-			return (*incident.Change).Conclude, r.review(ctx)
+		case review.Ready(verification.GetVerdict()):
+			return (*incident.Change).Conclude, r.advise(ctx)
 		case verification.GetVerdict() == pb.Verdict_VERDICT_INCONCLUSIVE || next == "":
 			return (*incident.Change).Conclude, nil
 		default:
@@ -148,8 +149,8 @@ func (r *run) writeHeldOut(ctx context.Context) error {
 	})
 }
 
-// review adds an opinion of a verified patch, if a reviewer is configured and answers.
-func (r *run) review(ctx context.Context) error {
+// advise adds an opinion of a patch that held, if a reviewer is configured and answers.
+func (r *run) advise(ctx context.Context) error {
 	if r.Reviewer == nil || r.in.GetAdvisoryReview() != "" {
 		return nil
 	}

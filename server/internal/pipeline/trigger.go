@@ -28,6 +28,8 @@ type Request struct {
 	// Engineers defaults to the target's.
 	Engineers   []string
 	BenchmarkID string
+	// Accept answers questions in advance. The caller must be one who could approve.
+	Accept []string
 	// origin, if set, is the incident whose patch and reproducer this one judges again.
 	origin *pb.Incident
 }
@@ -85,7 +87,7 @@ func (p *Pipeline) answer(ctx context.Context, request Request, draft *pb.Incide
 			entry.Action = ""
 			return err
 		}
-		entry.Subject, entry.Detail = in.GetId(), in.GetFinding().GetTarget()
+		entry.Subject, entry.Detail = in.GetId(), withAnswers(in.GetFinding().GetTarget(), in.GetAccepted())
 		return tx.Answer(ctx, request.key(), in.GetId())
 	})
 	switch {
@@ -108,7 +110,7 @@ func (p *Pipeline) draft(ctx context.Context, request Request, subject *Subject)
 	}
 	draft := &pb.Incident{
 		Id: id.String(), Finding: proto.CloneOf(subject.Finding), Scenario: subject.Scenario,
-		Reporter: request.Caller, BenchmarkId: request.BenchmarkID, Engineers: request.Engineers,
+		Reporter: request.Caller, BenchmarkId: request.BenchmarkID, Engineers: request.Engineers, Accepted: request.Accept,
 	}
 	if subject.Finding.GetReproducer() != nil {
 		draft.Reproduction = &pb.Reproduction{Author: request.Caller}

@@ -55,7 +55,7 @@ func (r Recipe) Run(ctx context.Context, box Sandbox, env []string, redact func(
 		step.Env = append(env[:len(env):len(env)], step.Env...)
 		result, err := box.Exec(ctx, step)
 		if err != nil {
-			return fmt.Errorf("preparing %s: %w", r.Name, err)
+			return fmt.Errorf("the step `%s` could not run: %w", line, err)
 		}
 		if result.ExitCode != 0 || result.Exceeded != "" {
 			output := redact(string(result.Stdout) + string(result.Stderr))

@@ -120,10 +120,12 @@ func endedAt(change *incident.Change) sql.NullInt64 {
 
 func summarize(change *incident.Change) ([]byte, error) {
 	in, finding := change.Incident, change.Incident.GetFinding()
+	suite := in.GetVerification().GetSuite()
 	return encode(&pb.IncidentSummary{
 		Id: in.GetId(), State: in.GetState(),
 		Target: finding.GetTarget(), Title: finding.GetTitle(), Severity: finding.GetSeverity(),
 		Verdict: in.GetVerification().GetVerdict(), Strength: in.GetVerification().GetStrength(),
+		FailedOnBothSides: suite.GetFailedOnBothSides(), SkippedOnBothSides: suite.GetSkippedOnBothSides(),
 		AmountCents: in.GetImpact().GetAmountCents(), CreateTime: in.GetCreateTime(), UpdateTime: change.Now,
 	})
 }

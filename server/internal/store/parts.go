@@ -52,7 +52,13 @@ func scanParts(rows *sql.Rows, into **pb.Incident) error {
 	}
 	in, merge := &pb.Incident{Finding: &pb.Finding{}}, proto.UnmarshalOptions{Merge: true}
 	*into = in
-	return errors.Join(merge.Unmarshal(body, in), proto.Unmarshal(finding, in.GetFinding()), merge.Unmarshal(work, in))
+	if err := errors.Join(merge.Unmarshal(body, in), proto.Unmarshal(finding, in.GetFinding()), merge.Unmarshal(work, in)); err != nil {
+		return err
+	}
+	if whole := incident.LastVerification(in); whole != nil && in.GetVerification() != nil {
+		in.Verification = whole
+	}
+	return nil
 }
 
 // saveParts writes the body, the finding if it was edited, and the work if withWork is set.
@@ -76,6 +82,7 @@ func (tx *Tx) saveParts(ctx context.Context, change *incident.Change, withWork b
 }
 
 // takeWork moves the large parts out of a body. It leaves what summaries and webhooks tell of them.
+// The verification is stored only with its attempt.
 func takeWork(body *pb.Incident) *pb.Incident {
 	work := &pb.Incident{}
 	work.Reproduction, body.Reproduction = body.Reproduction, nil
@@ -86,7 +93,9 @@ func takeWork(body *pb.Incident) *pb.Incident {
 		work.Patch, body.Patch = patch, &pb.Patch{Sha256: patch.GetSha256()}
 	}
 	if v := body.Verification; v != nil {
-		work.Verification, body.Verification = v, &pb.Verification{Verdict: v.GetVerdict(), Strength: v.GetStrength()}
+		body.Verification = &pb.Verification{Verdict: v.GetVerdict(), Strength: v.GetStrength(), Suite: &pb.TestComparison{
+			FailedOnBothSides: v.GetSuite().GetFailedOnBothSides(), SkippedOnBothSides: v.GetSuite().GetSkippedOnBothSides(),
+		}}
 	}
 	return work
 }

@@ -132,7 +132,7 @@ func (l *Lab) With(ctx context.Context, recipe sandbox.Recipe) (*Lab, error) {
 func (l *Lab) prepare(ctx context.Context, recipe sandbox.Recipe) (sandbox.Snapshot, error) {
 	snapshot, err := l.provider.Prepare(ctx, recipe, l.progress)
 	if err != nil {
-		return snapshot, fmt.Errorf("preparing the %s snapshot: %w", recipe.Name, err)
+		return snapshot, fmt.Errorf("setting up the project: %w", err)
 	}
 	return snapshot, nil
 }

@@ -9,6 +9,9 @@ import (
 
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/review"
+	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/internal/wording"
 )
 
 // DecisionOn binds a decision to the patch, the tree and the reversal list of this view of an incident.
@@ -21,6 +24,25 @@ func DecisionOn(incident *pb.Incident) *pb.ApproveRequest {
 
 		DeferLaterTransactions: true,
 	}
+}
+
+// AddAcceptFlag lets a person answer questions by name.
+func AddAcceptFlag(cmd *cobra.Command, names *[]string) {
+	cmd.Flags().StringArrayVar(names, "accept", nil, "answer the question of this `NAME`, such as a test or a path, with \"that is meant\"; repeats")
+}
+
+// AskQuestions puts each open question to the person at the terminal. It returns their names, or
+// false as soon as one is not accepted.
+func AskQuestions(ctx context.Context, cmd *cobra.Command, incident *pb.Incident) (names []string, accepted bool, err error) {
+	open := review.Open(incident.Verification, nil)
+	for _, question := range open {
+		Stdout(cmd).Paragraph(screen.Warn, question.Message)
+		answer, err := Ask(ctx, cmd, "Do you accept "+text.Line(wording.Test(question.Name), 200)+"? [y/n]", "yes", "no")
+		if err != nil || answer == "no" {
+			return nil, false, err
+		}
+	}
+	return review.Names(open), true, nil
 }
 
 func Decide(ctx context.Context, s *Session, approve bool, decision *pb.ApproveRequest) (*pb.Incident, error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/server"
 )
 
@@ -22,6 +23,7 @@ const (
 	ExitRejected     = 1
 	ExitUsage        = 2
 	ExitInconclusive = 3
+	ExitNeedsReview  = 4
 	ExitInterrupted  = 130
 )
 
@@ -109,10 +111,26 @@ func explain(refusal *status.Status) (message string, exit int) {
 	return refusal.Message(), ExitInconclusive
 }
 
+// VerdictStatus is the exit status for a verdict.
+func VerdictStatus(verdict pb.Verdict) int {
+	switch verdict {
+	case pb.Verdict_VERDICT_VERIFIED:
+		return ExitDone
+	case pb.Verdict_VERDICT_REJECTED:
+		return ExitRejected
+	case pb.Verdict_VERDICT_NEEDS_REVIEW:
+		return ExitNeedsReview
+	}
+	return ExitInconclusive
+}
+
 // IncidentStatus is the exit status for an incident that has stopped moving.
 func IncidentStatus(incident *pb.Incident) int {
 	switch incident.GetState() {
 	case pb.IncidentState_INCIDENT_STATE_AWAITING_APPROVAL, pb.IncidentState_INCIDENT_STATE_RESOLVED:
+		if !review.Cleared(incident) {
+			return ExitNeedsReview
+		}
 		return ExitDone
 	case pb.IncidentState_INCIDENT_STATE_UNFIXED, pb.IncidentState_INCIDENT_STATE_DECLINED:
 		return ExitRejected

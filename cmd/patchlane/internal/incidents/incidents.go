@@ -64,8 +64,12 @@ func showList(out *screen.Screen, incidents []*pb.IncidentSummary) {
 		if i.BenchmarkId != "" && i.State == pb.IncidentState_INCIDENT_STATE_AWAITING_APPROVAL {
 			state = screen.Faint.Of("benchmark")
 		}
+		verdict := screen.Verdict(i.Verdict, i.Strength)
+		if untested := wording.Untested(i); untested != "" {
+			verdict.Text += "; " + untested
+		}
 		rows = append(rows, []screen.Span{
-			screen.Plain.Of(i.Id), screen.Faint.Of(screen.Time(i.CreateTime)), state, screen.Verdict(i.Verdict, i.Strength),
+			screen.Plain.Of(i.Id), screen.Faint.Of(screen.Time(i.CreateTime)), state, verdict,
 			screen.Plain.Of(wording.Of(i.Severity)), screen.Plain.Of(i.Target), screen.Plain.Of(text.Line(i.Title, 80)),
 		})
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/cli"
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/internal/wording"
 )
 
@@ -32,8 +33,11 @@ func NewShowCommand() *cobra.Command {
 			return err
 		}
 		if diff {
-			if incident.Verification.GetVerdict() != pb.Verdict_VERDICT_VERIFIED {
+			if !review.Ready(incident.Verification.GetVerdict()) {
 				return cli.ExitWith(cli.ExitRejected, fmt.Errorf("incident %s has no verified patch: it is %s", id, wording.Of(incident.State)))
+			}
+			if !review.Cleared(incident) {
+				return cli.ExitWith(cli.ExitNeedsReview, fmt.Errorf("the patch of incident %s needs review: read it with \"patchlane show\", and approve it first", id))
 			}
 			return cli.PrintDiff(cmd, incident)
 		}

@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -39,10 +40,11 @@ func NewDemoCommand() *cobra.Command {
 				return err
 			}
 			result := cli.Conclude(cmd, incident)
+			awaiting := incident.State == pb.IncidentState_INCIDENT_STATE_AWAITING_APPROVAL
 			switch {
-			case result != nil && dashboard && cli.CanAsk(cmd):
+			case !awaiting && result != nil && dashboard && cli.CanAsk(cmd):
 				keepDashboardOpen(cmd)
-			case result != nil || incident.Decision != nil:
+			case !awaiting:
 			case cli.CanAsk(cmd):
 				return askForDecision(cmd, s, incident, dashboard)
 			default:
@@ -78,14 +80,23 @@ func askForDecision(cmd *cobra.Command, s *cli.Session, incident *pb.Incident, d
 		}
 	}
 	answer, err := cli.Ask(ctx, cmd, "Approve this patch? [a]pprove, [r]eject, [l]ater:", "approve", "reject", "later")
+	decision := cli.DecisionOn(incident)
+	if answer == "approve" {
+		var accepted bool
+		if decision.Accept, accepted, err = cli.AskQuestions(ctx, cmd, incident); err != nil {
+			answer = ""
+		} else if !accepted {
+			answer = "later"
+		}
+	}
 	switch {
 	case answer == "later" || cmd.Context().Err() != nil:
 		cli.ExplainHowToDecide(cmd, s, incident)
-		return cmd.Context().Err()
+		return cmp.Or(cmd.Context().Err(), cli.ExitWith(cli.IncidentStatus(incident), nil))
 	case errors.Is(err, context.Canceled):
 		incident, err = s.Incident(cmd.Context(), incident.Id)
 	case err == nil:
-		incident, err = cli.Decide(cmd.Context(), s, answer == "approve", cli.DecisionOn(incident))
+		incident, err = cli.Decide(cmd.Context(), s, answer == "approve", decision)
 	}
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -80,13 +81,14 @@ func newEvidenceRerunCommand() *cobra.Command {
 		Use:   "rerun BUNDLE",
 		Short: "Run a bundle's proof again in a sandbox",
 		Long: `Checks the bundle, then repeats its proof on this machine with no server, and names any leg that it
-could not repeat. The exit status is that of the new verdict: 0 verified, 1 rejected, 3 inconclusive.`,
+could not repeat. The exit status is that of the new verdict: 0 verified, 1 rejected, 3 inconclusive,
+4 needs review.`,
 	}
 	cmd.Flags().StringVar(&options.HeldOut, "held-out", "", "a `DIR` of the held-out files that the bundle left out")
 	cmd.Flags().BoolVar(&options.Online, "online", false, "let a bundle whose signer is not trusted fetch its dependencies")
 	return bundleCommand(cmd, &options, func(config server.Config) error {
 		progress := cli.Stderr(cmd)
-		options.Progress = func(line string) { progress.Line(screen.Faint.Of(text.Line(line, 200))) }
+		options.Progress = func(line string) { progress.Line(screen.Faint.Of(text.Ends(line, 200))) }
 		inspection, repetition, err := server.RerunEvidence(cmd.Context(), config, options)
 		if err != nil {
 			return err
@@ -102,13 +104,7 @@ could not repeat. The exit status is that of the new verdict: 0 verified, 1 reje
 				showRepetition(out, repetition)
 			})
 		}
-		switch verdict := repetition.Measured.GetVerdict(); {
-		case err != nil || verdict == pb.Verdict_VERDICT_VERIFIED:
-			return err
-		case verdict == pb.Verdict_VERDICT_REJECTED:
-			return cli.ExitWith(cli.ExitRejected, nil)
-		}
-		return cli.ExitWith(cli.ExitInconclusive, nil)
+		return cmp.Or(err, cli.ExitWith(cli.VerdictStatus(repetition.Measured.GetVerdict()), nil))
 	})
 }
 
@@ -120,17 +116,17 @@ type rerunJSON struct {
 
 func showRepetition(out *screen.Screen, repetition *server.Repetition) {
 	measured := repetition.Measured
+	out.Verification(measured, nil)
 	out.Line()
-	out.Line(screen.Bold.Of("Run again here: "), screen.Verdict(measured.Verdict, measured.Strength))
-	out.Paragraph(screen.Plain, measured.Reason)
-	out.Proofs(measured.Proofs)
+	out.Judgement("Run again here: ", measured)
 	if len(repetition.NotRepeated) > 0 {
 		out.Heading("Not repeated")
 	}
 	for _, leg := range repetition.NotRepeated {
 		out.Paragraph(screen.Warn, leg)
 	}
-	if measured.Verdict != repetition.Recorded.GetVerdict() && measured.Verdict != pb.Verdict_VERDICT_INCONCLUSIVE {
+	answered := repetition.Recorded.GetVerdict() == pb.Verdict_VERDICT_NEEDS_REVIEW && measured.Verdict == pb.Verdict_VERDICT_VERIFIED
+	if measured.Verdict != repetition.Recorded.GetVerdict() && !answered && measured.Verdict != pb.Verdict_VERDICT_INCONCLUSIVE {
 		out.Heading("This is not the verdict that the bundle records.")
 	}
 }

@@ -24,6 +24,7 @@ type proveFlags struct {
 	findingFile string
 	engineers   []string
 	bundle      string
+	accept      []string
 }
 
 func (f *proveFlags) addTo(cmd *cobra.Command) {
@@ -33,6 +34,7 @@ func (f *proveFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.local.HeldOut, "held-out", "", "also judge by the tests in this `DIR`, which no engineer sees")
 	cmd.Flags().StringVar(&f.local.TargetConfig, "target-config", "", "use this `FILE` in place of the repository's patchlane.yaml")
 	f.finding.AddReproducerFlags(cmd)
+	cli.AddAcceptFlag(cmd, &f.accept)
 	cli.AddBundleFlags(cmd, &f.bundle)
 	cli.AddVerboseFlag(cmd)
 	cli.AddConfigFlags(cmd)
@@ -49,8 +51,11 @@ Only a verified diff goes to standard output. Progress and evidence go to standa
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return flags.prove(cmd, args, nil, func(incident *pb.Incident) error {
 				cli.Stderr(cmd).Evidence(incident)
-				cli.Stderr(cmd).Conclusion(incident)
 				status := cli.IncidentStatus(incident)
+				if status == cli.ExitNeedsReview {
+					cli.Stderr(cmd).Patch(incident.Patch)
+				}
+				cli.Stderr(cmd).Conclusion(incident)
 				if incident.Outcome.GetCause() == pb.Cause_CAUSE_ALREADY_GREEN {
 					status = cli.ExitUsage
 				}
@@ -86,8 +91,6 @@ test changes are the reproducer and the rest of it is the patch.`,
 			var patch []byte
 			switch {
 			case flags.local.Fix != "":
-			case len(flags.local.Accept) > 0:
-				return cli.UsageErrorf("--accept goes only with --fix")
 			case patchFile == "":
 				return cli.UsageErrorf("--patch needs a file, and --fix a commit or range")
 			case len(flags.finding.Tests) == 0 && flags.findingFile == "":
@@ -108,7 +111,6 @@ test changes are the reproducer and the rest of it is the patch.`,
 	flags.addTo(cmd)
 	cmd.Flags().StringVar(&patchFile, "patch", "", "judge the unified diff in this `FILE`, or on standard input for -")
 	cmd.Flags().StringVar(&flags.local.Fix, "fix", "", "judge this `REV`: a commit, or a range A..B")
-	cmd.Flags().StringArrayVar(&flags.local.Accept, "accept", nil, "with --fix, let the change remove or break the old test of this `NAME`; repeats")
 	cmd.MarkFlagsOneRequired("patch", "fix")
 	for _, flag := range []string{"patch", "test", "finding"} {
 		cmd.MarkFlagsMutuallyExclusive("fix", flag)
@@ -138,6 +140,7 @@ func (f *proveFlags) prove(cmd *cobra.Command, args []string, patch []byte, repo
 			return err
 		}
 	}
+	f.local.Accept = f.accept
 	s, err := cli.StartLocal(cmd, f.local)
 	if err != nil {
 		return err
@@ -150,11 +153,15 @@ func (f *proveFlags) prove(cmd *cobra.Command, args []string, patch []byte, repo
 	incident, err := cli.RunIncident(cmd, s, &pb.TriggerIncidentRequest{
 		Subject:   &pb.TriggerIncidentRequest_Finding{Finding: finding},
 		Engineers: f.engineers,
+		Accept:    f.accept,
 	})
 	if err != nil {
 		return err
 	}
 	result := report(incident)
+	if s.Local.Uncommitted {
+		cli.Stderr(cmd).Line(screen.Warn.Of("The working tree has uncommitted changes, which were not judged. Commit them, and verify again."))
+	}
 	if err := cli.Download(cmd, s, incident.Id, pb.EvidencePart_EVIDENCE_PART_BUNDLE, f.bundle); err != nil {
 		// A missing bundle spoils a success, but never changes why a run failed.
 		exit, failed := errors.AsType[cli.ExitError](result)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/internal/wording"
 )
@@ -33,10 +34,7 @@ const maxReproducerShown = 16 << 10
 // Incident writes everything that a decision rests on, with the verdict last, beside the prompt.
 func (s *Screen) Incident(incident *pb.Incident) {
 	s.Evidence(incident)
-	if patch := incident.Patch; patch != nil {
-		s.Heading("Patch", Faint.Ofs("  %s, +%d -%d, sha256 %s", text.Count(len(patch.Files), "file"), patch.AddedLines, patch.RemovedLines, patch.Sha256))
-		s.Diff(patch.Diff)
-	}
+	s.Patch(incident.Patch)
 	for _, file := range incident.Finding.GetReproducer().GetFiles() {
 		s.Heading("Reproducer", Faint.Ofs("  %s, by %s, goes to the repository with the patch", oneLine(file.Path), oneLine(incident.Reproduction.GetAuthor())))
 		if file.Deleted {
@@ -50,9 +48,17 @@ func (s *Screen) Incident(incident *pb.Incident) {
 	s.Conclusion(incident)
 }
 
+// Patch writes a patch, if there is one, with its digest.
+func (s *Screen) Patch(patch *pb.Patch) {
+	if patch != nil {
+		s.Heading("Patch", Faint.Ofs("  %s, +%d -%d, sha256 %s", text.Count(len(patch.Files), "file"), patch.AddedLines, patch.RemovedLines, patch.Sha256))
+		s.Diff(patch.Diff)
+	}
+}
+
 // Evidence writes the attempts, the engineer's account and the measurements.
 func (s *Screen) Evidence(incident *pb.Incident) {
-	s.attempts(incident.Attempts)
+	s.attempts(incident)
 	if report := incident.Report; report.GetRootCause()+report.GetSummary() != "" {
 		s.Heading("Root cause", Faint.Of("  the engineer's own account, not checked"))
 		s.Paragraph(Plain, report.RootCause)
@@ -62,11 +68,15 @@ func (s *Screen) Evidence(incident *pb.Incident) {
 		s.Heading("Advisory review", Faint.Of("  a model's opinion, not part of the verdict"))
 		s.Paragraph(Plain, incident.AdvisoryReview)
 	}
-	if incident.Verification.GetVerdict() != pb.Verdict_VERDICT_VERIFIED {
+	if !review.Ready(incident.Verification.GetVerdict()) {
 		s.leads(incident.Leads)
 	}
 	s.seats(incident)
-	s.Verification(incident.Verification)
+	if seen := incident.Reproduction; seen.GetReading() != pb.Reading_READING_RED && seen.GetFailure() != "" {
+		s.Heading("Output", Faint.Of("  the reproducer, without any patch"))
+		s.Paragraph(Faint, seen.Failure)
+	}
+	s.Verification(incident.Verification, incident.Decision)
 }
 
 func (s *Screen) leads(leads []*pb.Lead) {
@@ -85,13 +95,11 @@ func (s *Screen) Conclusion(incident *pb.Incident) {
 	s.Line()
 	reason := incident.Outcome.GetReason()
 	if v := incident.Verification; v.GetVerdict() != pb.Verdict_VERDICT_UNSPECIFIED {
-		verdict := Verdict(v.Verdict, v.Strength)
-		s.Line(Bold.Of("Verdict: "), verdict.Style.bold().Of(verdict.Text))
-		s.Paragraph(Plain, v.Reason)
-		if v.Verdict == pb.Verdict_VERDICT_VERIFIED && v.Strength != pb.Strength_STRENGTH_INDEPENDENT {
-			s.Paragraph(Warn, "Visible tests alone cannot tell a fix from a patch fitted to them, so read the diff.")
+		s.Judgement("Verdict: ", v)
+		if incident.State == pb.IncidentState_INCIDENT_STATE_AWAITING_APPROVAL {
+			s.howToAnswer(review.Open(v, nil))
 		}
-		if reason == v.Reason {
+		if v.Reason != "" && strings.HasSuffix(reason, v.Reason) {
 			reason = ""
 		}
 	}
@@ -116,7 +124,8 @@ func (s *Screen) Decision(decision *pb.Decision) {
 	s.Paragraph(Faint, decision.Comment)
 }
 
-func (s *Screen) attempts(attempts []*pb.Attempt) {
+func (s *Screen) attempts(incident *pb.Incident) {
+	attempts := incident.Attempts
 	if len(attempts) == 0 || len(attempts) == 1 && attempts[0].Patch != nil {
 		return
 	}
@@ -127,7 +136,11 @@ func (s *Screen) attempts(attempts []*pb.Attempt) {
 		if a.GaveUp != "" {
 			result = Faint.Of("no patch")
 		}
-		rows = append(rows, []Span{Plain.Ofs("%d", a.Number), Plain.Of(a.Engineer), result, Faint.Of(cmp.Or(a.GaveUp, a.Verification.GetReason()))})
+		why := cmp.Or(a.GaveUp, a.Verification.GetReason())
+		if why != "" && why == incident.Verification.GetReason() {
+			why = seeVerdict
+		}
+		rows = append(rows, []Span{Plain.Ofs("%d", a.Number), Plain.Of(a.Engineer), result, Faint.Of(why)})
 	}
 	s.table("  ", nil, rows)
 }

@@ -22,23 +22,26 @@ func proofMark(status pb.ProofStatus) Span {
 	return Faint.Of("-")
 }
 
-// Proofs writes each proof with its result.
-func (s *Screen) Proofs(proofs []*pb.Proof) {
+func (s *Screen) proofs(v *pb.Verification) {
 	var rows [][]Span
-	for _, proof := range proofs {
-		mark := proofMark(proof.Status)
-		rows = append(rows, []Span{mark.Style.Of(mark.Text + " " + wording.Of(proof.Status)), Plain.Of(wording.Proof(proof.Kind)), Faint.Of(proof.Detail)})
+	for _, proof := range v.Proofs {
+		mark, detail := proofMark(proof.Status), proof.Detail
+		if detail == v.Reason {
+			detail = seeVerdict
+		}
+		rows = append(rows, []Span{mark.Style.Of(mark.Text + " " + wording.Of(proof.Status)), Plain.Of(wording.Proof(proof.Kind)), Faint.Of(detail)})
 	}
 	s.table("  ", nil, rows)
 }
 
-// Verification writes what was measured: the proofs present and missing, before and after, and flags.
-func (s *Screen) Verification(v *pb.Verification) {
+// Verification writes what was measured: the proofs present and missing, before and after, flags and
+// questions. decision may be nil.
+func (s *Screen) Verification(v *pb.Verification, decision *pb.Decision) {
 	if len(v.GetProofs()) == 0 {
 		return
 	}
 	s.Heading("Proofs")
-	s.Proofs(v.Proofs)
+	s.proofs(v)
 	for _, proof := range v.Proofs {
 		if proof.Output != "" {
 			s.Heading("Output", Faint.Of("  "+wording.Proof(proof.Kind)))
@@ -67,6 +70,7 @@ func (s *Screen) Verification(v *pb.Verification) {
 		}
 		s.table("  ", nil, rows)
 	}
+	s.questions(v.Questions, decision)
 }
 
 func (s *Screen) testList(style Style, title string, names []string) {
@@ -74,7 +78,7 @@ func (s *Screen) testList(style Style, title string, names []string) {
 	if len(names) == 0 {
 		return
 	}
-	list := strings.Join(names[:min(len(names), most)], ", ")
+	list := strings.Join(wording.Tests(names[:min(len(names), most)]), ", ")
 	if len(names) > most {
 		list += fmt.Sprintf(" and %d more", len(names)-most)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wording"
 )
 
 // progressEvery is how often a step's progress gets a line of its own away from a terminal.
@@ -59,7 +60,7 @@ func (t *Timeline) Add(event *pb.Event) {
 	}
 	t.erase()
 	mark, style := look(event)
-	lines := []string{t.screen.paint(Faint.Ofs("%7s ", Duration(event.Time.AsTime().Sub(t.start))), mark, style.Of(" "+oneLine(event.Summary)))}
+	lines := []string{t.screen.paint(Faint.Ofs("%7s ", Duration(event.Time.AsTime().Sub(t.start))), mark, style.Of(" "+oneLine(t.summary(event))))}
 	if t.verbose {
 		more := event.GetNote().GetText() + event.GetCommandRan().GetOutput() + event.GetToolCalled().GetResult()
 		for line := range strings.Lines(more) {
@@ -67,6 +68,26 @@ func (t *Timeline) Add(event *pb.Event) {
 		}
 	}
 	fmt.Fprintln(t.screen.w, strings.Join(lines, "\n"))
+}
+
+// summary leaves out why a proof failed or a run stopped, since the result that follows says so.
+func (t *Timeline) summary(event *pb.Event) string {
+	if t.verbose {
+		return event.Summary
+	}
+	switch proof := event.GetProofMeasured(); proof.GetStatus() {
+	case pb.ProofStatus_PROOF_STATUS_FAILED:
+		return fmt.Sprintf("The proof %q failed", wording.Proof(proof.Kind))
+	case pb.ProofStatus_PROOF_STATUS_INCONCLUSIVE:
+		return fmt.Sprintf("The proof %q could not be measured", wording.Proof(proof.Kind))
+	}
+	switch event.GetStateChanged().GetTo() {
+	case pb.IncidentState_INCIDENT_STATE_INCONCLUSIVE:
+		return "Stopped: inconclusive"
+	case pb.IncidentState_INCIDENT_STATE_UNFIXED:
+		return "Stopped: not fixed"
+	}
+	return event.Summary
 }
 
 // Close takes the last line away.

@@ -28,6 +28,7 @@ func Verdict(verdict pb.Verdict, strength pb.Strength) Span {
 		pb.Verdict_VERDICT_VERIFIED:     Good,
 		pb.Verdict_VERDICT_REJECTED:     Bad,
 		pb.Verdict_VERDICT_INCONCLUSIVE: Unsure,
+		pb.Verdict_VERDICT_NEEDS_REVIEW: Warn,
 	}[verdict]
 	if style == Good && strength != pb.Strength_STRENGTH_INDEPENDENT {
 		style = Warn

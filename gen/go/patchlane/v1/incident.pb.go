@@ -216,8 +216,10 @@ type Incident struct {
 	BenchmarkId string `protobuf:"bytes,28,opt,name=benchmark_id,json=benchmarkId,proto3" json:"benchmark_id,omitempty"`
 	// Callers who supplied a candidate patch or took an external engineer's token.
 	ExternalAuthors []string `protobuf:"bytes,29,rep,name=external_authors,json=externalAuthors,proto3" json:"external_authors,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The names with which the reporter answered questions in advance.
+	Accepted      []string `protobuf:"bytes,30,rep,name=accepted,proto3" json:"accepted,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Incident) Reset() {
@@ -449,6 +451,13 @@ func (x *Incident) GetBenchmarkId() string {
 func (x *Incident) GetExternalAuthors() []string {
 	if x != nil {
 		return x.ExternalAuthors
+	}
+	return nil
+}
+
+func (x *Incident) GetAccepted() []string {
+	if x != nil {
+		return x.Accepted
 	}
 	return nil
 }
@@ -805,7 +814,9 @@ type Decision struct {
 	PatchSha256     string                 `protobuf:"bytes,5,opt,name=patch_sha256,json=patchSha256,proto3" json:"patch_sha256,omitempty"`
 	ReversalsSha256 string                 `protobuf:"bytes,6,opt,name=reversals_sha256,json=reversalsSha256,proto3" json:"reversals_sha256,omitempty"`
 	// The digest of the tree that was decided on: the base, the reproducer's files and the patch.
-	TreeSha256    string `protobuf:"bytes,7,opt,name=tree_sha256,json=treeSha256,proto3" json:"tree_sha256,omitempty"`
+	TreeSha256 string `protobuf:"bytes,7,opt,name=tree_sha256,json=treeSha256,proto3" json:"tree_sha256,omitempty"`
+	// The questions that this approval answered, by their names in the verification.
+	Accepted      []string `protobuf:"bytes,8,rep,name=accepted,proto3" json:"accepted,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -889,6 +900,13 @@ func (x *Decision) GetTreeSha256() string {
 	return ""
 }
 
+func (x *Decision) GetAccepted() []string {
+	if x != nil {
+		return x.Accepted
+	}
+	return nil
+}
+
 // Why an incident stopped short of a verified patch.
 type Outcome struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -956,9 +974,12 @@ type IncidentSummary struct {
 	CreateTime  *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	UpdateTime  *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
 	// Set when a benchmark raised it. Nobody is asked to decide on such an incident.
-	BenchmarkId   string `protobuf:"bytes,11,opt,name=benchmark_id,json=benchmarkId,proto3" json:"benchmark_id,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	BenchmarkId string `protobuf:"bytes,11,opt,name=benchmark_id,json=benchmarkId,proto3" json:"benchmark_id,omitempty"`
+	// The tests of the suite that say nothing about the patch.
+	FailedOnBothSides  int32 `protobuf:"varint,12,opt,name=failed_on_both_sides,json=failedOnBothSides,proto3" json:"failed_on_both_sides,omitempty"`
+	SkippedOnBothSides int32 `protobuf:"varint,13,opt,name=skipped_on_both_sides,json=skippedOnBothSides,proto3" json:"skipped_on_both_sides,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
 }
 
 func (x *IncidentSummary) Reset() {
@@ -1068,11 +1089,25 @@ func (x *IncidentSummary) GetBenchmarkId() string {
 	return ""
 }
 
+func (x *IncidentSummary) GetFailedOnBothSides() int32 {
+	if x != nil {
+		return x.FailedOnBothSides
+	}
+	return 0
+}
+
+func (x *IncidentSummary) GetSkippedOnBothSides() int32 {
+	if x != nil {
+		return x.SkippedOnBothSides
+	}
+	return 0
+}
+
 var File_patchlane_v1_incident_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_incident_proto_rawDesc = "" +
 	"\n" +
-	"\x1bpatchlane/v1/incident.proto\x12\fpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bpatchlane/v1/delivery.proto\x1a\x1epatchlane/v1/engineering.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1apatchlane/v1/sandbox.proto\x1a\x1bpatchlane/v1/scenario.proto\x1a\x1fpatchlane/v1/verification.proto\"\x90\n" +
+	"\x1bpatchlane/v1/incident.proto\x12\fpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bpatchlane/v1/delivery.proto\x1a\x1epatchlane/v1/engineering.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1apatchlane/v1/sandbox.proto\x1a\x1bpatchlane/v1/scenario.proto\x1a\x1fpatchlane/v1/verification.proto\"\xac\n" +
 	"\n" +
 	"\bIncident\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x121\n" +
@@ -1108,7 +1143,8 @@ const file_patchlane_v1_incident_proto_rawDesc = "" +
 	"deliveries\x12#\n" +
 	"\rlast_sequence\x18\x1b \x01(\x03R\flastSequence\x12!\n" +
 	"\fbenchmark_id\x18\x1c \x01(\tR\vbenchmarkId\x12)\n" +
-	"\x10external_authors\x18\x1d \x03(\tR\x0fexternalAuthors\"\xba\x01\n" +
+	"\x10external_authors\x18\x1d \x03(\tR\x0fexternalAuthors\x12\x1a\n" +
+	"\baccepted\x18\x1e \x03(\tR\baccepted\"\xba\x01\n" +
 	"\x04Base\x12\x1f\n" +
 	"\vtree_sha256\x18\x01 \x01(\tR\n" +
 	"treeSha256\x12\x16\n" +
@@ -1141,7 +1177,7 @@ const file_patchlane_v1_incident_proto_rawDesc = "" +
 	"\x10reversals_sha256\x18\x04 \x01(\tR\x0freversalsSha256\x129\n" +
 	"\n" +
 	"unreviewed\x18\x05 \x03(\v2\x19.patchlane.v1.TransactionR\n" +
-	"unreviewed\"\xf7\x01\n" +
+	"unreviewed\"\x93\x02\n" +
 	"\bDecision\x12\x1a\n" +
 	"\bapproved\x18\x01 \x01(\bR\bapproved\x12\x16\n" +
 	"\x06caller\x18\x02 \x01(\tR\x06caller\x12.\n" +
@@ -1150,10 +1186,11 @@ const file_patchlane_v1_incident_proto_rawDesc = "" +
 	"\fpatch_sha256\x18\x05 \x01(\tR\vpatchSha256\x12)\n" +
 	"\x10reversals_sha256\x18\x06 \x01(\tR\x0freversalsSha256\x12\x1f\n" +
 	"\vtree_sha256\x18\a \x01(\tR\n" +
-	"treeSha256\"L\n" +
+	"treeSha256\x12\x1a\n" +
+	"\baccepted\x18\b \x03(\tR\baccepted\"L\n" +
 	"\aOutcome\x12)\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x13.patchlane.v1.CauseR\x05cause\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xdb\x03\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xbf\x04\n" +
 	"\x0fIncidentSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12\x16\n" +
@@ -1168,7 +1205,9 @@ const file_patchlane_v1_incident_proto_rawDesc = "" +
 	"\vupdate_time\x18\n" +
 	" \x01(\v2\x1a.google.protobuf.TimestampR\n" +
 	"updateTime\x12!\n" +
-	"\fbenchmark_id\x18\v \x01(\tR\vbenchmarkId*\x88\x03\n" +
+	"\fbenchmark_id\x18\v \x01(\tR\vbenchmarkId\x12/\n" +
+	"\x14failed_on_both_sides\x18\f \x01(\x05R\x11failedOnBothSides\x121\n" +
+	"\x15skipped_on_both_sides\x18\r \x01(\x05R\x12skippedOnBothSides*\x88\x03\n" +
 	"\rIncidentState\x12\x1e\n" +
 	"\x1aINCIDENT_STATE_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15INCIDENT_STATE_QUEUED\x10\x01\x12\x1e\n" +

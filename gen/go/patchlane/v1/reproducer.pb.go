@@ -290,7 +290,7 @@ func (x *TestReproducer) GetNames() []string {
 // Whichever tests that the reproducer's files add or change are red on the base.
 type ChangedTestsReproducer struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Old tests that the fix may remove or break.
+	// Old tests that the fix may remove or break. A trigger adds them to its `accept`, under the same role.
 	Accepted []string `protobuf:"bytes,1,rep,name=accepted,proto3" json:"accepted,omitempty"`
 	// The reproducer's files as they were, with `deleted` for one that was not there. A test that
 	// fails in that form too is not the change's own.

@@ -149,7 +149,10 @@ type TriggerIncidentRequest struct {
 	//	*TriggerIncidentRequest_Finding
 	Subject isTriggerIncidentRequest_Subject `protobuf_oneof:"subject"`
 	// The engineers to ask, in order. Defaults to the target's.
-	Engineers     []string `protobuf:"bytes,4,rep,name=engineers,proto3" json:"engineers,omitempty"`
+	Engineers []string `protobuf:"bytes,4,rep,name=engineers,proto3" json:"engineers,omitempty"`
+	// Answers the questions of these names in advance, should the verifier ask them. Role: admin. A
+	// finding that joins an earlier incident answers none.
+	Accept        []string `protobuf:"bytes,5,rep,name=accept,proto3" json:"accept,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -219,6 +222,13 @@ func (x *TriggerIncidentRequest) GetFinding() *Finding {
 func (x *TriggerIncidentRequest) GetEngineers() []string {
 	if x != nil {
 		return x.Engineers
+	}
+	return nil
+}
+
+func (x *TriggerIncidentRequest) GetAccept() []string {
+	if x != nil {
+		return x.Accept
 	}
 	return nil
 }
@@ -474,9 +484,10 @@ type ApproveRequest struct {
 	// Approves the list that was shown even if it has grown since. What came later is kept as not yet
 	// reviewed. Without this, nobody could approve while alerts keep coming.
 	DeferLaterTransactions bool `protobuf:"varint,5,opt,name=defer_later_transactions,json=deferLaterTransactions,proto3" json:"defer_later_transactions,omitempty"`
-	// The `verification.hashes.after` that was shown, which also covers the reproducer's files. If set,
-	// it must be current. It is needed once a retry has verified the same patch with other files.
-	TreeSha256    string `protobuf:"bytes,6,opt,name=tree_sha256,json=treeSha256,proto3" json:"tree_sha256,omitempty"`
+	// The `verification.hashes.after` that was shown, which also covers the reproducer's files.
+	TreeSha256 string `protobuf:"bytes,6,opt,name=tree_sha256,json=treeSha256,proto3" json:"tree_sha256,omitempty"`
+	// The names of the questions that the approver answers. Every open one must be among them.
+	Accept        []string `protobuf:"bytes,7,rep,name=accept,proto3" json:"accept,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -553,6 +564,13 @@ func (x *ApproveRequest) GetTreeSha256() string {
 	return ""
 }
 
+func (x *ApproveRequest) GetAccept() []string {
+	if x != nil {
+		return x.Accept
+	}
+	return nil
+}
+
 type ApproveResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Incident      *Incident              `protobuf:"bytes,1,opt,name=incident,proto3" json:"incident,omitempty"`
@@ -605,7 +623,7 @@ type RejectRequest struct {
 	Comment     string `protobuf:"bytes,3,opt,name=comment,proto3" json:"comment,omitempty"`
 	// The digest of the reversal list that was shown. The list may have grown since.
 	ReversalsSha256 string `protobuf:"bytes,4,opt,name=reversals_sha256,json=reversalsSha256,proto3" json:"reversals_sha256,omitempty"`
-	// The `verification.hashes.after` that was shown. If set, it must be current.
+	// The `verification.hashes.after` that was shown.
 	TreeSha256    string `protobuf:"bytes,5,opt,name=tree_sha256,json=treeSha256,proto3" json:"tree_sha256,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1991,13 +2009,14 @@ var File_patchlane_v1_service_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1apatchlane/v1/service.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cpatchlane/v1/benchmark.proto\x1a\x18patchlane/v1/event.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1dpatchlane/v1/reproducer.proto\x1a\x1bpatchlane/v1/scenario.proto\"\x90\x02\n" +
+	"\x1apatchlane/v1/service.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cpatchlane/v1/benchmark.proto\x1a\x18patchlane/v1/event.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1dpatchlane/v1/reproducer.proto\x1a\x1bpatchlane/v1/scenario.proto\"\xbc\x02\n" +
 	"\x16TriggerIncidentRequest\x12>\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tB\x1f\xbaH\x1cr\x1a2\x18^[A-Za-z0-9._:-]{0,128}$R\trequestId\x124\n" +
 	"\bscenario\x18\x02 \x01(\v2\x16.patchlane.v1.ScenarioH\x00R\bscenario\x121\n" +
 	"\afinding\x18\x03 \x01(\v2\x15.patchlane.v1.FindingH\x00R\afinding\x12;\n" +
-	"\tengineers\x18\x04 \x03(\tB\x1d\xbaH\x1a\x92\x01\x17\x10\x05\x18\x01\"\x11r\x0f2\r^[a-z]{1,20}$R\tengineersB\x10\n" +
+	"\tengineers\x18\x04 \x03(\tB\x1d\xbaH\x1a\x92\x01\x17\x10\x05\x18\x01\"\x11r\x0f2\r^[a-z]{1,20}$R\tengineers\x12*\n" +
+	"\x06accept\x18\x05 \x03(\tB\x12\xbaH\x0f\x92\x01\f\x10\xe8\a\"\ar\x05\x10\x01\x18\x80 R\x06acceptB\x10\n" +
 	"\asubject\x12\x05\xbaH\x02\b\x01\"M\n" +
 	"\x17TriggerIncidentResponse\x122\n" +
 	"\bincident\x18\x01 \x01(\v2\x16.patchlane.v1.IncidentR\bincident\"r\n" +
@@ -2010,25 +2029,26 @@ const file_patchlane_v1_service_proto_rawDesc = "" +
 	"\theartbeat\x18\x02 \x01(\v2\x17.patchlane.v1.HeartbeatH\x00R\theartbeatB\t\n" +
 	"\amessage\"0\n" +
 	"\tHeartbeat\x12#\n" +
-	"\rlast_sequence\x18\x01 \x01(\x03R\flastSequence\"\xd3\x02\n" +
+	"\rlast_sequence\x18\x01 \x01(\x03R\flastSequence\"\xfc\x02\n" +
 	"\x0eApproveRequest\x12)\n" +
 	"\vincident_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\n" +
 	"incidentId\x128\n" +
 	"\fpatch_sha256\x18\x02 \x01(\tB\x15\xbaH\x12r\x102\x0e^[0-9a-f]{64}$R\vpatchSha256\x12\"\n" +
 	"\acomment\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\xa0\x1fR\acomment\x12C\n" +
 	"\x10reversals_sha256\x18\x04 \x01(\tB\x18\xbaH\x15r\x132\x11^([0-9a-f]{64})?$R\x0freversalsSha256\x128\n" +
-	"\x18defer_later_transactions\x18\x05 \x01(\bR\x16deferLaterTransactions\x129\n" +
-	"\vtree_sha256\x18\x06 \x01(\tB\x18\xbaH\x15r\x132\x11^([0-9a-f]{64})?$R\n" +
-	"treeSha256\"E\n" +
+	"\x18defer_later_transactions\x18\x05 \x01(\bR\x16deferLaterTransactions\x126\n" +
+	"\vtree_sha256\x18\x06 \x01(\tB\x15\xbaH\x12r\x102\x0e^[0-9a-f]{64}$R\n" +
+	"treeSha256\x12*\n" +
+	"\x06accept\x18\a \x03(\tB\x12\xbaH\x0f\x92\x01\f\x10\xe8\a\"\ar\x05\x10\x01\x18\x80 R\x06accept\"E\n" +
 	"\x0fApproveResponse\x122\n" +
-	"\bincident\x18\x01 \x01(\v2\x16.patchlane.v1.IncidentR\bincident\"\x98\x02\n" +
+	"\bincident\x18\x01 \x01(\v2\x16.patchlane.v1.IncidentR\bincident\"\x95\x02\n" +
 	"\rRejectRequest\x12)\n" +
 	"\vincident_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\n" +
 	"incidentId\x128\n" +
 	"\fpatch_sha256\x18\x02 \x01(\tB\x15\xbaH\x12r\x102\x0e^[0-9a-f]{64}$R\vpatchSha256\x12\"\n" +
 	"\acomment\x18\x03 \x01(\tB\b\xbaH\x05r\x03\x18\xa0\x1fR\acomment\x12C\n" +
-	"\x10reversals_sha256\x18\x04 \x01(\tB\x18\xbaH\x15r\x132\x11^([0-9a-f]{64})?$R\x0freversalsSha256\x129\n" +
-	"\vtree_sha256\x18\x05 \x01(\tB\x18\xbaH\x15r\x132\x11^([0-9a-f]{64})?$R\n" +
+	"\x10reversals_sha256\x18\x04 \x01(\tB\x18\xbaH\x15r\x132\x11^([0-9a-f]{64})?$R\x0freversalsSha256\x126\n" +
+	"\vtree_sha256\x18\x05 \x01(\tB\x15\xbaH\x12r\x102\x0e^[0-9a-f]{64}$R\n" +
 	"treeSha256\"D\n" +
 	"\x0eRejectResponse\x122\n" +
 	"\bincident\x18\x01 \x01(\v2\x16.patchlane.v1.IncidentR\bincident\"f\n" +

@@ -55,9 +55,10 @@ type PatchlaneServiceClient interface {
 	// Sends past events, then live ones, with no gap. It ends once the incident is in a final state
 	// and its sandboxes are gone. Role: viewer, or the incident's reporter.
 	StreamTimeline(ctx context.Context, in *StreamTimelineRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[StreamTimelineResponse], error)
-	// Accepts a verified patch. Exactly one decision wins. Role: approver, but not the patch's author.
+	// Accepts a patch that awaits approval, and answers its open questions. Exactly one decision wins.
+	// Role: approver, but not the patch's author.
 	Approve(ctx context.Context, in *ApproveRequest, opts ...grpc.CallOption) (*ApproveResponse, error)
-	// Declines a verified patch. Role: approver.
+	// Declines a patch that awaits approval. Role: approver.
 	Reject(ctx context.Context, in *RejectRequest, opts ...grpc.CallOption) (*RejectResponse, error)
 	// Stops an incident that has not ended. Role: approver.
 	CancelIncident(ctx context.Context, in *CancelIncidentRequest, opts ...grpc.CallOption) (*CancelIncidentResponse, error)
@@ -334,9 +335,10 @@ type PatchlaneServiceServer interface {
 	// Sends past events, then live ones, with no gap. It ends once the incident is in a final state
 	// and its sandboxes are gone. Role: viewer, or the incident's reporter.
 	StreamTimeline(*StreamTimelineRequest, grpc.ServerStreamingServer[StreamTimelineResponse]) error
-	// Accepts a verified patch. Exactly one decision wins. Role: approver, but not the patch's author.
+	// Accepts a patch that awaits approval, and answers its open questions. Exactly one decision wins.
+	// Role: approver, but not the patch's author.
 	Approve(context.Context, *ApproveRequest) (*ApproveResponse, error)
-	// Declines a verified patch. Role: approver.
+	// Declines a patch that awaits approval. Role: approver.
 	Reject(context.Context, *RejectRequest) (*RejectResponse, error)
 	// Stops an incident that has not ended. Role: approver.
 	CancelIncident(context.Context, *CancelIncidentRequest) (*CancelIncidentResponse, error)

@@ -193,6 +193,13 @@ export declare type Incident = Message<"patchlane.v1.Incident"> & {
    * @generated from field: repeated string external_authors = 29;
    */
   externalAuthors: string[];
+
+  /**
+   * The names with which the reporter answered questions in advance.
+   *
+   * @generated from field: repeated string accepted = 30;
+   */
+  accepted: string[];
 };
 
 /**
@@ -430,6 +437,13 @@ export declare type Decision = Message<"patchlane.v1.Decision"> & {
    * @generated from field: string tree_sha256 = 7;
    */
   treeSha256: string;
+
+  /**
+   * The questions that this approval answered, by their names in the verification.
+   *
+   * @generated from field: repeated string accepted = 8;
+   */
+  accepted: string[];
 };
 
 /**
@@ -523,6 +537,18 @@ export declare type IncidentSummary = Message<"patchlane.v1.IncidentSummary"> & 
    * @generated from field: string benchmark_id = 11;
    */
   benchmarkId: string;
+
+  /**
+   * The tests of the suite that say nothing about the patch.
+   *
+   * @generated from field: int32 failed_on_both_sides = 12;
+   */
+  failedOnBothSides: number;
+
+  /**
+   * @generated from field: int32 skipped_on_both_sides = 13;
+   */
+  skippedOnBothSides: number;
 };
 
 /**

@@ -138,7 +138,7 @@ export declare const TestReproducerSchema: GenMessage<TestReproducer>;
  */
 export declare type ChangedTestsReproducer = Message<"patchlane.v1.ChangedTestsReproducer"> & {
   /**
-   * Old tests that the fix may remove or break.
+   * Old tests that the fix may remove or break. A trigger adds them to its `accept`, under the same role.
    *
    * @generated from field: repeated string accepted = 1;
    */

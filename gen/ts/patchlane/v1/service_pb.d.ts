@@ -51,6 +51,14 @@ export declare type TriggerIncidentRequest = Message<"patchlane.v1.TriggerIncide
    * @generated from field: repeated string engineers = 4;
    */
   engineers: string[];
+
+  /**
+   * Answers the questions of these names in advance, should the verifier ask them. Role: admin. A
+   * finding that joins an earlier incident answers none.
+   *
+   * @generated from field: repeated string accept = 5;
+   */
+  accept: string[];
 };
 
 /**
@@ -181,12 +189,18 @@ export declare type ApproveRequest = Message<"patchlane.v1.ApproveRequest"> & {
   deferLaterTransactions: boolean;
 
   /**
-   * The `verification.hashes.after` that was shown, which also covers the reproducer's files. If set,
-   * it must be current. It is needed once a retry has verified the same patch with other files.
+   * The `verification.hashes.after` that was shown, which also covers the reproducer's files.
    *
    * @generated from field: string tree_sha256 = 6;
    */
   treeSha256: string;
+
+  /**
+   * The names of the questions that the approver answers. Every open one must be among them.
+   *
+   * @generated from field: repeated string accept = 7;
+   */
+  accept: string[];
 };
 
 /**
@@ -240,7 +254,7 @@ export declare type RejectRequest = Message<"patchlane.v1.RejectRequest"> & {
   reversalsSha256: string;
 
   /**
-   * The `verification.hashes.after` that was shown. If set, it must be current.
+   * The `verification.hashes.after` that was shown.
    *
    * @generated from field: string tree_sha256 = 5;
    */
@@ -924,7 +938,8 @@ export declare const PatchlaneService: GenService<{
     output: typeof StreamTimelineResponseSchema;
   },
   /**
-   * Accepts a verified patch. Exactly one decision wins. Role: approver, but not the patch's author.
+   * Accepts a patch that awaits approval, and answers its open questions. Exactly one decision wins.
+   * Role: approver, but not the patch's author.
    *
    * @generated from rpc patchlane.v1.PatchlaneService.Approve
    */
@@ -934,7 +949,7 @@ export declare const PatchlaneService: GenService<{
     output: typeof ApproveResponseSchema;
   },
   /**
-   * Declines a verified patch. Role: approver.
+   * Declines a patch that awaits approval. Role: approver.
    *
    * @generated from rpc patchlane.v1.PatchlaneService.Reject
    */

@@ -8,7 +8,8 @@ bundle=$(CDPATH='' cd -- "$bundle" && pwd -P)
 . "$bundle/common.sh"
 cd -P -- "${1:-.}"
 
-[ "$verdict" = verified ] || stop 1 "REFUSED: this patch was not verified (verdict: $verdict)."
+held || stop 1 "REFUSED: this patch was not verified (verdict: $verdict)."
+[ "$open_questions" -eq 0 ] || stop 4 "REFUSED: this patch needs review. SUMMARY.md lists the questions; approve it, and get the bundle again."
 if is base; then
   apply_diff reproducer.diff
 elif is after; then

@@ -1,5 +1,6 @@
 # Shared by apply.sh, verify.sh and rollback.sh.
-# Exit status: 0 done, 1 the patch does not hold, 2 a drifted tree or a damaged bundle, 3 inconclusive.
+# Exit status: 0 done, 1 the patch does not hold, 2 a drifted tree or a damaged bundle, 3 inconclusive,
+# 4 a question is open.
 set -euo pipefail
 unset CDPATH GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE
 
@@ -25,6 +26,8 @@ fi
 (cd "$bundle" && sha256 -c SHA256SUMS >/dev/null) || stop 2 "REFUSED: the bundle's files do not match their hashes."
 # shellcheck source=/dev/null
 . "$bundle/recipe.sh"
+
+held() { [ "$verdict" = verified ] || [ "$verdict" = "needs review" ]; }
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

@@ -1,15 +1,21 @@
 #!/usr/bin/env bash
-# Usage: verify.sh [DIR]
+# Usage: verify.sh [--no-sandbox] [DIR]
 # Shows the reproducer red, green with the patch, and red again, in a scratch copy of the base.
 # DIR, if given, must be the verified tree, patched or not; it is left untouched.
-# This runs the target's tests with no sandbox. Use the Containerfile or `patchlane evidence rerun`
-# for a bundle that you do not trust.
+# The tests run under bubblewrap. With --no-sandbox they run as you, with your files and network.
 [ -n "${BASH_VERSION:-}" ] || exec bash "$0" "$@"
 set -e
 [[ $0 == */* ]] && bundle=${0%/*} || bundle=.
 bundle=$(CDPATH='' cd -- "$bundle" && pwd -P)
 . "$bundle/common.sh"
-need tar env ln
+need tar env ln tail
+
+sandboxed=true
+if [ "${1:-}" = --no-sandbox ]; then
+  sandboxed=false
+  shift
+fi
+if [ $# -gt 1 ] || [[ ${1:-} == -* ]]; then stop 2 "Usage: verify.sh [--no-sandbox] [DIR]"; fi
 
 mkdir "$scratch/tree"
 if [ $# -gt 0 ]; then
@@ -26,6 +32,12 @@ if [ "$has_checks" != true ]; then
 fi
 # shellcheck disable=SC2086
 need $tools
+if $sandboxed; then
+  . "$bundle/sandbox.sh"
+  set_up_sandbox
+else
+  confined() { "$@"; }
+fi
 
 cd "$scratch/tree"
 tar -xf "$bundle/base.tar"
@@ -36,13 +48,13 @@ is before || refuse before "the tree that was verified"
 run_check() {
   local passed=$1 failed=$2 status=0
   shift 2
-  "$@" >"$scratch/output" 2>&1 || status=$?
+  confined "$@" >"$scratch/output" 2>&1 || status=$?
   if [ "$status" -ne 0 ] && grep -aEq -- "$failed" "$scratch/output"; then
     reds=$((reds + 1))
   elif grep -aEq -- "$passed" "$scratch/output"; then
     greens=$((greens + 1))
   else
-    head -40 "$scratch/output" >&2
+    tail -40 "$scratch/output" | tr -d '\000-\010\013-\037' >&2
     stop 3 "INCONCLUSIVE: the reproducer did not run."
   fi
 }
@@ -61,5 +73,6 @@ read_tree "With the patch"
 apply_diff patch.diff --reverse
 read_tree "With the patch reverted"
 [ "$reds" -gt 0 ] || stop 3 "INCONCLUSIVE: the failure did not return."
-[ "$verdict" = verified ] || stop 1 "The reproducer passes with the patch, but the whole proof did not hold (verdict: $verdict). See SUMMARY.md."
+held || stop 1 "The reproducer passes with the patch, but the whole proof did not hold (verdict: $verdict). See SUMMARY.md."
+[ "$open_questions" -eq 0 ] || stop 4 "The reproducer passes with the patch, but the patch needs review. SUMMARY.md lists the questions."
 echo "GREEN: the reproducer fails without the patch and passes with it. \`patchlane evidence rerun\` repeats the other proofs."

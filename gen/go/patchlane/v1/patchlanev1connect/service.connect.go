@@ -244,9 +244,10 @@ type PatchlaneServiceClient interface {
 	// Sends past events, then live ones, with no gap. It ends once the incident is in a final state
 	// and its sandboxes are gone. Role: viewer, or the incident's reporter.
 	StreamTimeline(context.Context, *v1.StreamTimelineRequest) (PatchlaneServiceStreamTimelineClientStream, error)
-	// Accepts a verified patch. Exactly one decision wins. Role: approver, but not the patch's author.
+	// Accepts a patch that awaits approval, and answers its open questions. Exactly one decision wins.
+	// Role: approver, but not the patch's author.
 	Approve(context.Context, *v1.ApproveRequest) (*v1.ApproveResponse, error)
-	// Declines a verified patch. Role: approver.
+	// Declines a patch that awaits approval. Role: approver.
 	Reject(context.Context, *v1.RejectRequest) (*v1.RejectResponse, error)
 	// Stops an incident that has not ended. Role: approver.
 	CancelIncident(context.Context, *v1.CancelIncidentRequest) (*v1.CancelIncidentResponse, error)
@@ -338,9 +339,10 @@ type PatchlaneServiceHandler interface {
 	// Sends past events, then live ones, with no gap. It ends once the incident is in a final state
 	// and its sandboxes are gone. Role: viewer, or the incident's reporter.
 	StreamTimeline(context.Context, *v1.StreamTimelineRequest, PatchlaneServiceStreamTimelineServerStream) error
-	// Accepts a verified patch. Exactly one decision wins. Role: approver, but not the patch's author.
+	// Accepts a patch that awaits approval, and answers its open questions. Exactly one decision wins.
+	// Role: approver, but not the patch's author.
 	Approve(context.Context, *v1.ApproveRequest) (*v1.ApproveResponse, error)
-	// Declines a verified patch. Role: approver.
+	// Declines a patch that awaits approval. Role: approver.
 	Reject(context.Context, *v1.RejectRequest) (*v1.RejectResponse, error)
 	// Stops an incident that has not ended. Role: approver.
 	CancelIncident(context.Context, *v1.CancelIncidentRequest) (*v1.CancelIncidentResponse, error)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from .verification_pb import Reproduction, Strength, Verdict, Verification
 
 
-_IncidentFields: TypeAlias = Literal["id", "state", "finding", "scenario", "reporter", "create_time", "update_time", "base", "reproduction", "patch", "verification", "report", "attempts", "impact", "decision", "outcome", "spend", "seats", "sandboxes", "stages", "engineers", "run", "guidance", "leads", "advisory_review", "deliveries", "last_sequence", "benchmark_id", "external_authors"]
+_IncidentFields: TypeAlias = Literal["id", "state", "finding", "scenario", "reporter", "create_time", "update_time", "base", "reproduction", "patch", "verification", "report", "attempts", "impact", "decision", "outcome", "spend", "seats", "sandboxes", "stages", "engineers", "run", "guidance", "leads", "advisory_review", "deliveries", "last_sequence", "benchmark_id", "external_authors", "accepted"]
 
 class Incident(Message[_IncidentFields]):
     """
@@ -182,9 +182,15 @@ class Incident(Message[_IncidentFields]):
             ```proto
             repeated string external_authors = 29;
             ```
+        accepted:
+            The names with which the reporter answered questions in advance.
+
+            ```proto
+            repeated string accepted = 30;
+            ```
     """
 
-    __slots__ = ("id", "state", "finding", "scenario", "reporter", "create_time", "update_time", "base", "reproduction", "patch", "verification", "report", "attempts", "impact", "decision", "outcome", "spend", "seats", "sandboxes", "stages", "engineers", "run", "guidance", "leads", "advisory_review", "deliveries", "last_sequence", "benchmark_id", "external_authors")
+    __slots__ = ("id", "state", "finding", "scenario", "reporter", "create_time", "update_time", "base", "reproduction", "patch", "verification", "report", "attempts", "impact", "decision", "outcome", "spend", "seats", "sandboxes", "stages", "engineers", "run", "guidance", "leads", "advisory_review", "deliveries", "last_sequence", "benchmark_id", "external_authors", "accepted")
 
     if TYPE_CHECKING:
 
@@ -220,6 +226,7 @@ class Incident(Message[_IncidentFields]):
             last_sequence: int = 0,
             benchmark_id: str = "",
             external_authors: list[str] | None = None,
+            accepted: list[str] | None = None,
         ) -> None:
             pass
 
@@ -252,6 +259,7 @@ class Incident(Message[_IncidentFields]):
         last_sequence: int
         benchmark_id: str
         external_authors: list[str]
+        accepted: list[str]
 
 _BaseFields: TypeAlias = Literal["tree_sha256", "commit", "dirty", "held_out_sha256", "config_sha256", "prefix"]
 
@@ -507,7 +515,7 @@ class Impact(Message[_ImpactFields]):
         reversals_sha256: str
         unreviewed: list[Transaction]
 
-_DecisionFields: TypeAlias = Literal["approved", "caller", "time", "comment", "patch_sha256", "reversals_sha256", "tree_sha256"]
+_DecisionFields: TypeAlias = Literal["approved", "caller", "time", "comment", "patch_sha256", "reversals_sha256", "tree_sha256", "accepted"]
 
 class Decision(Message[_DecisionFields]):
     """
@@ -548,9 +556,15 @@ class Decision(Message[_DecisionFields]):
             ```proto
             string tree_sha256 = 7;
             ```
+        accepted:
+            The questions that this approval answered, by their names in the verification.
+
+            ```proto
+            repeated string accepted = 8;
+            ```
     """
 
-    __slots__ = ("approved", "caller", "time", "comment", "patch_sha256", "reversals_sha256", "tree_sha256")
+    __slots__ = ("approved", "caller", "time", "comment", "patch_sha256", "reversals_sha256", "tree_sha256", "accepted")
 
     if TYPE_CHECKING:
 
@@ -564,6 +578,7 @@ class Decision(Message[_DecisionFields]):
             patch_sha256: str = "",
             reversals_sha256: str = "",
             tree_sha256: str = "",
+            accepted: list[str] | None = None,
         ) -> None:
             pass
 
@@ -574,6 +589,7 @@ class Decision(Message[_DecisionFields]):
         patch_sha256: str
         reversals_sha256: str
         tree_sha256: str
+        accepted: list[str]
 
 _OutcomeFields: TypeAlias = Literal["cause", "reason"]
 
@@ -611,7 +627,7 @@ class Outcome(Message[_OutcomeFields]):
         cause: Cause
         reason: str
 
-_IncidentSummaryFields: TypeAlias = Literal["id", "state", "target", "title", "severity", "verdict", "strength", "amount_cents", "create_time", "update_time", "benchmark_id"]
+_IncidentSummaryFields: TypeAlias = Literal["id", "state", "target", "title", "severity", "verdict", "strength", "amount_cents", "create_time", "update_time", "benchmark_id", "failed_on_both_sides", "skipped_on_both_sides"]
 
 class IncidentSummary(Message[_IncidentSummaryFields]):
     """
@@ -668,9 +684,19 @@ class IncidentSummary(Message[_IncidentSummaryFields]):
             ```proto
             string benchmark_id = 11;
             ```
+        failed_on_both_sides:
+            The tests of the suite that say nothing about the patch.
+
+            ```proto
+            int32 failed_on_both_sides = 12;
+            ```
+        skipped_on_both_sides:
+            ```proto
+            int32 skipped_on_both_sides = 13;
+            ```
     """
 
-    __slots__ = ("id", "state", "target", "title", "severity", "verdict", "strength", "amount_cents", "create_time", "update_time", "benchmark_id")
+    __slots__ = ("id", "state", "target", "title", "severity", "verdict", "strength", "amount_cents", "create_time", "update_time", "benchmark_id", "failed_on_both_sides", "skipped_on_both_sides")
 
     if TYPE_CHECKING:
 
@@ -688,6 +714,8 @@ class IncidentSummary(Message[_IncidentSummaryFields]):
             create_time: Timestamp | None = None,
             update_time: Timestamp | None = None,
             benchmark_id: str = "",
+            failed_on_both_sides: int = 0,
+            skipped_on_both_sides: int = 0,
         ) -> None:
             pass
 
@@ -702,6 +730,8 @@ class IncidentSummary(Message[_IncidentSummaryFields]):
         create_time: Timestamp | None
         update_time: Timestamp | None
         benchmark_id: str
+        failed_on_both_sides: int
+        skipped_on_both_sides: int
 
 class IncidentState(Enum):
     """
@@ -841,7 +871,7 @@ class Cause(Enum):
 
 
 _DESC = file_desc(
-    b'\n\x1bpatchlane/v1/incident.proto\x12\x0cpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bpatchlane/v1/delivery.proto\x1a\x1epatchlane/v1/engineering.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1apatchlane/v1/sandbox.proto\x1a\x1bpatchlane/v1/scenario.proto\x1a\x1fpatchlane/v1/verification.proto"\x90\n\n\x08Incident\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12/\n\x07finding\x18\x03 \x01(\x0b2\x15.patchlane.v1.FindingR\x07finding\x122\n\x08scenario\x18\x04 \x01(\x0b2\x16.patchlane.v1.ScenarioR\x08scenario\x12\x1a\n\x08reporter\x18\x05 \x01(\tR\x08reporter\x12;\n\x0bcreate_time\x18\x06 \x01(\x0b2\x1a.google.protobuf.TimestampR\ncreateTime\x12;\n\x0bupdate_time\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\nupdateTime\x12&\n\x04base\x18\x08 \x01(\x0b2\x12.patchlane.v1.BaseR\x04base\x12>\n\x0creproduction\x18\t \x01(\x0b2\x1a.patchlane.v1.ReproductionR\x0creproduction\x12)\n\x05patch\x18\n \x01(\x0b2\x13.patchlane.v1.PatchR\x05patch\x12>\n\x0cverification\x18\x0b \x01(\x0b2\x1a.patchlane.v1.VerificationR\x0cverification\x12,\n\x06report\x18\x0c \x01(\x0b2\x14.patchlane.v1.ReportR\x06report\x121\n\x08attempts\x18\r \x03(\x0b2\x15.patchlane.v1.AttemptR\x08attempts\x12,\n\x06impact\x18\x0e \x01(\x0b2\x14.patchlane.v1.ImpactR\x06impact\x122\n\x08decision\x18\x0f \x01(\x0b2\x16.patchlane.v1.DecisionR\x08decision\x12/\n\x07outcome\x18\x10 \x01(\x0b2\x15.patchlane.v1.OutcomeR\x07outcome\x12)\n\x05spend\x18\x11 \x01(\x0b2\x13.patchlane.v1.SpendR\x05spend\x12(\n\x05seats\x18\x12 \x03(\x0b2\x12.patchlane.v1.SeatR\x05seats\x123\n\tsandboxes\x18\x13 \x03(\x0b2\x15.patchlane.v1.SandboxR\tsandboxes\x12+\n\x06stages\x18\x14 \x03(\x0b2\x13.patchlane.v1.StageR\x06stages\x12\x1c\n\tengineers\x18\x15 \x03(\tR\tengineers\x12\x10\n\x03run\x18\x16 \x01(\x05R\x03run\x12\x1a\n\x08guidance\x18\x17 \x01(\tR\x08guidance\x12(\n\x05leads\x18\x18 \x03(\x0b2\x12.patchlane.v1.LeadR\x05leads\x12\'\n\x0fadvisory_review\x18\x19 \x01(\tR\x0eadvisoryReview\x126\n\ndeliveries\x18\x1a \x03(\x0b2\x16.patchlane.v1.DeliveryR\ndeliveries\x12#\n\rlast_sequence\x18\x1b \x01(\x03R\x0clastSequence\x12!\n\x0cbenchmark_id\x18\x1c \x01(\tR\x0bbenchmarkId\x12)\n\x10external_authors\x18\x1d \x03(\tR\x0fexternalAuthors"\xba\x01\n\x04Base\x12\x1f\n\x0btree_sha256\x18\x01 \x01(\tR\ntreeSha256\x12\x16\n\x06commit\x18\x02 \x01(\tR\x06commit\x12\x14\n\x05dirty\x18\x03 \x01(\x08R\x05dirty\x12&\n\x0fheld_out_sha256\x18\x04 \x01(\tR\rheldOutSha256\x12#\n\rconfig_sha256\x18\x05 \x01(\tR\x0cconfigSha256\x12\x16\n\x06prefix\x18\x06 \x01(\tR\x06prefix"u\n\x05Stage\x121\n\x05state\x18\x01 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x129\n\nstart_time\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\tstartTime"\xa7\x03\n\x07Attempt\x12\x16\n\x06number\x18\x01 \x01(\x05R\x06number\x12\x10\n\x03run\x18\x02 \x01(\x05R\x03run\x12\x1a\n\x08engineer\x18\x03 \x01(\tR\x08engineer\x12)\n\x05patch\x18\x04 \x01(\x0b2\x13.patchlane.v1.PatchR\x05patch\x12,\n\x06report\x18\x05 \x01(\x0b2\x14.patchlane.v1.ReportR\x06report\x12>\n\x0cverification\x18\x06 \x01(\x0b2\x1a.patchlane.v1.VerificationR\x0cverification\x12\x17\n\x07gave_up\x18\x07 \x01(\tR\x06gaveUp\x129\n\nstart_time\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\tstartTime\x125\n\x08end_time\x18\t \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endTime\x122\n\x08decision\x18\n \x01(\x0b2\x16.patchlane.v1.DecisionR\x08decision"\xd3\x01\n\x06Impact\x12"\n\x0ctransactions\x18\x01 \x01(\x05R\x0ctransactions\x12!\n\x0camount_cents\x18\x02 \x01(\x03R\x0bamountCents\x12\x1c\n\tcustomers\x18\x03 \x01(\x05R\tcustomers\x12)\n\x10reversals_sha256\x18\x04 \x01(\tR\x0freversalsSha256\x129\n\nunreviewed\x18\x05 \x03(\x0b2\x19.patchlane.v1.TransactionR\nunreviewed"\xf7\x01\n\x08Decision\x12\x1a\n\x08approved\x18\x01 \x01(\x08R\x08approved\x12\x16\n\x06caller\x18\x02 \x01(\tR\x06caller\x12.\n\x04time\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n\x07comment\x18\x04 \x01(\tR\x07comment\x12!\n\x0cpatch_sha256\x18\x05 \x01(\tR\x0bpatchSha256\x12)\n\x10reversals_sha256\x18\x06 \x01(\tR\x0freversalsSha256\x12\x1f\n\x0btree_sha256\x18\x07 \x01(\tR\ntreeSha256"L\n\x07Outcome\x12)\n\x05cause\x18\x01 \x01(\x0e2\x13.patchlane.v1.CauseR\x05cause\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reason"\xdb\x03\n\x0fIncidentSummary\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12\x16\n\x06target\x18\x03 \x01(\tR\x06target\x12\x14\n\x05title\x18\x04 \x01(\tR\x05title\x122\n\x08severity\x18\x05 \x01(\x0e2\x16.patchlane.v1.SeverityR\x08severity\x12/\n\x07verdict\x18\x06 \x01(\x0e2\x15.patchlane.v1.VerdictR\x07verdict\x122\n\x08strength\x18\x07 \x01(\x0e2\x16.patchlane.v1.StrengthR\x08strength\x12!\n\x0camount_cents\x18\x08 \x01(\x03R\x0bamountCents\x12;\n\x0bcreate_time\x18\t \x01(\x0b2\x1a.google.protobuf.TimestampR\ncreateTime\x12;\n\x0bupdate_time\x18\n \x01(\x0b2\x1a.google.protobuf.TimestampR\nupdateTime\x12!\n\x0cbenchmark_id\x18\x0b \x01(\tR\x0bbenchmarkId*\x88\x03\n\rIncidentState\x12\x1e\n\x1aINCIDENT_STATE_UNSPECIFIED\x10\x00\x12\x19\n\x15INCIDENT_STATE_QUEUED\x10\x01\x12\x1e\n\x1aINCIDENT_STATE_REPRODUCING\x10\x02\x12&\n"INCIDENT_STATE_AWAITING_REPRODUCER\x10\x03\x12\x1b\n\x17INCIDENT_STATE_PATCHING\x10\x04\x12\x1c\n\x18INCIDENT_STATE_VERIFYING\x10\x05\x12$\n INCIDENT_STATE_AWAITING_APPROVAL\x10\x06\x12\x1b\n\x17INCIDENT_STATE_RESOLVED\x10\x07\x12\x1b\n\x17INCIDENT_STATE_DECLINED\x10\x08\x12\x1a\n\x16INCIDENT_STATE_UNFIXED\x10\t\x12\x1f\n\x1bINCIDENT_STATE_INCONCLUSIVE\x10\n\x12\x1c\n\x18INCIDENT_STATE_CANCELLED\x10\x0b*\xf3\x01\n\x05Cause\x12\x15\n\x11CAUSE_UNSPECIFIED\x10\x00\x12\x17\n\x13CAUSE_NO_REPRODUCER\x10\x01\x12\x16\n\x12CAUSE_TEST_MISSING\x10\x02\x12\x17\n\x13CAUSE_ALREADY_GREEN\x10\x03\x12\x18\n\x14CAUSE_NOT_REPRODUCED\x10\x04\x12\x12\n\x0eCAUSE_NO_PATCH\x10\x05\x12\x18\n\x14CAUSE_PATCH_REJECTED\x10\x06\x12\x17\n\x13CAUSE_HARNESS_FAULT\x10\x07\x12\x13\n\x0fCAUSE_CANCELLED\x10\x08\x12\x13\n\x0fCAUSE_BAD_INPUT\x10\tB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
+    b'\n\x1bpatchlane/v1/incident.proto\x12\x0cpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bpatchlane/v1/delivery.proto\x1a\x1epatchlane/v1/engineering.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1apatchlane/v1/sandbox.proto\x1a\x1bpatchlane/v1/scenario.proto\x1a\x1fpatchlane/v1/verification.proto"\xac\n\n\x08Incident\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12/\n\x07finding\x18\x03 \x01(\x0b2\x15.patchlane.v1.FindingR\x07finding\x122\n\x08scenario\x18\x04 \x01(\x0b2\x16.patchlane.v1.ScenarioR\x08scenario\x12\x1a\n\x08reporter\x18\x05 \x01(\tR\x08reporter\x12;\n\x0bcreate_time\x18\x06 \x01(\x0b2\x1a.google.protobuf.TimestampR\ncreateTime\x12;\n\x0bupdate_time\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\nupdateTime\x12&\n\x04base\x18\x08 \x01(\x0b2\x12.patchlane.v1.BaseR\x04base\x12>\n\x0creproduction\x18\t \x01(\x0b2\x1a.patchlane.v1.ReproductionR\x0creproduction\x12)\n\x05patch\x18\n \x01(\x0b2\x13.patchlane.v1.PatchR\x05patch\x12>\n\x0cverification\x18\x0b \x01(\x0b2\x1a.patchlane.v1.VerificationR\x0cverification\x12,\n\x06report\x18\x0c \x01(\x0b2\x14.patchlane.v1.ReportR\x06report\x121\n\x08attempts\x18\r \x03(\x0b2\x15.patchlane.v1.AttemptR\x08attempts\x12,\n\x06impact\x18\x0e \x01(\x0b2\x14.patchlane.v1.ImpactR\x06impact\x122\n\x08decision\x18\x0f \x01(\x0b2\x16.patchlane.v1.DecisionR\x08decision\x12/\n\x07outcome\x18\x10 \x01(\x0b2\x15.patchlane.v1.OutcomeR\x07outcome\x12)\n\x05spend\x18\x11 \x01(\x0b2\x13.patchlane.v1.SpendR\x05spend\x12(\n\x05seats\x18\x12 \x03(\x0b2\x12.patchlane.v1.SeatR\x05seats\x123\n\tsandboxes\x18\x13 \x03(\x0b2\x15.patchlane.v1.SandboxR\tsandboxes\x12+\n\x06stages\x18\x14 \x03(\x0b2\x13.patchlane.v1.StageR\x06stages\x12\x1c\n\tengineers\x18\x15 \x03(\tR\tengineers\x12\x10\n\x03run\x18\x16 \x01(\x05R\x03run\x12\x1a\n\x08guidance\x18\x17 \x01(\tR\x08guidance\x12(\n\x05leads\x18\x18 \x03(\x0b2\x12.patchlane.v1.LeadR\x05leads\x12\'\n\x0fadvisory_review\x18\x19 \x01(\tR\x0eadvisoryReview\x126\n\ndeliveries\x18\x1a \x03(\x0b2\x16.patchlane.v1.DeliveryR\ndeliveries\x12#\n\rlast_sequence\x18\x1b \x01(\x03R\x0clastSequence\x12!\n\x0cbenchmark_id\x18\x1c \x01(\tR\x0bbenchmarkId\x12)\n\x10external_authors\x18\x1d \x03(\tR\x0fexternalAuthors\x12\x1a\n\x08accepted\x18\x1e \x03(\tR\x08accepted"\xba\x01\n\x04Base\x12\x1f\n\x0btree_sha256\x18\x01 \x01(\tR\ntreeSha256\x12\x16\n\x06commit\x18\x02 \x01(\tR\x06commit\x12\x14\n\x05dirty\x18\x03 \x01(\x08R\x05dirty\x12&\n\x0fheld_out_sha256\x18\x04 \x01(\tR\rheldOutSha256\x12#\n\rconfig_sha256\x18\x05 \x01(\tR\x0cconfigSha256\x12\x16\n\x06prefix\x18\x06 \x01(\tR\x06prefix"u\n\x05Stage\x121\n\x05state\x18\x01 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x129\n\nstart_time\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\tstartTime"\xa7\x03\n\x07Attempt\x12\x16\n\x06number\x18\x01 \x01(\x05R\x06number\x12\x10\n\x03run\x18\x02 \x01(\x05R\x03run\x12\x1a\n\x08engineer\x18\x03 \x01(\tR\x08engineer\x12)\n\x05patch\x18\x04 \x01(\x0b2\x13.patchlane.v1.PatchR\x05patch\x12,\n\x06report\x18\x05 \x01(\x0b2\x14.patchlane.v1.ReportR\x06report\x12>\n\x0cverification\x18\x06 \x01(\x0b2\x1a.patchlane.v1.VerificationR\x0cverification\x12\x17\n\x07gave_up\x18\x07 \x01(\tR\x06gaveUp\x129\n\nstart_time\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\tstartTime\x125\n\x08end_time\x18\t \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endTime\x122\n\x08decision\x18\n \x01(\x0b2\x16.patchlane.v1.DecisionR\x08decision"\xd3\x01\n\x06Impact\x12"\n\x0ctransactions\x18\x01 \x01(\x05R\x0ctransactions\x12!\n\x0camount_cents\x18\x02 \x01(\x03R\x0bamountCents\x12\x1c\n\tcustomers\x18\x03 \x01(\x05R\tcustomers\x12)\n\x10reversals_sha256\x18\x04 \x01(\tR\x0freversalsSha256\x129\n\nunreviewed\x18\x05 \x03(\x0b2\x19.patchlane.v1.TransactionR\nunreviewed"\x93\x02\n\x08Decision\x12\x1a\n\x08approved\x18\x01 \x01(\x08R\x08approved\x12\x16\n\x06caller\x18\x02 \x01(\tR\x06caller\x12.\n\x04time\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n\x07comment\x18\x04 \x01(\tR\x07comment\x12!\n\x0cpatch_sha256\x18\x05 \x01(\tR\x0bpatchSha256\x12)\n\x10reversals_sha256\x18\x06 \x01(\tR\x0freversalsSha256\x12\x1f\n\x0btree_sha256\x18\x07 \x01(\tR\ntreeSha256\x12\x1a\n\x08accepted\x18\x08 \x03(\tR\x08accepted"L\n\x07Outcome\x12)\n\x05cause\x18\x01 \x01(\x0e2\x13.patchlane.v1.CauseR\x05cause\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reason"\xbf\x04\n\x0fIncidentSummary\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12\x16\n\x06target\x18\x03 \x01(\tR\x06target\x12\x14\n\x05title\x18\x04 \x01(\tR\x05title\x122\n\x08severity\x18\x05 \x01(\x0e2\x16.patchlane.v1.SeverityR\x08severity\x12/\n\x07verdict\x18\x06 \x01(\x0e2\x15.patchlane.v1.VerdictR\x07verdict\x122\n\x08strength\x18\x07 \x01(\x0e2\x16.patchlane.v1.StrengthR\x08strength\x12!\n\x0camount_cents\x18\x08 \x01(\x03R\x0bamountCents\x12;\n\x0bcreate_time\x18\t \x01(\x0b2\x1a.google.protobuf.TimestampR\ncreateTime\x12;\n\x0bupdate_time\x18\n \x01(\x0b2\x1a.google.protobuf.TimestampR\nupdateTime\x12!\n\x0cbenchmark_id\x18\x0b \x01(\tR\x0bbenchmarkId\x12/\n\x14failed_on_both_sides\x18\x0c \x01(\x05R\x11failedOnBothSides\x121\n\x15skipped_on_both_sides\x18\r \x01(\x05R\x12skippedOnBothSides*\x88\x03\n\rIncidentState\x12\x1e\n\x1aINCIDENT_STATE_UNSPECIFIED\x10\x00\x12\x19\n\x15INCIDENT_STATE_QUEUED\x10\x01\x12\x1e\n\x1aINCIDENT_STATE_REPRODUCING\x10\x02\x12&\n"INCIDENT_STATE_AWAITING_REPRODUCER\x10\x03\x12\x1b\n\x17INCIDENT_STATE_PATCHING\x10\x04\x12\x1c\n\x18INCIDENT_STATE_VERIFYING\x10\x05\x12$\n INCIDENT_STATE_AWAITING_APPROVAL\x10\x06\x12\x1b\n\x17INCIDENT_STATE_RESOLVED\x10\x07\x12\x1b\n\x17INCIDENT_STATE_DECLINED\x10\x08\x12\x1a\n\x16INCIDENT_STATE_UNFIXED\x10\t\x12\x1f\n\x1bINCIDENT_STATE_INCONCLUSIVE\x10\n\x12\x1c\n\x18INCIDENT_STATE_CANCELLED\x10\x0b*\xf3\x01\n\x05Cause\x12\x15\n\x11CAUSE_UNSPECIFIED\x10\x00\x12\x17\n\x13CAUSE_NO_REPRODUCER\x10\x01\x12\x16\n\x12CAUSE_TEST_MISSING\x10\x02\x12\x17\n\x13CAUSE_ALREADY_GREEN\x10\x03\x12\x18\n\x14CAUSE_NOT_REPRODUCED\x10\x04\x12\x12\n\x0eCAUSE_NO_PATCH\x10\x05\x12\x18\n\x14CAUSE_PATCH_REJECTED\x10\x06\x12\x17\n\x13CAUSE_HARNESS_FAULT\x10\x07\x12\x13\n\x0fCAUSE_CANCELLED\x10\x08\x12\x13\n\x0fCAUSE_BAD_INPUT\x10\tB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
     [
         timestamp_pb.desc(),
         delivery_pb.desc(),

@@ -170,7 +170,7 @@ class ChangedTestsReproducer(Message[_ChangedTestsReproducerFields]):
 
     Attributes:
         accepted:
-            Old tests that the fix may remove or break.
+            Old tests that the fix may remove or break. A trigger adds them to its `accept`, under the same role.
 
             ```proto
             repeated string accepted = 1;

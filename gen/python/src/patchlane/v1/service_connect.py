@@ -54,13 +54,14 @@ class PatchlaneService(Protocol):
 
     async def approve(self, request: ApproveRequest, ctx: RequestContext[ApproveRequest, ApproveResponse], /) -> ApproveResponse:
         """
-        Accepts a verified patch. Exactly one decision wins. Role: approver, but not the patch's author.
+        Accepts a patch that awaits approval, and answers its open questions. Exactly one decision wins.
+        Role: approver, but not the patch's author.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
     async def reject(self, request: RejectRequest, ctx: RequestContext[RejectRequest, RejectResponse], /) -> RejectResponse:
         """
-        Declines a verified patch. Role: approver.
+        Declines a patch that awaits approval. Role: approver.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -474,7 +475,8 @@ class PatchlaneServiceClient(ConnectClient):
         timeout_ms: int | None = None,
     ) -> ApproveResponse:
         """
-        Accepts a verified patch. Exactly one decision wins. Role: approver, but not the patch's author.
+        Accepts a patch that awaits approval, and answers its open questions. Exactly one decision wins.
+        Role: approver, but not the patch's author.
         """
         return await self.execute_unary(
             request=request,
@@ -497,7 +499,7 @@ class PatchlaneServiceClient(ConnectClient):
         timeout_ms: int | None = None,
     ) -> RejectResponse:
         """
-        Declines a verified patch. Role: approver.
+        Declines a patch that awaits approval. Role: approver.
         """
         return await self.execute_unary(
             request=request,
@@ -924,13 +926,14 @@ class PatchlaneServiceSync(Protocol):
 
     def approve(self, request: ApproveRequest, ctx: RequestContext[ApproveRequest, ApproveResponse], /) -> ApproveResponse:
         """
-        Accepts a verified patch. Exactly one decision wins. Role: approver, but not the patch's author.
+        Accepts a patch that awaits approval, and answers its open questions. Exactly one decision wins.
+        Role: approver, but not the patch's author.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
     def reject(self, request: RejectRequest, ctx: RequestContext[RejectRequest, RejectResponse], /) -> RejectResponse:
         """
-        Declines a verified patch. Role: approver.
+        Declines a patch that awaits approval. Role: approver.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -1342,7 +1345,8 @@ class PatchlaneServiceClientSync(ConnectClientSync):
         timeout_ms: int | None = None,
     ) -> ApproveResponse:
         """
-        Accepts a verified patch. Exactly one decision wins. Role: approver, but not the patch's author.
+        Accepts a patch that awaits approval, and answers its open questions. Exactly one decision wins.
+        Role: approver, but not the patch's author.
         """
         return self.execute_unary(
             request=request,
@@ -1365,7 +1369,7 @@ class PatchlaneServiceClientSync(ConnectClientSync):
         timeout_ms: int | None = None,
     ) -> RejectResponse:
         """
-        Declines a verified patch. Role: approver.
+        Declines a patch that awaits approval. Role: approver.
         """
         return self.execute_unary(
             request=request,

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from .scenario_pb import Scenario
 
 
-_TriggerIncidentRequestFields: TypeAlias = Literal["request_id", "scenario", "finding", "engineers"]
+_TriggerIncidentRequestFields: TypeAlias = Literal["request_id", "scenario", "finding", "engineers", "accept"]
 
 class TriggerIncidentRequest(Message[_TriggerIncidentRequestFields]):
     """
@@ -52,9 +52,16 @@ class TriggerIncidentRequest(Message[_TriggerIncidentRequestFields]):
             ```proto
             repeated string engineers = 4;
             ```
+        accept:
+            Answers the questions of these names in advance, should the verifier ask them. Role: admin. A
+            finding that joins an earlier incident answers none.
+
+            ```proto
+            repeated string accept = 5;
+            ```
     """
 
-    __slots__ = ("request_id", "engineers", "subject")
+    __slots__ = ("request_id", "engineers", "accept", "subject")
 
     if TYPE_CHECKING:
 
@@ -64,12 +71,14 @@ class TriggerIncidentRequest(Message[_TriggerIncidentRequestFields]):
             request_id: str = "",
             subject: Oneof[Literal["scenario"], Scenario] | Oneof[Literal["finding"], Finding] | None = None,
             engineers: list[str] | None = None,
+            accept: list[str] | None = None,
         ) -> None:
             pass
 
         request_id: str
         subject: Oneof[Literal["scenario"], Scenario] | Oneof[Literal["finding"], Finding] | None
         engineers: list[str]
+        accept: list[str]
 
 _TriggerIncidentResponseFields: TypeAlias = Literal["incident"]
 
@@ -193,7 +202,7 @@ class Heartbeat(Message[_HeartbeatFields]):
 
         last_sequence: int
 
-_ApproveRequestFields: TypeAlias = Literal["incident_id", "patch_sha256", "comment", "reversals_sha256", "defer_later_transactions", "tree_sha256"]
+_ApproveRequestFields: TypeAlias = Literal["incident_id", "patch_sha256", "comment", "reversals_sha256", "defer_later_transactions", "tree_sha256", "accept"]
 
 class ApproveRequest(Message[_ApproveRequestFields]):
     """
@@ -230,15 +239,20 @@ class ApproveRequest(Message[_ApproveRequestFields]):
             bool defer_later_transactions = 5;
             ```
         tree_sha256:
-            The `verification.hashes.after` that was shown, which also covers the reproducer's files. If set,
-            it must be current. It is needed once a retry has verified the same patch with other files.
+            The `verification.hashes.after` that was shown, which also covers the reproducer's files.
 
             ```proto
             string tree_sha256 = 6;
             ```
+        accept:
+            The names of the questions that the approver answers. Every open one must be among them.
+
+            ```proto
+            repeated string accept = 7;
+            ```
     """
 
-    __slots__ = ("incident_id", "patch_sha256", "comment", "reversals_sha256", "defer_later_transactions", "tree_sha256")
+    __slots__ = ("incident_id", "patch_sha256", "comment", "reversals_sha256", "defer_later_transactions", "tree_sha256", "accept")
 
     if TYPE_CHECKING:
 
@@ -251,6 +265,7 @@ class ApproveRequest(Message[_ApproveRequestFields]):
             reversals_sha256: str = "",
             defer_later_transactions: bool = False,
             tree_sha256: str = "",
+            accept: list[str] | None = None,
         ) -> None:
             pass
 
@@ -260,6 +275,7 @@ class ApproveRequest(Message[_ApproveRequestFields]):
         reversals_sha256: str
         defer_later_transactions: bool
         tree_sha256: str
+        accept: list[str]
 
 _ApproveResponseFields: TypeAlias = Literal["incident"]
 
@@ -319,7 +335,7 @@ class RejectRequest(Message[_RejectRequestFields]):
             string reversals_sha256 = 4;
             ```
         tree_sha256:
-            The `verification.hashes.after` that was shown. If set, it must be current.
+            The `verification.hashes.after` that was shown.
 
             ```proto
             string tree_sha256 = 5;
@@ -1303,7 +1319,7 @@ class Role(Enum):
 
 
 _DESC = file_desc(
-    b'\n\x1apatchlane/v1/service.proto\x12\x0cpatchlane.v1\x1a\x1cpatchlane/v1/benchmark.proto\x1a\x18patchlane/v1/event.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1dpatchlane/v1/reproducer.proto\x1a\x1bpatchlane/v1/scenario.proto"\xc9\x01\n\x16TriggerIncidentRequest\x12\x1d\n\nrequest_id\x18\x01 \x01(\tR\trequestId\x124\n\x08scenario\x18\x02 \x01(\x0b2\x16.patchlane.v1.ScenarioH\x00R\x08scenario\x121\n\x07finding\x18\x03 \x01(\x0b2\x15.patchlane.v1.FindingH\x00R\x07finding\x12\x1c\n\tengineers\x18\x04 \x03(\tR\tengineersB\t\n\x07subject"M\n\x17TriggerIncidentResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"_\n\x15StreamTimelineRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12%\n\x0eafter_sequence\x18\x02 \x01(\x03R\rafterSequence"\x89\x01\n\x16StreamTimelineResponse\x12+\n\x05event\x18\x01 \x01(\x0b2\x13.patchlane.v1.EventH\x00R\x05event\x127\n\theartbeat\x18\x02 \x01(\x0b2\x17.patchlane.v1.HeartbeatH\x00R\theartbeatB\t\n\x07message"0\n\tHeartbeat\x12#\n\rlast_sequence\x18\x01 \x01(\x03R\x0clastSequence"\xf4\x01\n\x0eApproveRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12!\n\x0cpatch_sha256\x18\x02 \x01(\tR\x0bpatchSha256\x12\x18\n\x07comment\x18\x03 \x01(\tR\x07comment\x12)\n\x10reversals_sha256\x18\x04 \x01(\tR\x0freversalsSha256\x128\n\x18defer_later_transactions\x18\x05 \x01(\x08R\x16deferLaterTransactions\x12\x1f\n\x0btree_sha256\x18\x06 \x01(\tR\ntreeSha256"E\n\x0fApproveResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"\xb9\x01\n\rRejectRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12!\n\x0cpatch_sha256\x18\x02 \x01(\tR\x0bpatchSha256\x12\x18\n\x07comment\x18\x03 \x01(\tR\x07comment\x12)\n\x10reversals_sha256\x18\x04 \x01(\tR\x0freversalsSha256\x12\x1f\n\x0btree_sha256\x18\x05 \x01(\tR\ntreeSha256"D\n\x0eRejectResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"R\n\x15CancelIncidentRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12\x18\n\x07comment\x18\x02 \x01(\tR\x07comment"L\n\x16CancelIncidentResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"\xc3\x01\n\x14RetryIncidentRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12\x1a\n\x08guidance\x18\x02 \x01(\tR\x08guidance\x128\n\nreproducer\x18\x03 \x01(\x0b2\x18.patchlane.v1.ReproducerR\nreproducer\x12\x1c\n\tengineers\x18\x04 \x03(\tR\tengineers\x12\x16\n\x06rebase\x18\x05 \x01(\x08R\x06rebase"K\n\x15RetryIncidentResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"9\n\x16ConnectEngineerRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId"J\n\x17ConnectEngineerResponse\x12\x19\n\x08mcp_path\x18\x01 \x01(\tR\x07mcpPath\x12\x14\n\x05token\x18\x02 \x01(\tR\x05token"9\n\x16RetryDeliveriesRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId"M\n\x17RetryDeliveriesResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"5\n\x12GetIncidentRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId"I\n\x13GetIncidentResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"\xfa\x01\n\x14ListIncidentsRequest\x12\x1b\n\tpage_size\x18\x01 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken\x123\n\x06states\x18\x03 \x03(\x0e2\x1b.patchlane.v1.IncidentStateR\x06states\x12\x16\n\x06target\x18\x04 \x01(\tR\x06target\x122\n\x08severity\x18\x05 \x01(\x0e2\x16.patchlane.v1.SeverityR\x08severity\x12%\n\x0eawaiting_first\x18\x06 \x01(\x08R\rawaitingFirst"|\n\x15ListIncidentsResponse\x12;\n\tincidents\x18\x01 \x03(\x0b2\x1d.patchlane.v1.IncidentSummaryR\tincidents\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\x97\x01\n\x11ListEventsRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12%\n\x0eafter_sequence\x18\x02 \x01(\x03R\rafterSequence\x12\x1b\n\tpage_size\x18\x03 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x04 \x01(\tR\tpageToken"i\n\x12ListEventsResponse\x12+\n\x06events\x18\x01 \x03(\x0b2\x13.patchlane.v1.EventR\x06events\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xc2\x01\n\x12GetEvidenceRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12.\n\x04part\x18\x02 \x01(\x0e2\x1a.patchlane.v1.EvidencePartR\x04part\x12(\n\x10include_held_out\x18\x03 \x01(\x08R\x0eincludeHeldOut\x121\n\x14include_dependencies\x18\x04 \x01(\x08R\x13includeDependencies"c\n\x13GetEvidenceResponse\x12\x1a\n\x08filename\x18\x01 \x01(\tR\x08filename\x12\x18\n\x07content\x18\x02 \x01(\x0cR\x07content\x12\x16\n\x06sha256\x18\x03 \x01(\tR\x06sha256"P\n\x12ListTargetsRequest\x12\x1b\n\tpage_size\x18\x01 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken"m\n\x13ListTargetsResponse\x12.\n\x07targets\x18\x01 \x03(\x0b2\x14.patchlane.v1.TargetR\x07targets\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken":\n\x06Target\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n\tengineers\x18\x02 \x03(\tR\tengineers"\x12\n\x10GetCallerRequest"A\n\x11GetCallerResponse\x12,\n\x06caller\x18\x01 \x01(\x0b2\x14.patchlane.v1.CallerR\x06caller"\x15\n\x13RedeemSignInRequest",\n\x14RedeemSignInResponse\x12\x14\n\x05token\x18\x01 \x01(\tR\x05token"^\n\x06Caller\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12&\n\x04role\x18\x02 \x01(\x0e2\x12.patchlane.v1.RoleR\x04role\x12\x18\n\x07targets\x18\x03 \x03(\tR\x07targets*\x7f\n\x0cEvidencePart\x12\x1d\n\x19EVIDENCE_PART_UNSPECIFIED\x10\x00\x12\x18\n\x14EVIDENCE_PART_BUNDLE\x10\x01\x12\x19\n\x15EVIDENCE_PART_PACKAGE\x10\x02\x12\x1b\n\x17EVIDENCE_PART_REVERSALS\x10\x03*u\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x11\n\rROLE_REPORTER\x10\x01\x12\x0f\n\x0bROLE_VIEWER\x10\x02\x12\x11\n\rROLE_APPROVER\x10\x03\x12\x0e\n\nROLE_ADMIN\x10\x04\x12\x10\n\x0cROLE_VISITOR\x10\x052\x92\x0e\n\x10PatchlaneService\x12c\n\x0fTriggerIncident\x12$.patchlane.v1.TriggerIncidentRequest\x1a%.patchlane.v1.TriggerIncidentResponse"\x03\x90\x02\x02\x12b\n\x0eStreamTimeline\x12#.patchlane.v1.StreamTimelineRequest\x1a$.patchlane.v1.StreamTimelineResponse"\x03\x90\x02\x010\x01\x12F\n\x07Approve\x12\x1c.patchlane.v1.ApproveRequest\x1a\x1d.patchlane.v1.ApproveResponse\x12C\n\x06Reject\x12\x1b.patchlane.v1.RejectRequest\x1a\x1c.patchlane.v1.RejectResponse\x12[\n\x0eCancelIncident\x12#.patchlane.v1.CancelIncidentRequest\x1a$.patchlane.v1.CancelIncidentResponse\x12X\n\rRetryIncident\x12".patchlane.v1.RetryIncidentRequest\x1a#.patchlane.v1.RetryIncidentResponse\x12^\n\x0fConnectEngineer\x12$.patchlane.v1.ConnectEngineerRequest\x1a%.patchlane.v1.ConnectEngineerResponse\x12^\n\x0fRetryDeliveries\x12$.patchlane.v1.RetryDeliveriesRequest\x1a%.patchlane.v1.RetryDeliveriesResponse\x12W\n\x0bGetIncident\x12 .patchlane.v1.GetIncidentRequest\x1a!.patchlane.v1.GetIncidentResponse"\x03\x90\x02\x01\x12]\n\rListIncidents\x12".patchlane.v1.ListIncidentsRequest\x1a#.patchlane.v1.ListIncidentsResponse"\x03\x90\x02\x01\x12T\n\nListEvents\x12\x1f.patchlane.v1.ListEventsRequest\x1a .patchlane.v1.ListEventsResponse"\x03\x90\x02\x01\x12W\n\x0bGetEvidence\x12 .patchlane.v1.GetEvidenceRequest\x1a!.patchlane.v1.GetEvidenceResponse"\x03\x90\x02\x01\x12W\n\x0bListTargets\x12 .patchlane.v1.ListTargetsRequest\x1a!.patchlane.v1.ListTargetsResponse"\x03\x90\x02\x01\x12Q\n\tListCases\x12\x1e.patchlane.v1.ListCasesRequest\x1a\x1f.patchlane.v1.ListCasesResponse"\x03\x90\x02\x01\x12]\n\rCheckScenario\x12".patchlane.v1.CheckScenarioRequest\x1a#.patchlane.v1.CheckScenarioResponse"\x03\x90\x02\x01\x12W\n\x0cRunBenchmark\x12!.patchlane.v1.RunBenchmarkRequest\x1a".patchlane.v1.RunBenchmarkResponse0\x01\x12Z\n\x0cGetBenchmark\x12!.patchlane.v1.GetBenchmarkRequest\x1a".patchlane.v1.GetBenchmarkResponse"\x03\x90\x02\x01\x12`\n\x0eListBenchmarks\x12#.patchlane.v1.ListBenchmarksRequest\x1a$.patchlane.v1.ListBenchmarksResponse"\x03\x90\x02\x01\x12Q\n\tGetCaller\x12\x1e.patchlane.v1.GetCallerRequest\x1a\x1f.patchlane.v1.GetCallerResponse"\x03\x90\x02\x01\x12U\n\x0cRedeemSignIn\x12!.patchlane.v1.RedeemSignInRequest\x1a".patchlane.v1.RedeemSignInResponseB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
+    b'\n\x1apatchlane/v1/service.proto\x12\x0cpatchlane.v1\x1a\x1cpatchlane/v1/benchmark.proto\x1a\x18patchlane/v1/event.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1dpatchlane/v1/reproducer.proto\x1a\x1bpatchlane/v1/scenario.proto"\xe1\x01\n\x16TriggerIncidentRequest\x12\x1d\n\nrequest_id\x18\x01 \x01(\tR\trequestId\x124\n\x08scenario\x18\x02 \x01(\x0b2\x16.patchlane.v1.ScenarioH\x00R\x08scenario\x121\n\x07finding\x18\x03 \x01(\x0b2\x15.patchlane.v1.FindingH\x00R\x07finding\x12\x1c\n\tengineers\x18\x04 \x03(\tR\tengineers\x12\x16\n\x06accept\x18\x05 \x03(\tR\x06acceptB\t\n\x07subject"M\n\x17TriggerIncidentResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"_\n\x15StreamTimelineRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12%\n\x0eafter_sequence\x18\x02 \x01(\x03R\rafterSequence"\x89\x01\n\x16StreamTimelineResponse\x12+\n\x05event\x18\x01 \x01(\x0b2\x13.patchlane.v1.EventH\x00R\x05event\x127\n\theartbeat\x18\x02 \x01(\x0b2\x17.patchlane.v1.HeartbeatH\x00R\theartbeatB\t\n\x07message"0\n\tHeartbeat\x12#\n\rlast_sequence\x18\x01 \x01(\x03R\x0clastSequence"\x8c\x02\n\x0eApproveRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12!\n\x0cpatch_sha256\x18\x02 \x01(\tR\x0bpatchSha256\x12\x18\n\x07comment\x18\x03 \x01(\tR\x07comment\x12)\n\x10reversals_sha256\x18\x04 \x01(\tR\x0freversalsSha256\x128\n\x18defer_later_transactions\x18\x05 \x01(\x08R\x16deferLaterTransactions\x12\x1f\n\x0btree_sha256\x18\x06 \x01(\tR\ntreeSha256\x12\x16\n\x06accept\x18\x07 \x03(\tR\x06accept"E\n\x0fApproveResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"\xb9\x01\n\rRejectRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12!\n\x0cpatch_sha256\x18\x02 \x01(\tR\x0bpatchSha256\x12\x18\n\x07comment\x18\x03 \x01(\tR\x07comment\x12)\n\x10reversals_sha256\x18\x04 \x01(\tR\x0freversalsSha256\x12\x1f\n\x0btree_sha256\x18\x05 \x01(\tR\ntreeSha256"D\n\x0eRejectResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"R\n\x15CancelIncidentRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12\x18\n\x07comment\x18\x02 \x01(\tR\x07comment"L\n\x16CancelIncidentResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"\xc3\x01\n\x14RetryIncidentRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12\x1a\n\x08guidance\x18\x02 \x01(\tR\x08guidance\x128\n\nreproducer\x18\x03 \x01(\x0b2\x18.patchlane.v1.ReproducerR\nreproducer\x12\x1c\n\tengineers\x18\x04 \x03(\tR\tengineers\x12\x16\n\x06rebase\x18\x05 \x01(\x08R\x06rebase"K\n\x15RetryIncidentResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"9\n\x16ConnectEngineerRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId"J\n\x17ConnectEngineerResponse\x12\x19\n\x08mcp_path\x18\x01 \x01(\tR\x07mcpPath\x12\x14\n\x05token\x18\x02 \x01(\tR\x05token"9\n\x16RetryDeliveriesRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId"M\n\x17RetryDeliveriesResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"5\n\x12GetIncidentRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId"I\n\x13GetIncidentResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"\xfa\x01\n\x14ListIncidentsRequest\x12\x1b\n\tpage_size\x18\x01 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken\x123\n\x06states\x18\x03 \x03(\x0e2\x1b.patchlane.v1.IncidentStateR\x06states\x12\x16\n\x06target\x18\x04 \x01(\tR\x06target\x122\n\x08severity\x18\x05 \x01(\x0e2\x16.patchlane.v1.SeverityR\x08severity\x12%\n\x0eawaiting_first\x18\x06 \x01(\x08R\rawaitingFirst"|\n\x15ListIncidentsResponse\x12;\n\tincidents\x18\x01 \x03(\x0b2\x1d.patchlane.v1.IncidentSummaryR\tincidents\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\x97\x01\n\x11ListEventsRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12%\n\x0eafter_sequence\x18\x02 \x01(\x03R\rafterSequence\x12\x1b\n\tpage_size\x18\x03 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x04 \x01(\tR\tpageToken"i\n\x12ListEventsResponse\x12+\n\x06events\x18\x01 \x03(\x0b2\x13.patchlane.v1.EventR\x06events\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xc2\x01\n\x12GetEvidenceRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12.\n\x04part\x18\x02 \x01(\x0e2\x1a.patchlane.v1.EvidencePartR\x04part\x12(\n\x10include_held_out\x18\x03 \x01(\x08R\x0eincludeHeldOut\x121\n\x14include_dependencies\x18\x04 \x01(\x08R\x13includeDependencies"c\n\x13GetEvidenceResponse\x12\x1a\n\x08filename\x18\x01 \x01(\tR\x08filename\x12\x18\n\x07content\x18\x02 \x01(\x0cR\x07content\x12\x16\n\x06sha256\x18\x03 \x01(\tR\x06sha256"P\n\x12ListTargetsRequest\x12\x1b\n\tpage_size\x18\x01 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken"m\n\x13ListTargetsResponse\x12.\n\x07targets\x18\x01 \x03(\x0b2\x14.patchlane.v1.TargetR\x07targets\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken":\n\x06Target\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n\tengineers\x18\x02 \x03(\tR\tengineers"\x12\n\x10GetCallerRequest"A\n\x11GetCallerResponse\x12,\n\x06caller\x18\x01 \x01(\x0b2\x14.patchlane.v1.CallerR\x06caller"\x15\n\x13RedeemSignInRequest",\n\x14RedeemSignInResponse\x12\x14\n\x05token\x18\x01 \x01(\tR\x05token"^\n\x06Caller\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12&\n\x04role\x18\x02 \x01(\x0e2\x12.patchlane.v1.RoleR\x04role\x12\x18\n\x07targets\x18\x03 \x03(\tR\x07targets*\x7f\n\x0cEvidencePart\x12\x1d\n\x19EVIDENCE_PART_UNSPECIFIED\x10\x00\x12\x18\n\x14EVIDENCE_PART_BUNDLE\x10\x01\x12\x19\n\x15EVIDENCE_PART_PACKAGE\x10\x02\x12\x1b\n\x17EVIDENCE_PART_REVERSALS\x10\x03*u\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x11\n\rROLE_REPORTER\x10\x01\x12\x0f\n\x0bROLE_VIEWER\x10\x02\x12\x11\n\rROLE_APPROVER\x10\x03\x12\x0e\n\nROLE_ADMIN\x10\x04\x12\x10\n\x0cROLE_VISITOR\x10\x052\x92\x0e\n\x10PatchlaneService\x12c\n\x0fTriggerIncident\x12$.patchlane.v1.TriggerIncidentRequest\x1a%.patchlane.v1.TriggerIncidentResponse"\x03\x90\x02\x02\x12b\n\x0eStreamTimeline\x12#.patchlane.v1.StreamTimelineRequest\x1a$.patchlane.v1.StreamTimelineResponse"\x03\x90\x02\x010\x01\x12F\n\x07Approve\x12\x1c.patchlane.v1.ApproveRequest\x1a\x1d.patchlane.v1.ApproveResponse\x12C\n\x06Reject\x12\x1b.patchlane.v1.RejectRequest\x1a\x1c.patchlane.v1.RejectResponse\x12[\n\x0eCancelIncident\x12#.patchlane.v1.CancelIncidentRequest\x1a$.patchlane.v1.CancelIncidentResponse\x12X\n\rRetryIncident\x12".patchlane.v1.RetryIncidentRequest\x1a#.patchlane.v1.RetryIncidentResponse\x12^\n\x0fConnectEngineer\x12$.patchlane.v1.ConnectEngineerRequest\x1a%.patchlane.v1.ConnectEngineerResponse\x12^\n\x0fRetryDeliveries\x12$.patchlane.v1.RetryDeliveriesRequest\x1a%.patchlane.v1.RetryDeliveriesResponse\x12W\n\x0bGetIncident\x12 .patchlane.v1.GetIncidentRequest\x1a!.patchlane.v1.GetIncidentResponse"\x03\x90\x02\x01\x12]\n\rListIncidents\x12".patchlane.v1.ListIncidentsRequest\x1a#.patchlane.v1.ListIncidentsResponse"\x03\x90\x02\x01\x12T\n\nListEvents\x12\x1f.patchlane.v1.ListEventsRequest\x1a .patchlane.v1.ListEventsResponse"\x03\x90\x02\x01\x12W\n\x0bGetEvidence\x12 .patchlane.v1.GetEvidenceRequest\x1a!.patchlane.v1.GetEvidenceResponse"\x03\x90\x02\x01\x12W\n\x0bListTargets\x12 .patchlane.v1.ListTargetsRequest\x1a!.patchlane.v1.ListTargetsResponse"\x03\x90\x02\x01\x12Q\n\tListCases\x12\x1e.patchlane.v1.ListCasesRequest\x1a\x1f.patchlane.v1.ListCasesResponse"\x03\x90\x02\x01\x12]\n\rCheckScenario\x12".patchlane.v1.CheckScenarioRequest\x1a#.patchlane.v1.CheckScenarioResponse"\x03\x90\x02\x01\x12W\n\x0cRunBenchmark\x12!.patchlane.v1.RunBenchmarkRequest\x1a".patchlane.v1.RunBenchmarkResponse0\x01\x12Z\n\x0cGetBenchmark\x12!.patchlane.v1.GetBenchmarkRequest\x1a".patchlane.v1.GetBenchmarkResponse"\x03\x90\x02\x01\x12`\n\x0eListBenchmarks\x12#.patchlane.v1.ListBenchmarksRequest\x1a$.patchlane.v1.ListBenchmarksResponse"\x03\x90\x02\x01\x12Q\n\tGetCaller\x12\x1e.patchlane.v1.GetCallerRequest\x1a\x1f.patchlane.v1.GetCallerResponse"\x03\x90\x02\x01\x12U\n\x0cRedeemSignIn\x12!.patchlane.v1.RedeemSignInRequest\x1a".patchlane.v1.RedeemSignInResponseB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
     [
         benchmark_pb.desc(),
         event_pb.desc(),
