@@ -27,7 +27,7 @@ export function App() {
     <CallerContext value={session.data?.caller}>
       <Shell>
         <Loaded query={session}>
-          {({ caller, problem }) => (caller ? <Routes /> : <SignInPage problem={problem} />)}
+          {({ caller, problem }) => (caller ? <Routes key={caller.name} /> : <SignInPage problem={problem} />)}
         </Loaded>
       </Shell>
     </CallerContext>

@@ -59,3 +59,18 @@ test("a visitor to a public demo reads the bank's incidents and nothing else", a
   await page.goto(`${server.url}/incidents/${secret}`);
   await expect(page.getByText("There is nothing at this address")).toBeVisible();
 });
+
+test("on a public demo, a private incident leaves the screen when its token is revoked", async ({ page }) => {
+  await using server = await new Server({ public_demo: true, workers: 0 }).start();
+  const title = "Only staff may read this";
+  server.raise(fixture("right.diff"), { title });
+  await page.goto(`${server.url}/signin`);
+  await page.getByLabel("Token").fill(server.token("viewer", "leaver"));
+  await page.keyboard.press("Enter");
+  await page.getByRole("link", { name: title }).click();
+  await expect(region(page, "Timeline")).toContainText(title);
+  server.run(["token", "revoke", "leaver"]);
+  await expect(page.getByText("There is nothing at this address")).toBeVisible();
+  await expect(page.getByText(title)).toHaveCount(0);
+  await expect(page).not.toHaveTitle(new RegExp(title));
+});

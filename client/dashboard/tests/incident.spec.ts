@@ -21,7 +21,7 @@ test("markup in a finding and its patch stays text, and its author cannot approv
   await expect(page.getByRole("group", { name: "Diff" })).toContainText(`${markup} ⟨U+202E⟩evil`);
   await expect(page.locator("main img, #injected")).toHaveCount(0);
   await expect(region(page, "Verdict")).toContainText("Verified · visible tests only");
-  await expect(region(page, "Verdict")).toContainText("Missing: held-out tests");
+  await expect(region(page, "Verdict")).toContainText("Missing: “Held-out tests”");
   await expect(region(page, "Verdict")).toContainText("someone else must approve");
   await expect(button(page, "Approve")).toHaveCount(0);
   await inspect(page, "visible-only");
@@ -35,7 +35,7 @@ test("rejected and inconclusive look different, and a retry can mend the reprodu
   const inconclusive = server.raise(fixture("right.diff"), { test: "TestSmallOrderPays" });
   await signIn(page, server, "approver", `/incidents/${rejected}`);
   await expectState(page, "Unfixed");
-  await expect(region(page, "Verdict")).toContainText("Failed: held-out tests");
+  await expect(region(page, "Verdict")).toContainText("Did not hold: “Held-out tests”");
   await expect(region(page, "Verdict")).toHaveCSS("border-top-style", "solid");
   await inspect(page, "rejected");
 

@@ -26,6 +26,8 @@ export async function loadSession(): Promise<Session> {
     if (!hasCode(error, Code.Unauthenticated)) throw error;
     if (token.get() === null) return { problem };
     token.clear();
+    // On a public demo the pages stay open, and must not go on showing what only the token could read.
+    queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== "caller" });
     return { problem: "Your token no longer works.", ...(await loadVisitor()) };
   }
 }

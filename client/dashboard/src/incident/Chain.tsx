@@ -8,6 +8,7 @@ import {
 } from "@patchlane/client/verification";
 import type { ReactNode } from "react";
 import { count, number, took } from "../lib/format";
+import { testName } from "../lib/review";
 import { Card, Digest, Disclosure, Output, Table } from "../ui/Card";
 import { proofLook } from "./Proofs";
 
@@ -108,7 +109,7 @@ function Names({ title, names = [] }: { title: string; names?: string[] }) {
   if (names.length === 0) return null;
   return (
     <Disclosure summary={`${count(names.length, "test")} ${title}`}>
-      <Output text={names.join("\n")} />
+      <Output text={names.map(testName).join("\n")} />
     </Disclosure>
   );
 }

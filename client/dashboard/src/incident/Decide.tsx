@@ -5,9 +5,11 @@ import { api } from "../api/client";
 import { rememberIncident } from "../api/resources";
 import { useCaller } from "../api/session";
 import { count, dollars, field } from "../lib/format";
+import { openQuestions, untested } from "../lib/review";
 import { VerdictLabel } from "../ui/Badges";
 import { Digest, Facts } from "../ui/Card";
 import { CommentField, Dialog } from "../ui/Form";
+import { AcceptFields, readAccepted } from "./Questions";
 
 export function Decide({ incident }: { incident: Incident }) {
   const { canDecide, name } = useCaller();
@@ -39,6 +41,7 @@ export function Decide({ incident }: { incident: Incident }) {
 
 function DecisionDialog({ approve, shown, close }: { approve: boolean; shown: Incident; close: () => void }) {
   const { id, patch, impact, verification } = shown;
+  const questions = approve ? openQuestions(verification) : [];
   const send = (form: FormData) => {
     const decision = {
       incidentId: id,
@@ -47,7 +50,8 @@ function DecisionDialog({ approve, shown, close }: { approve: boolean; shown: In
       reversalsSha256: impact?.reversalsSha256,
       comment: field(form, "comment"),
     };
-    const sent = approve ? api.approve({ ...decision, deferLaterTransactions: true }) : api.reject(decision);
+    const accept = readAccepted(form, questions);
+    const sent = approve ? api.approve({ ...decision, accept, deferLaterTransactions: true }) : api.reject(decision);
     return sent.then(rememberIncident);
   };
   const verb = approve ? "Approve" : "Reject";
@@ -56,6 +60,7 @@ function DecisionDialog({ approve, shown, close }: { approve: boolean; shown: In
       <Facts
         rows={{
           Verdict: <VerdictLabel of={verification} />,
+          "Not tested": untested(verification?.suite),
           Patch: patch && (
             <>
               {count(patch.files.length, "file")} <Digest value={patch.sha256} />
@@ -69,6 +74,7 @@ function DecisionDialog({ approve, shown, close }: { approve: boolean; shown: In
           ),
         }}
       />
+      <AcceptFields questions={questions} />
       <p className="muted">
         {approve
           ? "This records your name against these digests and cannot be undone. It releases the package, and sends any webhook, branch or pull request that the target is set up for."

@@ -1,6 +1,7 @@
 import type { Attempt, Incident } from "@patchlane/client/incident";
 import { useState } from "react";
 import { cost, count, elapsed, ms, number } from "../lib/format";
+import { untested } from "../lib/review";
 import { VerdictLabel } from "../ui/Badges";
 import { Card, Facts, Prose } from "../ui/Card";
 import { Diff } from "./Diff";
@@ -69,6 +70,7 @@ function AttemptRow({ attempt }: { attempt: Attempt }) {
       </summary>
       <div className="body">
         <Prose text={attempt.gaveUp || attempt.verification?.reason} />
+        <Prose text={untested(attempt.verification?.suite)} />
         {attempt.decision && <Prose text={`Declined by ${attempt.decision.caller}. ${attempt.decision.comment}`} />}
       </div>
       {open && attempt.patch?.diff && <Diff diff={attempt.patch.diff} flags={attempt.verification?.flags} />}

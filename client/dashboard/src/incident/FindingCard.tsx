@@ -2,6 +2,7 @@ import { toJsonString } from "@bufbuild/protobuf";
 import type { Incident } from "@patchlane/client/incident";
 import { type Reproducer, ReproducerSchema } from "@patchlane/client/reproducer";
 import { commandLine, count, place, visible } from "../lib/format";
+import { testName } from "../lib/review";
 import { Card, Digest, Disclosure, Facts, Output, Prose } from "../ui/Card";
 
 export function FindingCard({ incident }: { incident: Incident }) {
@@ -15,7 +16,9 @@ export function FindingCard({ incident }: { incident: Incident }) {
         <Prose text={finding.description} />
         <Facts
           rows={{
-            Reproducer: reproducer && <code>{visible(reproduction?.tests.join(", ") || nameOf(reproducer))}</code>,
+            Reproducer: reproducer && (
+              <code>{visible(reproduction?.tests.map(testName).join(", ") || nameOf(reproducer))}</code>
+            ),
             "Written by": reproduction?.author !== incident.reporter && reproduction?.author,
             Scenario: incident.scenario?.bugs.map((bug) => `${bug.caseId}/${bug.variantId || "default"}`).join(", "),
             Commit: base?.commit && (

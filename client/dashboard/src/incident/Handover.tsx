@@ -1,13 +1,13 @@
 import { DeliveryState } from "@patchlane/client/delivery";
 import { type Incident, IncidentState } from "@patchlane/client/incident";
 import { EvidencePart } from "@patchlane/client/service";
-import { Verdict } from "@patchlane/client/verification";
 import { useMutation } from "@tanstack/react-query";
 import { Download } from "lucide-react";
 import { api } from "../api/client";
 import { rememberIncident } from "../api/resources";
 import { useCaller } from "../api/session";
 import { count, label } from "../lib/format";
+import { isReady } from "../lib/review";
 import { Badge, type Tone } from "../ui/Badges";
 import { Card, Prose } from "../ui/Card";
 import { Problem } from "../ui/States";
@@ -41,7 +41,7 @@ export function Downloads({ incident }: { incident: Incident }) {
       get: part(EvidencePart.BUNDLE),
     },
     patch &&
-      incident.verification?.verdict === Verdict.VERIFIED && {
+      isReady(incident.verification) && {
         name: "Diff",
         about: incident.base?.prefix ? `For git apply --directory=${incident.base.prefix}` : "As git apply takes it",
         get: () => ({ filename: `${incident.id}.diff`, content: patch.diff }),

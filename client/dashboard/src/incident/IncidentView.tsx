@@ -10,6 +10,7 @@ import { FindingCard } from "./FindingCard";
 import { Deliveries, Downloads } from "./Handover";
 import { PatchCard } from "./PatchCard";
 import { Proofs, ProofsSoFar } from "./Proofs";
+import { Questions } from "./Questions";
 import { Reversals } from "./Reversals";
 import { Sandboxes } from "./Sandboxes";
 import { Stepper } from "./Stepper";
@@ -69,6 +70,7 @@ const Cards = memo(function Cards({
       <div>
         {[
           busy && timeline,
+          verification && <Questions key="questions" questions={verification.questions} decision={incident.decision} />,
           incident.patch && (!busy || incident.state === IncidentState.VERIFYING) && (
             <PatchCard
               key="patch"

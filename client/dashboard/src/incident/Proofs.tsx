@@ -1,10 +1,8 @@
-import { create } from "@bufbuild/protobuf";
 import type { Event } from "@patchlane/client/event";
 import {
   type Leg,
   type Proof,
   ProofKind as Kind,
-  ProofSchema,
   ProofStatus as Status,
   Reading,
 } from "@patchlane/client/verification";
@@ -12,17 +10,6 @@ import { Circle, CircleCheck, CircleDashed, CircleHelp, CircleMinus, CircleX } f
 import { commandLine, count, label, took } from "../lib/format";
 import type { Look } from "../ui/Badges";
 import { Card, Disclosure, Output, Prose } from "../ui/Card";
-
-export const proofNames: Partial<Record<Kind, string>> = {
-  [Kind.RED]: "Red on the base",
-  [Kind.IN_BOUNDS]: "Patch in bounds",
-  [Kind.GREEN]: "Green with the patch",
-  [Kind.SUITE]: "Nothing broke",
-  [Kind.HELD_OUT]: "Held-out tests",
-  [Kind.RUN_WAS_REAL]: "The run was real",
-  [Kind.REPLAY]: "Traffic agrees",
-  [Kind.RED_AGAIN]: "Red again on revert",
-};
 
 const looks: Partial<Record<Status, Look>> = {
   [Status.HELD]: { tone: "good", Icon: CircleCheck, text: "held" },
@@ -32,7 +19,7 @@ const looks: Partial<Record<Status, Look>> = {
   [Status.NOT_RUN]: { tone: "plain", Icon: CircleMinus, text: "not run" },
 };
 
-export const proofLook = (status: Status): Look => looks[status] ?? { tone: "plain", Icon: Circle, text: "to come" };
+export const proofLook = (status: Status): Look => looks[status] ?? { tone: "plain", Icon: Circle, text: "unknown" };
 
 export function Proofs({ proofs, legs = [] }: { proofs: Proof[]; legs?: Leg[] }) {
   return (
@@ -43,7 +30,7 @@ export function Proofs({ proofs, legs = [] }: { proofs: Proof[]; legs?: Leg[] })
           return (
             <li key={proof.kind} className={tone}>
               <Icon className="toned" />
-              <b>{proofNames[proof.kind] ?? "Another proof"}</b>
+              <b>{proof.title}</b>
               <small className="toned">{text}</small>
               <Prose text={proof.detail} />
               {proof.output && <Output text={proof.output} />}
@@ -77,6 +64,5 @@ export function ProofsSoFar({ events }: { events: readonly Event[] }) {
     if (detail.case === "proofMeasured") seen.set(detail.value.kind, detail.value);
     if (detail.case === "verdictReached") for (const kind of seen.keys()) if (kind !== Kind.RED) seen.delete(kind);
   }
-  const kinds = Object.keys(proofNames).map(Number);
-  return <Proofs proofs={kinds.map((kind) => seen.get(kind) ?? create(ProofSchema, { kind }))} />;
+  return seen.size > 0 && <Proofs proofs={[...seen.values()]} />;
 }

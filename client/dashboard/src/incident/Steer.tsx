@@ -1,5 +1,4 @@
 import { type Incident, IncidentState as State } from "@patchlane/client/incident";
-import { Verdict } from "@patchlane/client/verification";
 import { Ban, GitBranch, RotateCw } from "lucide-react";
 import { useState } from "react";
 import { useLocation } from "wouter";
@@ -7,6 +6,7 @@ import { api } from "../api/client";
 import { rememberIncident } from "../api/resources";
 import { useCaller } from "../api/session";
 import { field } from "../lib/format";
+import { isReady } from "../lib/review";
 import { endedUnresolved, hasEnded } from "../lib/states";
 import { CommentField, Dialog, EngineerField, Field, readEngineers } from "../ui/Form";
 import { ReproducerFields, readReproducer } from "../ui/ReproducerFields";
@@ -39,7 +39,7 @@ export function Steer({ incident }: { incident: Incident }) {
           <RotateCw /> {needsReproducer ? "Add a reproducer" : "Retry"}
         </button>
       )}
-      {!incident.scenario && incident.verification?.verdict === Verdict.VERIFIED && (
+      {!incident.scenario && isReady(incident.verification) && (
         <button onClick={() => setOpen("rebase")}>
           <GitBranch /> Verify on latest
         </button>

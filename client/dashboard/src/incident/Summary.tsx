@@ -2,15 +2,16 @@ import { type Incident, IncidentState as State } from "@patchlane/client/inciden
 import { ProofStatus, Strength, Verdict } from "@patchlane/client/verification";
 import type { ReactNode } from "react";
 import { count, dateTime, dollars, visible } from "../lib/format";
+import { isReady, openQuestions, testName, untested } from "../lib/review";
 import { type Look, stateLook, verdictLook } from "../ui/Badges";
 import { Prose } from "../ui/Card";
 import { LineCounts } from "./PatchCard";
-import { proofNames } from "./Proofs";
 
 /** The first screen's answers: what happened, what the patch is, why to believe it, what approving does. */
 export function Summary({ incident, children }: { incident: Incident; children: ReactNode }) {
   const { verification, outcome } = incident;
   const { tone, Icon, text } = headline(incident);
+  const notTested = untested(verification?.suite);
   return (
     <section className={`card summary ${tone}`} aria-label="Verdict">
       <div className="verdict">
@@ -20,10 +21,11 @@ export function Summary({ incident, children }: { incident: Incident; children: 
         <div>
           <h2>{text}</h2>
           <Prose text={outcome?.reason || verification?.reason} />
+          {notTested && <p>{notTested}.</p>}
           {incident.state === State.INCONCLUSIVE && incident.patch && (
             <p>This says nothing about the patch, for or against.</p>
           )}
-          {verification?.verdict === Verdict.VERIFIED && verification.strength !== Strength.INDEPENDENT && (
+          {isReady(verification) && verification?.strength !== Strength.INDEPENDENT && (
             <p>Visible tests alone cannot tell a fix from a patch fitted to them, so read the diff.</p>
           )}
         </div>
@@ -41,10 +43,14 @@ export function Summary({ incident, children }: { incident: Incident; children: 
   );
 }
 
-function headline({ state, verification }: Incident): Look {
+function headline({ state, verification, decision }: Incident): Look {
   if (verification && [State.AWAITING_APPROVAL, State.RESOLVED, State.DECLINED].includes(state)) {
     // The verdict stands, but a declined patch must not look ready to ship.
     const look = verdictLook(verification);
+    if (verification.verdict === Verdict.NEEDS_REVIEW && decision) {
+      const verb = decision.approved ? "Approved" : "Declined";
+      return { ...stateLook(state), tone: decision.approved ? "good" : "plain", text: `${verb} after review` };
+    }
     return state === State.DECLINED
       ? { ...stateLook(state), tone: "plain", text: `Declined, though ${look.text.toLowerCase()}` }
       : look;
@@ -80,7 +86,7 @@ function WhatHappened({ incident: { impact, reproduction } }: { incident: Incide
       question="What happened"
       figure={tests.length ? `${count(tests.length, "test")} failed` : "The bug reproduced"}
     >
-      <span className="clamp">{visible(tests.join(", ") || (reproduction?.identity ?? ""))}</span>
+      <span className="clamp">{tests.map(testName).join(", ") || visible(reproduction?.identity ?? "")}</span>
     </Answer>
   );
 }
@@ -104,17 +110,17 @@ function WhyBelieve({ incident: { verification } }: { incident: Incident }) {
   const named = (prefix: string, status: ProofStatus) =>
     having(status).length > 0 &&
     `${prefix}: ${having(status)
-      .map((proof) => proofNames[proof.kind]?.toLowerCase())
+      .map((proof) => `“${proof.title}”`)
       .join(", ")}`;
   const notes = [
-    named("Failed", ProofStatus.FAILED),
+    named("Did not hold", ProofStatus.FAILED),
     named("Not measured", ProofStatus.INCONCLUSIVE),
     named("Missing", ProofStatus.ABSENT),
   ].filter(Boolean);
   const flags = verification?.flags.length;
   return (
     <Answer
-      question={verification?.verdict === Verdict.VERIFIED ? "Why believe it" : "What was measured"}
+      question={isReady(verification) ? "Why believe it" : "What was measured"}
       figure={`${having(ProofStatus.HELD).length} of ${proofs.length} proofs held`}
     >
       {notes.join(". ") || "None is missing"}. {flags ? `${count(flags, "flag")} to review.` : "Nothing is flagged."}
@@ -122,7 +128,7 @@ function WhyBelieve({ incident: { verification } }: { incident: Incident }) {
   );
 }
 
-function WhatNext({ incident: { state, decision, impact } }: { incident: Incident }) {
+function WhatNext({ incident: { state, decision, impact, verification } }: { incident: Incident }) {
   if (decision) {
     return (
       <Answer question="Decision" figure={`${decision.approved ? "Approved" : "Rejected"} by ${decision.caller}`}>
@@ -138,8 +144,10 @@ function WhatNext({ incident: { state, decision, impact } }: { incident: Inciden
       </Answer>
     );
   }
+  const open = openQuestions(verification).length;
   return (
-    <Answer question="Approving will" figure="Release the package">
+    <Answer question="Approving will" figure={open ? `Accept ${count(open, "question")}` : "Release the package"}>
+      {open > 0 && "and release the package "}
       {impact?.transactions
         ? `and list ${count(impact.transactions, "transfer")} to reverse. It moves no money and deploys nothing.`
         : "of patch and signed evidence. It merges and deploys nothing."}

@@ -7,6 +7,7 @@ import { api } from "../api/client";
 import { useTargets } from "../api/resources";
 import { useCaller } from "../api/session";
 import { ago, dateTime, dollars, label, visible } from "../lib/format";
+import { untested } from "../lib/review";
 import { endedUnresolved, waiting, working } from "../lib/states";
 import { useNow } from "../lib/useNow";
 import { Badge, severities, SeverityLabel, StateBadge, VerdictLabel } from "../ui/Badges";
@@ -117,6 +118,7 @@ function Rows({ incidents }: { incidents: IncidentSummary[] }) {
                 <SeverityLabel severity={incident.severity} />
                 <span>{incident.target}</span>
                 <time title={dateTime(incident.createTime)}>{ago(incident.createTime, now)}</time>
+                {untested(incident) && <span>{untested(incident)}</span>}
               </small>
             </span>
             <span className="numeric">{incident.amountCents !== 0n && dollars(incident.amountCents)}</span>

@@ -8,6 +8,7 @@ import {
   Clock,
   LoaderCircle,
   type LucideIcon,
+  MessageCircleQuestion,
   ShieldAlert,
   ShieldCheck,
   X,
@@ -56,6 +57,10 @@ interface Judged {
 /** The one way to name a verdict, so that its strength is always beside it. */
 export function verdictLook({ verdict, strength }: Judged): Look {
   if (verdict === Verdict.REJECTED) return { tone: "bad", Icon: X, text: "Rejected" };
+  if (verdict === Verdict.NEEDS_REVIEW) {
+    const basis = strength === Strength.INDEPENDENT ? "independent" : "visible tests only";
+    return { tone: "warn", Icon: MessageCircleQuestion, text: `Needs review · ${basis}` };
+  }
   if (verdict !== Verdict.VERIFIED) return { tone: "unsure", Icon: CircleHelp, text: "Inconclusive" };
   if (strength === Strength.INDEPENDENT) return { tone: "good", Icon: ShieldCheck, text: "Verified · independent" };
   return { tone: "warn", Icon: ShieldAlert, text: "Verified · visible tests only" };
