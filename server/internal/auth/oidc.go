@@ -3,10 +3,13 @@ package auth
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -29,6 +32,7 @@ type OIDCConfig struct {
 
 // OIDCRole gives a role to people whose claim is, or is a list that holds, a value.
 type OIDCRole struct {
+	// Claim may be a path, such as Keycloak's realm_access.roles.
 	Claim   string   `yaml:"claim"`
 	Value   string   `yaml:"value"`
 	Role    string   `yaml:"role"`
@@ -67,11 +71,41 @@ func (p *IdentityProvider) discover() (*oidc.IDTokenVerifier, error) {
 		ctx := oidc.ClientContext(context.Background(), &http.Client{Timeout: 10 * time.Second})
 		provider, err := oidc.NewProvider(ctx, p.Issuer)
 		if err != nil {
-			return nil, refusal.Unavailable("IDENTITY_PROVIDER_DOWN", "the identity provider cannot be reached")
+			return nil, refusal.Unavailable("IDENTITY_PROVIDER_DOWN", "%s", discoveryFault(err))
 		}
 		p.verifier = provider.Verifier(&oidc.Config{ClientID: p.Audience})
 	}
 	return p.verifier, nil
+}
+
+// discoveryFault names a cause for a caller who is not known yet, and so leaves out what the provider sent.
+func discoveryFault(err error) string {
+	if mismatch, ok := errors.AsType[*oidc.IssuerMismatchError](err); ok {
+		return fmt.Sprintf("the identity provider calls itself %.200q, and oidc.issuer must be exactly that", mismatch.Discovered)
+	}
+	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return fmt.Sprintf("the identity provider's certificate is not trusted (%v): name its authority in SSL_CERT_FILE where the server runs", untrusted.Err)
+	}
+	if failed, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Sprintf("the identity provider cannot be reached: %v", failed.Err)
+	}
+	answer, _, _ := strings.Cut(strings.TrimPrefix(err.Error(), "oidc: "), ":")
+	return fmt.Sprintf("oidc.issuer has no discovery document at /.well-known/openid-configuration (%.100s): check its path", answer)
+}
+
+// claimAt follows a path of names with dots between them. A name may have dots of its own, as a URL does.
+func claimAt(claims map[string]any, path string) any {
+	if value, ok := claims[path]; ok {
+		return value
+	}
+	for i, r := range path {
+		if inner, isObject := claims[path[:i]].(map[string]any); r == '.' && isObject {
+			if value := claimAt(inner, path[i+1:]); value != nil {
+				return value
+			}
+		}
+	}
+	return nil
 }
 
 // Identify returns whose JWT this is.
@@ -94,9 +128,10 @@ func (p *IdentityProvider) Identify(ctx context.Context, raw string) (*pb.Caller
 		return nil, refusal.Unauthenticated("BAD_TOKEN", "the token has no verified %q claim", nameClaim)
 	}
 	for _, rule := range p.Roles {
-		values, isList := claims[rule.Claim].([]any)
+		claim := claimAt(claims, rule.Claim)
+		values, isList := claim.([]any)
 		if !isList {
-			values = []any{claims[rule.Claim]}
+			values = []any{claim}
 		}
 		if slices.ContainsFunc(values, func(value any) bool { return value != nil && fmt.Sprint(value) == rule.Value }) {
 			role, err := ParseRole(rule.Role)

@@ -10,6 +10,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/incident"
 )
 
 const (
@@ -27,8 +28,8 @@ type Backlog struct {
 
 type heldAlert struct {
 	*Alert
-	ids map[string]bool
-	due time.Time
+	seen map[incident.Mark]bool
+	due  time.Time
 }
 
 // storedAlert is kept in the database, so later releases must keep reading it.
@@ -129,17 +130,17 @@ func (b *Backlog) holdFrom(batch *Batch, alert *Alert) *heldAlert {
 func (b *Backlog) hold(rule *Rule, transactions []*pb.Transaction) (left int) {
 	held := b.find(rule)
 	if held == nil {
-		held = &heldAlert{Alert: &Alert{Rule: rule}, ids: map[string]bool{}}
+		held = &heldAlert{Alert: &Alert{Rule: rule}, seen: map[incident.Mark]bool{}}
 		b.held = append(b.held, held)
 	}
 	for _, t := range transactions {
-		switch {
-		case held.ids[t.Id]:
+		switch identity := incident.Identity(t); {
+		case held.seen[identity]:
 		case held.Count == maxHeld:
 			left++
 		default:
 			held.Add(t)
-			held.ids[t.Id], b.changed = true, true
+			held.seen[identity], b.changed = true, true
 		}
 	}
 	return left

@@ -39,13 +39,13 @@ func TestARefusedAlertIsKeptAndHoldsUpNoOther(t *testing.T) {
 	step(theft(1), "B1", 1)
 	step(theft(1)+theft(2), "B2", 0)
 	now = now.Add(RetryInterval)
-	step("", "", 1)
+	step("[]", "", 1)
 	if changed := restart(rulesFrom(t, "rules: [{id: A, title: T, when: 'false'}]")); len(changed.held) > 0 {
 		t.Error("an alert outlived its rule's condition")
 	}
 	step(theft(3), "B1", 0)
 	backlog, refusing = restart(rules), false
-	step("", "A3", 0)
+	step("[]", "A3", 0)
 	backlog = restart(rules)
 	step(theft(4), "A1 B1", 0)
 }

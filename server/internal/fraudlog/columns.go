@@ -15,6 +15,8 @@ type column struct {
 	name     string
 	aliases  []string
 	required bool
+	// named is set for a column that only a rule names.
+	named bool
 }
 
 // schema says which of a file's columns are wanted, and in which slot of a row each one goes.
@@ -24,16 +26,20 @@ type schema struct {
 	columns []column
 	mapping map[string]string
 	// matches remembers the answer for each spelling, since JSON repeats its keys on every row.
-	matches map[string]match
+	matches map[string][]match
 }
 
-// match ties a spelling to a slot. Our own name outranks an alias; rank zero is no match.
+// match ties a spelling to a slot. A mapping outranks our own name, which outranks an alias.
 type match struct{ slot, rank int }
 
-const maxSpellings = 4096
+const (
+	mappedRank   = 200
+	ownRank      = 100
+	maxSpellings = 4096
+)
 
 func newSchema(section string, mapping map[string]string, columns ...column) *schema {
-	return &schema{section: section, columns: columns, mapping: mapping, matches: map[string]match{}}
+	return &schema{section: section, columns: columns, mapping: mapping, matches: map[string][]match{}}
 }
 
 // slot returns the place of a column that a rule names, adding the column if it is new.
@@ -41,7 +47,7 @@ func (s *schema) slot(name string) int {
 	if i := slices.IndexFunc(s.columns, func(c column) bool { return c.name == name }); i >= 0 {
 		return i
 	}
-	s.columns = append(s.columns, column{name: name})
+	s.columns = append(s.columns, column{name: name, named: true})
 	return len(s.columns) - 1
 }
 
@@ -59,31 +65,40 @@ func (s *schema) checkMapping() error {
 	return nil
 }
 
-func (s *schema) match(spelling string) match {
+// match returns every slot that a file's column fills. One that is mapped to a field is taken for no
+// optional field besides, since a column called "id" that holds the idempotency key is no id.
+func (s *schema) match(spelling string) []match {
 	if found, ok := s.matches[spelling]; ok {
 		return found
 	}
-	var best match
-	folded := fold(spelling)
-	for slot, c := range s.columns {
-		rank := 0
-		theirs, mapped := s.mapping[c.name]
-		switch alias := slices.Index(c.aliases, folded); {
-		case mapped && fold(theirs) == folded:
-			rank = 200
-		case !mapped && fold(c.name) == folded:
-			rank = 100
-		case !mapped && alias >= 0:
-			rank = 99 - alias
+	var all []match
+	for slot := range s.columns {
+		if rank := s.rank(s.columns[slot], fold(spelling)); rank > 0 {
+			all = append(all, match{slot, rank})
 		}
-		if rank > best.rank {
-			best = match{slot, rank}
-		}
+	}
+	if slices.ContainsFunc(all, func(m match) bool { return m.rank == mappedRank }) {
+		all = slices.DeleteFunc(all, func(m match) bool {
+			return m.rank != mappedRank && !s.columns[m.slot].required && !s.columns[m.slot].named
+		})
 	}
 	if len(s.matches) < maxSpellings {
-		s.matches[strings.Clone(spelling)] = best
+		s.matches[strings.Clone(spelling)] = all
 	}
-	return best
+	return all
+}
+
+func (s *schema) rank(c column, folded string) int {
+	theirs, mapped := s.mapping[c.name]
+	switch alias := slices.Index(c.aliases, folded); {
+	case mapped && fold(theirs) == folded:
+		return mappedRank
+	case !mapped && fold(c.name) == folded:
+		return ownRank
+	case !mapped && alias >= 0:
+		return ownRank - 1 - alias
+	}
+	return 0
 }
 
 // fold makes "From Account", "fromAccount" and "from_account" the same.
@@ -144,13 +159,14 @@ func (r *row) reset() {
 	r.clash = ""
 }
 
-func (r *row) set(m match, spelling, text string, number bool) {
-	text = asWhole(strings.TrimSpace(text))
-	switch old := &r.cells[m.slot]; {
-	case m.rank > old.rank:
-		*old = cell{text, number, m.rank}
-	case m.rank > 0 && m.rank == old.rank && text != old.text:
-		r.clash = spelling
+func (r *row) set(matches []match, spelling, text string, number bool) {
+	for _, m := range matches {
+		switch old, value := &r.cells[m.slot], asWhole(strings.TrimSpace(text)); {
+		case m.rank > old.rank:
+			*old = cell{value, number, m.rank}
+		case m.rank == old.rank && value != old.text:
+			r.clash = spelling
+		}
 	}
 }
 

@@ -3,9 +3,12 @@ package fraudlog
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"cel.dev/cel-go/cel"
+	celast "cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/operators"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/interpreter"
 )
@@ -64,6 +67,8 @@ func (p *rowTypes) FindStructFieldType(structType, name string) (*types.FieldTyp
 	switch {
 	case structType == transferType && slot == slotAmount:
 		kind, value = types.IntType, func(object any, _ cell) (any, error) { return types.Int(object.(*transfer).cents), nil }
+	case structType == transferType && slot == slotCurrency:
+		value = func(object any, _ cell) (any, error) { return types.String(object.(*transfer).code()), nil }
 	case structType == transferType && slot == slotTime:
 		kind, value = types.TimestampType, func(object any, _ cell) (any, error) {
 			if object.(*transfer).time.IsZero() {
@@ -72,10 +77,10 @@ func (p *rowTypes) FindStructFieldType(structType, name string) (*types.FieldTyp
 			return types.Timestamp{Time: object.(*transfer).time.UTC()}, nil
 		}
 	case strings.HasSuffix(name, "_cents"):
-		kind, value = types.IntType, func(_ any, c cell) (any, error) { return new(amounts).cents(c) }
+		kind, value = types.IntType, func(_ any, c cell) (any, error) { return new(amounts).cents(c, 2) }
 	}
 	// JSON logs leave out the key of a request that had none, and the time may be in another column.
-	optional := structType == transferType && (slot == slotKey || slot == slotTime)
+	optional := structType == transferType && (slot == slotKey || slot == slotTime || slot == slotCurrency)
 	return &types.FieldType{
 		Type:  kind,
 		IsSet: func(object any) bool { return rowOf(object).cells[slot].text != "" },
@@ -89,10 +94,10 @@ func (p *rowTypes) FindStructFieldType(structType, name string) (*types.FieldTyp
 	}, true
 }
 
-func compile(rule *Rule, transfers, accounts *schema) (cel.Program, error) {
+func (rule *compiledRule) compile(transfers, accounts *schema) error {
 	registry, err := types.NewRegistry()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	options := []cel.EnvOption{
 		cel.CustomTypeProvider(&rowTypes{registry, transfers, accounts}),
@@ -104,14 +109,41 @@ func compile(rule *Rule, transfers, accounts *schema) (cel.Program, error) {
 	}
 	env, err := cel.NewEnv(options...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	ast, issues := env.Compile(rule.When)
 	if issues.Err() != nil {
-		return nil, fmt.Errorf("when: %s", strings.ReplaceAll(issues.Err().Error(), "ERROR: <input>:", ""))
+		return fmt.Errorf("when: %s", strings.ReplaceAll(issues.Err().Error(), "ERROR: <input>:", ""))
 	}
 	if !ast.OutputType().IsExactType(cel.BoolType) {
-		return nil, fmt.Errorf("when must be true or false, not %s", ast.OutputType())
+		return fmt.Errorf("when must be true or false, not %s", ast.OutputType())
 	}
-	return env.Program(ast, cel.EvalOptions(cel.OptOptimize))
+	rule.bareThreshold = hasBareThreshold(celast.NavigateAST(ast.NativeRep()))
+	rule.condition, err = env.Program(ast, cel.EvalOptions(cel.OptOptimize))
+	return err
+}
+
+// hasBareThreshold reports whether a condition compares an amount with a number other than zero, and
+// never asks for the currency.
+func hasBareThreshold(condition celast.NavigableExpr) bool {
+	has := func(within celast.NavigableExpr, matches celast.ExprMatcher) bool {
+		return len(celast.MatchDescendants(within, matches)) > 0
+	}
+	names := func(field string) celast.ExprMatcher {
+		return func(e celast.NavigableExpr) bool {
+			return e.AsSelect().FieldName() == field || e.AsIdent() == "earlier."+field
+		}
+	}
+	isNumber := func(e celast.NavigableExpr) bool {
+		value := e.AsLiteral()
+		return value != nil && (value.Type() == types.IntType || value.Type() == types.DoubleType) && value.Equal(types.IntZero) != types.True
+	}
+	isColumn := func(e celast.NavigableExpr) bool {
+		return strings.HasSuffix(e.AsSelect().FieldName(), "_cents") && e.AsSelect().FieldName() != "amount_cents"
+	}
+	comparisons := []string{operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals, operators.Equals, operators.NotEquals}
+	return !has(condition, names("currency")) && has(condition, func(e celast.NavigableExpr) bool {
+		// A number beside another column of money, such as an account's own limit, only scales it.
+		return slices.Contains(comparisons, e.AsCall().FunctionName()) && has(e, names("amount_cents")) && has(e, isNumber) && !has(e, isColumn)
+	})
 }

@@ -33,7 +33,7 @@ type csvReader struct {
 
 	separator rune
 	names     []string
-	header    []match
+	header    [][]match
 	// above lists the lines before the header, with what each means if JSON Lines follow instead.
 	above []input.LineError
 	// nearest is the line that came closest to being a header.
@@ -137,7 +137,7 @@ func (c *csvReader) seekHeader(line int, text string) error {
 // tryHeader makes names the header if they include every required column.
 func (c *csvReader) tryHeader(names []string) (found int, missing []string) {
 	c.row.reset()
-	header := make([]match, len(names))
+	header := make([][]match, len(names))
 	for i, name := range names {
 		header[i] = c.schema.match(name)
 		c.row.set(header[i], name, "", false)

@@ -52,7 +52,7 @@ func TestDefaultRuleFlagsOnlySuccessfulThefts(t *testing.T) {
 	if want := "2 successful transfers moved $1,269.99 from 2 customers."; !strings.HasSuffix(alert.Text(), want) {
 		t.Errorf("text = %q, want it to end in %q", alert.Text(), want)
 	}
-	if got := fmt.Sprint(alert.Victims()); got != "[{ann 1 125000} {bob 1 1999}]" {
+	if got := fmt.Sprint(alert.Victims()); got != "[{ann 1 125000 USD} {bob 1 1999 USD}]" {
 		t.Errorf("victims = %s", got)
 	}
 	first := alert.Transactions[0]

@@ -48,6 +48,7 @@ func NewDetection(options DetectOptions) (*Detection, error) {
 	log, given := &rules.Log, options.Format
 	log.AmountUnit, log.DecimalMark = cmp.Or(given.AmountUnit, log.AmountUnit), cmp.Or(given.DecimalMark, log.DecimalMark)
 	log.DateOrder, log.TimeZone = cmp.Or(given.DateOrder, log.DateOrder), cmp.Or(given.TimeZone, log.TimeZone)
+	log.Currency = cmp.Or(given.Currency, log.Currency)
 	log.Columns, rules.Accounts.Columns = overlay(log.Columns, given.Columns), overlay(rules.Accounts.Columns, options.AccountColumns)
 	return &Detection{options, rules, map[string]int{}}, nil
 }

@@ -34,9 +34,13 @@ type Detector struct {
 
 type compiledRule struct {
 	*Rule
-	condition              cel.Program
-	groups                 *groups
-	flagged, flaggedBefore map[digest]struct{}
+	condition cel.Program
+	groups    *groups
+	// bareThreshold says that the condition has a meaning in only one currency.
+	bareThreshold bool
+	currency      oneCurrency
+	// identities and ids are those of the transfers that it flagged.
+	identities, ids recent
 }
 
 // NewDetector compiles the rules. Call LoadAccounts before reading a log.
@@ -49,8 +53,8 @@ func NewDetector(rules *Rules) (*Detector, error) {
 	}
 	d := &Detector{logColumns: logSchema(format), accountColumns: accountsSchema(rules.Accounts), spelling: spelling, digester: newDigester()}
 	for _, rule := range rules.Rules {
-		compiled := &compiledRule{Rule: rule, flagged: map[digest]struct{}{}}
-		if compiled.condition, err = compile(rule, d.logColumns, d.accountColumns); err != nil {
+		compiled := &compiledRule{Rule: rule, currency: oneCurrency{spelling.currency}}
+		if err := compiled.compile(d.logColumns, d.accountColumns); err != nil {
 			return nil, fmt.Errorf("rule %s: %w", rule.ID, err)
 		}
 		if len(rule.GroupBy) > 0 {
@@ -85,13 +89,13 @@ func (d *Detector) judge(r *row, number int64, flag FlagFunc) (succeeded bool, u
 		if fault != nil && unjudged == nil {
 			unjudged = fmt.Errorf("rule %s: %w", rule.ID, fault)
 		}
-		if !fires {
+		if !fires || !rule.identities.isNew(d.digester.of(t.identity())) {
 			continue
 		}
-		if transaction := d.transaction(rule.Rule); rule.isNew(d.digester.of(transaction.Id)) {
-			if err := flag(rule.Rule, transaction); err != nil {
-				return true, unjudged, err
-			}
+		transaction := d.transaction(rule.Rule)
+		transaction.SharesId = !rule.ids.isNew(d.digester.of(transaction.Id))
+		if err := flag(rule.Rule, transaction); err != nil {
+			return true, unjudged, err
 		}
 	}
 	return true, unjudged, nil
@@ -99,6 +103,11 @@ func (d *Detector) judge(r *row, number int64, flag FlagFunc) (succeeded bool, u
 
 func (d *Detector) fires(rule *compiledRule) (fires bool, err error) {
 	t := &d.scope.transfer
+	if rule.bareThreshold {
+		if err := rule.currency.check(t); err != nil {
+			return false, err
+		}
+	}
 	if rule.groups != nil {
 		if d.scope.earlier, err = rule.groups.add(t); errors.Is(err, errRepeatedRow) {
 			return false, nil
@@ -108,7 +117,7 @@ func (d *Detector) fires(rule *compiledRule) (fires bool, err error) {
 	}
 	result, _, err := rule.condition.Eval(&d.scope)
 	if err != nil {
-		if account, ok := strings.CutPrefix(err.Error(), "no such key: "); ok {
+		if account, ok := strings.CutPrefix(err.Error(), "no such key: "); ok && account != t.code() {
 			return false, fmt.Errorf("the account %.60q is %w", account, errUnknownAccount)
 		}
 		return false, err
@@ -123,14 +132,17 @@ func (d *Detector) fires(rule *compiledRule) (fires bool, err error) {
 	return true, nil
 }
 
-func (r *compiledRule) isNew(id digest) bool {
-	_, recent := r.flagged[id]
-	_, older := r.flaggedBefore[id]
-	if len(r.flagged) >= rememberedFlags {
-		r.flagged, r.flaggedBefore = map[digest]struct{}{}, r.flagged
+// recent remembers at least the last rememberedFlags digests.
+type recent struct{ newer, older map[digest]struct{} }
+
+func (r *recent) isNew(d digest) bool {
+	_, newer := r.newer[d]
+	_, older := r.older[d]
+	if r.newer == nil || len(r.newer) >= rememberedFlags {
+		r.newer, r.older = map[digest]struct{}{}, r.newer
 	}
-	r.flagged[id] = struct{}{}
-	return !recent && !older
+	r.newer[d] = struct{}{}
+	return !newer && !older
 }
 
 // transaction says which way the money really went: a negative amount takes it from the receiver.
@@ -142,6 +154,7 @@ func (d *Detector) transaction(rule *Rule) *pb.Transaction {
 		FromAccount:    strings.Clone(t.cells[slotFrom].text),
 		ToAccount:      strings.Clone(t.cells[slotTo].text),
 		AmountCents:    t.cents,
+		Currency:       t.currency,
 		IdempotencyKey: strings.Clone(text.Clip(t.cells[slotKey].text, 260)),
 		Reason:         text.Line(rule.ID+": "+rule.Title, 240),
 	}

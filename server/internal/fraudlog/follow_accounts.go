@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/patchlane/patchlane/internal/money"
 )
 
 const maxWaitingRows = 10_000
@@ -63,8 +65,12 @@ func (f *Follower) wait(r *row, number int64) {
 			w.Cells[f.detector.logColumns.columns[slot].name] = strings.Clone(c.text)
 		}
 	}
-	if w.Cells["amount_cents"] = fmt.Sprint(t.cents); f.detector.spelling.amounts.major {
-		w.Cells["amount_cents"] += "e-2"
+	w.Cells["amount_cents"] = fmt.Sprint(t.cents)
+	if places, _ := money.Digits(t.currency); f.detector.spelling.amounts.major {
+		w.Cells["amount_cents"] += fmt.Sprint("e-", places)
+	}
+	if t.currency != "" {
+		w.Cells["currency"] = t.currency
 	}
 	if !t.time.IsZero() {
 		w.Cells["ts"] = t.time.Format(time.RFC3339Nano)

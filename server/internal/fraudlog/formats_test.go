@@ -2,6 +2,7 @@ package fraudlog
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/internal/money"
 	"github.com/patchlane/patchlane/server/internal/input"
 	"github.com/patchlane/patchlane/server/internal/intake"
 )
@@ -29,7 +30,10 @@ func replace(s string, pairs ...string) string { return strings.NewReplacer(pair
 func result(report *Report) string {
 	var all []*pb.Transaction
 	for _, alert := range report.Alerts {
-		all = append(all, alert.Transactions...)
+		for _, t := range alert.Transactions {
+			t.Currency = cmp.Or(t.Currency, money.USD)
+			all = append(all, t)
+		}
 	}
 	return fmt.Sprint(report.Transfers, report.Refused, all)
 }
@@ -53,7 +57,7 @@ func TestExportedFormsGiveTheCleanResult(t *testing.T) {
 		"own status words": {log: replace(cleanCSV, ",201", ",gebucht", ",403", ",nein"), settings: "log: {succeeded: [gebucht], refused: [nein]}"},
 		"major units": {log: replace(cleanCSV, "amount_cents", "Amount", ",500,", ",5,", "125000", `"1,250.00"`, "1999", "$19.99"),
 			settings: "log: {amount_unit: major}"},
-		"a mark shown by a later row": {log: replace(cleanCSV, ",", ";", "amount_cents", "Betrag", "500", "5", "125000", "1.250", "1999", "19,99 €"),
+		"a mark shown by a later row": {log: replace(cleanCSV, ",", ";", "amount_cents", "Betrag", "500", "5", "125000", "1.250", "1999", "19,99 $"),
 			settings: "log: {amount_unit: major, columns: {amount_cents: Betrag}}"},
 		"local time":        {log: replace(cleanCSV, "2026-03-14T09", "14.03.2026 10", "Z,", ","), settings: "log: {time_zone: Europe/Berlin}"},
 		"a date and a time": {log: replace(cleanCSV, ",ts,", ",Date,Time,", "T09", ",09", "Z,", ",")},
@@ -141,22 +145,22 @@ func TestAmounts(t *testing.T) {
 		"1,250.00": 125000, "1.250,5": 125050, "1 250,00": 125000, "1'250.00": 125000, "(12.30)": -1230, "12.30-": -1230, "-$0.07": -7,
 		"USD 1,250,000": 125000000, "1,25,000.00": 12500000, ".5": 50, "0.290": 29, "1250": 125000, "010.00": 1000, "1.25075E+03": 125075,
 	} {
-		if got, err := (&amounts{major: true}).cents(cell{text: written}); err != nil || got != want {
+		if got, err := (&amounts{major: true}).cents(cell{text: written}, 2); err != nil || got != want {
 			t.Errorf("%s = %d, %v; want %d", written, got, err, want)
 		}
 	}
 	for _, written := range []string{"1,250", "1.250", "0.005", "1,2,3", "12.5.0", "--1", "(1", "1e400", "1.25E+03", "99999999999999999999", "NaN", "0x10", "1/2", "."} {
-		if got, err := (&amounts{major: true}).cents(cell{text: written}); err == nil {
+		if got, err := (&amounts{major: true}).cents(cell{text: written}, 2); err == nil {
 			t.Errorf("%s = %d, want an error", written, got)
 		}
 	}
 }
 
-func TestEveryAmountSurvivesBeingWrittenInDollars(t *testing.T) {
+func TestEveryAmountSurvivesBeingWrittenInItsCurrency(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		want := rapid.Int64Range(-maxCents, maxCents).Draw(t, "cents")
-		if got, err := (&amounts{major: true}).cents(cell{text: text.Dollars(want)}); err != nil || got != want {
-			t.Fatalf("%s = %d, %v", text.Dollars(want), got, err)
+		want := money.New(rapid.Int64Range(-maxCents, maxCents).Draw(t, "cents"), rapid.SampledFrom([]string{"USD", "EUR", "JPY", "KWD", "CLF"}).Draw(t, "currency"))
+		if got, err := (&amounts{major: true, mark: '.'}).cents(cell{text: money.Format(want)}, int(want.Digits)); err != nil || got != want.MinorUnits {
+			t.Fatalf("%s = %d, %v", money.Format(want), got, err)
 		}
 	})
 }

@@ -7,7 +7,8 @@ import (
 	"time"
 )
 
-// tally is what a grouped rule knows of the transfers before this one.
+// tally is what a grouped rule knows of the transfers before this one. cents leaves out those in
+// other currencies.
 type tally struct{ count, cents int64 }
 
 // digest stands for a string. At 128 bits, two strings never share one by chance.
@@ -23,7 +24,9 @@ func (d digester) of(s string) digest {
 
 type member struct {
 	at, cents int64
-	id        uint64
+	identity  uint64
+	// sum is the place of its currency among the group's sums.
+	sum int
 }
 
 // groups remembers each group's transfers for one window of the log's own time. Two generations of
@@ -38,7 +41,21 @@ type groups struct {
 
 type group struct {
 	members []member
-	cents   int64
+	sums    []sum
+}
+
+// sum is what a group's members moved in one currency.
+type sum struct {
+	currency string
+	cents    int64
+}
+
+func (g *group) sumOf(currency string) int {
+	if i := slices.IndexFunc(g.sums, func(s sum) bool { return s.currency == currency }); i >= 0 {
+		return i
+	}
+	g.sums = append(g.sums, sum{currency: currency})
+	return len(g.sums) - 1
 }
 
 // recentMembers is how far back a group is searched for a row that the log holds twice.
@@ -68,16 +85,18 @@ func (g *groups) add(t *transfer) (tally, error) {
 		}
 		g.current[key] = found
 	}
-	now := member{t.time.UnixNano(), t.cents, g.digester.of(t.id())[0]}
+	now := member{t.time.UnixNano(), t.cents, g.digester.of(t.identity())[0], found.sumOf(t.code())}
 	for len(found.members) > 0 && time.Duration(now.at-found.members[0].at).Abs() > g.window {
-		found.cents, found.members = found.cents-found.members[0].cents, found.members[1:]
+		found.sums[found.members[0].sum].cents -= found.members[0].cents
+		found.members = found.members[1:]
 	}
 	// A retry that was answered with the first transfer's id moved no money.
-	if slices.ContainsFunc(found.members[max(0, len(found.members)-recentMembers):], func(m member) bool { return m.id == now.id }) {
+	if slices.ContainsFunc(found.members[max(0, len(found.members)-recentMembers):], func(m member) bool { return m.identity == now.identity }) {
 		return tally{}, errRepeatedRow
 	}
-	earlier := tally{int64(len(found.members)), found.cents}
-	found.members, found.cents = append(found.members, now), found.cents+now.cents
+	earlier := tally{int64(len(found.members)), found.sums[now.sum].cents}
+	found.members = append(found.members, now)
+	found.sums[now.sum].cents += now.cents
 	return earlier, nil
 }
 

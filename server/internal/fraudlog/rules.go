@@ -42,6 +42,9 @@ type LogFormat struct {
 	Columns map[string]string `yaml:"columns"`
 	// AmountUnit is "cents" or "major".
 	AmountUnit string `yaml:"amount_unit"`
+	// Currency is the ISO 4217 code of amounts that name none. It defaults to USD. Left out of the JSON
+	// when empty, it does not change the digest under which a follower keeps its place.
+	Currency string `yaml:"currency" json:",omitempty"`
 	// DecimalMark is "." or ",".
 	DecimalMark string `yaml:"decimal_mark"`
 	// DateOrder is "day-first" or "month-first".

@@ -16,6 +16,8 @@ const MaxRowBytes = 1 << 20
 
 var errRowTooLong = fmt.Errorf("the row is longer than the limit of %d MiB", MaxRowBytes>>20)
 
+var errEmpty = errors.New("the file is empty, so its export may have failed: one with no rows still has a header, or is []")
+
 // errNotARow marks a line that is well formed but plainly no record: a total, or another kind of
 // log entry. Such lines are counted, never dropped in silence.
 var errNotARow = errors.New("not a record")
@@ -30,6 +32,9 @@ func readTable(file io.Reader, s *schema, each rowFunc) error {
 	head, err := in.Peek(64 << 10)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
+	}
+	if err != nil && len(bytes.Trim(head, separators+" \"\r\n\x00\x1a")) == 0 {
+		return errEmpty
 	}
 	if err := checkIsText(head); err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"time"
 	_ "time/tzdata"
 
+	"github.com/patchlane/patchlane/internal/money"
 	"github.com/patchlane/patchlane/server/internal/input"
 )
 
@@ -24,6 +25,7 @@ const (
 	slotFrom
 	slotTo
 	slotAmount
+	slotCurrency
 	slotKey
 	slotStatus
 )
@@ -38,7 +40,7 @@ var (
 )
 
 func logSchema(format LogFormat) *schema {
-	amount := column{name: "amount_cents", aliases: []string{"amountincents", "cents"}, required: true}
+	amount := column{name: "amount_cents", aliases: []string{"amountincents", "cents", "amountminor", "minorunits"}, required: true}
 	switch format.AmountUnit {
 	case "major":
 		amount.aliases = []string{"amount"}
@@ -54,6 +56,7 @@ func logSchema(format LogFormat) *schema {
 		column{name: "from_account", aliases: []string{"fromaccountid", "from"}, required: true},
 		column{name: "to_account", aliases: []string{"toaccountid", "to"}, required: true},
 		amount,
+		column{name: "currency", aliases: []string{"currencycode", "ccy"}},
 		column{name: "idempotency_key"},
 		column{name: "status", aliases: []string{"statuscode", "httpstatus"}, required: true},
 	)
@@ -65,7 +68,19 @@ type transfer struct {
 	// number counts the file's transfers, from 1.
 	number int64
 	time   time.Time
-	cents  int64
+	// cents counts the minor unit of currency, which is empty where the log names none.
+	cents    int64
+	currency string
+}
+
+func (t *transfer) code() string { return cmp.Or(t.currency, money.USD) }
+
+// identity is the same for a transfer that the log holds twice, and not for two that only share an id.
+func (t *transfer) identity() string {
+	return strings.Join([]string{
+		t.id(), t.cells[slotRequester].text, t.cells[slotFrom].text, t.cells[slotTo].text,
+		strconv.FormatInt(t.cents, 10), t.code(), t.cells[slotKey].text,
+	}, "\x00")
 }
 
 // id is the log's own if it has one. A sequence number may start again in the next file, so it is
@@ -84,6 +99,8 @@ type spelling struct {
 	amounts  amounts
 	times    input.Times
 	statuses map[string]bool
+	// currency is the declared one, if any.
+	currency string
 }
 
 func newSpelling(format LogFormat) (*spelling, error) {
@@ -98,7 +115,10 @@ func newSpelling(format LogFormat) (*spelling, error) {
 	case format.DecimalMark != "" && format.DecimalMark != "." && format.DecimalMark != ",":
 		return nil, errors.New(`log.decimal_mark must be "." or ","`)
 	}
-	s := &spelling{amounts{major: format.AmountUnit == "major"}, input.Times{Order: format.DateOrder, Zone: zone}, map[string]bool{}}
+	s := &spelling{amounts{major: format.AmountUnit == "major"}, input.Times{Order: format.DateOrder, Zone: zone}, map[string]bool{}, strings.ToUpper(strings.TrimSpace(format.Currency))}
+	if _, known := money.Digits(s.currency); !known {
+		return nil, fmt.Errorf("log.currency %q is not an ISO 4217 code such as EUR", format.Currency)
+	}
 	if format.DecimalMark != "" {
 		s.amounts.mark = format.DecimalMark[0]
 	}
@@ -148,7 +168,11 @@ func (s *spelling) read(r *row, columns []column, t *transfer) (succeeded bool, 
 	if written := writtenTime(r); written != "" {
 		t.time, timeErr = s.times.Parse(written)
 	}
-	t.cents, err = s.amounts.cents(r.cells[slotAmount])
+	if t.currency, err = s.currencyOf(r); err != nil {
+		return false, err
+	}
+	places, _ := money.Digits(t.currency)
+	t.cents, err = s.amounts.cents(r.cells[slotAmount], places)
 	err = cmp.Or(err, timeErr)
 	return err == nil, err
 }

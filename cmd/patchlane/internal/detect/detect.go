@@ -36,6 +36,7 @@ account. The exit status is 0 whether or not anything is flagged, and 2 if a row
 	flags.StringToStringVar(&options.Format.Columns, "column", nil, "a column of the log, as `OURS=YOURS`")
 	flags.StringToStringVar(&options.AccountColumns, "account-column", nil, "a column of the accounts table, as `OURS=YOURS`")
 	flags.StringVar(&options.Format.AmountUnit, "amount-unit", "", "the `UNIT` of amounts: cents or major")
+	flags.StringVar(&options.Format.Currency, "currency", "", "the ISO 4217 `CODE` of amounts that name none (default USD)")
 	flags.StringVar(&options.Format.DecimalMark, "decimal-mark", "", "the `MARK` before the cents: . or ,")
 	flags.StringVar(&options.Format.DateOrder, "date-order", "", "the `ORDER` of 01/02/2026: day-first or month-first")
 	flags.StringVar(&options.Format.TimeZone, "time-zone", "", "the `ZONE` of times that name none (default UTC)")

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +14,7 @@ import (
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/cli"
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/money"
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server"
 )
@@ -33,10 +35,13 @@ type flaggedJSON struct {
 }
 
 type alertJSON struct {
-	Rule        string       `json:"rule"`
-	Text        string       `json:"text"`
-	Transfers   int          `json:"transfers"`
-	AmountCents int64        `json:"amountCents,string"`
+	Rule      string `json:"rule"`
+	Text      string `json:"text"`
+	Transfers int    `json:"transfers"`
+	// AmountCents is left out where the transfers are in several currencies.
+	AmountCents *int64       `json:"amountCents,string,omitempty"`
+	Totals      []moneyJSON  `json:"totals"`
+	SharedIDs   []string     `json:"sharedIds,omitempty"`
 	Victims     []victimJSON `json:"victims"`
 	IncidentID  string       `json:"incidentId,omitempty"`
 }
@@ -45,6 +50,13 @@ type victimJSON struct {
 	CustomerID  string `json:"customerId"`
 	Transfers   int    `json:"transfers"`
 	AmountCents int64  `json:"amountCents,string"`
+	Currency    string `json:"currency"`
+}
+
+type moneyJSON struct {
+	Currency   string `json:"currency"`
+	MinorUnits int64  `json:"minorUnits,string"`
+	Digits     int32  `json:"digits"`
 }
 
 func newDetectOutput(cmd *cobra.Command, follow bool) *detectOutput {
@@ -65,7 +77,7 @@ func (o *detectOutput) transfer(rule *server.Rule, t *pb.Transaction, incidentID
 			when = t.Time.AsTime().Format(time.RFC3339)
 		}
 		o.out.Line(screen.Plain.Of(text.Line(fmt.Sprintf("%s %s %s: %s moved %s from %s (%s) to %s, key %s", rule.ID, when, t.Id, t.RequesterId,
-			text.Dollars(t.AmountCents), t.FromAccount, cmp.Or(t.CustomerId, "owner unknown"), t.ToAccount, cmp.Or(t.IdempotencyKey, "none")), 2000)))
+			money.Format(money.Of(t)), t.FromAccount, cmp.Or(t.CustomerId, "owner unknown"), t.ToAccount, cmp.Or(t.IdempotencyKey, "none")), 2000)))
 		o.started = true
 		return nil
 	}
@@ -108,10 +120,14 @@ func (o *detectOutput) alerts(alerts server.Alerts, incidents map[string]string)
 		var rows [][]screen.Span
 		for _, victim := range alert.Victims() {
 			rows = append(rows, []screen.Span{
-				screen.Plain.Of("  " + victim.CustomerID), screen.Plain.Of("lost " + text.Dollars(victim.AmountCents)), screen.Plain.Of("in " + text.Count(victim.Transfers, "transfer")),
+				screen.Plain.Of("  " + victim.CustomerID), screen.Plain.Of("lost " + money.Format(money.New(victim.AmountCents, victim.Currency))), screen.Plain.Of("in " + text.Count(victim.Transfers, "transfer")),
 			})
 		}
 		o.out.Table(nil, rows)
+		if alert.Shared > 0 {
+			o.out.Line(screen.Warn.Ofs("  Rows that differ share an id, and all are counted (%s): %s",
+				text.Count(alert.Shared, "later row"), text.Line(strings.Join(alert.SharedIDs, ", "), 2000)))
+		}
 		if id := incidents[alert.Rule.ID]; id != "" {
 			o.out.Linef("  Incident %s", id)
 		}
@@ -145,7 +161,16 @@ func (o *detectOutput) summaryJSON(totals server.Totals, alerts server.Alerts, i
 		for _, victim := range alert.Victims() {
 			victims = append(victims, victimJSON(victim))
 		}
-		all = append(all, alertJSON{alert.Rule.ID, alert.Text(), alert.Count, alert.AmountCents, victims, incidents[alert.Rule.ID]})
+		one := alertJSON{
+			Rule: alert.Rule.ID, Text: alert.Text(), Transfers: alert.Count, SharedIDs: alert.SharedIDs, Victims: victims, IncidentID: incidents[alert.Rule.ID],
+		}
+		for _, total := range alert.Totals {
+			one.Totals = append(one.Totals, moneyJSON{total.Currency, total.MinorUnits, total.Digits})
+		}
+		if len(alert.Totals) == 1 {
+			one.AmountCents = &alert.Totals[0].MinorUnits
+		}
+		all = append(all, one)
 	}
 	o.out.Linef(`],"transfers":%d,"refused":%d,"skipped":%d,"unjudged":%d,"alerts":`, totals.Transfers, totals.Refused, totals.Skipped, totals.Unjudged)
 	if err := o.out.JSON(all); err != nil {

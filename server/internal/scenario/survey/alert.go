@@ -14,6 +14,7 @@ import (
 
 	"github.com/patchlane/patchlane/bank-service/replay"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/money"
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/fraudlog"
 	"github.com/patchlane/patchlane/server/internal/scenario"
@@ -76,7 +77,7 @@ func (a *alerter) alert(one *scenario.Case, deviations []replay.Exchange) (*scen
 		if victims := len(moved.Victims()); victims > 0 {
 			loser = text.Count(victims, "customer")
 		}
-		summary += fmt.Sprintf(" They moved %s wrongly, from %s.", text.Dollars(moved.AmountCents), loser)
+		summary += fmt.Sprintf(" They moved %s wrongly, from %s.", money.Format(moved.Totals...), loser)
 	}
 	return &scenario.Alert{Text: summary, Transactions: moved.Transactions}, nil
 }
