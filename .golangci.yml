@@ -14,6 +14,34 @@ linters:
           deny:
             - pkg: github.com/patchlane/patchlane/cases
             - pkg: github.com/patchlane/patchlane/bank-service
+        commands-share-only-cli-and-screens:
+          files: ["**/cmd/patchlane/internal/**", "!$test"]
+          deny:
+            - pkg: github.com/patchlane/patchlane/cmd/patchlane/internal/agent
+            - pkg: github.com/patchlane/patchlane/cmd/patchlane/internal/benchmark
+            - pkg: github.com/patchlane/patchlane/cmd/patchlane/internal/ci
+            - pkg: github.com/patchlane/patchlane/cmd/patchlane/internal/detect
+            - pkg: github.com/patchlane/patchlane/cmd/patchlane/internal/incidents
+            - pkg: github.com/patchlane/patchlane/cmd/patchlane/internal/operate
+            - pkg: github.com/patchlane/patchlane/cmd/patchlane/internal/prove
+        forges-know-no-incident:
+          files: ["**/internal/delivery/*/**", "!$test"]
+          deny:
+            - pkg: github.com/patchlane/patchlane/gen
+            - pkg: github.com/patchlane/patchlane/server/internal/delivery$
+            - pkg: github.com/patchlane/patchlane/server/internal/evidence
+            - pkg: github.com/patchlane/patchlane/server/internal/store
+        only-forges-use-their-clients:
+          files: ["$all", "!**/internal/delivery/{github,gitlab}/**"]
+          deny:
+            - pkg: github.com/google/go-github
+            - pkg: gitlab.com/gitlab-org/api/client-go
+        beside-the-pipeline:
+          files: ["**/internal/{auth,delivery,fraudlog,input,intake,telemetry,web}/**", "!$test"]
+          deny:
+            - pkg: github.com/patchlane/patchlane/server/internal/api
+            - pkg: github.com/patchlane/patchlane/server/internal/engineer
+            - pkg: github.com/patchlane/patchlane/server/internal/pipeline
         only-server-names-adapters:
           files: ["**/server/internal/**", "!$test", "!**/*test/*.go"]
           deny:
@@ -21,6 +49,8 @@ linters:
             - pkg: github.com/patchlane/patchlane/server/internal/sandbox/container
             - pkg: github.com/patchlane/patchlane/server/internal/sandbox/daytona
             - pkg: github.com/patchlane/patchlane/server/internal/benchmark/chalk
+            - pkg: github.com/patchlane/patchlane/server/internal/delivery/github
+            - pkg: github.com/patchlane/patchlane/server/internal/delivery/gitlab
         nothing-knows-the-bank:
           files: ["**/internal/{pipeline,engineer,verify,evidence,target,language,source,tree,sandbox}/**", "!$test"]
           deny:

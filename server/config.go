@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
-	"strings"
 	"time"
 
 	"github.com/patchlane/patchlane/internal/yamlfile"
@@ -153,11 +152,8 @@ func (c *Config) anchor(folder string) {
 	}
 	for name, target := range c.Targets {
 		anchor(&target.Path, &target.HeldOut, &target.Config)
-		if target.Deliver != nil && !strings.Contains(target.Deliver.Remote, ":") {
-			anchor(&target.Deliver.Remote)
-		}
-		if target.Deliver != nil && target.Deliver.GitHub != nil {
-			anchor(&target.Deliver.GitHub.TokenFile)
+		if target.Deliver != nil {
+			target.Deliver.anchor(anchor)
 		}
 		c.Targets[name] = target
 	}

@@ -13,6 +13,9 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/delivery"
+	"github.com/patchlane/patchlane/server/internal/delivery/forge"
+	"github.com/patchlane/patchlane/server/internal/delivery/github"
+	"github.com/patchlane/patchlane/server/internal/delivery/gitlab"
 	"github.com/patchlane/patchlane/server/internal/input"
 )
 
@@ -32,14 +35,39 @@ type DeliverConfig struct {
 	// Remote defaults to the target's git_url.
 	Remote string `yaml:"remote"`
 	// Base defaults to the target's ref, if that is a branch, and else to the default branch.
-	Base        string        `yaml:"base"`
-	Private     bool          `yaml:"private"`
-	AllowPublic bool          `yaml:"allow_public"`
-	GitHub      *GitHubConfig `yaml:"github"`
+	Base        string       `yaml:"base"`
+	Private     bool         `yaml:"private"`
+	AllowPublic bool         `yaml:"allow_public"`
+	GitHub      *ForgeConfig `yaml:"github"`
+	GitLab      *ForgeConfig `yaml:"gitlab"`
 }
 
-// GitHubConfig asks for a pull request too.
-type GitHubConfig struct {
+// forges registers each forge under its name, with its key of a DeliverConfig.
+func (d *DeliverConfig) forges() map[string]registeredForge {
+	return map[string]registeredForge{
+		"github": {github.New, d.GitHub},
+		"gitlab": {gitlab.New, d.GitLab},
+	}
+}
+
+func (d *DeliverConfig) anchor(anchor func(...*string)) {
+	if !strings.Contains(d.Remote, ":") {
+		anchor(&d.Remote)
+	}
+	for _, registered := range d.forges() {
+		if registered.config != nil {
+			anchor(&registered.config.TokenFile)
+		}
+	}
+}
+
+type registeredForge struct {
+	create forge.New
+	config *ForgeConfig
+}
+
+// ForgeConfig asks for a pull request too.
+type ForgeConfig struct {
 	Repository string `yaml:"repository"`
 	APIURL     string `yaml:"api_url"`
 	TokenEnv   string `yaml:"token_env"`
@@ -49,7 +77,10 @@ type GitHubConfig struct {
 // wireDelivery must follow wireService. A command queues what its decisions call for, and leaves the
 // sending to a server.
 func (n *node) wireDelivery(context.Context) error {
-	outbox := &delivery.Outbox{Store: n.store, Evidence: n.pipeline.Evidence, Logger: n.logger, Repositories: map[string]*delivery.Repository{}}
+	outbox := &delivery.Outbox{
+		Store: n.store, Evidence: n.pipeline.Evidence, Repositories: map[string]*delivery.Repository{},
+		Logger: n.logger, QueueLogger: n.cfg.LogLevel.ofQueue().logger(),
+	}
 	for i, cfg := range n.cfg.Webhooks {
 		hook, err := n.newWebhook(cfg)
 		if slices.ContainsFunc(n.cfg.Webhooks[:i], func(other WebhookConfig) bool { return other.URL == cfg.URL }) {
@@ -95,13 +126,20 @@ func (n *node) newRepository(name string, target TargetConfig) (*delivery.Reposi
 		Remote: cmp.Or(cfg.Remote, target.GitURL), Base: cfg.Base, Ref: target.Ref, Private: cfg.Private, AllowPublic: cfg.AllowPublic,
 		CacheDir: filepath.Join(n.cfg.CacheDir, "delivery", fmt.Sprintf("%.16x.git", sha256.Sum256([]byte(n.cfg.DataDir+"\x00"+name)))),
 	}
-	if github := cfg.GitHub; github != nil {
-		token, err := n.secret("token", github.TokenEnv, github.TokenFile)
+	for key, registered := range cfg.forges() {
+		settings := registered.config
+		if settings == nil {
+			continue
+		}
+		if repository.Forge != nil {
+			return nil, errors.New("it names two forges, and a fix goes to one")
+		}
+		token, err := n.secret("token", settings.TokenEnv, settings.TokenFile)
 		if err == nil {
-			repository.GitHub, err = delivery.NewGitHub(github.Repository, github.APIURL, token)
+			repository.Forge, err = registered.create(forge.Settings{Repository: settings.Repository, APIURL: settings.APIURL, Token: token})
 		}
 		if err != nil {
-			return nil, fmt.Errorf("github: %w", err)
+			return nil, fmt.Errorf("%s: %w", key, err)
 		}
 	}
 	return repository, repository.Check()

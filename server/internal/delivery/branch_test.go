@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,6 +13,11 @@ import (
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/delivery/forge"
+	"github.com/patchlane/patchlane/server/internal/delivery/forge/forgetest"
+	"github.com/patchlane/patchlane/server/internal/delivery/github"
+	"github.com/patchlane/patchlane/server/internal/delivery/gitlab"
+	"github.com/patchlane/patchlane/server/internal/delivery/retry"
 	"github.com/patchlane/patchlane/server/internal/evidence"
 	"github.com/patchlane/patchlane/server/internal/source"
 	"github.com/patchlane/patchlane/server/internal/tree"
@@ -79,7 +82,7 @@ func (p *project) wantRefusal(c evidence.Contents, words string) {
 	p.t.Helper()
 	before := p.branches()
 	_, err := p.repo.push(p.t.Context(), c)
-	if _, final := errors.AsType[finalError](err); !final || !strings.Contains(err.Error(), words) || p.branches() != before {
+	if _, final := errors.AsType[retry.Never](err); !final || !strings.Contains(err.Error(), words) || p.branches() != before {
 		p.t.Errorf("error = %v, want a final one with %q and an untouched remote", err, words)
 	}
 }
@@ -125,7 +128,7 @@ func TestWhatIsNeverPushed(t *testing.T) {
 }
 
 func TestARemoteThatMayBePublicNeedsASetting(t *testing.T) {
-	github := must(NewGitHub("shop/pay", "", "token"))
+	host := must(github.New(forge.Settings{Repository: "shop/pay", Token: "token"}))
 	for _, c := range []struct {
 		repo Repository
 		ok   bool
@@ -133,8 +136,8 @@ func TestARemoteThatMayBePublicNeedsASetting(t *testing.T) {
 		{Repository{Remote: "/srv/pay.git"}, true},
 		{Repository{Remote: "git@git.example:shop/pay.git"}, false},
 		{Repository{Remote: "https://git.example/shop/pay", Private: true}, true},
-		{Repository{Remote: "git@github.com:shop/pay.git", GitHub: github}, true},
-		{Repository{Remote: "https://github.com/shop/mirror", GitHub: github}, false},
+		{Repository{Remote: "git@github.com:shop/pay.git", Forge: host}, true},
+		{Repository{Remote: "https://github.com/shop/mirror", Forge: host}, false},
 	} {
 		if err := c.repo.Check(); (err == nil) != c.ok {
 			t.Errorf("%s: %v", c.repo.Remote, err)
@@ -142,60 +145,33 @@ func TestARemoteThatMayBePublicNeedsASetting(t *testing.T) {
 	}
 }
 
-// fakeGitHub has the three operations of GitHub's REST API that are used. It loses its first answer
-// to a new pull request.
-type fakeGitHub struct {
-	private bool
-	pulls   []map[string]string
+func TestOnePullRequestIsOpenedOnAPrivateRepository(t *testing.T) {
+	t.Run("GitHub", func(t *testing.T) { opensOnePullRequest(t, github.New, forgetest.GitHub) })
+	t.Run("GitLab", func(t *testing.T) { opensOnePullRequest(t, gitlab.New, forgetest.GitLab) })
 }
 
-func (g *fakeGitHub) start(t *testing.T) *GitHub {
-	mux := http.NewServeMux()
-	mux.HandleFunc("GET /api/v3/repos/shop/pay", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"private": %t}`, g.private) })
-	mux.HandleFunc("GET /api/v3/repos/shop/pay/pulls", func(w http.ResponseWriter, r *http.Request) {
-		if len(g.pulls) > 0 && r.FormValue("head") == "shop:"+g.pulls[0]["head"] {
-			fmt.Fprint(w, `[{"html_url": "https://github.example/shop/pay/pull/1"}]`)
-		} else {
-			fmt.Fprint(w, `[]`)
-		}
-	})
-	mux.HandleFunc("POST /api/v3/repos/shop/pay/pulls", func(w http.ResponseWriter, r *http.Request) {
-		var pull map[string]string
-		must(0, json.NewDecoder(r.Body).Decode(&pull))
-		g.pulls = append(g.pulls, pull)
-		w.WriteHeader(http.StatusBadGateway)
-	})
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer test-token" {
-			http.Error(w, `{"message": "Bad credentials"}`, http.StatusUnauthorized)
-			return
-		}
-		mux.ServeHTTP(w, r)
-	}))
-	t.Cleanup(server.Close)
-	return must(NewGitHub("shop/pay", server.URL+"/api/v3", "test-token"))
-}
-
-func TestPullRequest(t *testing.T) {
-	p, github := newProject(t), &fakeGitHub{}
-	c := p.approved("test")
-	p.repo.GitHub, p.repo.Private = github.start(t), true
+func opensOnePullRequest(t *testing.T, create forge.New, api forgetest.API) {
+	p, host := newProject(t), forgetest.Start(t, api)
+	c, expired := p.approved("test"), host.Settings
+	p.repo.Forge, p.repo.Private = must(create(host.Settings)), true
 	p.wantRefusal(c, "shop/pay is public")
-	github.private, p.repo.GitHub.token = true, "expired"
+	host.Change(func(s *forgetest.State) { s.Private, s.LoseAnswer = true, true })
+	expired.Token = "expired"
+	p.repo.Forge = must(create(expired))
 	p.wantRefusal(c, "401: Bad credentials")
 
-	p.repo.GitHub.token = "test-token"
+	p.repo.Forge = must(create(host.Settings))
 	payload := must(json.Marshal(must(p.repo.push(t.Context(), c)).pushed))
-	if _, err := p.repo.openPullRequest(t.Context(), c.Incident, payload); !errors.As(err, &laterError{}) {
+	if _, err := p.repo.openPullRequest(t.Context(), c.Incident, payload); !errors.As(err, &retry.Later{}) {
 		t.Fatalf("with its answer lost: %v", err)
 	}
-	opened := must(p.repo.openPullRequest(t.Context(), c.Incident, payload))
-	if len(github.pulls) != 1 || !strings.HasSuffix(opened.pushed.PullRequest, "/pull/1") {
-		t.Fatalf("opened %+v, of %v", opened.pushed, github.pulls)
+	opened, pulls := must(p.repo.openPullRequest(t.Context(), c.Incident, payload)), host.State().Opened
+	if len(pulls) != 1 || !strings.HasSuffix(opened.pushed.PullRequest, "/1") {
+		t.Fatalf("opened %+v, of %v", opened.pushed, pulls)
 	}
-	pull := github.pulls[0]
-	if pull["base"] != "trunk" || pull["title"] != "Fix: Anyone can pay" || strings.Contains(pull["body"], "cust_") ||
-		!strings.Contains(pull["body"], "visible tests only") || !strings.Contains(pull["body"], "| Red on the base | held |") {
+	pull := pulls[0]
+	if pull.Base != "trunk" || pull.Title != "Fix: Anyone can pay" || strings.Contains(pull.Body, "cust_") ||
+		!strings.Contains(pull.Body, "visible tests only") || !strings.Contains(pull.Body, "| Red on the base | held |") {
 		t.Errorf("pull request = %v", pull)
 	}
 }

@@ -1,14 +1,12 @@
 // Package delivery owns what incidents owe to the outside: webhooks, branches and pull requests.
-// Each is a row of an outbox, committed with the change that caused it and sent at least once.
+// Each is a row and a River job, committed with the change that caused it and sent at least once.
 package delivery
 
 import (
 	"context"
 	"encoding/json"
 	"log/slog"
-	"net/http"
 	"slices"
-	"time"
 
 	"github.com/google/uuid"
 
@@ -45,17 +43,9 @@ type Outbox struct {
 	// Evidence reads an incident with its source.
 	Evidence func(ctx context.Context, incidentID string) (evidence.Contents, error)
 	// Quiet, if set, picks incidents of which nobody outside is told.
-	Quiet  func(*pb.Incident) bool
-	Logger *slog.Logger
-	// Now defaults to the clock.
-	Now func() time.Time
-}
-
-// httpClient follows no redirect, which would take a signed message or a token somewhere that the
-// operator did not name.
-var httpClient = &http.Client{
-	Timeout:       20 * time.Second,
-	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	Quiet func(*pb.Incident) bool
+	// QueueLogger is River's.
+	Logger, QueueLogger *slog.Logger
 }
 
 // OnChange is the store's hook: it queues what a change to an incident calls for.
@@ -66,7 +56,7 @@ func (o *Outbox) OnChange(ctx context.Context, tx *store.Tx, c *incident.Change)
 	}
 	target := in.GetFinding().GetTarget()
 	if repo := o.Repositories[target]; repo != nil && in.GetState() == incident.Resolved && c.From != incident.Resolved {
-		if err := post(ctx, tx, c, kindBranch, targetLane(target), repo.describe()+" "+branchName(in), struct{}{}); err != nil {
+		if err := o.post(ctx, tx, c, kindBranch, targetLane(target), repo.describe()+" "+branchName(in), struct{}{}); err != nil {
 			return err
 		}
 	}
@@ -81,7 +71,7 @@ func targetLane(target string) string { return "target " + target }
 func (o *Outbox) announce(ctx context.Context, tx *store.Tx, c *incident.Change, m message) error {
 	for _, hook := range o.Webhooks {
 		if hook.wants(m) {
-			if err := post(ctx, tx, c, kindWebhook, hook.lane(), hook.describe()+" "+m.Type, m); err != nil {
+			if err := o.post(ctx, tx, c, kindWebhook, hook.lane(), hook.describe()+" "+m.Type, m); err != nil {
 				return err
 			}
 		}
@@ -89,7 +79,7 @@ func (o *Outbox) announce(ctx context.Context, tx *store.Tx, c *incident.Change,
 	return nil
 }
 
-func post(ctx context.Context, tx *store.Tx, c *incident.Change, kind, lane, destination string, payload any) error {
+func (o *Outbox) post(ctx context.Context, tx *store.Tx, c *incident.Change, kind, lane, destination string, payload any) error {
 	id, err := uuid.NewV7()
 	if err != nil {
 		return err
@@ -99,7 +89,10 @@ func post(ctx context.Context, tx *store.Tx, c *incident.Change, kind, lane, des
 		return err
 	}
 	show(c, &p, pending, "")
-	return tx.Post(ctx, p)
+	if err := tx.Post(ctx, p); err != nil {
+		return err
+	}
+	return enqueue(ctx, tx, o.Store, p)
 }
 
 // show puts a parcel's state in its incident.
@@ -136,6 +129,6 @@ func Retry(ctx context.Context, s *store.Store, caller, id string) (*pb.Incident
 			show(c, &p, pending, "To be sent again.")
 		}
 		c.Emit(incident.Note("Sending %d of the deliveries again", len(parcels)))
-		return nil
+		return enqueue(ctx, tx, s, parcels...)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
+	"database/sql"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -18,6 +19,8 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/incident"
@@ -63,8 +66,8 @@ func (r *receiver) answers(status int, header ...string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.answer = func(w http.ResponseWriter) {
-		if header != nil {
-			w.Header().Set(header[0], header[1])
+		for pair := range slices.Chunk(header, 2) {
+			w.Header().Set(pair[0], pair[1])
 		}
 		w.WriteHeader(status)
 	}
@@ -74,25 +77,53 @@ func (r *receiver) webhook(events ...string) *Webhook {
 	return must(NewWebhook(r.URL+"/secret-path", "whsec_"+base64.StdEncoding.EncodeToString([]byte(rawSecret)), events, nil))
 }
 
-// bench is an outbox whose clock and sending a test drives.
+// bench is an outbox with a test to report to.
 type bench struct {
 	*Outbox
-	t     *testing.T
-	clock time.Time
+	t    *testing.T
+	jobs *river.Client[*sql.Tx]
 }
 
 func newBench(t *testing.T, s *store.Store, hooks ...*Webhook) *bench {
-	b := &bench{t: t, clock: time.Now()}
-	b.Outbox = &Outbox{Store: s, Webhooks: hooks, Logger: slog.New(slog.DiscardHandler), Now: func() time.Time { return b.clock }}
+	quiet := slog.New(slog.DiscardHandler)
+	b := &bench{&Outbox{Store: s, Webhooks: hooks, Logger: quiet, QueueLogger: quiet}, t, must(river.NewClient(s.Driver(), &river.Config{}))}
 	s.OnChange(b.OnChange)
 	return b
+}
+
+// start sends until the test ends.
+func (b *bench) start() {
+	var running sync.WaitGroup
+	running.Go(func() { must(0, b.Run(b.t.Context())) })
+	b.t.Cleanup(running.Wait)
+}
+
+// settled returns the one job that waits for a later attempt, or nil, once none is due or running.
+func (b *bench) settled() *rivertype.JobRow {
+	for ; ; time.Sleep(5 * time.Millisecond) {
+		open := must(b.jobs.JobList(b.t.Context(), river.NewJobListParams().States(
+			rivertype.JobStateAvailable, rivertype.JobStateRunning, rivertype.JobStateScheduled))).Jobs
+		if len(open) == 0 {
+			return nil
+		}
+		if len(open) == 1 && open[0].State == rivertype.JobStateScheduled {
+			return open[0]
+		}
+	}
+}
+
+// hurry makes every attempt that is left, without the pauses.
+func (b *bench) hurry() {
+	for job := b.settled(); job != nil; job = b.settled() {
+		must(b.jobs.JobRetry(b.t.Context(), job.ID))
+	}
 }
 
 // cancelled raises an incident and cancels it in one transaction, which ends with outcome.
 func (b *bench) cancelled(outcome error) string {
 	ctx, id := b.t.Context(), uuid.NewString()
 	err := b.Store.Write(ctx, func(tx *store.Tx) error {
-		must(0, tx.Create(ctx, must(incident.Raise(&pb.Incident{Id: id, Finding: &pb.Finding{Target: "shop"}}, b.clock)), store.Job{ID: 1}))
+		must(0, tx.Create(ctx, must(incident.Raise(&pb.Incident{Id: id, Finding: &pb.Finding{Target: "shop"}}, time.Now())), store.Job{ID: 1}))
 		must(tx.Update(ctx, id, func(c *incident.Change) error { return c.Cancel("someone", "") }))
 		return outcome
 	})
@@ -100,13 +131,6 @@ func (b *bench) cancelled(outcome error) string {
 		b.t.Fatal(err)
 	}
 	return id
-}
-
-func (b *bench) sendAfter(wait time.Duration) {
-	b.clock = b.clock.Add(wait)
-	for _, lane := range must(b.Store.DueLanes(b.t.Context(), b.clock)) {
-		must(0, b.drain(b.t.Context(), lane))
-	}
 }
 
 func (b *bench) retry(id string) error {
@@ -132,22 +156,23 @@ func TestAWebhookIsRetriedFailsVisiblyAndCanBeSentAgain(t *testing.T) {
 		b.want(id, pending, 0, "")
 
 		r.answers(http.StatusServiceUnavailable, "Retry-After", "600")
-		b.sendAfter(0)
-		b.sendAfter(599 * time.Second)
-		b.want(id, pending, 1, "503")
-		r.answers(http.StatusTemporaryRedirect, "Location", "/elsewhere")
-		for range len(waits) + 3 {
-			b.sendAfter(30 * time.Hour)
+		began := time.Now()
+		b.start()
+		if due := b.settled().ScheduledAt; due.Sub(began) < 599*time.Second {
+			t.Errorf("the next attempt is at %s", due)
 		}
+		b.want(id, pending, 1, "503")
+		r.answers(http.StatusTemporaryRedirect, "Location", "/elsewhere", "Retry-After", "600")
+		b.hurry()
 		b.want(id, failed, len(waits)+1, "307")
 
 		r.answers(http.StatusGone)
 		must(0, b.retry(id))
-		b.sendAfter(0)
+		b.settled()
 		b.want(id, failed, len(waits)+2, "410")
 		r.answers(http.StatusNoContent)
 		must(0, b.retry(id))
-		b.sendAfter(0)
+		b.settled()
 		b.want(id, delivered, len(waits)+3, "204")
 		if ids := slices.Compact(r.ids); len(ids) != 1 || b.retry(id) == nil {
 			t.Errorf("the receiver saw the ids %s, or a delivered webhook could be retried", ids)
@@ -155,17 +180,37 @@ func TestAWebhookIsRetriedFailsVisiblyAndCanBeSentAgain(t *testing.T) {
 	})
 }
 
-func TestADeadSendersParcelIsTakenOver(t *testing.T) {
+func TestAnAttemptThatWasTakenOverCannotSettle(t *testing.T) {
 	storetest.Each(t, func(t *testing.T, s *store.Store) {
-		hook := newReceiver(t).webhook()
-		b := newBench(t, s, hook)
+		b := newBench(t, s, newReceiver(t).webhook())
 		id := b.cancelled(nil)
-		abandoned := must(s.ClaimParcel(t.Context(), hook.lane(), b.clock, lease))
-		b.sendAfter(lease / 2)
+		abandoned := must(s.AttemptParcel(t.Context(), must(s.Incident(t.Context(), id)).Deliveries[0].Id, 0))
 		b.want(id, pending, 0, "")
-		b.sendAfter(lease)
-		must(0, b.settle(t.Context(), abandoned, receipt{}, finalf("too late")))
+		b.start()
+		b.settled()
+		must(0, b.settle(t.Context(), abandoned, outcome{state: failed, failure: errors.New("too late")}))
 		b.want(id, delivered, 2, "200")
+	})
+}
+
+// The released versions stored a delivery as a row alone, with the time of its next attempt.
+func TestADeliveryStoredWithoutAJobIsSentWhenItIsDue(t *testing.T) {
+	storetest.Each(t, func(t *testing.T, s *store.Store) {
+		b := newBench(t, s, newReceiver(t).webhook())
+		due, later, tomorrow := b.cancelled(nil), b.cancelled(nil), time.Now().Add(24*time.Hour)
+		must(0, s.Write(t.Context(), func(tx *store.Tx) error {
+			must(tx.ExecContext(t.Context(), `DELETE FROM river_job`))
+			must(tx.ExecContext(t.Context(), `UPDATE deliveries SET attempts = 11, due_at = $1 WHERE incident_id = $2`, tomorrow.UnixMicro(), later))
+			return nil
+		}))
+		must(0, b.adopt(t.Context()))
+		b.start()
+		if job := b.settled(); job.ScheduledAt.Sub(tomorrow).Abs() > time.Second {
+			t.Errorf("the later one is due at %s", job.ScheduledAt)
+		}
+		b.want(due, delivered, 1, "200")
+		b.hurry()
+		b.want(later, delivered, 12, "200")
 	})
 }
 

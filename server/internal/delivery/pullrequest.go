@@ -5,44 +5,30 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/http"
-	"net/url"
 	"slices"
-	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/internal/wording"
+	"github.com/patchlane/patchlane/server/internal/delivery/forge"
+	"github.com/patchlane/patchlane/server/internal/delivery/retry"
 	"github.com/patchlane/patchlane/server/internal/evidence"
 )
 
-// openPullRequest looks before it creates, since an earlier attempt may have succeeded unseen.
 func (r *Repository) openPullRequest(ctx context.Context, in *pb.Incident, payload []byte) (receipt, error) {
 	var result pushed
 	if err := json.Unmarshal(payload, &result); err != nil {
-		return receipt{}, finalError{err}
+		return receipt{}, retry.Never{Cause: err}
 	}
 	if err := r.checkVisibility(ctx); err != nil {
 		return receipt{}, err
 	}
-	owner, _, _ := strings.Cut(r.GitHub.Repository, "/")
-	type pull struct {
-		URL string `json:"html_url"`
-	}
-	var pulls []pull
-	query := url.Values{"head": {owner + ":" + result.Branch}, "state": {"all"}}
-	err := r.GitHub.call(ctx, http.MethodGet, "/pulls?"+query.Encode(), nil, &pulls)
-	if err == nil && len(pulls) == 0 {
-		pulls = make([]pull, 1)
-		err = r.GitHub.call(ctx, http.MethodPost, "/pulls", map[string]string{
-			"title": evidence.Subject(in), "head": result.Branch, "base": result.Base, "body": pullRequestBody(in, result),
-		}, &pulls[0])
-	}
+	url, err := r.Forge.Open(ctx, forge.Proposal{Branch: result.Branch, Base: result.Base, Title: evidence.Subject(in), Body: pullRequestBody(in, result)})
 	if err != nil {
 		return receipt{}, err
 	}
-	result.PullRequest = pulls[0].URL
+	result.PullRequest = url
 	return receipt{"opened " + result.PullRequest, &result}, nil
 }
 

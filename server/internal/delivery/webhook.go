@@ -16,6 +16,8 @@ import (
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/patchlane/patchlane/server/internal/delivery/forge"
+	"github.com/patchlane/patchlane/server/internal/delivery/retry"
 	"github.com/patchlane/patchlane/server/internal/store"
 )
 
@@ -66,16 +68,16 @@ func (w *Webhook) send(ctx context.Context, p *store.Parcel) (receipt, error) {
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, w.url.String(), bytes.NewReader(p.Payload))
 	if err != nil {
-		return receipt{}, withoutURL(err)
+		return receipt{}, forge.WithoutURL(err)
 	}
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("User-Agent", "Patchlane")
 	request.Header.Set(standardwebhooks.HeaderWebhookID, id)
 	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
 	request.Header.Set(standardwebhooks.HeaderWebhookSignature, signature)
-	response, err := httpClient.Do(request)
+	response, err := forge.HTTPClient().Do(request)
 	if err != nil {
-		return receipt{}, withoutURL(err)
+		return receipt{}, forge.WithoutURL(err)
 	}
 	defer response.Body.Close()
 	answer := fmt.Sprintf("the receiver answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
@@ -83,14 +85,7 @@ func (w *Webhook) send(ctx context.Context, p *store.Parcel) (receipt, error) {
 	case response.StatusCode/100 == 2:
 		return receipt{detail: answer}, nil
 	case response.StatusCode == http.StatusGone:
-		return receipt{}, finalf("%s", answer)
+		return receipt{}, retry.Neverf("%s", answer)
 	}
-	return receipt{}, laterError{errors.New(answer), retryAfter(response)}
-}
-
-func withoutURL(err error) error {
-	if located, ok := errors.AsType[*url.Error](err); ok {
-		return located.Err
-	}
-	return err
+	return receipt{}, retry.Later{Cause: errors.New(answer), Wait: retry.After(response)}
 }

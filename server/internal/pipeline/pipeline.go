@@ -11,7 +11,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/riverqueue/river"
 	"go.opentelemetry.io/otel/trace"
@@ -79,16 +78,7 @@ func New(ctx context.Context, options Options) (*Pipeline, error) {
 	if options.Private {
 		p.queue = privatePrefix + strings.ReplaceAll(options.Store.NodeID(), "-", "")
 	}
-	config := &river.Config{
-		ID:                options.Store.NodeID(),
-		Logger:            options.QueueLogger,
-		FetchCooldown:     5 * time.Millisecond,
-		FetchPollInterval: 250 * time.Millisecond,
-		// Sandboxes and engineers have their own limits, and a dead node's jobs are rescued by its beat.
-		JobTimeout:           -1,
-		RescueStuckJobsAfter: 30 * 24 * time.Hour,
-		Workers:              river.NewWorkers(),
-	}
+	config := options.Store.QueueConfig("", options.QueueLogger)
 	river.AddWorker(config.Workers, &worker{pipeline: p})
 	if options.Workers > 0 {
 		config.Queues = map[string]river.QueueConfig{

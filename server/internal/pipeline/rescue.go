@@ -21,6 +21,8 @@ const (
 	// privateExpiry is longer: a command's incidents cannot move, only end, and someone may just
 	// have suspended it for a moment.
 	privateExpiry = time.Minute
+	// otherJobTime is longer than any job takes that is not a run, such as a delivery.
+	otherJobTime = 15 * time.Minute
 )
 
 // peerWatch notices work that nobody is doing, and moves it.
@@ -63,7 +65,13 @@ func (w *peerWatch) check(ctx context.Context) error {
 		}
 	}
 	for _, job := range running.Jobs {
-		owner := job.AttemptedBy[len(job.AttemptedBy)-1]
+		owner := store.JobOwner(job)
+		if job.Kind != (runArgs{}).Kind() {
+			if !alive[owner] || w.standing(job.ID, job.Attempt) >= otherJobTime {
+				err = errors.Join(err, p.Store.ReleaseJob(ctx, job))
+			}
+			continue
+		}
 		// One of our own jobs stays running if the database was down when it started or ended.
 		_, working := p.working.Load(job.ID)
 		if !alive[owner] || (owner == self && !working && w.standing(job.ID, job.Attempt) >= expiry) {

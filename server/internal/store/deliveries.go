@@ -15,12 +15,19 @@ type Parcel struct {
 	Payload                                 []byte
 	// Attempts counts the present one too. Forgiven is how many came before the last retry by hand.
 	Attempts, Forgiven int32
+	// Due is when a parcel that has no job yet should first be sent. The zero time is at once.
+	Due time.Time
 }
 
-const parcelColumns = `id, incident_id, kind, lane, destination, payload, attempts, forgiven`
+const parcelColumns = `id, incident_id, kind, lane, destination, payload, attempts, forgiven, due_at`
 
 func scanParcel(rows *sql.Rows, p *Parcel) error {
-	return rows.Scan(&p.ID, &p.IncidentID, &p.Kind, &p.Lane, &p.Destination, &p.Payload, &p.Attempts, &p.Forgiven)
+	var due int64
+	err := rows.Scan(&p.ID, &p.IncidentID, &p.Kind, &p.Lane, &p.Destination, &p.Payload, &p.Attempts, &p.Forgiven, &due)
+	if due > 0 {
+		p.Due = time.UnixMicro(due)
+	}
+	return err
 }
 
 // Post adds a parcel to the outbox, due at once.
@@ -29,33 +36,25 @@ func (tx *Tx) Post(ctx context.Context, p Parcel) error {
 		VALUES ($1, $2, $3, $4, $5, $6, 1, 0)`, p.ID, p.IncidentID, p.Kind, p.Lane, p.Destination, p.Payload)
 }
 
-// DueLanes lists the lanes that have a parcel to send now.
-func (s *Store) DueLanes(ctx context.Context, now time.Time) ([]string, error) {
-	return collect(ctx, s.reader, scanOne[string], `SELECT DISTINCT lane FROM deliveries WHERE state = 1 AND due_at <= $1`, now.UnixMicro())
+// PendingParcels lists those that are still to be sent.
+func (tx *Tx) PendingParcels(ctx context.Context) ([]Parcel, error) {
+	return collect(ctx, tx, scanParcel, `SELECT `+parcelColumns+` FROM deliveries WHERE state = 1 ORDER BY id`)
 }
 
-// ClaimParcel takes a lane's oldest due parcel, or returns nil. If its sender dies, the parcel is
-// due again after the lease.
-func (s *Store) ClaimParcel(ctx context.Context, lane string, now time.Time, lease time.Duration) (*Parcel, error) {
-	// The outer conditions are checked again once the row is locked, so two nodes never both win.
-	claimed, err := collect(ctx, s.writer, scanParcel, `UPDATE deliveries SET attempts = attempts + 1, due_at = $3
-		WHERE state = 1 AND due_at <= $2 AND id = (SELECT min(id) FROM deliveries WHERE state = 1 AND lane = $1 AND due_at <= $2)
-		RETURNING `+parcelColumns, lane, now.UnixMicro(), now.Add(lease).UnixMicro())
-	if err != nil || len(claimed) == 0 {
+// AttemptParcel counts a new attempt. It returns nil if the parcel has ended, or was revived since.
+func (s *Store) AttemptParcel(ctx context.Context, id string, forgiven int32) (*Parcel, error) {
+	found, err := collect(ctx, s.writer, scanParcel, `UPDATE deliveries SET attempts = attempts + 1
+		WHERE id = $1 AND forgiven = $2 AND state = 1 RETURNING `+parcelColumns, id, forgiven)
+	if err != nil || len(found) == 0 {
 		return nil, err
 	}
-	return &claimed[0], nil
-}
-
-// HoldParcel extends the lease of an attempt that is still going on.
-func (s *Store) HoldParcel(ctx context.Context, p *Parcel, until time.Time) error {
-	return s.exec(ctx, `UPDATE deliveries SET due_at = $3 WHERE id = $1 AND attempts = $2 AND state = 1`, p.ID, p.Attempts, until.UnixMicro())
+	return &found[0], nil
 }
 
 // SettleParcel records how an attempt ended, and reports false if a later attempt has taken over.
-func (tx *Tx) SettleParcel(ctx context.Context, p *Parcel, state pb.DeliveryState, due time.Time) (bool, error) {
-	settled, err := collect(ctx, tx, scanOne[string], `UPDATE deliveries SET state = $3, due_at = $4
-		WHERE id = $1 AND attempts = $2 AND state = 1 RETURNING id`, p.ID, p.Attempts, int32(state), due.UnixMicro())
+func (tx *Tx) SettleParcel(ctx context.Context, p *Parcel, state pb.DeliveryState) (bool, error) {
+	settled, err := collect(ctx, tx, scanOne[string], `UPDATE deliveries SET state = $3
+		WHERE id = $1 AND attempts = $2 AND forgiven = $4 AND state = 1 RETURNING id`, p.ID, p.Attempts, int32(state), p.Forgiven)
 	return len(settled) == 1, err
 }
 

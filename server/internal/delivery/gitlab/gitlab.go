@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 	"time"
 
 	gitlab "gitlab.com/gitlab-org/api/client-go/v3"
@@ -125,7 +126,7 @@ func (l *lab) Maintains(ctx context.Context, user forge.User) (bool, error) {
 
 func explain(err error) error {
 	if refusal, ok := errors.AsType[*gitlab.ErrorResponse](err); ok {
-		return forge.Refusal("GitLab", refusal.Response, refusal.Message)
+		return forge.Refusal("GitLab", refusal.Response, strings.TrimSuffix(strings.TrimPrefix(refusal.Message, "{message: "), "}"))
 	}
 	if err != nil {
 		return fmt.Errorf("GitLab cannot be reached: %w", forge.WithoutURL(err))
