@@ -22,13 +22,14 @@ type Check struct {
 	Remedy string `json:"remedy,omitempty"`
 }
 
-// Doctor tries each thing that a run depends on, a real sandbox among them.
+// Doctor tries each thing that a run depends on, a real sandbox and any model among them.
 func Doctor(ctx context.Context, cfg Config) []Check {
 	checks := []Check{
 		checkFolder("data folder", cfg.DataDir, "Set PATCHLANE_DATA or data_dir to a folder that you can write."),
 		checkFolder("cache folder", cfg.CacheDir, "Set XDG_CACHE_HOME or cache_dir to a folder that you can write."),
 		checkGit(ctx),
 	}
+	checks = append(checks, checkModels(ctx, cfg.Engineers)...)
 	provider, err := newSandboxProvider(cfg.Sandbox, cfg.CacheDir, cfg.DataDir)
 	if err != nil {
 		return append(checks, outcome("sandbox", "", err, sandboxRemedy))

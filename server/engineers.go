@@ -23,7 +23,7 @@ type EngineersConfig struct {
 	// Default is the order for a target that names none.
 	Default []string    `yaml:"default"`
 	Model   ModelConfig `yaml:"model"`
-	// HeldOut and Review turn on those seats. They use Model where they name no other.
+	// HeldOut and Review turn on those roles. They use Model where they name no other.
 	HeldOut  *ModelConfig    `yaml:"held_out"`
 	Review   *ModelConfig    `yaml:"review"`
 	Droid    DroidConfig     `yaml:"droid"`
@@ -53,15 +53,15 @@ func (c *EngineersConfig) FromEnv(getenv func(string) string) {
 // keys leaves out any so short that it is a placeholder, and could occur in source by chance.
 func (c EngineersConfig) keys() []string {
 	keys := []string{strings.TrimSpace(os.Getenv(c.Droid.FactoryKeyEnv))}
-	for _, seat := range []*ModelConfig{&c.Model, c.HeldOut, c.Review} {
-		if seat != nil {
-			keys = append(keys, seat.key())
+	for _, settings := range []*ModelConfig{&c.Model, c.HeldOut, c.Review} {
+		if settings != nil {
+			keys = append(keys, settings.key())
 		}
 	}
 	return slices.DeleteFunc(keys, func(key string) bool { return len(key) < chat.ShortestKey })
 }
 
-// engineerSet is everyone who can take a seat. A seat that is not configured is nil.
+// engineerSet is everyone who can fill a role. A role that is not configured is nil.
 type engineerSet struct {
 	ByName   map[string]engineer.Engineer
 	Default  []string
@@ -122,7 +122,7 @@ func newDroid(cfg EngineersConfig) (*droid.Engineer, error) {
 	}
 	if cfg.Droid.FactoryModel == "" {
 		var err error
-		settings.Endpoint, settings.Anthropic, err = cfg.Model.endpoint()
+		settings.Endpoint, err = cfg.Model.endpoint()
 		settings.Price, settings.MaxOutputTokens = cfg.Model.Price, cfg.Model.MaxOutputTokens
 		return droid.New(settings), err
 	}

@@ -33,7 +33,7 @@ func TestAVendorsVariableChoosesNoModel(t *testing.T) {
 	}
 }
 
-func TestSeatsInheritTheModelButNeverSendItsKeyElsewhere(t *testing.T) {
+func TestOtherRolesInheritTheModelButNeverSendItsKeyElsewhere(t *testing.T) {
 	t.Setenv("TEST_MODEL_KEY", "key-made-up-for-this-test\n")
 	cfg, set, err := engineersFrom(t, `
 model: {url: "http://localhost:8000", name: first, key_env: TEST_MODEL_KEY, price: {input: 3, output: 15}}
@@ -51,15 +51,22 @@ ceilings: {time: 5m, dollars: 2}`)
 
 func TestModelURLsAsPeopleCopyThem(t *testing.T) {
 	for typed, want := range map[string]string{
-		"http://localhost:11434":                    "http://localhost:11434/v1",
-		" http://localhost:8000/v1/\n":              "http://localhost:8000/v1",
-		"http://localhost/api/v1/chat/completions":  "http://localhost/api/v1",
-		"https://api.anthropic.com/v1":              "anthropic https://api.anthropic.com",
-		"http://localhost:4000/gateway/v1/messages": "anthropic http://localhost:4000/gateway",
+		"http://localhost:11434":                        "openai http://localhost:11434/v1",
+		" http://localhost:8000/v1/\n":                  "openai http://localhost:8000/v1",
+		"http://localhost/api/v1/chat/completions":      "openai http://localhost/api/v1",
+		"http://localhost/v1/responses":                 "responses http://localhost/v1",
+		"https://API.openai.com":                        "responses https://API.openai.com/v1",
+		"https://eu.api.openai.com/v1":                  "responses https://eu.api.openai.com/v1",
+		"https://api.openai.com.example.com/v1":         "openai https://api.openai.com.example.com/v1",
+		"https://shop.openai.azure.com/":                "responses https://shop.openai.azure.com/openai/v1",
+		"https://shop.services.ai.azure.com/openai/v1/": "responses https://shop.services.ai.azure.com/openai/v1",
+		"https://shop.services.ai.azure.com/anthropic":  "anthropic https://shop.services.ai.azure.com/anthropic",
+		"https://api.anthropic.com/v1":                  "anthropic https://api.anthropic.com",
+		"http://localhost:4000/gateway/v1/messages":     "anthropic http://localhost:4000/gateway",
 	} {
-		endpoint, isAnthropic, err := ModelConfig{URL: typed, Name: "m"}.endpoint()
-		if want, wantAnthropic := strings.CutPrefix(want, "anthropic "); err != nil || endpoint.URL != want || isAnthropic != wantAnthropic {
-			t.Errorf("%q became %q (Anthropic: %v), %v", typed, endpoint.URL, isAnthropic, err)
+		endpoint, err := ModelConfig{URL: typed, Name: "m"}.endpoint()
+		if got := string(endpoint.Protocol) + " " + endpoint.URL; err != nil || got != want {
+			t.Errorf("%q became %q, %v", typed, got, err)
 		}
 	}
 }

@@ -19,9 +19,7 @@ type Config struct {
 	// Program defaults to "droid" on PATH.
 	Program string
 	// Endpoint with no URL names a model that Factory hosts, and its Key is then a Factory key.
-	Endpoint chat.Endpoint
-	// Anthropic says that the endpoint speaks Anthropic's protocol and not OpenAI's.
-	Anthropic       bool
+	Endpoint        chat.Endpoint
 	MaxOutputTokens int64
 	// HelperTools are Droid's own tools that may stay enabled. The default is ToolSearch, which only
 	// loads the definitions of other tools.

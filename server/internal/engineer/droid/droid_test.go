@@ -1,6 +1,7 @@
 package droid_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,8 +35,8 @@ func propose(ctx context.Context, t *testing.T, config droid.Config, script engi
 	task, log := engineertest.Task(t, engineertest.FailingShop)
 	task.Description = strings.Join(description, "\n")
 	o := outcome{model: engineertest.NewModel(t, engineertest.ForDroid(script)), log: log}
-	config.Endpoint = chat.Endpoint{URL: o.model.URL + "/v1", Model: "scripted", Key: key}
-	if config.Anthropic {
+	config.Endpoint = chat.Endpoint{Protocol: cmp.Or(config.Endpoint.Protocol, chat.Completions), URL: o.model.URL + "/v1", Model: "scripted", Key: key}
+	if config.Endpoint.Protocol == chat.Messages {
 		config.Endpoint.URL = o.model.URL
 	}
 	if config.Program == "" {
@@ -82,7 +83,7 @@ func TestTheRealDroid(t *testing.T) {
 		}
 	})
 	run("it is asked once more for a report, on Anthropic's protocol", func(t *testing.T) {
-		o := propose(t.Context(), t, droid.Config{Anthropic: true}, steps(
+		o := propose(t.Context(), t, droid.Config{Endpoint: chat.Endpoint{Protocol: chat.Messages}}, steps(
 			engineertest.Fix(), answer{Text: `{"root_cause": 1}`}, answer{Text: "```json\n" + engineertest.Submit().Calls[0].Arguments + "\n```"}))
 		if o.err != nil || o.proposal.Report.GetSummary() != "Subtract it." || !strings.Contains(o.model.Heard(), "report that parses") {
 			t.Fatal(o.err, o.log)
@@ -91,6 +92,12 @@ func TestTheRealDroid(t *testing.T) {
 	run("and only once", func(t *testing.T) {
 		if o := propose(t.Context(), t, droid.Config{}, steps(answer{Text: "I fixed it."})); !o.gaveUp || o.log.Total().GetTurns() != 3 {
 			t.Fatal(o.err, o.log.Total())
+		}
+	})
+	run("it speaks the Responses protocol", func(t *testing.T) {
+		o := propose(t.Context(), t, droid.Config{Endpoint: chat.Endpoint{Protocol: chat.Responses}}, steps(engineertest.Fix(), engineertest.Submit(), answer{Text: "Done."}))
+		if o.err != nil || !strings.Contains(o.model.Heard(), "function_call_output") || o.log.Total().GetInputTokens() == 0 {
+			t.Fatal(o.err, o.log)
 		}
 	})
 	run("a ceiling stops it", func(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/patchlane/patchlane/server/internal/engineer/model/chat"
 )
 
 type object = map[string]any
@@ -15,6 +17,9 @@ const (
 	customModelName = "Patchlane"
 	keyVariable     = "PATCHLANE_MODEL_KEY"
 )
+
+// providers is what Droid's settings call each protocol.
+var providers = map[chat.Protocol]string{chat.Completions: "generic-chat-completion-api", chat.Responses: "openai", chat.Messages: "anthropic"}
 
 // home is a private folder that holds Droid's home, its temporary files and an empty working folder.
 type home string
@@ -38,12 +43,8 @@ func (h home) create(config Config) error {
 	}
 	settings := object{"cloudSessionSync": false, "hooksDisabled": true, "mcp": object{"callTimeoutMs": time.Hour.Milliseconds()}}
 	if config.Endpoint.URL != "" {
-		provider := "generic-chat-completion-api"
-		if config.Anthropic {
-			provider = "anthropic"
-		}
 		settings["customModels"] = []object{{
-			"displayName": customModelName, "model": config.Endpoint.Model, "baseUrl": config.Endpoint.URL, "provider": provider,
+			"displayName": customModelName, "model": config.Endpoint.Model, "baseUrl": config.Endpoint.URL, "provider": providers[config.Endpoint.Protocol],
 			"apiKey": "${" + keyVariable + "}", "maxOutputTokens": config.MaxOutputTokens,
 		}}
 	}

@@ -2,6 +2,7 @@ package engineertest
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"maps"
 	"net/http"
@@ -10,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/tidwall/gjson"
 )
 
 // Request is what a scripted model was asked.
@@ -20,6 +23,8 @@ type Request struct {
 	Number, Turn int
 	Tools        []string
 	Results      []string
+	// Thoughts counts the earlier replies whose reasoning came back.
+	Thoughts int
 }
 
 // Answer is what a scripted model says. With a Status it is an error whose body is Text.
@@ -31,6 +36,8 @@ type Answer struct {
 	Cut     bool
 	Decline bool
 	NoUsage bool
+	// NoReasoning leaves out the signed reasoning that every other answer has.
+	NoReasoning bool
 	// Hang holds the request until its client leaves.
 	Hang bool
 }
@@ -40,9 +47,13 @@ type Call struct{ Name, Arguments string }
 
 // What every answer reports as its usage.
 const (
-	FreshTokens  = 600
-	CachedTokens = 400
-	OutputTokens = 50
+	FreshTokens      = 500
+	CachedTokens     = 400
+	CacheWriteTokens = 100
+	// OutputTokens includes reasoningTokens.
+	OutputTokens    = 50
+	reasoningTokens = 30
+	inputTokens     = FreshTokens + CachedTokens + CacheWriteTokens
 )
 
 // Script decides a model's answers.
@@ -63,8 +74,8 @@ func Steps(answers ...Answer) Script {
 	return func(r Request) Answer { return answers[min(r.Turn, len(answers)-1)] }
 }
 
-// Model serves a script as URL/v1/chat/completions and URL/v1/messages. Like the real services, it
-// refuses a conversation that breaks the protocol.
+// Model serves a script as URL/v1/responses, URL/v1/chat/completions and URL/v1/messages. Like the
+// real services, it refuses a conversation that breaks the protocol, and fails the test.
 type Model struct {
 	URL      string
 	mu       sync.Mutex
@@ -77,12 +88,17 @@ func NewModel(t testing.TB, script Script) *Model {
 	model := &Model{}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		var sent conversation
-		if err := json.Unmarshal(body, &sent); err != nil || !slices.Contains([]string{"/v1/messages", "/v1/chat/completions"}, r.URL.Path) {
+		protocol, ok := protocols[r.URL.Path]
+		if !ok || !json.Valid(body) {
 			http.NotFound(w, r)
 			return
 		}
-		request, err := sent.read()
+		sent := gjson.ParseBytes(body)
+		request, err := protocol.read(sent)
+		if errors.Is(err, errNeedsResponses) {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
 		if err != nil {
 			t.Errorf("the conversation breaks the protocol: %v\n%s", err, body)
 			http.Error(w, err.Error(), http.StatusBadRequest)
@@ -99,12 +115,12 @@ func NewModel(t testing.TB, script Script) *Model {
 		switch {
 		case answer.Hang:
 			<-r.Context().Done()
+		case answer.Status == http.StatusOK && json.Valid([]byte(answer.Text)):
+			writeJSON(w, json.RawMessage(answer.Text))
 		case answer.Status != 0:
 			http.Error(w, answer.Text, answer.Status)
-		case strings.HasSuffix(r.URL.Path, "/messages"):
-			writeMessage(w, request.Number, answer, sent.Stream)
 		default:
-			writeCompletion(w, request.Number, answer, sent.Stream)
+			protocol.write(w, sent, request.Number, answer)
 		}
 	}))
 	t.Cleanup(server.Close)

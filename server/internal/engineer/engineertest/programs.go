@@ -63,17 +63,19 @@ func Offline(t *testing.T) bool {
 }
 
 // ForDroid adapts a script to Droid, which asks for a title with no tools, must load the tools with
-// ToolSearch first, and puts the server's name before theirs.
+// ToolSearch first, and puts the server's name before theirs. Its reasoning is its own affair.
 func ForDroid(script Script) Script {
 	return func(r Request) Answer {
 		switch {
 		case len(r.Tools) == 0:
-			return Answer{Text: "A title"}
+			return Answer{Text: "A title", NoReasoning: true}
 		case r.Turn == 0:
-			return Use("ToolSearch", "query", "select:patchlane___sandbox_edit_file,patchlane___sandbox_run_tests,patchlane___submit_report")
+			search := Use("ToolSearch", "query", "select:patchlane___sandbox_edit_file,patchlane___sandbox_run_tests,patchlane___submit_report")
+			return Answer{Calls: search.Calls, NoReasoning: true}
 		}
 		r.Turn--
 		answer := script(r)
+		answer.NoReasoning = true
 		answer.Calls = slices.Clone(answer.Calls)
 		for i, call := range answer.Calls {
 			if call.Name == strings.ToLower(call.Name) {

@@ -1,92 +1,101 @@
 package engineertest
 
 import (
+	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 type object = map[string]any
 
-// conversation is a request in either protocol.
-type conversation struct {
-	Stream bool
-	Tools  []struct {
-		Name     string
-		Function struct{ Name string }
+// protocols holds, by path, how each protocol's request is checked and its answer written.
+var protocols = map[string]struct {
+	read  func(sent gjson.Result) (Request, error)
+	write func(w http.ResponseWriter, sent gjson.Result, number int, answer Answer)
+}{
+	"/v1/chat/completions": {readCompletions, writeCompletion},
+	"/v1/messages":         {readMessages, writeMessage},
+	"/v1/responses":        {readResponses, writeResponse},
+}
+
+// history checks what every protocol asks of a conversation, and keeps its first fault.
+type history struct {
+	Request
+	answered map[string]bool
+	fault    error
+}
+
+func newHistory(toolNames gjson.Result) *history {
+	h := &history{answered: map[string]bool{}}
+	for _, name := range toolNames.Array() {
+		h.Tools = append(h.Tools, name.Str)
 	}
-	Messages []struct {
-		Role       string
-		Content    json.RawMessage
-		ToolCallID string `json:"tool_call_id"`
-		ToolCalls  []struct {
-			ID       string
-			Function struct{ Arguments string }
-		} `json:"tool_calls"`
+	return h
+}
+
+func (h *history) require(holds bool, format string, values ...any) {
+	if !holds && h.fault == nil {
+		h.fault = fmt.Errorf(format, values...)
 	}
 }
 
-type block struct {
-	Type, ID, Text string
-	Input          json.RawMessage
-	ToolUseID      string `json:"tool_use_id"`
-	Content        json.RawMessage
+func (h *history) call(id, name, arguments string) {
+	_, used := h.answered[id]
+	isObject := json.Unmarshal([]byte(arguments), &object{}) == nil && gjson.Parse(arguments).IsObject()
+	h.require(!used && id != "" && name != "" && isObject, "tool call %q needs an id of its own, a name and an object of arguments", id)
+	h.answered[id] = false
 }
 
-// parts reads content, which is a string or a list of blocks.
-func parts(content json.RawMessage) (plain string, blocks []block) {
-	if json.Unmarshal(content, &plain) != nil {
-		_ = json.Unmarshal(content, &blocks)
-	}
-	for _, b := range blocks {
-		plain += b.Text
-	}
-	return plain, blocks
+func (h *history) result(id string, content gjson.Result) {
+	done, asked := h.answered[id]
+	h.require(asked && !done && content.Exists(), "result %q answers no open call", id)
+	h.answered[id] = true
+	h.Results = append(h.Results, textOf(content))
 }
 
-func (c conversation) read() (Request, error) {
-	var request Request
-	for _, tool := range c.Tools {
-		request.Tools = append(request.Tools, tool.Name+tool.Function.Name)
+func (h *history) end() (Request, error) {
+	h.require(len(h.Results) == len(h.answered), "a tool call has no result")
+	return h.Request, h.fault
+}
+
+// textOf reads content, which is a string or a list of blocks.
+func textOf(content gjson.Result) string {
+	text := content.Str
+	for _, part := range content.Get("#.text").Array() {
+		text += part.Str
 	}
-	answered := map[string]bool{}
-	for _, message := range c.Messages {
-		if message.Role == "assistant" {
-			request.Turn++
+	return text
+}
+
+func isBlank(content gjson.Result) bool { return strings.TrimSpace(textOf(content)) == "" }
+
+// sign stands for a provider's signature. It covers the values, however they are spelt as JSON, but
+// not their cache marks.
+func sign(values ...any) string {
+	encoded, _ := json.Marshal(values)
+	var plain any
+	_ = json.Unmarshal(encoded, &plain)
+	dropCacheMarks(plain)
+	encoded, _ = json.Marshal(plain)
+	return fmt.Sprintf("%.8x", sha256.Sum256(encoded))
+}
+
+func dropCacheMarks(value any) {
+	switch value := value.(type) {
+	case object:
+		delete(value, "cache_control")
+		for _, inner := range value {
+			dropCacheMarks(inner)
 		}
-		plain, blocks := parts(message.Content)
-		for _, call := range message.ToolCalls {
-			blocks = append(blocks, block{Type: "tool_use", ID: call.ID, Input: json.RawMessage(call.Function.Arguments)})
-		}
-		if message.Role == "tool" {
-			blocks = []block{{Type: "tool_result", ToolUseID: message.ToolCallID, Content: message.Content}}
-		}
-		if len(blocks) == 0 && strings.TrimSpace(plain) == "" {
-			return request, errors.New("a message is empty")
-		}
-		for _, b := range blocks {
-			switch b.Type {
-			case "tool_use":
-				if _, used := answered[b.ID]; used || b.ID == "" || json.Unmarshal(b.Input, &object{}) != nil {
-					return request, fmt.Errorf("tool call %q needs an id of its own and an object of arguments", b.ID)
-				}
-				answered[b.ID] = false
-			case "tool_result":
-				if done, asked := answered[b.ToolUseID]; done || !asked || len(b.Content) == 0 {
-					return request, fmt.Errorf("result %q answers no open call", b.ToolUseID)
-				}
-				answered[b.ToolUseID] = true
-				result, _ := parts(b.Content)
-				request.Results = append(request.Results, result)
-			}
+	case []any:
+		for _, inner := range value {
+			dropCacheMarks(inner)
 		}
 	}
-	if len(request.Results) != len(answered) {
-		return request, errors.New("a tool call has no result")
-	}
-	return request, nil
 }
 
 func (a Answer) stopReason(finished, called, cut, declined string) string {
@@ -101,83 +110,14 @@ func (a Answer) stopReason(finished, called, cut, declined string) string {
 	return finished
 }
 
-func writeCompletion(w http.ResponseWriter, number int, answer Answer, stream bool) {
-	var calls []object
-	for i, call := range answer.Calls {
-		calls = append(calls, object{
-			"index": i, "id": fmt.Sprintf("call_%d_%d", number, i), "type": "function",
-			"function": object{"name": call.Name, "arguments": call.Arguments},
-		})
-	}
-	message := object{"role": "assistant", "content": answer.Text, "tool_calls": calls}
-	choice := object{"index": 0, "finish_reason": answer.stopReason("stop", "tool_calls", "length", "content_filter")}
-	completion := object{"id": fmt.Sprint("completion_", number), "model": "scripted", "choices": []object{choice}}
-	if !answer.NoUsage {
-		completion["usage"] = object{
-			"prompt_tokens": FreshTokens + CachedTokens, "completion_tokens": OutputTokens,
-			"prompt_tokens_details": object{"cached_tokens": CachedTokens},
-		}
-	}
-	if !stream {
-		completion["object"], choice["message"] = "chat.completion", message
-		writeJSON(w, completion)
-		return
-	}
-	completion["object"], choice["delta"] = "chat.completion.chunk", message
-	chunk, _ := json.Marshal(completion)
-	w.Header().Set("Content-Type", "text/event-stream")
-	fmt.Fprintf(w, "data: %s\n\ndata: [DONE]\n\n", chunk)
-}
-
-func writeMessage(w http.ResponseWriter, number int, answer Answer, stream bool) {
-	content := []object{}
-	if answer.Text != "" {
-		content = append(content, object{"type": "text", "text": answer.Text})
-	}
-	for i, call := range answer.Calls {
-		var input any = call.Arguments
-		_ = json.Unmarshal([]byte(call.Arguments), &input)
-		content = append(content, object{"type": "tool_use", "id": fmt.Sprintf("toolu_%d_%d", number, i), "name": call.Name, "input": input})
-	}
-	message := object{
-		"id": fmt.Sprint("msg_", number), "type": "message", "role": "assistant", "model": "scripted", "content": content,
-		"stop_reason": answer.stopReason("end_turn", "tool_use", "max_tokens", "refusal"),
-	}
-	if !answer.NoUsage {
-		message["usage"] = object{"input_tokens": FreshTokens, "cache_read_input_tokens": CachedTokens, "output_tokens": OutputTokens}
-	}
-	if stream {
-		streamMessage(w, message, content)
-	} else {
-		writeJSON(w, message)
-	}
-}
-
-func streamMessage(w http.ResponseWriter, message object, content []object) {
-	w.Header().Set("Content-Type", "text/event-stream")
-	send := func(kind string, event object) {
-		event["type"] = kind
-		encoded, _ := json.Marshal(event)
-		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", kind, encoded)
-	}
-	message["content"] = []object{}
-	send("message_start", object{"message": message})
-	for i, part := range content {
-		delta := object{"type": "text_delta", "text": part["text"]}
-		part["text"] = ""
-		if part["type"] == "tool_use" {
-			input, _ := json.Marshal(part["input"])
-			delta, part["input"] = object{"type": "input_json_delta", "partial_json": string(input)}, object{}
-		}
-		send("content_block_start", object{"index": i, "content_block": part})
-		send("content_block_delta", object{"index": i, "delta": delta})
-		send("content_block_stop", object{"index": i})
-	}
-	send("message_delta", object{"delta": object{"stop_reason": message["stop_reason"]}, "usage": message["usage"]})
-	send("message_stop", object{})
-}
-
-func writeJSON(w http.ResponseWriter, value object) {
+func writeJSON(w http.ResponseWriter, value any) {
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(value)
+}
+
+func writeEvent(w http.ResponseWriter, kind string, event object) {
+	w.Header().Set("Content-Type", "text/event-stream")
+	event["type"] = kind
+	encoded, _ := json.Marshal(event)
+	fmt.Fprintf(w, "event: %s\ndata: %s\n\n", kind, encoded)
 }

@@ -62,19 +62,25 @@ func (c *conversation) ask(ctx context.Context) (*chat.Reply, error) {
 	for {
 		request := c.request
 		request.MaxTokens = min(request.MaxTokens, config.Ceilings.TokensLeft(total))
-		if config.ContextTokens == 0 || estimateTokens(request)+request.MaxTokens <= config.ContextTokens {
+		var tooLong error = &engineer.GaveUp{Reason: "the model's context is too small for the task"}
+		if config.ContextTokens == 0 || requestTokens(request)+request.MaxTokens <= config.ContextTokens {
 			reply, err := c.engineer.send(ctx, request, c.note)
 			if err == nil {
 				_, err = c.log.Spend(books, config.Price.Spend(reply.Usage))
 			}
-			if !contextIsFull(err) {
+			if overRateLimit(err) {
+				tooLong = err // The account's limit is at fault, and not the model.
+			} else if !contextIsFull(err) {
 				return reply, err
 			}
 		}
 		if !c.shrink() {
-			return nil, &engineer.GaveUp{Reason: "the model's context is too small for the task"}
+			return nil, tooLong
 		}
-		c.note("The model's context is full, so the conversation was shortened")
+		for i := range c.request.Turns {
+			c.request.Turns[i].PrefixChanged = true
+		}
+		c.note("The conversation was too long for the model's endpoint, so it was shortened")
 	}
 }
 

@@ -50,7 +50,7 @@ func (c *conversation) loop(ctx context.Context, session *tools.Session) error {
 		var stalled *stall
 		switch {
 		case reply.Stop == chat.CutShort:
-			turn.Calls, stalled = nil, &cutShort
+			turn.Calls, turn.Received, stalled = nil, nil, &cutShort
 		case len(turn.Calls) == 0:
 			stalled = &noCall
 		default:
@@ -62,14 +62,11 @@ func (c *conversation) loop(ctx context.Context, session *tools.Session) error {
 			stalls++
 			turn.Remark = stalled.remark
 		}
-		if len(turn.Calls) == 0 && strings.TrimSpace(turn.Text) == "" {
-			turn.Text = "(no reply)" // Endpoints refuse an empty message.
-		}
 		// Running a test again is ordinary, so only a run of repeats is remarked on.
 		if stalled == &repeating && stalls > 1 {
 			turn.Calls[len(turn.Calls)-1].Result += "\n[You have made this call before. Try something else, submit, or call give_up.]"
 		}
-		c.add(turn)
+		c.add(repaired(turn, len(c.transcript)))
 		if stalls == patience && !session.Ended() {
 			return &engineer.GaveUp{Reason: fmt.Sprintf("the model got nowhere in %d turns: it %s", patience, stalled.reason)}
 		}
@@ -90,17 +87,32 @@ func (c *conversation) runCalls(ctx context.Context, session *tools.Session, cal
 			stalled = &repeating
 		}
 
-		// Endpoints refuse a history with a call that is unnamed, or whose arguments are not an object.
-		var object map[string]any
-		if json.Unmarshal([]byte(call.Arguments), &object) != nil || object == nil {
-			call.Arguments = "{}"
-		}
-		if call.Name == "" {
-			call.Name = "unnamed"
-		}
-		if call.ID == "" {
-			call.ID = fmt.Sprintf("call_%d_%d", len(c.transcript), i)
-		}
 	}
 	return stalled
+}
+
+// repaired mends what endpoints write but refuse to be sent: an empty message, and a call that has
+// no name, no id, or arguments that are not an object.
+func repaired(turn chat.Turn, number int) chat.Turn {
+	if len(turn.Calls) == 0 && strings.TrimSpace(turn.Text) == "" {
+		turn.Text, turn.Received = "(no reply)", nil
+	}
+	for i := range turn.Calls {
+		call := &turn.Calls[i]
+		if !isObject(call.Arguments) {
+			call.Arguments, turn.Received = "{}", nil
+		}
+		if call.Name == "" {
+			call.Name, turn.Received = "unnamed", nil
+		}
+		if call.ID == "" {
+			call.ID, turn.Received = fmt.Sprintf("call_%d_%d", number, i), nil
+		}
+	}
+	return turn
+}
+
+func isObject(arguments string) bool {
+	var object map[string]any
+	return json.Unmarshal([]byte(arguments), &object) == nil && object != nil
 }

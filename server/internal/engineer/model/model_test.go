@@ -18,6 +18,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/engineer/model/anthropic"
 	"github.com/patchlane/patchlane/server/internal/engineer/model/chat"
 	"github.com/patchlane/patchlane/server/internal/engineer/model/openai"
+	"github.com/patchlane/patchlane/server/internal/engineer/model/responses"
 )
 
 type (
@@ -25,7 +26,10 @@ type (
 	request = engineertest.Request
 )
 
-const key = "key-made-up-for-this-test"
+const (
+	key      = "key-made-up-for-this-test"
+	tooLarge = "Request too large for scripted on tokens per min (TPM): Limit 30000, Requested 36278."
+)
 
 var (
 	use, steps  = engineertest.Use, engineertest.Steps
@@ -33,6 +37,9 @@ var (
 	protocols   = map[string]func(url, key string) chat.Client{
 		"openai": func(url, key string) chat.Client {
 			return openai.New(chat.Endpoint{URL: url + "/v1", Model: "scripted", Key: key})
+		},
+		"responses": func(url, key string) chat.Client {
+			return responses.New(chat.Endpoint{URL: url + "/v1", Model: "scripted", Key: key})
 		},
 		"anthropic": func(url, key string) chat.Client {
 			return anthropic.New(chat.Endpoint{URL: url, Model: "scripted", Key: key})
@@ -47,8 +54,8 @@ type fixture struct {
 	log    *engineertest.Log
 }
 
-// both runs a check against a script under each protocol.
-func both(t *testing.T, config model.Config, script engineertest.Script, check func(*testing.T, fixture)) {
+// eachProtocol runs a check against a script under each protocol.
+func eachProtocol(t *testing.T, config model.Config, script engineertest.Script, check func(*testing.T, fixture)) {
 	t.Parallel()
 	for name, connect := range protocols {
 		t.Run(name, func(t *testing.T) {
@@ -88,10 +95,10 @@ func endless(r request) answer { return use("sandbox_search", "pattern", fmt.Spr
 
 func TestSpendAndCaching(t *testing.T) {
 	price := &budget.Price{Input: new(2.0), Output: new(10.0), CacheRead: new(0.5)}
-	both(t, model.Config{Price: price}, steps(use("sandbox_read_file", "path", "price.go"), fix, submit), func(t *testing.T, s fixture) {
+	eachProtocol(t, model.Config{Price: price}, steps(use("sandbox_read_file", "path", "price.go"), fix, submit), func(t *testing.T, s fixture) {
 		fixes(t, s)
 		total := s.log.Total()
-		if total.GetTurns() != 3 || total.GetInputTokens() != 3000 || total.GetCachedInputTokens() != 1200 || total.GetCostMicros() != 3*(1200+200+500) || total.GetCostUnknown() {
+		if total.GetTurns() != 3 || total.GetInputTokens() != 3000 || total.GetCachedInputTokens() != 1200 || total.GetCostMicros() != 3*(1000+200+250+500) || total.GetCostUnknown() {
 			t.Errorf("the spend is %v", total)
 		}
 		last := s.server.Requests()[2]
@@ -121,15 +128,18 @@ func TestItRecovers(t *testing.T) {
 		return answer{Calls: []engineertest.Call{{Name: name, Arguments: arguments}}}
 	}
 	for name, script := range map[string]engineertest.Script{
-		"rate limit":    failing(7, answer{Status: 429, Text: "slow down"}),
-		"overload":      failing(7, answer{Status: 529}),
-		"bad gateway":   failing(2, answer{Status: 502, Text: "<html>"}),
-		"empty reply":   steps(answer{}, answer{Text: " \n"}, answer{Text: "I will now fix it."}, fix, submit),
-		"malformed":     steps(broken("sandbox_exec", `{"comm`), broken("", "{}"), broken("nope", "null"), broken("sandbox_exec", "[]"), fix, submit),
-		"cut reply":     steps(answer{Cut: true, Calls: use("give_up", "reason", "must not run").Calls}, fix, submit),
-		"several calls": steps(answer{Calls: append(use("sandbox_git_diff").Calls, fix.Calls...)}, submit),
+		"rate limit":      failing(7, answer{Status: 429, Text: "slow down"}),
+		"overload":        failing(7, answer{Status: 529}),
+		"bad gateway":     failing(2, answer{Status: 502, Text: "<html>"}),
+		"error in a 200":  failing(7, answer{Status: 200, Text: `{"error":{"code":429,"message":"Provider returned error"}}`}),
+		"failed response": failing(7, answer{Status: 200, Text: `{"status":"failed","output":[],"error":{"code":"rate_limit_exceeded","message":"Slow down."}}`}),
+		"failed choice":   failing(2, answer{Status: 200, Text: `{"choices":[{"finish_reason":"error","message":{"refusal":"half a"}}]}`}),
+		"empty reply":     steps(answer{}, answer{Text: " \n"}, answer{Text: "I will now fix it."}, fix, submit),
+		"malformed":       steps(broken("sandbox_exec", `{"comm`), broken("", "{}"), broken("nope", "null"), broken("sandbox_exec", "[]"), fix, submit),
+		"cut reply":       steps(answer{Cut: true, Calls: use("give_up", "reason", "must not run").Calls}, fix, submit),
+		"several calls":   steps(answer{Calls: append(use("sandbox_git_diff").Calls, fix.Calls...)}, submit),
 	} {
-		t.Run(name, func(t *testing.T) { both(t, model.Config{}, script, fixes) })
+		t.Run(name, func(t *testing.T) { eachProtocol(t, model.Config{}, script, fixes) })
 	}
 }
 
@@ -140,7 +150,7 @@ func TestItWaitsAsLongAsItIsTold(t *testing.T) {
 		}
 		return steps(fix, submit)(r)
 	}
-	both(t, model.Config{}, script, func(t *testing.T, s fixture) {
+	eachProtocol(t, model.Config{}, script, func(t *testing.T, s fixture) {
 		start := time.Now()
 		if fixes(t, s); time.Since(start) < 300*time.Millisecond || !strings.Contains(s.log.String(), "Asking again in 300ms") {
 			t.Errorf("after %s: %v", time.Since(start), s.log)
@@ -161,26 +171,28 @@ func TestItSaysWhyItStops(t *testing.T) {
 		why      string
 		requests int
 	}{
-		"empty":      {model.Config{}, steps(answer{}), true, "empty replies", 5},
-		"loop":       {model.Config{}, func(r request) answer { return []answer{list, diff}[r.Turn%2] }, true, "repeated the same", 7},
-		"malformed":  {model.Config{}, steps(use("sandbox_exec")), true, "malformed", 5},
-		"too long":   {model.Config{}, steps(answer{Cut: true, Text: "and so"}), true, "length", 5},
-		"declined":   {model.Config{}, steps(answer{Decline: true}), true, "declined", 1},
-		"no context": {model.Config{}, steps(answer{Status: 400, Text: "prompt is too long"}), true, "context is too small", 4},
-		"turns":      {ceilings(budget.Ceilings{Turns: 3}), endless, true, "ceiling of 3 turns", 3},
-		"tokens":     {ceilings(budget.Ceilings{Tokens: 2000}), endless, true, "ceiling of 2000 tokens", 2},
-		"no usage":   {ceilings(budget.Ceilings{Tokens: 500}), noUsage, true, "ceiling of 500 tokens", 1},
-		"tool calls": {ceilings(budget.Ceilings{ToolCalls: 2}), endless, true, "ceiling of 2 tool calls", 2},
-		"dollars":    {priced, endless, true, "ceiling of $2.5", 3},
-		"bad key":    {model.Config{}, steps(answer{Status: 401, Text: "wrong key " + key}), false, "401 Unauthorized: wrong key", 1},
-		"down":       {model.Config{}, steps(answer{Status: 503, Text: key}), false, "503", 4},
-		"limited":    {model.Config{}, steps(answer{Status: 429}), false, "429", 10},
-		"no credit":  {model.Config{}, steps(answer{Status: 429, Text: `{"error":{"code":"insufficient_quota"}}`}), false, "quota", 1},
-		"not an API": {model.Config{}, steps(answer{Status: 200, Text: "<html>"}), false, "endpoint failed", 4},
-		"redirect":   {model.Config{}, steps(answer{Status: 307, Header: http.Header{"Location": {"/v1/messages"}}}), false, "307", 1},
+		"empty":                     {model.Config{}, steps(answer{}), true, "empty replies", 5},
+		"loop":                      {model.Config{}, func(r request) answer { return []answer{list, diff}[r.Turn%2] }, true, "repeated the same", 7},
+		"malformed":                 {model.Config{}, steps(use("sandbox_exec")), true, "malformed", 5},
+		"too long":                  {model.Config{}, steps(answer{Cut: true, Text: "and so"}), true, "length", 5},
+		"declined":                  {model.Config{}, steps(answer{Decline: true}), true, "declined", 1},
+		"no context":                {model.Config{}, steps(answer{Status: 400, Text: "prompt is too long"}), true, "context is too small", 4},
+		"turns":                     {ceilings(budget.Ceilings{Turns: 3}), endless, true, "ceiling of 3 turns", 3},
+		"tokens":                    {ceilings(budget.Ceilings{Tokens: 2000}), endless, true, "ceiling of 2000 tokens", 2},
+		"no usage":                  {ceilings(budget.Ceilings{Tokens: 500}), noUsage, true, "ceiling of 500 tokens", 1},
+		"tool calls":                {ceilings(budget.Ceilings{ToolCalls: 2}), endless, true, "ceiling of 2 tool calls", 2},
+		"dollars":                   {priced, endless, true, "ceiling of $2.5", 3},
+		"bad key":                   {model.Config{}, steps(answer{Status: 401, Text: "wrong key " + key}), false, "401 Unauthorized: wrong key", 1},
+		"down":                      {model.Config{}, steps(answer{Status: 503, Text: key}), false, "503", 4},
+		"limited":                   {model.Config{}, steps(answer{Status: 429}), false, "429", 10},
+		"no credit":                 {model.Config{}, steps(answer{Status: 429, Text: `{"error":{"code":"insufficient_quota"}}`}), false, "quota", 1},
+		"no credit, in a 200":       {model.Config{}, steps(answer{Status: 200, Text: `{"error":{"code":402,"message":"Add credits"}}`}), false, "Add credits", 1},
+		"too large for the account": {model.Config{}, steps(answer{Status: 429, Text: tooLarge}), false, "tokens per min", 4},
+		"not an API":                {model.Config{}, steps(answer{Status: 200, Text: "<html>"}), false, "endpoint failed", 4},
+		"redirect":                  {model.Config{}, steps(answer{Status: 307, Header: http.Header{"Location": {"/v1/messages"}}}), false, "307", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
-			both(t, c.config, c.script, func(t *testing.T, s fixture) {
+			eachProtocol(t, c.config, c.script, func(t *testing.T, s fixture) {
 				stops(t, s, c.gaveUp, c.why)
 				if strings.Contains(c.why, "ceiling") {
 					stops(t, s, true, c.why) // Another attempt starts from what the first spent.
@@ -197,7 +209,7 @@ func TestItSaysWhyItStops(t *testing.T) {
 }
 
 func TestTimeIsACeilingAcrossAttempts(t *testing.T) {
-	both(t, model.Config{Ceilings: budget.Ceilings{Time: time.Hour}}, steps(answer{Hang: true}), func(t *testing.T, s fixture) {
+	eachProtocol(t, model.Config{Ceilings: budget.Ceilings{Time: time.Hour}}, steps(answer{Hang: true}), func(t *testing.T, s fixture) {
 		if _, err := s.log.Spend(t.Context(), &pb.Spend{Milliseconds: time.Hour.Milliseconds() - 100}); err != nil {
 			t.Fatal(err)
 		}
@@ -206,7 +218,7 @@ func TestTimeIsACeilingAcrossAttempts(t *testing.T) {
 }
 
 func TestASilentEndpointIsAHarnessFault(t *testing.T) {
-	both(t, model.Config{RequestTimeout: 20 * time.Millisecond}, steps(answer{Hang: true}), func(t *testing.T, s fixture) {
+	eachProtocol(t, model.Config{RequestTimeout: 20 * time.Millisecond}, steps(answer{Hang: true}), func(t *testing.T, s fixture) {
 		stops(t, s, false, "no answer came")
 	})
 }
@@ -237,10 +249,12 @@ func TestCancelStopsARequest(t *testing.T) {
 func TestAFullContextIsShortened(t *testing.T) {
 	t.Parallel()
 	const window = 30_000
-	for name, config := range map[string]model.Config{"refused": {}, "declared": {ContextTokens: window/3 + 1024, MaxOutputTokens: 1024}} {
+	for name, config := range map[string]model.Config{"refused": {}, "rate limited": {}, "declared": {ContextTokens: window/3 + 1024, MaxOutputTokens: 1024}} {
 		t.Run(name, func(t *testing.T) {
-			both(t, config, func(r request) answer {
+			eachProtocol(t, config, func(r request) answer {
 				switch {
+				case len(r.Body) > window && name == "rate limited":
+					return answer{Status: 429, Text: tooLarge}
 				case len(r.Body) > window && config.ContextTokens == 0:
 					return answer{Status: 400, Text: "This model's maximum context length is 8192 tokens."}
 				case len(r.Body) > window*11/10:
@@ -263,7 +277,7 @@ func TestAFullContextIsShortened(t *testing.T) {
 }
 
 func TestRolesThatOnlyTalk(t *testing.T) {
-	both(t, model.Config{}, steps(answer{Text: " It mends the cause. " + key}), func(t *testing.T, s fixture) {
+	eachProtocol(t, model.Config{}, steps(answer{Text: " It mends the cause. " + key}), func(t *testing.T, s fixture) {
 		opinion, err := s.Review(t.Context(), s.task, "+the diff")
 		if opinion != "It mends the cause. [key]" || err != nil || s.log.Total().GetTurns() != 1 || !strings.Contains(s.server.Heard(), "+the diff") {
 			t.Errorf("%q, %v, %v", opinion, err, s.log.Total())
@@ -278,7 +292,7 @@ func TestRolesThatOnlyTalk(t *testing.T) {
 func TestTheHeldOutAuthorSeesNoPatchAndShowsNoTest(t *testing.T) {
 	write := use("sandbox_write_file", "path", "secret_test.go", "content", strings.ReplaceAll(engineertest.DiscountTest, "TestDiscount", "TestSecret"))
 	write.Text = "I will write TestSecret."
-	both(t, model.Config{}, steps(write, use("submit_held_out_tests", "tests", []string{"TestSecret"})), func(t *testing.T, s fixture) {
+	eachProtocol(t, model.Config{}, steps(write, use("submit_held_out_tests", "tests", []string{"TestSecret"})), func(t *testing.T, s fixture) {
 		s.task.Rejected = []engineer.Rejection{{Diff: "+an earlier patch"}}
 		if tests, err := s.WriteHeldOut(t.Context(), s.task); err != nil || !tests.Has("secret_test.go") {
 			t.Fatal(err)

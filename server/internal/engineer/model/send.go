@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/patchlane/patchlane/internal/wait"
@@ -23,6 +22,9 @@ const (
 	longestBackoff   = time.Minute
 	longestWait      = 10 * time.Minute
 )
+
+// ErrNeedsResponses is a model that takes no tools over Chat Completions.
+var ErrNeedsResponses = errors.New(`this model needs "protocol: responses" (PATCHLANE_MODEL_PROTOCOL)`)
 
 // send asks the model, and asks again after a failure that may pass. An endpoint that stays down is
 // a harness fault, even if the incident's time ran out while waiting for it.
@@ -52,12 +54,15 @@ func (e *Engineer) sendOnce(ctx context.Context, request chat.Request) (*chat.Re
 	ctx, cancel := context.WithTimeoutCause(ctx, e.config.RequestTimeout, fmt.Errorf("no answer came in %s", e.config.RequestTimeout))
 	defer cancel()
 	reply, err := e.config.Client.Send(ctx, request)
+	if chat.Says(err, "use /v1/responses") {
+		return nil, fmt.Errorf("%w: %w", ErrNeedsResponses, err)
+	}
 	if err != nil {
 		return nil, budget.Cause(ctx, err)
 	}
 	// Some servers report no usage, and the ceilings must hold for them too.
 	if reply.Usage.Input <= 0 && reply.Usage.CacheRead <= 0 && reply.Usage.CacheWrite <= 0 {
-		reply.Usage.Input = estimateTokens(request)
+		reply.Usage.Input = requestTokens(request)
 	}
 	if reply.Usage.Output <= 0 {
 		reply.Usage.Output = estimateTokens(reply.Turn)
@@ -71,6 +76,20 @@ func estimateTokens(value any) int64 {
 	return int64(len(encoded) / 3)
 }
 
+// requestTokens counts the reasoning that goes back, too.
+func requestTokens(request chat.Request) int64 {
+	var reasoning int64
+	for _, turn := range request.Turns {
+		// What was received holds the text and the calls again, but not their results.
+		said := estimateTokens(turn.Text)
+		for _, call := range turn.Calls {
+			said += estimateTokens(call.Arguments)
+		}
+		reasoning += estimateTokens(turn.Reasoning) + max(estimateTokens(turn.Received)-said, 0)
+	}
+	return estimateTokens(request) + reasoning
+}
+
 func (e *Engineer) nextTry(err error, try int) (pause time.Duration, again bool) {
 	pause = min(e.config.Backoff<<(try-1), longestBackoff)
 	pause -= rand.N(pause/4 + 1)
@@ -81,7 +100,7 @@ func (e *Engineer) nextTry(err error, try int) (pause time.Duration, again bool)
 	pause = max(pause, retryAfter(refused.Header))
 	const overloaded = 529 // Anthropic's own status.
 	switch status := refused.Status; {
-	case pause > longestWait || contextIsFull(err) || strings.Contains(refused.Body, "insufficient_quota"):
+	case pause > longestWait || contextIsFull(err) || overRateLimit(err) || chat.Says(err, "insufficient quota"):
 		return 0, false
 	case status == http.StatusTooManyRequests || status == overloaded:
 		return pause, try < triesWhenLimited
@@ -101,20 +120,16 @@ func retryAfter(header http.Header) time.Duration {
 	return 0
 }
 
-// contextIsFull goes by wording, since no status or code is common to the servers.
+// overRateLimit is one request that is larger than the account may send in a whole minute, so no
+// wait will let it through.
+func overRateLimit(err error) bool { return chat.Says(err, "request too large") }
+
 func contextIsFull(err error) bool {
 	refused, ok := errors.AsType[*chat.Refused](err)
 	if !ok || refused.Status == http.StatusTooManyRequests {
 		return false
 	}
-	body := strings.ReplaceAll(strings.ToLower(refused.Body), "_", " ")
-	for _, phrase := range []string{
+	return refused.Status == http.StatusRequestEntityTooLarge || chat.Says(err,
 		"context length", "context window", "context size", "context limit", "prompt is too long", "input is too long",
-		"maximum prompt length", "maximum model length", "maximum number of tokens",
-	} {
-		if strings.Contains(body, phrase) {
-			return true
-		}
-	}
-	return refused.Status == http.StatusRequestEntityTooLarge
+		"maximum prompt length", "maximum model length", "maximum number of tokens")
 }

@@ -1,15 +1,16 @@
 package model_test
 
 import (
+	"errors"
 	"fmt"
-	"io"
-	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
 	"github.com/patchlane/patchlane/server/internal/engineer/engineertest"
+	"github.com/patchlane/patchlane/server/internal/engineer/model"
 	"github.com/patchlane/patchlane/server/internal/engineer/model/chat"
+	"github.com/patchlane/patchlane/server/internal/engineer/model/openai"
+	"github.com/patchlane/patchlane/server/internal/engineer/model/responses"
 )
 
 var hello = chat.Request{System: "Be brief.", Task: "Hello.", MaxTokens: 64000}
@@ -53,31 +54,65 @@ func TestTheNewerNameForMaxTokensIsLearnt(t *testing.T) {
 	}
 }
 
+// The scripted model refuses reasoning that was changed or moved, so what is left is to see it come.
 func TestReasoningGoesBackUnchanged(t *testing.T) {
-	for name, reply := range map[string]string{
-		"openai": `{"choices":[{"message":{"reasoning_content":"THOUGHT","tool_calls":[
-			{"id":"1","type":"function","function":{"name":"f","arguments":"{}"},"extra_content":{"signature":"SIGNED"}}]}}]}`,
-		"anthropic": `{"content":[{"type":"thinking","thinking":"THOUGHT","signature":"SIGNED"},{"type":"tool_use","id":"1","name":"f","input":{}}]}`,
+	two := answer{Text: "First <look> & then fix.", Calls: append(use("sandbox_git_diff").Calls, fix.Calls...)}
+	eachProtocol(t, model.Config{}, steps(answer{Text: "Thinking aloud."}, two, submit), func(t *testing.T, s fixture) {
+		fixes(t, s)
+		if last := s.server.Requests()[2]; last.Thoughts != 2 {
+			t.Errorf("%d thoughts came back in %s", last.Thoughts, last.Body)
+		}
+	})
+}
+
+func TestAGatewaysReasoningOutlastsAShortenedPrefixUnlessItIsClaudes(t *testing.T) {
+	for fields, kept := range map[string]bool{
+		`"reasoning_content":"THOUGHT"`:                                           true,
+		`"reasoning_details":[{"format":"google-gemini-v1","data":"THOUGHT"}]`:    true,
+		`"reasoning_details":[{"format":"anthropic-claude-v1","text":"THOUGHT"}]`: false,
+		`"thinking_blocks":[{"thinking":"THOUGHT"}]`:                              false,
 	} {
-		bodies := make(chan string, 2)
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			body, _ := io.ReadAll(r.Body)
-			bodies <- string(body)
-			w.Header().Set("Content-Type", "application/json")
-			fmt.Fprint(w, reply)
-		}))
-		defer server.Close()
-		client, conversation := protocols[name](server.URL, key), hello
-		for range 2 {
-			got, err := client.Send(t.Context(), conversation)
+		server := engineertest.NewModel(t, steps(answer{Status: 200, Text: `{"choices":[{"message":{"content":"Hi.",` + fields + `}}]}`}))
+		client, conversation := protocols["openai"](server.URL, key), hello
+		for _, changed := range []bool{false, true, false} {
+			reply, err := client.Send(t.Context(), conversation)
 			if err != nil {
 				t.Fatal(err)
 			}
-			conversation.Turns = []chat.Turn{got.Turn}
+			reply.PrefixChanged = changed
+			conversation.Turns = []chat.Turn{reply.Turn}
 		}
-		<-bodies
-		if second := <-bodies; !strings.Contains(second, `"THOUGHT"`) || !strings.Contains(second, `"SIGNED"`) {
-			t.Errorf("%s sent %s", name, second)
+		if sent := server.Requests(); !strings.Contains(sent[1].Body, fields) || strings.Contains(sent[2].Body, fields) != kept {
+			t.Errorf("it sent %s, and after a change %s", sent[1].Body, sent[2].Body)
 		}
+	}
+}
+
+func TestAModelThatDoesNotReasonIsNotAskedForItsReasoningAgain(t *testing.T) {
+	server := engineertest.NewModel(t, func(r request) answer {
+		if strings.Contains(r.Body, "encrypted_content") {
+			return answer{Status: 400, Text: "Encrypted content is not supported with this model."}
+		}
+		return answer{Text: "Hello.", NoReasoning: true}
+	})
+	client := protocols["responses"](server.URL, key)
+	for range 2 {
+		if _, err := client.Send(t.Context(), chat.Request{Task: "Hello.", MaxTokens: 1}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if requests := server.Requests(); len(requests) != 3 {
+		t.Errorf("%+v", requests)
+	}
+}
+
+func TestAModelThatRefusesToolsOverChatCompletionsNamesTheSetting(t *testing.T) {
+	server := engineertest.NewModel(t, steps(use("report_ready", "ready", true), answer{Text: "OK"}))
+	endpoint := chat.Endpoint{URL: server.URL + "/v1", Model: engineertest.ResponsesOnly}
+	if err := model.New(model.Config{Client: openai.New(endpoint)}).Check(t.Context()); !errors.Is(err, model.ErrNeedsResponses) {
+		t.Errorf("over Chat Completions: %v", err)
+	}
+	if err := model.New(model.Config{Client: responses.New(endpoint)}).Check(t.Context()); err != nil {
+		t.Errorf("over Responses: %v", err)
 	}
 }

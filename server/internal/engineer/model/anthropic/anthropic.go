@@ -10,6 +10,7 @@ import (
 
 	sdk "github.com/anthropics/anthropic-sdk-go/v2"
 	"github.com/anthropics/anthropic-sdk-go/v2/option"
+	"github.com/anthropics/anthropic-sdk-go/v2/packages/param"
 
 	"github.com/patchlane/patchlane/server/internal/engineer/budget"
 	"github.com/patchlane/patchlane/server/internal/engineer/model/chat"
@@ -69,23 +70,34 @@ func (c *Client) Send(ctx context.Context, request chat.Request) (*chat.Reply, e
 func messages(request chat.Request) []sdk.MessageParam {
 	all := []sdk.MessageParam{sdk.NewUserMessage(sdk.NewTextBlock(request.Task))}
 	for _, turn := range request.Turns {
-		var said, answered []sdk.ContentBlockParamUnion
-		if thinking, ok := turn.Reasoning.([]sdk.ContentBlockParamUnion); ok {
-			said = append(said, thinking...)
-		}
-		if strings.TrimSpace(turn.Text) != "" {
-			said = append(said, sdk.NewTextBlock(turn.Text))
-		}
+		var answered []sdk.ContentBlockParamUnion
 		for _, call := range turn.Calls {
-			said = append(said, sdk.NewToolUseBlock(call.ID, json.RawMessage(call.Arguments), call.Name))
 			answered = append(answered, sdk.NewToolResultBlock(call.ID, call.Result, call.Failed))
 		}
 		if turn.Remark != "" {
 			answered = append(answered, sdk.NewTextBlock(turn.Remark))
 		}
-		all = append(all, sdk.NewAssistantMessage(said...), sdk.NewUserMessage(answered...))
+		all = append(all, sdk.NewAssistantMessage(said(turn)...), sdk.NewUserMessage(answered...))
 	}
 	return all
+}
+
+// said returns a reply's blocks as they came, or else its text and calls with no thinking. The API
+// takes either, but not thinking that was changed, regrouped or put behind another prefix.
+func said(turn chat.Turn) (blocks []sdk.ContentBlockParamUnion) {
+	if len(turn.Received) > 0 && !turn.PrefixChanged {
+		for _, block := range turn.Received {
+			blocks = append(blocks, param.Override[sdk.ContentBlockParamUnion](block))
+		}
+		return blocks
+	}
+	if strings.TrimSpace(turn.Text) != "" {
+		blocks = append(blocks, sdk.NewTextBlock(turn.Text))
+	}
+	for _, call := range turn.Calls {
+		blocks = append(blocks, sdk.NewToolUseBlock(call.ID, json.RawMessage(call.Arguments), call.Name))
+	}
+	return blocks
 }
 
 func reply(message *sdk.Message) *chat.Reply {
@@ -93,18 +105,18 @@ func reply(message *sdk.Message) *chat.Reply {
 	out := &chat.Reply{Usage: budget.Usage{
 		Input: usage.InputTokens, CacheRead: usage.CacheReadInputTokens, CacheWrite: usage.CacheCreationInputTokens, Output: usage.OutputTokens,
 	}}
-	var thinking []sdk.ContentBlockParamUnion
 	for _, block := range message.Content {
 		switch block.Type {
 		case "text":
 			out.Text += block.Text
+			if strings.TrimSpace(block.Text) == "" {
+				continue // The API writes blank blocks, but refuses them.
+			}
 		case "tool_use":
 			out.Calls = append(out.Calls, chat.Call{ID: block.ID, Name: block.Name, Arguments: string(block.Input)})
-		case "thinking", "redacted_thinking":
-			thinking = append(thinking, block.ToParam())
 		}
+		out.Received = append(out.Received, json.RawMessage(block.RawJSON()))
 	}
-	out.Reasoning = thinking
 	switch message.StopReason {
 	case sdk.StopReasonRefusal:
 		out.Stop = chat.Declined

@@ -1,18 +1,22 @@
-// Package chat is a conversation with a model, in terms that both protocols share. The packages
+// Package chat is a conversation with a model, in terms that the protocols share. The packages
 // beside it turn it into each vendor's SDK calls.
 package chat
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"slices"
+	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/engineer/budget"
 )
 
 // Client asks one model. It does not retry.
 type Client interface {
-	// Send returns a *Refused when the endpoint answers with an error status.
+	// Send returns a *Refused when the endpoint answers with an error.
 	Send(ctx context.Context, request Request) (*Reply, error)
 }
 
@@ -40,8 +44,14 @@ type Turn struct {
 	Calls []Call `json:"calls,omitempty"`
 	// Remark follows the calls' results, from the user.
 	Remark string `json:"remark,omitempty"`
-	// Reasoning is what an endpoint wants back unchanged. Only the Client that set it reads it.
-	Reasoning any `json:"-"`
+	// Received is the reply's parts as they came, for a protocol that wants them back whole and in
+	// order. It is nil once Text or Calls have been repaired.
+	Received []json.RawMessage `json:"-"`
+	// Reasoning is the fields in which another protocol keeps a reply's reasoning. They go back unchanged.
+	Reasoning map[string]any `json:"-"`
+	// PrefixChanged says that the conversation was shortened after this reply. Claude signs its
+	// reasoning together with all that came before, and then refuses it.
+	PrefixChanged bool `json:"-"`
 }
 
 // Call is a tool call with its result.
@@ -53,7 +63,7 @@ type Call struct {
 	Result    string `json:"result"`
 	Failed    bool   `json:"failed,omitempty"`
 	// Reasoning is as in Turn.
-	Reasoning any `json:"-"`
+	Reasoning map[string]any `json:"-"`
 }
 
 // Reply is what the model said.
@@ -74,7 +84,7 @@ const (
 	Declined
 )
 
-// Refused is an endpoint's answer with an error status.
+// Refused is an endpoint's answer that reports an error.
 type Refused struct {
 	Status int
 	Header http.Header
@@ -83,4 +93,15 @@ type Refused struct {
 
 func (r *Refused) Error() string {
 	return fmt.Sprintf("%d %s: %s", r.Status, http.StatusText(r.Status), r.Body)
+}
+
+// Says reports whether err is a refusal that holds one of the phrases, which are in lower case and
+// have spaces for underscores. Servers share no statuses or codes, so wording is all there is.
+func Says(err error, phrases ...string) bool {
+	refused, ok := errors.AsType[*Refused](err)
+	if !ok {
+		return false
+	}
+	body := strings.ReplaceAll(strings.ToLower(refused.Body), "_", " ")
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(body, phrase) })
 }

@@ -3,11 +3,10 @@
 package openai
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
-	"net/http"
-	"strings"
 	"sync/atomic"
 
 	sdk "github.com/openai/openai-go/v3"
@@ -52,8 +51,7 @@ func (c *Client) Send(ctx context.Context, request chat.Request) (*chat.Reply, e
 		params.MaxTokens = sdk.Int(request.MaxTokens)
 	}
 	completion, err := c.completions.New(ctx, params)
-	if refused, ok := errors.AsType[*chat.Refused](err); ok && !renamed &&
-		refused.Status == http.StatusBadRequest && strings.Contains(refused.Body, "Use 'max_completion_tokens'") {
+	if !renamed && chat.Says(err, "use 'max completion tokens'") {
 		c.wantsCompletionTokens.Store(true)
 		return c.Send(ctx, request)
 	}
@@ -71,16 +69,14 @@ func messages(request chat.Request) []sdk.ChatCompletionMessageParamUnion {
 	for _, turn := range request.Turns {
 		said := &sdk.ChatCompletionAssistantMessageParam{}
 		said.Content.OfString = sdk.String(turn.Text)
-		if fields, ok := turn.Reasoning.(map[string]any); ok {
-			said.SetExtraFields(fields)
+		if !turn.PrefixChanged || !signedByClaude(turn.Reasoning) {
+			said.SetExtraFields(turn.Reasoning)
 		}
 		all = append(all, sdk.ChatCompletionMessageParamUnion{OfAssistant: said})
 		for _, call := range turn.Calls {
 			made := &sdk.ChatCompletionMessageFunctionToolCallParam{ID: call.ID}
 			made.Function.Name, made.Function.Arguments = call.Name, call.Arguments
-			if fields, ok := call.Reasoning.(map[string]any); ok {
-				made.SetExtraFields(fields)
-			}
+			made.SetExtraFields(call.Reasoning)
 			said.ToolCalls = append(said.ToolCalls, sdk.ChatCompletionMessageToolCallUnionParam{OfFunction: made})
 			all = append(all, sdk.ToolMessage(call.Result, call.ID))
 		}
@@ -93,13 +89,17 @@ func messages(request chat.Request) []sdk.ChatCompletionMessageParamUnion {
 
 func reply(completion *sdk.ChatCompletion) *chat.Reply {
 	choice, usage := completion.Choices[0], completion.Usage
-	cached := usage.PromptTokensDetails.CachedTokens
+	cache := usage.PromptTokensDetails
 	out := &chat.Reply{
 		Turn: chat.Turn{
 			Text:      choice.Message.Content + choice.Message.Refusal,
-			Reasoning: pick(choice.Message.JSON.ExtraFields, "reasoning_content", "reasoning_details"),
+			Reasoning: pick(choice.Message.JSON.ExtraFields, "reasoning", "reasoning_content", "reasoning_details", "thinking_blocks", "extra_content"),
 		},
-		Usage: budget.Usage{Input: usage.PromptTokens - cached, CacheRead: cached, Output: usage.CompletionTokens},
+		Usage: budget.Usage{
+			Input: usage.PromptTokens - cache.CachedTokens - cache.CacheWriteTokens, CacheRead: cache.CachedTokens, CacheWrite: cache.CacheWriteTokens,
+			// Gemini counts its thinking only in the total.
+			Output: max(usage.CompletionTokens, usage.TotalTokens-usage.PromptTokens),
+		},
 	}
 	for _, call := range choice.Message.ToolCalls {
 		out.Calls = append(out.Calls, chat.Call{
@@ -114,6 +114,13 @@ func reply(completion *sdk.ChatCompletion) *chat.Reply {
 		out.Stop = chat.CutShort
 	}
 	return out
+}
+
+// signedByClaude recognises Claude's thinking as LiteLLM and OpenRouter pass it on. Other models'
+// reasoning outlasts a changed prefix, and DeepSeek and Gemini refuse a call without it.
+func signedByClaude(reasoning map[string]any) bool {
+	details, _ := reasoning["reasoning_details"].(json.RawMessage)
+	return reasoning["thinking_blocks"] != nil || bytes.Contains(details, []byte(`"anthropic-claude`))
 }
 
 // pick returns the fields, outside OpenAI's own protocol, in which a server keeps a model's
