@@ -20,7 +20,8 @@ type FindingOptions struct {
 	Build, Run []string
 }
 
-// ReadFindings reads findings in YAML or JSON, SARIF, OSV or a crash report. "-" is standard input.
+// ReadFindings reads findings in YAML or JSON, SARIF, OSV, a Sentry event, a stack trace or a crash
+// report. "-" is standard input.
 func ReadFindings(path string, options FindingOptions) ([]*pb.Finding, error) {
 	settings := intake.Options{Rules: options.Rules, Crash: intake.Crash{Build: options.Build, Run: options.Run}}
 	settings.Root, _ = os.Getwd() // Without it, a tool's absolute paths stay as they are.
@@ -39,6 +40,12 @@ func ReadFindings(path string, options FindingOptions) ([]*pb.Finding, error) {
 		finding.Target = cmp.Or(options.Target, finding.Target)
 	}
 	return findings, input.Bad(err)
+}
+
+// DescribeFinding gives a finding a person's words, and reads any stack trace among them.
+func DescribeFinding(finding *pb.Finding, words string) {
+	root, _ := os.Getwd() // Without it, absolute paths stay as they are.
+	intake.Describe(finding, words, root)
 }
 
 // CheckFinding refuses a finding that has too little to work on, and says what it lacks.

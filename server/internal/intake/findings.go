@@ -43,8 +43,9 @@ type Options struct {
 	Crash Crash
 }
 
-// ReadFindings recognises a report by its content: findings in YAML or JSON, SARIF 2.1, OSV, or a
-// fuzzer's crash report. name is what errors call it. The findings may still lack a target.
+// ReadFindings recognises a report by its content: findings in YAML or JSON, SARIF 2.1, OSV, a Sentry
+// event, a stack trace or a fuzzer's crash report.
+// name is what errors call it. The findings may still lack a target.
 func ReadFindings(name string, file io.Reader, options Options) ([]*pb.Finding, error) {
 	data, err := io.ReadAll(io.LimitReader(input.AsText(file), MaxReportBytes+1))
 	switch {
@@ -79,6 +80,11 @@ func readReport(name string, data []byte, options Options) ([]*pb.Finding, error
 	if options.Crash.Input != nil {
 		return nil, errors.New("--input goes with a crash report of Go's fuzzer, libFuzzer or a sanitizer, and this is none")
 	}
+	if !isJSON && !findingKey.Match(data) && len(options.Rules) == 0 {
+		if pasted := findTrace(text.Clip(data, len(data))); pasted != nil {
+			return []*pb.Finding{pasted.finding("stack trace", options.Root)}, nil
+		}
+	}
 	encoded, err := asJSON(name, data, isJSON)
 	if err != nil {
 		return nil, err
@@ -93,8 +99,11 @@ func readReport(name string, data []byte, options Options) ([]*pb.Finding, error
 	if len(options.Rules) > 0 {
 		return nil, errors.New("--rule chooses from SARIF or OSV, and this is neither")
 	}
+	if event, ok := sentryEventIn(document); ok {
+		return readSentry(event, options)
+	}
 	if !document.IsObject() && !document.Get("0").IsObject() {
-		return nil, errors.New("it holds no finding, and is not SARIF, OSV or a crash report")
+		return nil, errors.New("it holds no finding, and is not SARIF, OSV or a crash report, nor a stack trace or a Sentry event")
 	}
 	var findings []*pb.Finding
 	for _, written := range document.Array() {

@@ -136,8 +136,11 @@ func TestReportsThatAreRefused(t *testing.T) {
 }
 
 func FuzzReadFindings(f *testing.F) {
-	for _, name := range []string{"finding.yaml", "scan.sarif", "advisory.json", "go-fuzz.txt", "libfuzzer.txt"} {
+	for _, name := range []string{"finding.yaml", "scan.sarif", "advisory.json", "sentry.json", "go-fuzz.txt", "libfuzzer.txt"} {
 		f.Add(fixture(f, name), strings.HasSuffix(name, ".txt"))
+	}
+	for _, c := range traces {
+		f.Add(c.report, false)
 	}
 	f.Fuzz(func(t *testing.T, report string, isCrash bool) {
 		var options Options

@@ -175,11 +175,15 @@ func (r *sarifRun) path(artifact gjson.Result) string {
 		artifact = element(r.artifacts, artifact.Get("index")).Get("location")
 	}
 	file := uriPath(artifact.Get("uri").String())
-	// A base that is itself relative is a folder of the source; an absolute one is its root.
 	for range min(len(r.bases), 8) {
 		artifact = r.bases[artifact.Get("uriBaseId").String()]
-		if folder := uriPath(artifact.Get("uri").String()); folder != "" && !path.IsAbs(folder) && !path.IsAbs(file) {
-			file = path.Join(folder, file)
+		folder := uriPath(artifact.Get("uri").String())
+		if folder == "" || path.IsAbs(file) {
+			continue
+		}
+		// A base outside every known root lies on another machine, and is taken for the root there.
+		if joined := path.Join(folder, file); !path.IsAbs(inTree(joined, r.roots...)) {
+			file = joined
 		}
 	}
 	return inTree(file, r.roots...)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/intake"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/config"
@@ -42,7 +43,7 @@ func (p *Pipeline) targetSubject(ctx context.Context, finding *pb.Finding) (*Sub
 		return nil, refusal.Precondition("TARGET_UNREADABLE", "target %q cannot be read: %v", finding.GetTarget(), err)
 	}
 	return &Subject{
-		Finding: finding, Tree: pinned.Tree, HeldOut: pinned.HeldOut, Config: pinned.Config,
+		Finding: intake.LocateLeads(finding, pinned.Tree.Paths), Tree: pinned.Tree, HeldOut: pinned.HeldOut, Config: pinned.Config,
 		Commit: pinned.Commit, Dirty: pinned.Dirty, Prefix: pinned.Prefix,
 	}, nil
 }

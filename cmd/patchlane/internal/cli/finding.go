@@ -57,7 +57,9 @@ func (f *FindingFlags) Read(path string) ([]*pb.Finding, error) {
 	}
 	for _, finding := range findings {
 		finding.Title = cmp.Or(f.Title, finding.Title)
-		finding.Description = cmp.Or(f.Description, finding.Description)
+		if f.Description != "" {
+			server.DescribeFinding(finding, f.Description)
+		}
 		finding.Severity = cmp.Or(severity, finding.Severity)
 		finding.DedupKey = cmp.Or(f.DedupKey, finding.DedupKey)
 		if named := TestReproducer(f.Tests); named != nil {

@@ -101,7 +101,7 @@ func TestEachProtocolAgainstLlamaCpp(t *testing.T) {
 				{Text: "(no reply)", Remark: "Go on."},
 				{Text: "Looking.", Calls: []chat.Call{{ID: "call_0_0", Name: "unnamed", Arguments: "{}", Result: "No such tool.", Failed: true}}, Remark: "Now tell the long story."},
 			}
-			reply, err := client.Send(t.Context(), chat.Request{System: "Be wordy.", Task: "Tell a long story.", Turns: repairedTurns, MaxTokens: 16})
+			reply, err := client.Send(t.Context(), chat.Request{System: "Be wordy.", Task: "Tell a long story.", Turns: repairedTurns, MaxTokens: 2})
 			if err != nil || reply.Stop != chat.CutShort || reply.Usage.Output == 0 || reply.Usage.Input+reply.Usage.CacheRead == 0 {
 				t.Errorf("after repaired turns: %+v, %v", reply, err)
 			}
