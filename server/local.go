@@ -65,6 +65,7 @@ func StartLocal(ctx context.Context, cfg Config, options LocalOptions) (*Local, 
 	go func() { done <- n.run(lasting) }()
 	local.node, local.URL = n, n.port.URL
 	local.stop = sync.OnceValue(func() error {
+		n.engineers.Hub.TellClients(ctx)
 		// The token would expire by itself, so a failure to end it here is no error.
 		_ = n.store.Write(lasting, func(tx *store.Tx) error { return tx.SpendToken(lasting, local.Token) })
 		cancel()

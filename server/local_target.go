@@ -63,13 +63,14 @@ func (l *Local) register(ctx context.Context, options LocalOptions) (TargetConfi
 	return folder, err
 }
 
-// RepositoryDiff returns an incident's patch with its paths from the top of the repository, which is
-// how git apply reads them.
+// RepositoryDiff returns an incident's patch, after any test that was written for it, with its paths
+// from the top of the repository, which is how git apply reads them.
 func RepositoryDiff(in *pb.Incident) (string, error) {
+	diff := in.GetReproduction().GetDiff() + in.GetPatch().GetDiff()
 	if prefix := in.GetBase().GetPrefix(); prefix != "" {
-		return tree.Reroot(in.GetPatch().GetDiff(), prefix)
+		return tree.Reroot(diff, prefix)
 	}
-	return in.GetPatch().GetDiff(), nil
+	return diff, nil
 }
 
 // InitTarget writes a first patchlane.yaml for the project in dir, and returns its path. It never

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"slices"
 
-	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/api"
 	"github.com/patchlane/patchlane/server/internal/auth"
 	"github.com/patchlane/patchlane/server/internal/input"
@@ -44,10 +43,7 @@ func (n *node) wirePipeline(ctx context.Context) error {
 			return input.Bad(err)
 		}
 	}
-	n.engineers.Hub.SetStates(func(ctx context.Context, id string) (pb.IncidentState, error) {
-		in, err := n.store.Incident(ctx, id)
-		return in.GetState(), err
-	})
+	n.engineers.Hub.SetStatuses(n.pipeline.EngineerStatus)
 	return nil
 }
 

@@ -86,6 +86,15 @@ func (c *Cache) Clear() error {
 	return work.Close()
 }
 
+// Status is where an incident stands, for an engineer that works outside Patchlane and asks.
+type Status struct {
+	NeedsReproducer bool
+	// NeedsChanged says that the incident once needed something else, or nothing.
+	NeedsChanged bool
+	// Outcome words how the incident ended. It is empty while an engineer may still be needed.
+	Outcome string
+}
+
 // Rejection is a try that did not hold, with as much of the reason as an engineer may know.
 type Rejection struct {
 	Diff     string

@@ -45,7 +45,11 @@ type Crash struct {
 	Build, Run []string
 }
 
-func isCrashReport(data []byte) bool { return goFuzzFailure.Match(data) || nativeCause.Match(data) }
+func isCrashReport(data []byte, crash Crash) bool {
+	// Go's panics say "runtime error" too, and with no input one is only a stack trace.
+	isPanic := crash.Input == nil && bytes.Contains(data, []byte(".go:")) && !nativeSummary.Match(data)
+	return goFuzzFailure.Match(data) || nativeCause.Match(data) && !isPanic
+}
 
 func readCrash(report string, options Options) ([]*pb.Finding, error) {
 	report = terminalColour.ReplaceAllString(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(report), "")

@@ -74,7 +74,7 @@ func ReadFindings(name string, file io.Reader, options Options) ([]*pb.Finding, 
 func readReport(name string, data []byte, options Options) ([]*pb.Finding, error) {
 	start := bytes.TrimSpace(data)
 	isJSON := start[0] == '{' || input.ListOfObjects.Match(start)
-	if !isJSON && !findingKey.Match(data) && isCrashReport(data) {
+	if !isJSON && !findingKey.Match(data) && isCrashReport(data, options.Crash) {
 		return readCrash(text.Clip(data, len(data)), options)
 	}
 	if options.Crash.Input != nil {

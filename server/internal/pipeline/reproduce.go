@@ -14,6 +14,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/store"
 	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/tree"
 	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
@@ -58,6 +59,13 @@ func (r *run) observe(ctx context.Context, reproducer *pb.Reproducer) (*pb.Repro
 // freeze stores a red reproduction, which from here on nothing can change. written says that its
 // reproducer is new to the finding.
 func (r *run) freeze(ctx context.Context, seen *pb.Reproduction, written bool) error {
+	if seen.GetAuthor() != "" {
+		tests, err := tree.Diff(r.subject.Tree, r.lab.Base)
+		if err != nil {
+			return fmt.Errorf("the reproducer cannot be a diff: %w", err)
+		}
+		seen.Diff = tests.GetDiff()
+	}
 	r.reproduction = seen
 	return r.checkpoint(ctx, func(ctx context.Context, tx *store.Tx, c *incident.Change) error {
 		if written {
@@ -81,7 +89,7 @@ func (r *run) resume(ctx context.Context) error {
 
 // writeReproducer asks the engineers that can write one. If none does, the incident waits for a person.
 func (r *run) writeReproducer(ctx context.Context) (ending, error) {
-	reason := "the finding has none, and none of its engineers can write one"
+	reason := "the finding has none, and none of its engineers can write one: name a failing test, or use the model, droid or external engineer"
 	for _, name := range r.in.GetEngineers() {
 		if author, ok := r.Engineers[name].(engineer.ReproducerAuthor); ok {
 			err := r.askForReproducer(ctx, name, author)

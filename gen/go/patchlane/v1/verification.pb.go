@@ -340,7 +340,9 @@ type Reproduction struct {
 	// Who wrote the reproducer: a caller or an engineer.
 	Author string `protobuf:"bytes,11,opt,name=author,proto3" json:"author,omitempty"`
 	// The kind and place of the failure, which is all that two runs share where its text varies.
-	Site          string `protobuf:"bytes,12,opt,name=site,proto3" json:"site,omitempty"`
+	Site string `protobuf:"bytes,12,opt,name=site,proto3" json:"site,omitempty"`
+	// The files of a reproducer that has an author, as a diff against the pinned source. The patch applies after it.
+	Diff          string `protobuf:"bytes,13,opt,name=diff,proto3" json:"diff,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -455,6 +457,13 @@ func (x *Reproduction) GetAuthor() string {
 func (x *Reproduction) GetSite() string {
 	if x != nil {
 		return x.Site
+	}
+	return ""
+}
+
+func (x *Reproduction) GetDiff() string {
+	if x != nil {
+		return x.Diff
 	}
 	return ""
 }
@@ -1395,7 +1404,7 @@ var File_patchlane_v1_verification_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_verification_proto_rawDesc = "" +
 	"\n" +
-	"\x1fpatchlane/v1/verification.proto\x12\fpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1apatchlane/v1/example.proto\x1a\x1dpatchlane/v1/reproducer.proto\"\x93\x03\n" +
+	"\x1fpatchlane/v1/verification.proto\x12\fpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1apatchlane/v1/example.proto\x1a\x1dpatchlane/v1/reproducer.proto\"\xa7\x03\n" +
 	"\fReproduction\x128\n" +
 	"\n" +
 	"reproducer\x18\x01 \x01(\v2\x18.patchlane.v1.ReproducerR\n" +
@@ -1413,7 +1422,8 @@ const file_patchlane_v1_verification_proto_rawDesc = "" +
 	"\x04legs\x18\n" +
 	" \x03(\v2\x11.patchlane.v1.LegR\x04legs\x12\x16\n" +
 	"\x06author\x18\v \x01(\tR\x06author\x12\x12\n" +
-	"\x04site\x18\f \x01(\tR\x04site\"\xc4\x05\n" +
+	"\x04site\x18\f \x01(\tR\x04site\x12\x12\n" +
+	"\x04diff\x18\r \x01(\tR\x04diff\"\xc4\x05\n" +
 	"\fVerification\x12/\n" +
 	"\averdict\x18\x01 \x01(\x0e2\x15.patchlane.v1.VerdictR\averdict\x122\n" +
 	"\bstrength\x18\x02 \x01(\x0e2\x16.patchlane.v1.StrengthR\bstrength\x12\x16\n" +

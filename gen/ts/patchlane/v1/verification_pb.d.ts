@@ -96,6 +96,13 @@ export declare type Reproduction = Message<"patchlane.v1.Reproduction"> & {
    * @generated from field: string site = 12;
    */
   site: string;
+
+  /**
+   * The files of a reproducer that has an author, as a diff against the pinned source. The patch applies after it.
+   *
+   * @generated from field: string diff = 13;
+   */
+  diff: string;
 };
 
 /**

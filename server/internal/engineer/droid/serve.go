@@ -24,7 +24,7 @@ func serve(session *tools.Session, role prompt.Role) (*toolServer, error) {
 		return nil, fmt.Errorf("the tools cannot be served to Droid: %w", err)
 	}
 	s := &toolServer{url: "http://" + listener.Addr().String() + "/mcp", authorization: "Bearer " + rand.Text()}
-	handler := tools.Handler(tools.For(role), "", session.Call)
+	handler := tools.Server{Tools: tools.For(role), Call: session.Call}.Handler()
 	s.Server = &http.Server{ReadHeaderTimeout: 10 * time.Second, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte(s.authorization)) != 1 {
 			http.Error(w, "a token is needed", http.StatusUnauthorized)

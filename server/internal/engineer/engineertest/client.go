@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strings"
 	"testing"
 
 	"github.com/patchlane/patchlane/internal/needs"
@@ -13,11 +12,13 @@ import (
 
 // Client is the official MCP TypeScript client, in a process of its own.
 type Client struct {
-	// Tools names the server's tools.
-	Tools   []string
-	t       testing.TB
-	calls   io.Writer
-	results *json.Decoder
+	// Tools names the server's tools, as last listed.
+	Tools []string
+	// Progress counts the last call's reports of progress.
+	Progress int
+	t        testing.TB
+	calls    io.Writer
+	results  *json.Decoder
 }
 
 // Connect starts a client, and returns once it has listed the server's tools.
@@ -33,8 +34,7 @@ func Connect(t testing.TB, url, token string) *Client {
 	}
 	t.Cleanup(func() { _ = node.Wait() })
 	c := &Client{t: t, calls: calls, results: json.NewDecoder(results)}
-	names, _ := c.Receive()
-	c.Tools = strings.Fields(names)
+	c.Receive()
 	return c
 }
 
@@ -51,12 +51,15 @@ func (c *Client) Send(answer Answer) {
 func (c *Client) Receive() (text string, failed bool) {
 	c.t.Helper()
 	var result struct {
-		Text   string
-		Failed bool
+		Text     string
+		Failed   bool
+		Progress int
+		Tools    []string
 	}
 	if err := c.results.Decode(&result); err != nil {
 		c.t.Fatalf("the MCP client ended: %v", err)
 	}
+	c.Tools, c.Progress = result.Tools, result.Progress
 	return result.Text, result.Failed
 }
 

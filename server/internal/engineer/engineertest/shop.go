@@ -48,6 +48,28 @@ func TestDiscount(t *testing.T) {
 // FailingShop is Shop with DiscountTest.
 const FailingShop = Shop + "-- discount_test.go --\n" + DiscountTest
 
+// ShopWithTable is Shop with a table of cases that lacks a discount.
+const ShopWithTable = Shop + `-- table_test.go --
+package shop
+
+import "testing"
+
+func TestTable(t *testing.T) {
+	for _, row := range [][3]int{
+		{5, 0, 5},
+	} {
+		if Total(row[0], row[1]) != row[2] {
+			t.Errorf("%v is wrong", row)
+		}
+	}
+}
+`
+
+// AddRow is the edit that makes ShopWithTable's TestTable fail.
+func AddRow() Answer {
+	return Use("sandbox_edit_file", "path", "table_test.go", "old_text", "{5, 0, 5},", "new_text", "{5, 0, 5},\n\t\t{100, 30, 70},")
+}
+
 // Fix is the edit that mends Shop.
 func Fix() Answer {
 	return Use("sandbox_edit_file", "path", "price.go", "old_text", "price + discount", "new_text", "price - discount")

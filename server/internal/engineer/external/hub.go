@@ -9,43 +9,35 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mark3labs/mcp-go/mcp"
-
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/internal/wording"
+	"github.com/patchlane/patchlane/internal/longcall"
 	"github.com/patchlane/patchlane/server/internal/engineer"
 	"github.com/patchlane/patchlane/server/internal/engineer/budget"
 	"github.com/patchlane/patchlane/server/internal/engineer/prompt"
 	"github.com/patchlane/patchlane/server/internal/engineer/tools"
 )
 
-const (
-	getTask      = "get_task"
-	instructions = "Call get_task first. It says whether this incident needs a reproducer or a patch, and why any earlier attempt " +
-		"was rejected. Work only through this server's sandbox_ tools: files on your own machine are not part of the patch. " +
-		"After you submit, call get_task again to learn what came of it."
-	// longestWait stays under the minute after which MCP clients abandon a call.
-	longestWait = 45 * time.Second
-	stateCheck  = 200 * time.Millisecond
-)
-
-// States reports where an incident stands.
-type States func(ctx context.Context, incidentID string) (pb.IncidentState, error)
+// Statuses reports where an incident stands.
+type Statuses func(ctx context.Context, incidentID string) (engineer.Status, error)
 
 // Hub joins the incidents that wait on this node to the clients that call for them.
 type Hub struct {
-	ceilings budget.Ceilings
-	handler  func() http.Handler
+	ceilings  budget.Ceilings
+	handler   func() http.Handler
+	running   longcall.Calls[tools.Result]
+	callLimit time.Duration
+	clients   clients
 
-	mu      sync.Mutex
-	states  States
-	waiting map[string]*assignment
+	mu       sync.Mutex
+	statuses Statuses
+	waiting  map[string]*assignment
 	// arrival is closed and replaced whenever an incident starts to wait.
 	arrival chan struct{}
 }
 
 type assignment struct {
 	session *tools.Session
+	role    prompt.Role
 	brief   string
 }
 
@@ -56,31 +48,34 @@ var (
 
 type incidentKey struct{}
 
+func incidentOf(ctx context.Context) string {
+	id, _ := ctx.Value(incidentKey{}).(string)
+	return id
+}
+
 // NewHub returns a hub with no incident waiting. Of the ceilings only tool calls apply, since a
 // client pays for its own model and a person may take their time.
 func NewHub(ceilings budget.Ceilings) *Hub {
-	h := &Hub{ceilings: ceilings, waiting: map[string]*assignment{}, arrival: make(chan struct{})}
-	h.handler = sync.OnceValue(func() http.Handler {
-		// Clients list tools once, perhaps before the incident knows what it needs.
-		offered := append(tools.For(prompt.Patch, prompt.Reproducer), tools.Tool{Tool: mcp.NewTool(getTask,
-			mcp.WithDescription("Returns what this incident needs from you now, with the finding and any feedback. It waits a while if there is nothing yet."),
-			mcp.WithReadOnlyHintAnnotation(true), mcp.WithDestructiveHintAnnotation(false), mcp.WithOpenWorldHintAnnotation(false))})
-		return tools.Handler(offered, instructions, h.call)
-	})
+	h := &Hub{
+		ceilings: ceilings, callLimit: longcall.Limit, waiting: map[string]*assignment{}, arrival: make(chan struct{}),
+		clients:  clients{open: map[string]int{}, expected: map[string]time.Time{}},
+		statuses: func(context.Context, string) (engineer.Status, error) { return engineer.Status{}, nil },
+	}
+	h.handler = sync.OnceValue(h.newHandler)
 	return h
 }
 
-// SetStates lets the hub tell a client what became of an incident that needs nothing from it.
-func (h *Hub) SetStates(states States) {
+// SetStatuses lets the hub tell a client about an incident that needs nothing from it now.
+func (h *Hub) SetStatuses(statuses Statuses) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.states = states
+	h.statuses = statuses
 }
 
 // Handler returns an incident's MCP server, and whether the incident waits on this node now. The
 // server answers either way, so a client may connect early. The caller must check the token.
 func (h *Hub) Handler(incidentID string) (http.Handler, bool) {
-	current, _, _ := h.lookUp(incidentID)
+	current, _ := h.lookUp(incidentID)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h.handler().ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), incidentKey{}, incidentID)))
 	}), current != nil
@@ -113,7 +108,7 @@ func (h *Hub) await(ctx context.Context, task *engineer.Task, role prompt.Role) 
 	}
 	waiting, stop := context.WithTimeout(ctx, patience)
 	defer stop()
-	mine := &assignment{session: tools.Open(waiting, task, role, h.ceilings), brief: brief}
+	mine := &assignment{session: tools.Open(waiting, task, role, h.ceilings), role: role, brief: brief}
 	defer mine.session.Close()
 
 	h.mu.Lock()
@@ -141,60 +136,12 @@ func (h *Hub) await(ctx context.Context, task *engineer.Task, role prompt.Role) 
 	return work, err
 }
 
-func (h *Hub) lookUp(incidentID string) (*assignment, <-chan struct{}, States) {
+func (h *Hub) lookUp(incidentID string) (*assignment, <-chan struct{}) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	current := h.waiting[incidentID]
 	if current != nil && current.session.Ended() {
 		current = nil
 	}
-	return current, h.arrival, h.states
-}
-
-func (h *Hub) call(ctx context.Context, name string, arguments []byte) tools.Result {
-	incidentID, _ := ctx.Value(incidentKey{}).(string)
-	current, status := h.assignment(ctx, incidentID)
-	switch {
-	case current == nil:
-		return tools.Result{Text: status, Failed: name != getTask}
-	case name == getTask:
-		return current.session.Answer(getTask, current.brief)
-	}
-	return current.session.Call(ctx, name, arguments)
-}
-
-// assignment waits a while for the incident to need a client. Without one, it says why not.
-func (h *Hub) assignment(ctx context.Context, incidentID string) (*assignment, string) {
-	ctx, cancel := context.WithTimeout(ctx, longestWait)
-	defer cancel()
-	for {
-		current, arrival, states := h.lookUp(incidentID)
-		if current != nil {
-			return current, ""
-		}
-		if states != nil {
-			if state, err := states(ctx, incidentID); err == nil && ending(state) != "" {
-				return nil, ending(state)
-			}
-		}
-		select {
-		case <-arrival:
-		case <-time.After(stateCheck):
-		case <-ctx.Done():
-			return nil, "Nothing is needed from you yet: the incident is being prepared or verified. Call get_task again."
-		}
-	}
-}
-
-// ending is empty for an incident that may still need a client.
-func ending(state pb.IncidentState) string {
-	switch state {
-	case pb.IncidentState_INCIDENT_STATE_AWAITING_APPROVAL, pb.IncidentState_INCIDENT_STATE_RESOLVED:
-		return "A patch was verified. Nothing more is needed from you: the decision is a person's."
-	case pb.IncidentState_INCIDENT_STATE_DECLINED, pb.IncidentState_INCIDENT_STATE_UNFIXED,
-		pb.IncidentState_INCIDENT_STATE_INCONCLUSIVE, pb.IncidentState_INCIDENT_STATE_CANCELLED:
-		return fmt.Sprintf("The incident ended as %s. Nothing more is needed from you unless it is retried.",
-			wording.Of(state))
-	}
-	return ""
+	return current, h.arrival
 }

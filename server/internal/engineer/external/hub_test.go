@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/http/httptest"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
-	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/engineer"
 	"github.com/patchlane/patchlane/server/internal/engineer/budget"
 	"github.com/patchlane/patchlane/server/internal/engineer/engineertest"
@@ -37,21 +38,22 @@ func TestAClientMayComeEarlyAndSeesOnlyItsIncident(t *testing.T) {
 	t.Parallel()
 	hub := external.NewHub(budget.Ceilings{})
 	asked := make(chan struct{}, 1)
-	hub.SetStates(func(_ context.Context, id string) (pb.IncidentState, error) {
+	hub.SetStatuses(func(_ context.Context, id string) (engineer.Status, error) {
 		if id == "other" {
-			return pb.IncidentState_INCIDENT_STATE_CANCELLED, nil
+			return engineer.Status{Outcome: "It ended as cancelled."}, nil
 		}
 		select {
 		case asked <- struct{}{}:
 		default:
 		}
-		return pb.IncidentState_INCIDENT_STATE_QUEUED, nil
+		return engineer.Status{}, nil
 	})
 	task, log := engineertest.Task(t, engineertest.FailingShop)
 	client, stranger := connect(t, hub, task.IncidentID), connect(t, hub, "other")
-	if len(client.Tools) != 12 || slices.Contains(client.Tools, "submit_held_out_tests") {
+	if len(client.Tools) != 13 || slices.Contains(client.Tools, "submit_reproducer") || !slices.Equal(stranger.Tools, []string{"get_task"}) {
 		t.Errorf("the tools are %v", client.Tools)
 	}
+	<-asked // By the listing.
 	client.Send(getTask)
 	<-asked
 	done := propose(t.Context(), hub, task)
@@ -91,4 +93,31 @@ func TestTheWaitEnds(t *testing.T) {
 	if gaveUp, ok := errors.AsType[*engineer.GaveUp](<-done); !ok || !strings.Contains(gaveUp.Reason, "3 tool calls") {
 		t.Errorf("past the ceiling: %v", gaveUp)
 	}
+}
+
+func TestALongCallReportsProgressAndAnswersWithATicket(t *testing.T) {
+	t.Parallel()
+	hub := external.NewHub(budget.Ceilings{})
+	hub.SetCallLimit(20 * time.Millisecond)
+	task, _ := engineertest.Task(t, engineertest.FailingShop)
+	ctx, cancel := context.WithCancel(t.Context())
+	done := propose(ctx, hub, task)
+	client := connect(t, hub, task.IncidentID)
+	client.Must(getTask)
+
+	answer := client.Must(engineertest.Use("sandbox_exec", "command", "sleep 0.3; echo finished"))
+	ticket := regexp.MustCompile(`ticket (\w+)`).FindStringSubmatch(answer)
+	if ticket == nil || client.Progress == 0 {
+		t.Fatalf("after %d reports of progress: %s", client.Progress, answer)
+	}
+	getResult := engineertest.Use("get_result", "ticket", ticket[1])
+	for strings.Contains(answer, "still running") {
+		answer = client.Must(getResult)
+	}
+	client.Send(getResult)
+	if again, failed := client.Receive(); !strings.Contains(answer, "finished") || !failed {
+		t.Errorf("it answered %q, and then %q", answer, again)
+	}
+	cancel()
+	<-done
 }

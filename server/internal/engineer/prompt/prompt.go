@@ -39,7 +39,8 @@ var instructions = map[Role]string{
 - Finish by calling submit_report. If you cannot find a right fix, call give_up.`,
 
 	Reproducer: setting + `Find where the bug is, and write a test that fails because of it. Do not fix it.
-- Put the test in a new file, where the repository's test runner finds it. Only new test files are kept.
+- Where an existing test has a table of cases that suits the bug, add rows to it. Otherwise add a test, in an existing test file or a new one. Only test files are kept, and you may not change or remove a line of an old one.
+- Cover the reported case and its neighbours: other values, boundaries and sibling functions that the same cause breaks, and a nearby case that works now and must go on working. A fix fitted to the reported case alone should not pass. Expect only what the report or the repository's documentation requires.
 - Assert the right behaviour through the code's existing interface, so that any right fix makes the test pass. It must fail the same way in every run.
 - Show the bad outcome and go no further: build no exploit on it.
 - Finish by calling submit_reproducer. If you cannot make the bug show, call give_up.`,
@@ -91,6 +92,9 @@ func Task(task *engineer.Task, size int) string {
 			s.text = task.Withhold(s.text)
 		}
 		out.WriteString(Data(s.label, text.Clip(s.text, share)) + "\n")
+	}
+	if task.AttemptsLeft > 0 {
+		fmt.Fprintf(&out, "Attempts left, this one included: %d\n", task.AttemptsLeft)
 	}
 	if task.Guidance != "" {
 		fmt.Fprintf(&out, "Guidance from the operator:\n%s\n", task.Guidance)

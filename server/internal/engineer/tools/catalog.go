@@ -16,8 +16,11 @@ import (
 	"github.com/patchlane/patchlane/server/internal/engineer/prompt"
 )
 
-// SubmitReport names the tool that hands in a patch.
-const SubmitReport = "submit_report"
+// The tools that hand in a patch, and that end the work without one.
+const (
+	SubmitReport = "submit_report"
+	GiveUp       = "give_up"
+)
 
 // Tool is a tool's definition.
 type Tool struct {
@@ -60,6 +63,8 @@ var catalog = sync.OnceValue(func() []Tool {
 			mcp.WithString("old_text", mcp.Required(), mcp.MinLength(1)),
 			mcp.WithString("new_text", mcp.Required()),
 			mcp.WithBoolean("replace_all", mcp.Description("Replace every occurrence."))),
+		define("", "sandbox_revert", "Undoes your changes to a file or folder: old files are as they were, and new ones are removed.",
+			typed((*Session).revert), mcp.WithString("path", mcp.Required(), mcp.MinLength(1), mcp.Description(`A file or folder, or "." for everything.`))),
 		define("", "sandbox_exec", "Runs a shell command at the repository's root. Files last from one call to the next; processes do not. There is no network and no git history.",
 			typed((*Session).exec), mcp.WithString("command", mcp.Required(), mcp.MinLength(1)),
 			mcp.WithInteger("timeout_seconds", mcp.Min(1), mcp.Max(3600), mcp.Description("The default is 120."))),
@@ -76,14 +81,14 @@ var catalog = sync.OnceValue(func() []Tool {
 			mcp.WithArray("tests_run", mcp.WithStringItems(), mcp.MaxItems(1000)),
 			mcp.WithString("risk", mcp.Required(), mcp.Enum("low", "medium", "high")),
 			mcp.WithNumber("confidence", mcp.Required(), mcp.Min(0), mcp.Max(1))),
-		define(prompt.Reproducer, "submit_reproducer", "Hands in your new test files as the reproducer. It is refused unless the tests fail on the unfixed code.",
+		define(prompt.Reproducer, "submit_reproducer", "Hands in your new tests, and the cases that you added to old ones, as the reproducer. It is refused unless the tests fail on the unfixed code.",
 			typed((*Session).submitReproducer),
 			mcp.WithArray("tests", mcp.Required(), mcp.WithStringItems(), mcp.MinItems(1), mcp.Description("The tests that fail because of the bug.")),
 			mcp.WithBoolean("hang", mcp.Description("The finding says that the bug is a hang."))),
 		define(prompt.HeldOut, "submit_held_out_tests", "Hands in your new test files. It is refused unless one of the tests fails on the unfixed code.",
 			typed((*Session).submitHeldOut),
 			mcp.WithArray("tests", mcp.Required(), mcp.WithStringItems(), mcp.MinItems(1), mcp.Description("The tests that you wrote."))),
-		define("", "give_up", "Ends your work with no result. That is better than a guess.",
+		define("", GiveUp, "Ends your work with no result. That is better than a guess.",
 			typed((*Session).giveUp), mcp.WithString("reason", mcp.Required(), mcp.MinLength(1))),
 	}
 })

@@ -28,12 +28,17 @@ type pathArguments struct {
 	Path string `json:"path"`
 }
 
+// relative takes the sandbox's folder off a path. Commands print absolute paths, and models copy them.
+func relative(name string) string {
+	if rest, ok := strings.CutPrefix(name+"/", sandbox.WorkDir+"/"); ok {
+		return rest
+	}
+	return name
+}
+
 // locate returns the place that name means, "" being the root, and a tree that is current there.
 func (s *Session) locate(ctx context.Context, name string) (*tree.Tree, string, error) {
-	// Commands print absolute paths, and models copy them.
-	if rest, ok := strings.CutPrefix(name+"/", sandbox.WorkDir+"/"); ok {
-		name = rest
-	}
+	name = relative(name)
 	files, err := s.working.readOne(ctx, path.Clean(name))
 	if err != nil {
 		return nil, "", err

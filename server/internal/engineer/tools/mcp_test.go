@@ -16,7 +16,7 @@ import (
 )
 
 func connect(d caller) func(name string, arguments any) (*mcp.CallToolResult, error) {
-	server := httptest.NewServer(tools.Handler(tools.For(prompt.Patch), "", d.Call))
+	server := httptest.NewServer(tools.Server{Tools: tools.For(prompt.Patch), Call: d.Call}.Handler())
 	d.t.Cleanup(server.Close)
 	agent, err := client.NewStreamableHttpClient(server.URL)
 	if err == nil {

@@ -40,6 +40,10 @@ type Result struct {
 	Failed bool
 	// Malformed calls named no tool of this session, or did not fit its schema.
 	Malformed bool
+	// ToolsChanged has an MCP client list the tools again.
+	ToolsChanged bool
+	// Final says how the incident ended.
+	Final bool
 }
 
 // Session is one engineer's turn at one task. Calls run one at a time.

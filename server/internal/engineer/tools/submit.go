@@ -5,25 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
-	"time"
-
-	"buf.build/go/protovalidate"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/engineer"
 	"github.com/patchlane/patchlane/server/internal/engineer/prompt"
-	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
-const (
-	proseLimit = 8 << 10
-	// hangLimit is how long a test must run to count as a hang.
-	hangLimit = 30 * time.Second
-)
+const proseLimit = 8 << 10
 
 func (s *Session) base() *tree.Tree { return s.task.Lab.Base }
 
@@ -32,10 +23,12 @@ func (s *Session) base() *tree.Tree { return s.task.Lab.Base }
 func (s *Session) mayChange(name string) error {
 	rules := s.task.Lab.Config
 	class, isNew := rules.Class(name), !s.base().Has(name)
-	if s.role != prompt.Patch {
-		if class != config.Test || !isNew {
-			return fmt.Errorf("%q is not a new test file, and only those are kept", name)
-		}
+	switch {
+	case s.role == prompt.Reproducer && class != config.Test:
+		return fmt.Errorf("%q is not a test file, and only those are kept", name)
+	case s.role == prompt.HeldOut && (class != config.Test || !isNew):
+		return fmt.Errorf("%q is not a new test file, and only those are kept", name)
+	case s.role != prompt.Patch:
 		return nil
 	}
 	inReproducer := slices.ContainsFunc(s.task.Reproduction.GetReproducer().GetFiles(), func(f *pb.File) bool { return f.GetPath() == name })
@@ -72,82 +65,6 @@ func (s *Session) submitReport(ctx context.Context, report *pb.Report) (string, 
 	}
 	s.work = &Work{Proposal: &engineer.Proposal{Tree: files, Report: report}}
 	return "The patch is handed in, and goes to the verifier.", nil
-}
-
-func (s *Session) submitReproducer(ctx context.Context, args struct {
-	testArguments
-	Hang bool `json:"hang"`
-}) (string, error) {
-	added, err := s.newTestFiles(ctx)
-	if err != nil {
-		return "", err
-	}
-	reproducer := &pb.Reproducer{Kind: &pb.Reproducer_Tests{Tests: &pb.TestReproducer{Names: args.Tests}}, Hang: args.Hang}
-	for _, name := range added.Paths() {
-		file, _ := added.File(name)
-		reproducer.Files = append(reproducer.Files, &pb.File{Path: name, Content: file.Data, Executable: file.Mode == tree.Executable})
-	}
-	if err := protovalidate.Validate(reproducer); err != nil {
-		return "", err
-	}
-	if args.Hang {
-		// Seeing it here would only add a wait to those of the readings that follow.
-		reproducer.TimeoutSeconds = int32(hangLimit.Seconds())
-	} else if err := s.seeFailure(ctx, added, args.Tests); err != nil {
-		return "", err
-	}
-	s.work = &Work{Reproducer: reproducer}
-	return "The reproducer is handed in: " + strings.Join(added.Paths(), ", "), nil
-}
-
-func (s *Session) submitHeldOut(ctx context.Context, args testArguments) (string, error) {
-	added, err := s.newTestFiles(ctx)
-	if err != nil {
-		return "", err
-	}
-	if err := s.seeFailure(ctx, added, args.Tests); err != nil {
-		return "", err
-	}
-	s.work = &Work{HeldOut: added}
-	return "The tests are handed in.", nil
-}
-
-// newTestFiles leaves out every other change, so that a test's author can neither fix the bug, nor
-// plant one, nor weaken an old test.
-func (s *Session) newTestFiles(ctx context.Context) (*tree.Tree, error) {
-	files, err := s.working.read(ctx)
-	if err != nil {
-		return nil, err
-	}
-	added := files.Filter(func(name string) bool {
-		file, _ := files.File(name)
-		return file.Mode != tree.Symlink && s.mayChange(name) == nil
-	})
-	if added.Len() == 0 {
-		return nil, errors.New("you have added no test file")
-	}
-	return added, nil
-}
-
-// seeFailure runs tests on the base with only the added files, in a fresh sandbox.
-func (s *Session) seeFailure(ctx context.Context, added *tree.Tree, tests []string) error {
-	files, err := s.base().Overlay(added)
-	if err != nil {
-		return err
-	}
-	workspace, err := s.task.Lab.Open(ctx, s.working.role, files)
-	if err != nil {
-		return sandboxFault(err)
-	}
-	defer workspace.Close()
-	report, err := workspace.RunTests(ctx, tests)
-	if err != nil {
-		return sandboxFault(err)
-	}
-	if len(faults(report)) > 0 || len(report.IDs(language.Failed)) == 0 {
-		return fmt.Errorf("on the unfixed code with only your new test files, the tests must run and fail, but:\n%s", describe(report))
-	}
-	return nil
 }
 
 func (s *Session) giveUp(_ context.Context, args struct {

@@ -172,16 +172,16 @@ func TestMalformedCallsAreExplainedAndRecorded(t *testing.T) {
 	}
 }
 
-func TestAReproducerIsOnlyNewTestsThatFail(t *testing.T) {
+func TestAReproducerIsOnlyTestsThatFail(t *testing.T) {
 	t.Parallel()
 	d := open(t, prompt.Reproducer, engineertest.Shop)
 	submit := func(name string) engineertest.Answer { return use("submit_reproducer", "tests", []string{name}) }
 	d.fails(submit("TestDiscount"), "no test file")
-	d.fails(engineertest.Fix(), "not a new test file")
+	d.fails(engineertest.Fix(), "not a test file")
 	d.works(write("discount_test.go", engineertest.DiscountTest+"var _ = undefined\n"))
 	d.fails(submit("TestDiscount"), "must run and fail", "discount_test.go")
 	d.works(write("discount_test.go", engineertest.DiscountTest))
-	d.works(shell("sed -i 's/price + discount/1/' price.go; echo '// weaker' >> price_test.go; echo 'package shop' > planted.go"))
+	d.works(shell("sed -i 's/price + discount/1/' price.go; echo 'package shop' > planted.go"))
 	d.fails(submit("TestNoDiscount"), "1 passed, 0 failed")
 	d.works(submit("TestDiscount"))
 	work, err := d.Wait()

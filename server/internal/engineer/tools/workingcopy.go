@@ -81,6 +81,9 @@ func (w *workingCopy) write(ctx context.Context, name string, file tree.File) er
 	return nil
 }
 
+// replace follows a call to read, which has brought the whole tree up to date.
+func (w *workingCopy) replace(files *tree.Tree) { w.files, w.edited = files, true }
+
 // open returns the workspace, ready for a command that may change it.
 func (w *workingCopy) open(ctx context.Context) (*target.Workspace, error) {
 	var err error
