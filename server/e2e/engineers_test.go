@@ -97,7 +97,7 @@ func TestHistoryRevertsARegressionByDefault(t *testing.T) {
 
 func TestAModelFixesABugAndHearsOfNoCustomer(t *testing.T) {
 	t.Parallel()
-	for _, protocol := range []string{"openai", "anthropic"} {
+	for _, protocol := range []string{"responses", "openai", "anthropic"} {
 		t.Run(protocol, func(t *testing.T) {
 			t.Parallel()
 			script := engineertest.Steps(engineertest.Use("sandbox_read_file", "path", "price.go"), engineertest.Fix(), engineertest.Submit())
@@ -127,7 +127,7 @@ func TestAModelFixesABugAndHearsOfNoCustomer(t *testing.T) {
 	}
 }
 
-func TestModelSeatsTakeAFindingWithNoTestToAnIndependentVerdict(t *testing.T) {
+func TestModelRolesTakeAFindingWithNoTestToAnIndependentVerdict(t *testing.T) {
 	t.Parallel()
 	use, steps := engineertest.Use, engineertest.Steps
 	s := startShop(t, servertest.Folder(t, engineertest.Shop), func(r engineertest.Request) engineertest.Answer {
@@ -139,7 +139,7 @@ func TestModelSeatsTakeAFindingWithNoTestToAnIndependentVerdict(t *testing.T) {
 			return steps(use("sandbox_write_file", "path", "unseen_test.go", "content", shopHeldOutTest),
 				use("submit_held_out_tests", "tests", []string{"TestUnseenDiscount"}))(r)
 		case strings.Contains(r.Body, "UNSEEN"):
-			t.Errorf("another seat saw the held-out test: %s", r.Body)
+			t.Errorf("another role saw the held-out test: %s", r.Body)
 		case len(r.Tools) == 0:
 			return engineertest.Answer{Text: "Reject this patch."}
 		}

@@ -38,17 +38,17 @@ func TestATraceBecomesARowInAnOldTestAndThenAPatch(t *testing.T) {
 func TestAnAgentHearsTheEndBeforeTheCommandsServerStops(t *testing.T) {
 	t.Parallel()
 	local, err := server.StartLocal(t.Context(), servertest.Config(t), server.LocalOptions{Dir: servertest.Folder(t, engineertest.ShopWithTable)})
-	succeed(t, err)
+	Succeed(t, err)
 	defer local.Close()
 	operator := servertest.Dial(t, local.URL, local.Token)
 	raised, err := operator.TriggerIncident(t.Context(), &pb.TriggerIncidentRequest{
 		Subject:   &pb.TriggerIncidentRequest_Finding{Finding: &pb.Finding{Target: local.Target, Title: "A discount raises the price"}},
 		Engineers: []string{"external"},
 	})
-	succeed(t, err)
+	Succeed(t, err)
 	id := raised.GetIncident().GetId()
 	handed, err := operator.ConnectEngineer(t.Context(), &pb.ConnectEngineerRequest{IncidentId: id})
-	succeed(t, err)
+	Succeed(t, err)
 	agent := engineertest.Connect(t, local.URL+handed.GetMcpPath(), handed.GetToken())
 	must := func(want string, call engineertest.Answer) {
 		t.Helper()
@@ -77,9 +77,9 @@ func TestAnAgentHearsTheEndBeforeTheCommandsServerStops(t *testing.T) {
 	agent.Must(engineertest.Fix(), engineertest.Submit())
 
 	_, err = operator.Wait(t.Context(), id, 0, func(*pb.Event) {})
-	succeed(t, err)
+	Succeed(t, err)
 	closed := make(chan error)
 	go func() { closed <- local.Close() }()
 	must("A patch was verified.\nIts strength: ", getTask)
-	succeed(t, <-closed)
+	Succeed(t, <-closed)
 }

@@ -30,7 +30,7 @@ type proveFlags struct {
 func (f *proveFlags) addTo(cmd *cobra.Command) {
 	cmd.Args = cobra.MaximumNArgs(1)
 	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
-	cmd.Flags().StringVar(&f.findingFile, "finding", "", "take the bug and its reproducer from this `FILE`: a finding or a crash report")
+	cmd.Flags().StringVar(&f.findingFile, "finding", "", "take the bug and its reproducer from this `FILE`: a finding, a stack trace, a Sentry event or a crash report")
 	cmd.Flags().StringVar(&f.local.HeldOut, "held-out", "", "also judge by the tests in this `DIR`, which no engineer sees")
 	cmd.Flags().StringVar(&f.local.TargetConfig, "target-config", "", "use this `FILE` in place of the repository's patchlane.yaml")
 	f.finding.AddReproducerFlags(cmd)
@@ -43,11 +43,12 @@ func (f *proveFlags) addTo(cmd *cobra.Command) {
 func NewFixCommand() *cobra.Command {
 	var flags proveFlags
 	cmd := &cobra.Command{
-		Use:   "fix [DIR] --test NAME",
-		Short: "Find and prove a fix for a failing test",
+		Use:   "fix [DIR] (--test NAME | --description TEXT | --finding FILE)",
+		Short: "Find and prove a fix for a failing test or a reported bug",
 		Long: `Find and prove a fix for a bug in the working tree of DIR, which is left untouched.
+With no failing test, the model, droid or external engineer first writes one, and the diff holds it.
 Only a verified diff goes to standard output. Progress and evidence go to standard error.`,
-		Example: "  patchlane fix --test TestRefund | git apply\n  patchlane fix ../shop --finding bug.yaml --held-out ../shop-checks --engineer model",
+		Example: "  patchlane fix --test TestRefund | git apply\n  patchlane fix --description \"A refund can exceed its order\"\n  patchlane fix ../shop --finding bug.yaml --held-out ../shop-checks --engineer model",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return flags.prove(cmd, args, nil, func(incident *pb.Incident) error {
 				cli.Stderr(cmd).Evidence(incident)
@@ -72,7 +73,8 @@ Only a verified diff goes to standard output. Progress and evidence go to standa
 	}
 	flags.addTo(cmd)
 	cli.AddEngineerFlag(cmd, &flags.engineers)
-	cmd.MarkFlagsOneRequired("test", "finding")
+	cmd.Flags().StringVar(&flags.finding.Description, "description", "", "the bug in your own words, as `TEXT` that may hold a stack trace")
+	cmd.MarkFlagsOneRequired("test", "finding", "description")
 	return cmd
 }
 
@@ -184,7 +186,7 @@ func (f *proveFlags) describe(verb string, local *server.Local, patch []byte) (*
 		}, nil
 	}
 	f.finding.Target = local.Target
-	if f.findingFile == "" {
+	if f.findingFile == "" && len(f.finding.Tests) > 0 {
 		f.finding.Title = cmp.Or(f.finding.Title, text.Line("Failing: "+strings.Join(f.finding.Tests, ", "), cli.MaxTitle))
 	}
 	findings, err := f.finding.Read(f.findingFile)
