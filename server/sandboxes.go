@@ -23,6 +23,9 @@ type SandboxConfig struct {
 	CacheGiB uint16 `yaml:"cache_gib"`
 	// Image is for targets that name none, on the back ends that run images.
 	Image string `yaml:"image"`
+	// TrustPrepare gives the user's registry passwords and the host's loopback to the steps that a
+	// repository has a say in, such as its prepare commands.
+	TrustPrepare bool `yaml:"trust_prepare"`
 
 	Bubblewrap struct {
 		Program string `yaml:"program"`
@@ -42,6 +45,14 @@ type SandboxConfig struct {
 
 // newSandboxProvider keeps the private folders out of every sandbox's sight, wherever they lie.
 func newSandboxProvider(cfg SandboxConfig, cacheDir string, private ...string) (sandbox.Provider, error) {
+	provider, err := newBackEnd(cfg, cacheDir, private)
+	if err == nil && cfg.TrustPrepare {
+		provider = sandbox.Trusting(provider)
+	}
+	return provider, err
+}
+
+func newBackEnd(cfg SandboxConfig, cacheDir string, private []string) (sandbox.Provider, error) {
 	usual, cacheBytes := "container", int64(cfg.CacheGiB)<<30
 	if runtime.GOOS == "linux" {
 		usual = "bubblewrap"

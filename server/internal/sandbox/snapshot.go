@@ -1,6 +1,9 @@
 package sandbox
 
-import "errors"
+import (
+	"context"
+	"errors"
+)
 
 // BriefPrefix starts the key of a snapshot that has a Recipe.Lineage, which explains EarlierSuffix too.
 const (
@@ -30,9 +33,13 @@ type Recipe struct {
 	Inputs Archive
 	// Steps run in order, and each must exit 0.
 	Steps []Command
-	// Registries gives the steps the network, with the user's proxy, certificate and registry
-	// settings. Those settings are not kept.
+	// Registries gives the steps the network, with the addresses and certificates of the user's
+	// proxies and registries. Those settings are not kept.
 	Registries bool
+	// FetchOnly promises that the steps run no code of the target's or its dependencies', and that no
+	// setting of the target's can send a password elsewhere. Trusted is the operator's word in place
+	// of that. Either one adds the user's passwords, and the host's loopback.
+	FetchOnly, Trusted bool `json:",omitempty"`
 	// Lineage, if set, makes the snapshot a brief one: it serves a single tree, and only the latest
 	// few are kept. A back end may show the steps the last one of the same lineage and parents, in the
 	// folder whose name has EarlierSuffix added. They must give the same result without it.
@@ -46,4 +53,14 @@ type Snapshot struct {
 	Name string
 	// Toolchain gives the tools' versions, with no host path.
 	Toolchain string
+}
+
+// Trusting returns a provider that trusts every recipe. Only an operator may ask for that.
+func Trusting(provider Provider) Provider { return trusting{provider} }
+
+type trusting struct{ Provider }
+
+func (t trusting) Prepare(ctx context.Context, recipe Recipe, progress func(string)) (Snapshot, error) {
+	recipe.Trusted = recipe.Registries
+	return t.Provider.Prepare(ctx, recipe, progress)
 }

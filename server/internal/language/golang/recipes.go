@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
@@ -113,9 +114,16 @@ func (r *Runner) depsRecipe(cached []string) sandbox.Recipe {
 	}
 	if recipe.Registries {
 		inputs := r.base.Filter(isLockFile)
-		recipe.Inputs, recipe.Key = inputs, inputs.Digest()
+		recipe.Inputs, recipe.Key, recipe.FetchOnly = inputs, inputs.Digest(), !r.steersCompiler()
 	}
 	return recipe
+}
+
+// steersCompiler reports whether the target's settings could make compiling run a program of its own.
+func (r *Runner) steersCompiler() bool {
+	return strings.ContainsFunc(strings.Join(r.config.Go.Tags, ""), unicode.IsSpace) || slices.ContainsFunc(r.config.Env, func(setting string) bool {
+		return strings.HasPrefix(setting, "CGO_") && !strings.HasPrefix(setting, "CGO_ENABLED=")
+	})
 }
 
 func isLockFile(name string) bool {

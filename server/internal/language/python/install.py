@@ -6,6 +6,7 @@ environment is enough, and nothing is downloaded that it already has.
 
 from __future__ import annotations
 
+import importlib.metadata
 import importlib.util
 import json
 import os
@@ -24,6 +25,7 @@ from declared import (
     locked_versions,
     read_project,
     read_text,
+    requirements_file,
 )
 
 # Tools that development groups hold and tests do not import. They are most of the download.
@@ -34,12 +36,51 @@ NOT_FOR_TESTS = re.compile(
 NETWORK_FAULT = re.compile(r"Retrying \(|ConnectionError|ProxyError|SSLError|timed out|HTTP error 5|too many 5")
 
 
+# A line of a constraints file that only bounds a version. Others can hold options, addresses and ${VARIABLES}.
+PLAIN_CONSTRAINT = re.compile(r"[A-Za-z0-9][\w.-]*\s*[<>=!~][\w\s.,*+<>=!~]*(;[\w\s.<>=!~()'\"-]*)?")
+# Runs pip with the user's passwords at hand, so nothing that it has installed may run: not as a .pth
+# file, which -S skips, nor in place of a module that pip imports. pip still sees what is there.
+START_PIP = """
+import json, runpy, sys
+sys.prefix, packages, *others = json.loads(sys.argv.pop(1))
+sys.exec_prefix = sys.prefix
+sys.path += [packages, *others]
+sys.path_importer_cache[packages] = None
+runpy.run_module("pip", run_name="__main__", alter_sys=True)
+"""
+
+
+def write_constraints(name: str, constraints: list[str]) -> Path:
+    path = Path("/tmp", name)
+    path.write_text("\n".join(line for line in "\n".join(constraints).splitlines() if PLAIN_CONSTRAINT.fullmatch(line)))
+    return path
+
+
+def pip_options(declared: list[str]) -> list[str]:
+    """Keeps a project's indexes and constraints. Any other option could run its code."""
+    files = [Path(item.partition("=")[2]) for item in declared if item.startswith("--constraint=")]
+    constraints = write_constraints("constraints.txt", [line for path in files for line in requirements_file(path)])
+    return [f"--constraint={constraints}", *sorted({item for item in declared if item.startswith("--extra-index-url=")})]
+
+
+def search_path(snapshot: Path) -> list[str]:
+    """The new packages' folder, and then the interpreter's own."""
+    return [str((snapshot / "packages").resolve()), *(folder for folder in sys.path[1:] if folder.endswith("-packages"))]
+
+
+def pytest_major(snapshot: Path) -> int:
+    found = next(iter(importlib.metadata.distributions(name="pytest", path=search_path(snapshot))), None)
+    return int(found.version.split(".")[0]) if found else 0
+
+
 class Pip:
-    def __init__(self, python: Path, scripts: bool, options: list[str]) -> None:
+    def __init__(self, snapshot: Path, scripts: bool, options: list[str]) -> None:
+        folders = [str(snapshot / "venv"), *search_path(snapshot)]
+        if importlib.util.find_spec("pip") is None:
+            folders.append(str(shutil.copytree(snapshot / "packages/pip", "/tmp/own-pip/pip").parent))
         self.command = [
-            str(python),
-            "-m",
-            "pip",
+            str(snapshot / "venv/bin/python"),
+            *(["-m", "pip"] if scripts else ["-I", "-S", "-c", START_PIP, json.dumps(folders)]),
             "install",
             "--no-input",
             "--disable-pip-version-check",
@@ -47,8 +88,7 @@ class Pip:
             *options,
         ]
         self.command += ["--prefer-binary"] if scripts else ["--only-binary=:all:"]
-        self.locks = Path("/tmp/locked.txt")
-        self.locks.write_text("\n".join(locked_versions()))
+        self.locks = write_constraints("locked.txt", locked_versions())
         self.complaint = ""
 
     def install(self, requirements: list[str]) -> bool:
@@ -107,7 +147,7 @@ def main() -> None:
     def usable(requirements: list[str]) -> list[str]:
         # pip would run the build script of a folder or URL whatever --only-binary says.
         remote = [item for item in requirements if "://" in item and not item.startswith("-")]
-        plain = [item for item in requirements if name_of(item) not in own | {""} and "/" not in item.split(";")[0]]
+        plain = [item for item in requirements if name_of(item) not in own | {""} and not re.search("[/@]", item.split(";")[0])]
         if remote and not settings["scripts"]:
             print("left out, since install_scripts is off:", *remote)
         return list(dict.fromkeys(plain + (remote if settings["scripts"] else [])))
@@ -119,7 +159,7 @@ def main() -> None:
     if any("--cov" in read_text(Path(name)) for name in ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini")):
         wanted.append("pytest-cov")
     python = make_environment(snapshot)
-    pip = Pip(python, settings["scripts"], sorted({item for item in needed + wanted if item.startswith("--")}))
+    pip = Pip(snapshot, settings["scripts"], pip_options(needed + wanted))
     needed, wanted = usable([*needed, "pytest"]), usable(wanted)
     if not pip.install(needed + wanted):
         if not wanted or not pip.install(needed):
@@ -129,10 +169,7 @@ def main() -> None:
         for requirement in wanted:
             pip.install([requirement])
     # Old commits pin a pytest that today's interpreters cannot start.
-    is_usable = (
-        subprocess.run([python, "-c", "import pytest; pytest.version_tuple"], capture_output=True, check=False).returncode == 0
-    )
-    if not is_usable and not pip.install(["pytest>=7,<8"]):
+    if pytest_major(snapshot) < 7 and not pip.install(["pytest>=7,<8"]):
         raise SystemExit(pip.complaint)
     (snapshot / "project/bin").mkdir(parents=True)
     for project in projects:

@@ -28,7 +28,9 @@ type box struct {
 	entries cache.Held
 	// overlay holds the mount of a large tree, if the sandbox has one.
 	overlay *anchor
+	// A step that downloads has the host's own network if online is set, and otherwise a gateway.
 	online  bool
+	gateway *gateway
 	secret  bool
 }
 
@@ -149,6 +151,10 @@ func (b *box) List(ctx context.Context, listing sandbox.Listing) (map[string]str
 // Destroy implements sandbox.Sandbox. It finishes even if ctx has ended.
 func (b *box) Destroy(context.Context) error {
 	return b.life.End(func() error {
+		if b.gateway != nil {
+			b.gateway.close()
+			b.gateway = nil
+		}
 		if b.overlay != nil {
 			b.overlay.close()
 			b.overlay = nil

@@ -45,6 +45,9 @@ func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, er
 	var stdout, stderr, served bytes.Buffer
 	budget := output.NewBudget(b.limits.OutputBytes, func() { stop(life.Passed(sandbox.LimitOutput)) })
 	l := launch{args: cmd.Args, env: cmd.Env, dir: cmd.Dir, stdin: cmd.Stdin, stdout: budget.Into(&stdout), stderr: budget.Into(&stderr), group: group}
+	if b.gateway != nil {
+		l.network = b.gateway.network
+	}
 	var processes []*process
 	stopService, serviceStatus := func() {}, 0
 	if cmd.Service != nil {

@@ -105,9 +105,13 @@ func (p *Provider) build(ctx context.Context, key string, recipe sandbox.Recipe,
 	return p.snapshots.Keep(ctx, key, built, m, 0)
 }
 
-// connect gives the commands that follow the host's network and the user's registry settings.
-func (b *box) connect(ctx context.Context, settings *registry.Settings) error {
-	b.online = true
+// connect gives the commands that follow the network and the user's registry settings.
+func (b *box) connect(ctx context.Context, settings *registry.Settings) (err error) {
+	if b.online = settings.Trusted; !b.online {
+		if b.gateway, err = b.openGateway(settings.Ports()); err != nil {
+			return err
+		}
+	}
 	b.mounts.extra = append(b.mounts.extra, "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf", "--ro-bind-try", "/etc/hosts", "/etc/hosts")
 	for inside, content := range settings.Files {
 		if toolchain.Within(sandbox.HomeDir, inside) {

@@ -48,7 +48,7 @@ func TestHostGoUsesTheUsersRegistrySettings(t *testing.T) {
 	}
 	provider := newProvider(t)
 	snapshot, err := provider.Prepare(t.Context(), sandbox.Recipe{
-		Name: "deps", Tools: []string{"go"}, Registries: true,
+		Name: "deps", Tools: []string{"go"}, Registries: true, Trusted: true,
 		Steps: step(`[ ! -e ~/.npmrc ] && go list -m -f '{{.Version}}' example.test/private@v1.2.3 >/snapshot/deps/found`),
 	}, nil)
 	must(t, err)
@@ -67,7 +67,7 @@ func TestRegistryPasswordsReachNeitherErrorsNorSnapshots(t *testing.T) {
 		`echo "$HTTPS_PROXY $CORP_TOKEN"; cat ~/.npmrc; exit 1`:                                    "registry=https://[configured host]/",
 		`mkdir /snapshot/x/a; { head -c 1048590 /dev/zero; echo $CORP_TOKEN; } >/snapshot/x/a/log`: "a/log",
 	} {
-		_, err := provider.Prepare(t.Context(), sandbox.Recipe{Name: "x", Registries: true, Steps: step(script)}, nil)
+		_, err := provider.Prepare(t.Context(), sandbox.Recipe{Name: "x", Registries: true, Trusted: true, Steps: step(script)}, nil)
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Fatalf("want an error with %q, got %v", want, err)
 		}

@@ -6,6 +6,7 @@ import (
 	"io"
 	"sync"
 
+	api "github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/api/types/mount"
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
@@ -24,7 +25,8 @@ type box struct {
 	claim    *cache.Lock
 	held     cache.Held
 	files    remote.Files
-	online   bool
+	// network is set for the steps that download.
+	network api.NetworkMode
 
 	tempVolume string
 	keeper     *attached

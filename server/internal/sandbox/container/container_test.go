@@ -62,7 +62,7 @@ func TestSnapshotVolumes(t *testing.T) {
 	must(t, err)
 	provider.snapshots.Grace = 0
 	recipe := func(script string) sandbox.Recipe {
-		return sandbox.Recipe{Name: "x", Registries: true, Steps: []sandbox.Command{sandboxtest.Shell(script)}}
+		return sandbox.Recipe{Name: "x", Registries: true, Trusted: true, Steps: []sandbox.Command{sandboxtest.Shell(script)}}
 	}
 	if _, err := provider.Prepare(t.Context(), recipe(`echo $PIP_INDEX_URL >/snapshot/x/leak`), nil); err == nil || !strings.Contains(err.Error(), "leak") {
 		t.Errorf("a snapshot with a password in it gave %v", err)

@@ -65,8 +65,8 @@ func (b *box) start(ctx context.Context, script string, cmd sandbox.Command, bud
 	host.Mounts = []mount.Mount{volume(b.tempVolume, sandbox.TempDir)}
 	host.Memory, host.MemorySwap, host.PidsLimit = b.limits.MemoryBytes, b.limits.MemoryBytes, new(int64(b.limits.Processes))
 	host.ShmSize = min(b.limits.DiskBytes, b.limits.MemoryBytes) + int64(len(cmd.Stdin))
-	if b.online {
-		options.Config.Hostname, host.NetworkMode = "", "host"
+	if b.network != "" {
+		options.Config.Hostname, host.NetworkMode = "", b.network
 	}
 	adjust(options)
 	var err error

@@ -71,6 +71,8 @@ func (p *Provider) Prepare(ctx context.Context, recipe sandbox.Recipe, progress 
 	if err != nil {
 		return sandbox.Snapshot{}, err
 	}
+	// An image of the target's choosing is its code, unless it is an official one.
+	recipe.FetchOnly = recipe.FetchOnly && !strings.Contains(recipe.Image, "/")
 	key := recipe.Digest(on.ID)
 	// After `docker volume prune` the engine would make an empty volume of the same name.
 	if name := p.snapshots.Last([]sandbox.Snapshot{{ID: key}}).Volume; name != "" {
@@ -124,7 +126,10 @@ func (p *Provider) build(ctx context.Context, key string, recipe sandbox.Recipe,
 // connect gives the commands that follow the engine's network and the user's settings. Folders on
 // this machine stay here, since the engine may be on another.
 func (b *box) connect(ctx context.Context, settings *registry.Settings) error {
-	b.online = true
+	b.network = "bridge"
+	if settings.Trusted {
+		b.network = "host"
+	}
 	for _, root := range []string{sandbox.HomeDir, registry.Dir, path.Dir(registry.CargoConfig)} {
 		if files := settings.Under(root); len(files) > 0 {
 			if err := b.files.Unpack(ctx, root, ".", archive.Of(files)); err != nil {

@@ -73,7 +73,7 @@ var snapshotChecks = []check{
 		var snapshots []sandbox.Snapshot
 		for _, name := range []string{"online", "offline"} {
 			snapshots = append(snapshots, t.prepare(sandbox.Recipe{
-				Name: name, Key: rand.Text(), Inputs: t.probe(), Registries: name == "online",
+				Name: name, Key: rand.Text(), Inputs: t.probe(), Registries: name == "online", Trusted: true,
 				Steps: []sandbox.Command{Shell("./probe dial $1 >/snapshot/$2/answer; true", address, name)},
 			}))
 		}

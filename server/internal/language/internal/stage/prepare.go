@@ -72,12 +72,17 @@ func (p Preparation) Recipe() sandbox.Recipe {
 			return class == config.Dependency || class == config.Protected || path.Ext(name) == ".tgz" || path.Base(name) == "package.json"
 		}).Digest()
 	}
+	if inputs, err := withoutLogins(p.Base); err == nil && p.onlyFetches() {
+		recipe.Inputs, recipe.FetchOnly = inputs, true
+	} else {
+		env = append(env, p.Config.Env...)
+	}
 	recipe.Steps = []sandbox.Command{{Args: []string{"sh", "-c", "find . >/tmp/before-prepare"}}}
 	for _, args := range p.Commands {
 		if p.Programs != "" {
 			args = withPrograms(p.Programs, args)
 		}
-		recipe.Steps = append(recipe.Steps, sandbox.Command{Args: args, Env: slices.Concat(env, p.Config.Env)})
+		recipe.Steps = append(recipe.Steps, sandbox.Command{Args: args, Env: env})
 	}
 	recipe.Steps = append(recipe.Steps, sandbox.Command{Args: []string{"sh", "-es", keep}, Env: Env(), Stdin: []byte(keepScript)})
 	return recipe
@@ -102,12 +107,11 @@ func Simple(args []string) [][]string {
 }
 
 func doesMoreThanFetch(args []string) bool {
-	fetchers := []string{"npm ci", "npm install", "npm rebuild", "yarn install", "pnpm install", "cargo fetch", "cargo vendor", "mkdir"}
 	return slices.ContainsFunc(Simple(args), func(words []string) bool {
 		if words[0] == "mvn" {
 			return slices.Contains(words, "install")
 		}
-		return !slices.Contains(fetchers, words[0]) && !slices.Contains(fetchers, strings.Join(words[:min(len(words), 2)], " "))
+		return !isOneOf(fetchers, words) && !isOneOf([]string{"npm rebuild"}, words)
 	})
 }
 

@@ -58,7 +58,7 @@ func ecosystems() []ecosystem {
 			variables: "NPM_CONFIG_*REGISTRY NPM_CONFIG_*PROXY NPM_CONFIG_CA NPM_CONFIG_CAFILE NPM_CONFIG_STRICT_SSL NPM_CONFIG__AUTH* " +
 				"NODE_EXTRA_CA_CERTS YARN_NPM_* YARN_REGISTRY COREPACK_NPM_* COREPACK_INTEGRITY_KEYS",
 			files: map[string][]string{
-				sandbox.HomeDir + "/.npmrc": {
+				npmrc: {
 					os.Getenv("NPM_CONFIG_USERCONFIG"), os.Getenv("npm_config_userconfig"), home(".npmrc"),
 					"/usr/local/etc/npmrc", "/usr/etc/npmrc", "/etc/npmrc",
 				},

@@ -17,6 +17,9 @@ import (
 // Dir is where a sandbox finds the certificates and local package folders that variables name.
 const Dir = "/run/registry"
 
+// goModules is where a sandbox finds the modules that the user has downloaded.
+const goModules = Dir + "/go-modules"
+
 // CargoConfig is read from any folder above a project, wherever a step puts CARGO_HOME.
 const CargoConfig = "/.cargo/config.toml"
 
@@ -27,11 +30,16 @@ type Settings struct {
 	Files map[string][]byte
 	// Folders maps paths in the sandbox to host folders of certificates or packages.
 	Folders map[string]string
+	// Trusted says that the settings have the user's passwords, and that the step may reach the host's loopback.
+	Trusted bool
+
+	// referenced holds the variables that are passed on only because a file reads them.
+	referenced map[string]bool
 }
 
 // Load reads the settings that concern tools, or all of them if it knows none of the tools.
 func Load(ctx context.Context, tools []string) *Settings {
-	s := &Settings{Files: map[string][]byte{}, Folders: map[string]string{}}
+	s := &Settings{Files: map[string][]byte{}, Folders: map[string]string{}, Trusted: true, referenced: map[string]bool{}}
 	chosen := slices.DeleteFunc(ecosystems(), func(e ecosystem) bool { return !slices.ContainsFunc(tools, e.uses) })
 	if len(chosen) == 0 {
 		chosen = ecosystems()
@@ -49,6 +57,7 @@ func Load(ctx context.Context, tools []string) *Settings {
 			s.askGo(ctx)
 		}
 	}
+	s.scopeNpmLogins()
 	return s
 }
 
@@ -114,6 +123,10 @@ func (s *Settings) copyFirst(inside string, candidates []string) {
 		}
 		var copied strings.Builder
 		for line := range strings.Lines(string(content)) {
+			// This last entry of .netrc would go to any host that a project names.
+			if words := strings.Fields(line); path.Base(inside) == ".netrc" && len(words) > 0 && words[0] == "default" {
+				break
+			}
 			key, value, _ := strings.Cut(line, "=")
 			key = strings.ToLower(strings.TrimSpace(key))
 			if matches(hostOnlyKeys, key) {
@@ -139,7 +152,7 @@ func (s *Settings) passReferenced(line string) {
 	for _, rest := range strings.Split(line, "${")[1:] {
 		name, _, _ := strings.Cut(strings.TrimPrefix(rest, "env."), "}")
 		if value := os.Getenv(name); value != "" && name != "HOME" && name != "PATH" && !strings.ContainsAny(name, ".-") {
-			s.Env = append(s.Env, name+"="+value)
+			s.Env, s.referenced[name] = append(s.Env, name+"="+value), true
 		}
 	}
 }
@@ -156,8 +169,8 @@ func (s *Settings) askGo(ctx context.Context) {
 	}
 	downloaded := filepath.Join(values["GOMODCACHE"], "cache", "download")
 	delete(values, "GOMODCACHE")
-	if inside := Dir + "/go-modules"; filepath.IsAbs(downloaded) && s.bring(inside, downloaded) {
-		values["GOPROXY"] = "file://" + inside + "|" + values["GOPROXY"]
+	if filepath.IsAbs(downloaded) && s.bring(goModules, downloaded) {
+		values["GOPROXY"] = "file://" + goModules + "|" + values["GOPROXY"]
 	}
 	for name, value := range values {
 		if value != "" {
