@@ -30,6 +30,8 @@ type Source struct {
 	HeldOut string
 	// Config is a file on the host that stands in for the tree's patchlane.yaml.
 	Config string
+	// OwnConfigOnly keeps a commit that has no patchlane.yaml from taking the working folder's.
+	OwnConfigOnly bool
 	// CacheDir keeps the mirrors of git URLs.
 	CacheDir string
 }
@@ -137,7 +139,7 @@ func (at *location) configFor(files *tree.Tree) ([]byte, error) {
 	name := at.Config
 	if name == "" {
 		name = filepath.Join(at.dir, config.FileName)
-		if info, err := os.Lstat(name); at.dir == "" || files.Has(config.FileName) || err != nil || !info.Mode().IsRegular() {
+		if info, err := os.Lstat(name); at.dir == "" || at.OwnConfigOnly || files.Has(config.FileName) || err != nil || !info.Mode().IsRegular() {
 			return nil, nil
 		}
 	}

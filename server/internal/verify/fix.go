@@ -14,6 +14,12 @@ import (
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
+// The changes that are no bug fix. SplitFix returns the reproducer together with ErrOnlyTests.
+var (
+	ErrNoTest    = errors.New("the fix changes no test, so nothing in it shows the bug; add a test that fails without it, or name one with --test")
+	ErrOnlyTests = errors.New("the fix changes only tests, so there is no patch to judge")
+)
+
 // SplitFix divides a finished fix into a reproducer, made of its changes to tests, and a patch of
 // all the rest, which applies once the reproducer's files are in place. accepted names the old tests
 // that the fix may remove or break.
@@ -35,14 +41,14 @@ func SplitFix(parent *target.Target, head *tree.Tree, accepted []string) (*pb.Re
 		changed.Before = append(changed.Before, asFile(change.Path, change.Old))
 	}
 	if len(reproducer.Files) == 0 {
-		return nil, nil, errors.New("the fix changes no test, so nothing in it shows the bug; name a failing test and give the change as a patch")
+		return nil, nil, ErrNoTest
 	}
 	base, err := tree.WithFiles(parent.Base, reproducer.Files)
 	if err != nil {
 		return nil, nil, err
 	}
 	if base.Digest() == head.Digest() {
-		return nil, nil, errors.New("the fix changes only tests, so there is no patch to judge")
+		return reproducer, nil, ErrOnlyTests
 	}
 	patch, err := tree.Diff(base, head)
 	return reproducer, []byte(patch.GetDiff()), err
