@@ -14,7 +14,7 @@ var (
 
 	contactDetails = regexp.MustCompile(strings.Join([]string{
 		`\w+://[^\s'"]+`, // https://shop.example/users/ann
-		`[\pL\pN._%+-]+(?:@|%40)[\pL\pN.-]+\.\pL+`,    // ann@example.com
+		`[\pL\pM\pN._%+-]+(?:@|%40)[\pL\pN.-]+\.\pL+`, // ann@example.com
 		`\b\d{1,3}(?:\.\d{1,3}){3}\b`,                 // 203.0.113.7
 		`(?i:\b(?:[0-9a-f]{1,4}::?){2,7}[0-9a-f]+\b)`, // 2001:db8::1
 		`[\w+-]*\d(?:[ ()./-]{0,2}\d){6,}[\w-]*`,      // a telephone, card or account number
@@ -24,11 +24,11 @@ var (
 	quoted = regexp.MustCompile("\"[^\"]*\"|\\B'[^']*'\\B|`[^`]*`")
 	// total, String.length() or 12,50
 	codeOrShortValue = regexp.MustCompile(`^(?:[\w$.<>\[\]()]*|\PL{1,6})$`)
-	// token=abc or name: ann, in a message
+	// token=abc, or (email)=(ann) as PostgreSQL writes it
 	personalField = regexp.MustCompile(`(?i)\b(\w*(?:name|user|login|email|phone|address|password|secret|token|key)(?:=|\)=\())[^\s,;&)]+`)
-	word          = regexp.MustCompile(`[\pL\pN]+`)
+	word          = regexp.MustCompile(`[\pL\pM\pN]+`)
 	// Ann, or Ann Olsen
-	capitalised = regexp.MustCompile(`\p{Lu}\p{Ll}+(?:[ -]\p{Lu}\p{Ll}+)*`)
+	capitalised = regexp.MustCompile(`\p{Lu}[\p{Ll}\pM]+(?:[ -]\p{Lu}[\p{Ll}\pM]+)*`)
 )
 
 // withoutContactDetails takes out what is personal wherever it stands.
@@ -73,7 +73,8 @@ func withoutNames(message string) string {
 	copied := 0
 	for _, at := range capitalised.FindAllStringIndex(message, -1) {
 		before, name, after := message[:at[0]], message[at[0]:at[1]], message[at[1]:]
-		startsMessage := before == "" && !strings.ContainsAny(name, " -") && strings.HasPrefix(after, " ")
+		atStart := before == "" || strings.HasSuffix(before, "Exception: ") || strings.HasSuffix(before, "Error: ")
+		startsMessage := atStart && !strings.ContainsAny(name, " -") && strings.HasPrefix(after, " ")
 		if !startsMessage && !endsInCode.MatchString(before) && !startsWithCode.MatchString(after) {
 			out.WriteString(message[copied:at[0]] + withheld)
 			copied = at[1]

@@ -77,6 +77,7 @@ func sentryFrames(holder gjson.Result) (frames []frame) {
 			file, function = javaPath(class, file), class+"."+function
 		}
 		at := newFrame(function, file, int(first(written, "lineno", "lineNo").Int()))
+		at.library = at.library || libraryFile.MatchString(first(written, "abs_path", "absPath").Str)
 		if inApp := first(written, "in_app", "inApp"); inApp.Exists() {
 			at.library = !inApp.Bool()
 		}

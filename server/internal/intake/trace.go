@@ -15,7 +15,7 @@ var (
 	// libraryFile matches a runtime's or a dependency's file, such as /app/node_modules/express/index.js.
 	libraryFile = regexp.MustCompile(`(?:^|/)(?:site-packages|dist-packages|node_modules|lib/python[\d.]+|pkg/mod|(?:go[-\d.]*|libexec)/src/[a-z]+)/|^(?:node:|<)`)
 	// libraryFunction matches one such as java.util.HashMap.get.
-	libraryFunction = regexp.MustCompile(`^(?:java|javax|jakarta|jdk|sun|kotlin|scala|org\.junit|org\.springframework)\.|^runtime[./]|^panic$`)
+	libraryFunction = regexp.MustCompile(`^(?:java|javax|jakarta|jdk|sun|com\.sun|kotlin|scala|org\.junit|org\.springframework)\.|^runtime[./]|^panic$`)
 )
 
 // trace is a failure with its stack, and holds nothing else of the report that it came from.

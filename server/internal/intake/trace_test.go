@@ -43,7 +43,8 @@ shop.DoesNotExist: no cart for ann@example.com`, "shop.DoesNotExist: no cart for
     at async file:///srv/shop/index.mjs:3:1
     at next (/srv/shop/node_modules/express/lib/route.js:149:13)
     at Module._compile (node:internal/modules/cjs/loader:1256:14) {`, "TypeError: Cannot read properties of undefined (reading 'total')", "lib/my cart.js:12 index.mjs:3"},
-	"Firefox": {"RangeError: invalid array length\nsum@https://shop.example/js/cart.js?user=ann:12:5", "RangeError: invalid array length", "/js/cart.js:12"},
+	"Node, with a class": {"NoCart [Error]: it is gone\n    at /srv/shop/a.js:1:123 {", "NoCart [Error]: it is gone", "a.js:1"},
+	"Firefox":            {"RangeError: invalid array length\nsum@https://shop.example/js/cart.js?user=ann:12:5", "RangeError: invalid array length", "/js/cart.js:12"},
 	"Java": {`Exception in thread "main" java.lang.IllegalStateException: no cart for Ann Olsen
 	at com.shop.Cart$Line.total(Cart.java:12) ~[shop.jar:1.0]
 	at java.base/java.util.ArrayList.forEach(ArrayList.java:1511)
@@ -81,6 +82,7 @@ func TestMessagesKeepTheirWordingAndLosePersonalValues(t *testing.T) {
 		`'NoneType' object has no attribute 'total'`:             `'NoneType' object has no attribute 'total'`,
 		`can't parse '1.5k', it isn't like '12,50'`:              `can't parse '1.5k', it isn't like '12,50'`,
 		`class java.lang.String cannot be cast`:                  `class java.lang.String cannot be cast`,
+		"IOException: No cart for Zoe\u0308":                     "IOException: No cart for [withheld]",
 		`Ann Olsen has no cart`:                                  `[withheld] has no cart`,
 		`no cart for Åse or 'Bo' or "ann olsen"`:                 `no cart for [withheld] or '[withheld]' or [withheld]`,
 		`card 4111 1111 1111 1111, phone +47 (555) 010-999`:      `card [withheld], phone [withheld]`,
