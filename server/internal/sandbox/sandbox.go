@@ -131,10 +131,17 @@ type Command struct {
 	Stdin []byte
 	// Timeout defaults to the sandbox's time limit.
 	Timeout time.Duration
+	// Keep, if set, lets the command print any amount, as tests do. Result has each line of either
+	// stream that Keep accepts, and both ends of the text between them, and only that counts against
+	// Limits.OutputBytes. Keep sees a very long line in pieces, and may be called concurrently.
+	Keep func(line []byte) bool `json:"-"`
 	// Service, if set, starts first on the same loopback and is killed when the command ends.
 	// Where the back end can, the two see nothing of each other's processes.
 	Service *Service
 }
+
+// KeepEnds is a Command.Keep for output that only people read.
+func KeepEnds([]byte) bool { return false }
 
 // Service is a server that runs beside one command.
 type Service struct {

@@ -77,7 +77,8 @@ class Pip:
     def __init__(self, snapshot: Path, scripts: bool, options: list[str]) -> None:
         folders = [str(snapshot / "venv"), *search_path(snapshot)]
         if importlib.util.find_spec("pip") is None:
-            folders.append(str(shutil.copytree(snapshot / "packages/pip", "/tmp/own-pip/pip").parent))
+            shutil.copytree(snapshot / "packages/pip", "/tmp/own-pip/pip")
+            folders.append("/tmp/own-pip")
         self.command = [
             str(snapshot / "venv/bin/python"),
             *(["-m", "pip"] if scripts else ["-I", "-S", "-c", START_PIP, json.dumps(folders)]),

@@ -44,7 +44,8 @@ func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, er
 
 	var stdout, stderr, served bytes.Buffer
 	budget := output.NewBudget(b.limits.OutputBytes, func() { stop(life.Passed(sandbox.LimitOutput)) })
-	l := launch{args: cmd.Args, env: cmd.Env, dir: cmd.Dir, stdin: cmd.Stdin, stdout: budget.Into(&stdout), stderr: budget.Into(&stderr), group: group}
+	outSieve, errSieve := output.NewSieve(budget.Into(&stdout), cmd.Keep), output.NewSieve(budget.Into(&stderr), cmd.Keep)
+	l := launch{args: cmd.Args, env: cmd.Env, dir: cmd.Dir, stdin: cmd.Stdin, stdout: outSieve, stderr: errSieve, group: group}
 	if b.gateway != nil {
 		l.network = b.gateway.network
 	}
@@ -68,6 +69,7 @@ func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, er
 	began := time.Now()
 	command, err := b.start(l)
 	if err != nil {
+		errSieve.Flush()
 		stopService()
 		return sandbox.Result{}, b.explain(err, stderr.String())
 	}
@@ -76,6 +78,8 @@ func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, er
 	status := command.wait(func() { timer.Stop() }, b.watch(running, stop, append(processes, command), group))
 	result := sandbox.Result{ExitCode: status, Duration: time.Since(began)}
 	stopService()
+	outSieve.Flush()
+	errSieve.Flush()
 	result.Stdout, result.Stderr, result.ServiceOutput = stdout.Bytes(), stderr.Bytes(), served.Bytes()
 
 	switch {

@@ -131,6 +131,7 @@ func (b *box) status(ctx context.Context, command *run) (int, error) {
 	if command.failed != nil {
 		return 0, fmt.Errorf("reading the command's output: %w", command.failed)
 	}
+	command.flush()
 	for {
 		found, err := b.provider.engine.ContainerInspect(ctx, command.name, client.ContainerInspectOptions{})
 		if err != nil {

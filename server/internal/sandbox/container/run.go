@@ -5,9 +5,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"io"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/moby/moby/api/types/mount"
@@ -49,13 +47,16 @@ type run struct {
 	*attached
 	mark           string
 	stdout, stderr bytes.Buffer
-	// began is closed when the program is about to run.
-	began chan struct{}
+	sieves         [2]*output.Sieve
+	// first takes the first byte of the output, which is "+" when the program is about to run.
+	first chan byte
+	began bool
 }
 
 // start returns once the command's program is about to run.
 func (b *box) start(ctx context.Context, script string, cmd sandbox.Command, budget *output.Budget, adjust func(client.ContainerCreateOptions)) (*run, error) {
-	r := &run{mark: rand.Text(), began: make(chan struct{})}
+	r := &run{mark: rand.Text(), first: make(chan byte, 1)}
+	r.sieves = [2]*output.Sieve{output.NewSieve(budget.Into(&r.stdout), cmd.Keep), output.NewSieve(budget.Into(&r.stderr), cmd.Keep)}
 	enter := shell.Enter(cmd.Dir, slices.Concat(b.image.Env, cmd.Env))
 	options := b.describe(script, append([]string{r.mark, fmt.Sprint(len(enter)), fmt.Sprint(len(cmd.Stdin))}, cmd.Args...)...)
 	options.Config.User = fmt.Sprintf("%d:%[1]d", shell.GuestID)
@@ -70,40 +71,51 @@ func (b *box) start(ctx context.Context, script string, cmd sandbox.Command, bud
 	}
 	adjust(options)
 	var err error
-	stdout := notify{budget.Into(&r.stdout), sync.OnceFunc(func() { close(r.began) })}
-	if r.attached, err = b.launch(ctx, options, stdout, budget.Into(&r.stderr)); err != nil {
+	if r.attached, err = b.launch(ctx, options, r, r.sieves[1]); err != nil {
 		return nil, err
 	}
 	go func() { _, _ = r.stream.Conn.Write(append([]byte(enter), cmd.Stdin...)) }()
+	var first byte
 	select {
-	case <-r.began:
+	case first = <-r.first:
 	case <-r.ended:
 	case <-ctx.Done():
 	case <-time.After(cleanUpTime):
 	}
-	if first := budget.First(&r.stdout); first != '+' {
+	if len(r.first) > 0 {
+		first = <-r.first
+	}
+	if first != '+' {
 		_ = b.finish(ctx, r.attached)
+		r.flush()
 		return nil, fmt.Errorf("the command did not start: %s", text.Line(r.stderr.String(), 300))
 	}
 	return r, nil
 }
 
-// notify calls written after each write.
-type notify struct {
-	io.Writer
-	written func()
+// Write takes the container's standard output.
+func (r *run) Write(p []byte) (int, error) {
+	printed := p
+	if !r.began && len(p) > 0 {
+		r.first <- p[0]
+		r.began, printed = true, p[1:]
+	}
+	_, err := r.sieves[0].Write(printed)
+	return len(p), err
 }
 
-func (n notify) Write(p []byte) (int, error) {
-	defer n.written()
-	return n.Writer.Write(p)
+// flush completes stdout and stderr, once the output has ended.
+func (r *run) flush() {
+	r.sieves[0].Flush()
+	r.sieves[1].Flush()
 }
 
 func (r *run) tail() []byte { return r.stdout.Bytes()[max(0, r.stdout.Len()-framing):] }
 
 // unframed returns what the program itself printed, and the limit that the supervisor named.
 func (r *run) unframed() ([]byte, sandbox.Limit) {
-	printed := r.stdout.Bytes()[1:]
+	r.flush()
+	printed := r.stdout.Bytes()
 	_, after, found := bytes.Cut(r.tail(), []byte(r.mark))
 	if !found {
 		return printed, ""

@@ -1,6 +1,7 @@
 package daytona
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"context"
@@ -8,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path"
 	"slices"
 	"strconv"
@@ -17,6 +19,7 @@ import (
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/output"
+	"github.com/patchlane/patchlane/server/internal/sandbox/internal/remote"
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/shell"
 )
 
@@ -29,7 +32,11 @@ func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (result sandbox.Res
 		return result, err
 	}
 	timeout := cmp.Or(cmd.Timeout, b.limits.Time)
-	var report bytes.Buffer
+	report, err := remote.Spool()
+	if err != nil {
+		return result, err
+	}
+	defer report.Close()
 	err = b.life.Do(ctx, func(ctx context.Context) error {
 		if cmd.Service != nil {
 			for _, dir := range cmd.Service.Hidden {
@@ -41,14 +48,22 @@ func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (result sandbox.Res
 		err := b.toolbox.run(ctx, call{
 			script: b.script(cmd, timeout), timeout: timeout, stoppable: true,
 			input:  io.NewSectionReader(bytes.NewReader(cmd.Stdin), 0, int64(len(cmd.Stdin))),
-			output: output.NewBudget(3*b.limits.OutputBytes+1000, nil).Into(&report),
+			output: output.NewBudget(3*b.maxPrinted(cmd)+1000, nil).Into(report),
 		})
 		return cmp.Or(err, context.Cause(ctx))
 	})
 	if err != nil {
 		return result, fmt.Errorf("running a command on Daytona: %w", err)
 	}
-	return b.readReport(&report)
+	return b.readReport(bufio.NewReader(io.NewSectionReader(report, 0, math.MaxInt64)), cmd.Keep)
+}
+
+// maxPrinted is how much a command may print. Keep is applied only here, so the machine stores it all, twice.
+func (b *box) maxPrinted(cmd sandbox.Command) int64 {
+	if cmd.Keep == nil {
+		return b.limits.OutputBytes
+	}
+	return max(b.limits.OutputBytes, b.limits.DiskBytes/16)
 }
 
 // script returns the supervisor with the lines that it expects before it.
@@ -58,7 +73,7 @@ func (b *box) script(cmd sandbox.Command, timeout time.Duration) string {
 		counted += " snapshot/" + b.building
 	}
 	script := fmt.Sprintf("max_time=%d max_output=%d max_memory=%d max_disk=%d max_processes=%d counted=%s has_service=%t\n",
-		timeout.Milliseconds()/10, b.limits.OutputBytes, b.limits.MemoryBytes>>10, b.limits.DiskBytes>>10, b.limits.Processes, text.ShellWords(counted), cmd.Service != nil)
+		timeout.Milliseconds()/10, b.maxPrinted(cmd), b.limits.MemoryBytes>>10, b.limits.DiskBytes>>10, b.limits.Processes, text.ShellWords(counted), cmd.Service != nil)
 	var network []string
 	if cmd.Service == nil && !b.online {
 		network = []string{"--unshare-net"}
@@ -94,18 +109,26 @@ func (b *box) runner(name string, args []string, dir string, env, extra []string
 	return fmt.Sprintf("%s() { env -i PATH=$PATH bwrap %s; }\n", name, text.ShellWords(append(bwrap, args...)...))
 }
 
-func (b *box) readReport(report *bytes.Buffer) (result sandbox.Result, err error) {
+func (b *box) readReport(report *bufio.Reader, keep func([]byte) bool) (result sandbox.Result, err error) {
 	var limit sandbox.Limit
-	var hundredths, stdout, stderr, served int
-	_, err = fmt.Fscanln(report, &result.ExitCode, &limit, &hundredths, &stdout, &stderr, &served)
-	if err != nil || min(stdout, stderr, served) < 0 || stdout+stderr+served != report.Len() {
+	var hundredths int
+	var sizes [3]int64
+	var printed [3]bytes.Buffer
+	_, err = fmt.Fscanln(report, &result.ExitCode, &limit, &hundredths, &sizes[0], &sizes[1], &sizes[2])
+	for i := 0; err == nil && i < len(sizes); i++ {
+		// One byte more than the limit shows that it was passed.
+		sieve := output.NewSieve(output.NewBudget(b.limits.OutputBytes+1, nil).Into(&printed[i]), keep)
+		_, err = io.CopyN(sieve, report, sizes[i])
+		sieve.Flush()
+	}
+	if _, ended := report.ReadByte(); err != nil || ended == nil {
 		return sandbox.Result{}, errors.New("the command's report came back from Daytona damaged")
 	}
 	if limit == "none" {
 		limit = ""
 	}
 	var cut sandbox.Limit
-	result.Stdout, result.Stderr, cut = output.Fit(report.Next(stdout), report.Next(stderr), b.limits.OutputBytes)
-	result.ServiceOutput, result.Duration = report.Bytes(), time.Duration(hundredths)*10*time.Millisecond
+	result.Stdout, result.Stderr, cut = output.Fit(printed[0].Bytes(), printed[1].Bytes(), b.limits.OutputBytes)
+	result.ServiceOutput, result.Duration = printed[2].Bytes(), time.Duration(hundredths)*10*time.Millisecond
 	return result.Stopped(cmp.Or(limit, cut)), nil
 }

@@ -1,6 +1,8 @@
 package sandboxtest
 
 import (
+	"fmt"
+	"regexp"
 	"time"
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
@@ -24,6 +26,14 @@ var limitChecks = []check{
 			t.Errorf("kept %d bytes", kept)
 		}
 		t.wantStopped(box, Shell(`head -c 9000000 /dev/zero; sleep 3600`), sandbox.LimitOutput)
+	}},
+	{"KeepsWantedLinesOfAnyAmountOfOutput", func(t *trial) {
+		box := t.create(sandbox.Spec{Limits: sandbox.Limits{OutputBytes: 1 << 20}})
+		cmd := Shell(`noise() { head -c 2000000 /dev/zero; echo; }; echo first; noise; echo wanted; noise; printf last; { noise; printf end; } >&2`)
+		cmd.Keep = func(line []byte) bool { return string(line) == "wanted\n" }
+		r := t.exec(box, cmd)
+		words := regexp.MustCompile(`first|wanted|last|cut|end`).FindAllString(string(r.Stdout)+string(r.Stderr), -1)
+		t.want("what was kept", fmt.Sprint(r.ExitCode, r.Exceeded, words), "0[first cut wanted cut last cut end]")
 	}},
 	{"StopsAtTheMemoryLimit", func(t *trial) {
 		box := t.create(sandbox.Spec{Files: t.probe(), Limits: sandbox.Limits{MemoryBytes: 64 << 20}})

@@ -2,7 +2,6 @@
 package output
 
 import (
-	"bytes"
 	"io"
 	"sync"
 
@@ -22,34 +21,26 @@ func NewBudget(limit int64, exceeded func()) *Budget {
 }
 
 // Into returns a writer that fills buffer while the budget lasts and drops the rest.
-func (b *Budget) Into(buffer *bytes.Buffer) io.Writer { return stream{b, buffer} }
+func (b *Budget) Into(buffer io.Writer) io.Writer { return stream{b, buffer} }
 
 type stream struct {
 	*Budget
-	buffer *bytes.Buffer
+	buffer io.Writer
 }
 
 func (s stream) Write(p []byte) (int, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	kept := min(int64(len(p)), s.left)
-	s.buffer.Write(p[:kept])
+	if _, err := s.buffer.Write(p[:kept]); err != nil {
+		return 0, err
+	}
 	s.left -= kept
 	if kept < int64(len(p)) && s.exceeded != nil {
 		s.exceeded()
 		s.exceeded = nil
 	}
 	return len(p), nil
-}
-
-// First returns the first byte of one of the budget's buffers, or 0, while it may still be written.
-func (b *Budget) First(buffer *bytes.Buffer) byte {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if buffer.Len() == 0 {
-		return 0
-	}
-	return buffer.Bytes()[0]
 }
 
 // Fit cuts two streams to limit bytes together, the longer first, and returns LimitOutput if it had to.
