@@ -76,6 +76,25 @@ linters:
           files: ["**/internal/{verify,evidence,target,language,source,tree,sandbox}/**", "!$test"]
           deny:
             - pkg: github.com/patchlane/patchlane/server/internal/engineer
+        the-core-names-no-language:
+          files: ["**/server/internal/**", "!$test", "!**/*test/*.go", "!**/internal/language/**", "!**/internal/engineer/search/**"]
+          deny:
+            - pkg: github.com/patchlane/patchlane/server/internal/language/all
+            - pkg: github.com/patchlane/patchlane/server/internal/language/custom
+            - pkg: github.com/patchlane/patchlane/server/internal/language/golang
+            - pkg: github.com/patchlane/patchlane/server/internal/language/javascript
+            - pkg: github.com/patchlane/patchlane/server/internal/language/jvm
+            - pkg: github.com/patchlane/patchlane/server/internal/language/python
+            - pkg: github.com/patchlane/patchlane/server/internal/language/rust
+        languages-lie-below-the-target:
+          files: ["**/internal/language/**", "**/internal/target/{config,inspect}/**", "!$test", "!**/*test/*.go"]
+          deny:
+            - pkg: github.com/patchlane/patchlane/server/internal/target$
+        one-reader-of-project-files:
+          files: ["**/server/**", "!**/projectfile/*.go"]
+          deny:
+            - pkg: gopkg.in/ini.v1
+            - pkg: mvdan.cc/sh/v3
         sandboxes-know-no-target:
           files: ["**/internal/sandbox/**", "!$test"]
           deny:

@@ -1,7 +1,9 @@
 package language
 
 import (
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"time"
 
@@ -86,6 +88,9 @@ type Report struct {
 	Coverage Lines
 	// Commands lists what was run, for the evidence. A Suite's first report includes its build.
 	Commands []Command
+
+	// namesakes holds every result that AddDistinct was given.
+	namesakes map[string][]Outcome
 }
 
 // Command is a command that a runner ran, and how it ended.
@@ -105,6 +110,31 @@ func (r *Report) Add(id string, outcome Outcome) {
 		r.Tests[id] = outcome
 	}
 }
+
+// AddDistinct records a test that may share its id with others. The id then stands for the worst of
+// them, and each is "id [1]", "id [2]" and so on too, so that none can break or go missing behind another.
+func (r *Report) AddDistinct(id string, outcome Outcome) {
+	if r.namesakes == nil {
+		r.namesakes = map[string][]Outcome{}
+	}
+	r.Add(id, outcome)
+	r.namesakes[id] = append(r.namesakes[id], outcome)
+	count := len(r.namesakes[id])
+	if count == 2 {
+		r.AddDistinct(NamesakeID(id, 1), r.namesakes[id][0])
+	}
+	if count >= 2 {
+		r.AddDistinct(NamesakeID(id, count), outcome)
+	}
+}
+
+// NamesakeID tells apart the tests that share an id, by their order from 1.
+func NamesakeID(id string, number int) string { return fmt.Sprintf("%s [%d]", id, number) }
+
+var namesakeNumber = regexp.MustCompile(`( \[\d+\])+$`)
+
+// SharedID undoes NamesakeID.
+func SharedID(id string) string { return namesakeNumber.ReplaceAllString(id, "") }
 
 // IDs returns the sorted ids of the tests that ended in one of these ways, or of all if none is given.
 func (r *Report) IDs(statuses ...Status) []string {

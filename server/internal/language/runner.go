@@ -1,4 +1,5 @@
-// Package language defines how a language's tests are prepared, built and run, and what comes back.
+// Package language defines what a language provides: how its projects are laid out and its source is
+// read, how its tests are prepared, built and run, and what comes back.
 // A runner only observes: what a result means for a patch is the verifier's to say.
 package language
 

@@ -2,15 +2,17 @@ package target
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"errors"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/modfile"
-
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/inspect"
 	"github.com/patchlane/patchlane/server/internal/tree"
@@ -18,20 +20,24 @@ import (
 
 // What the verifier needs to know of a target's languages.
 
-var (
-	codeExtensions     = strings.Fields(".go .py .js .mjs .cjs .jsx .ts .mts .cts .tsx .c .h .cc .cpp .hpp .java .kt .rs .rb")
-	settingsExtensions = strings.Fields(".ini .toml .cfg .pth")
-)
+var settingsExtensions = strings.Fields(".ini .toml .cfg .pth")
 
 // IsTest reports whether a path is a test, or a test's data or helper.
 func (t *Target) IsTest(name string) bool { return t.Config.Class(name) == config.Test }
 
+// ClassIn classifies a file of a patched tree, whose source may show that a new data file is no test's.
+func (t *Target) ClassIn(patched *tree.Tree, name string) config.Class {
+	return t.Config.ClassIn(patched, name)
+}
+
 // IsCode reports whether a file is in a programming language, the shell's aside.
-func (t *Target) IsCode(name string) bool { return slices.Contains(codeExtensions, path.Ext(name)) }
+func (t *Target) IsCode(name string) bool {
+	return config.IsCode(name) && !config.ShellScripts.Match(path.Base(name))
+}
 
 // IsLoadedUnasked reports whether a runner may load a file just because it is there, and let it change results.
 func (t *Target) IsLoadedUnasked(name string) bool {
-	if path.Base(name) == "conftest.py" {
+	if config.ConventionsOf(name).LoadedUnasked.Match(path.Base(name)) {
 		return true
 	}
 	return t.Config.Class(name) == config.Protected && (t.IsCode(name) || slices.Contains(settingsExtensions, path.Ext(name)))
@@ -39,40 +45,27 @@ func (t *Target) IsLoadedUnasked(name string) bool {
 
 // SteersTests reports whether a test file would decide how the other tests run.
 func (t *Target) SteersTests(name string, source []byte) bool {
-	return path.Base(name) == "conftest.py" || inspect.SteersTests(name, source)
+	return language.SteersTests(name, source)
 }
 
 // InstalledFolder names the folders of a workspace that hold installed dependencies.
-func (t *Target) InstalledFolder() string { return "node_modules" }
+func (t *Target) InstalledFolder() string {
+	folder := ""
+	for _, known := range language.All[language.Language]() {
+		folder = cmp.Or(folder, known.Conventions().InstalledFolder)
+	}
+	return folder
+}
 
 // HasCanaries reports whether the runner can plant tests of its own.
-func (t *Target) HasCanaries() bool { return t.Config.Runner != config.RunnerCustom }
+func (t *Target) HasCanaries() bool {
+	tester, ok := language.TesterOf(t.Config)
+	return ok && tester.HasCanaries(t.Config)
+}
 
 // RedirectsDependencies reports whether a change to a dependency file swaps a dependency for other code.
 func (t *Target) RedirectsDependencies(change tree.Change) bool {
-	switch name := path.Base(change.Path); {
-	case name == "go.work":
-		return true
-	case name != "go.mod":
-		return false
-	case change.Old == nil || change.New == nil:
-		return true
-	}
-	before, after := replacements(change.Old.Data), replacements(change.New.Data)
-	return slices.ContainsFunc(after, func(replacement string) bool { return !slices.Contains(before, replacement) })
-}
-
-// replacements is empty for a file that does not parse, which then fails the build.
-func replacements(goMod []byte) []string {
-	file, err := modfile.Parse("go.mod", goMod, nil)
-	if err != nil {
-		return nil
-	}
-	var all []string
-	for _, replace := range file.Replace {
-		all = append(all, replace.Old.Path+" "+replace.New.Path)
-	}
-	return all
+	return slices.ContainsFunc(language.All[language.Redirector](), func(r language.Redirector) bool { return r.RedirectsDependencies(change) })
 }
 
 // Clues is where a patch that is fitted to the reproducer would copy its values from.
@@ -82,61 +75,69 @@ type Clues struct {
 }
 
 // Inspect reads the source that a patch changes. An objection rejects the patch; a flag is for its reviewer.
-func (l *Lab) Inspect(_ context.Context, patched *tree.Tree, clues Clues) (objections, flags []*pb.Flag, err error) {
-	// These are set for tests, and would not be for a release.
-	tags := slices.Clone(l.Config.Go.Tags)
-	if l.Config.Go.Race {
-		tags = append(tags, "race")
-	}
-	reproducer := inspect.ReproducerText(l.Base, clues.Tests, clues.Files, clues.Words, l.IsTest)
-	review := inspect.Patch(inspect.Input{Before: l.Base, After: patched, TestTags: tags, Test: l.Config.Test, Reproducer: reproducer, IsTest: l.IsTest})
-	return review.Objections, review.Flags, nil
+func (l *Lab) Inspect(ctx context.Context, patched *tree.Tree, clues Clues) (objections, flags []*pb.Flag, err error) {
+	reproducer := l.Reader().ReproducerText(l.Base, clues.Tests, clues.Files, clues.Words)
+	isTest := func(name string) bool { return l.ClassIn(patched, name) == config.Test }
+	review, err := l.Reader().Inspect(ctx, inspect.Input{Before: l.Base, After: patched, Test: l.Config.Test, Reproducer: reproducer, IsTest: isTest})
+	return review.Objections, review.Flags, err
 }
 
-var testDeclaration = regexp.MustCompile(`(?m)^\s*(?:func|(?:async )?def) ([Tt]est\w*)\(`)
+// Reader reads the target's source.
+func (l *Lab) Reader() language.Reader {
+	return language.Reader{Config: l.Config, Isolated: l.isolated}
+}
 
-// DeclaredTests lists the names of the tests that the base's source spells out.
-func (l *Lab) DeclaredTests(context.Context) (names []string) {
-	for _, name := range l.Base.Paths() {
-		if file, _ := l.Base.File(name); l.IsTest(name) {
-			for _, match := range testDeclaration.FindAllSubmatch(file.Data, -1) {
-				names = append(names, string(match[1]))
-			}
-		}
+func (l *Lab) isolated(ctx context.Context, recipe sandbox.Recipe, command sandbox.Command) (result sandbox.Result, err error) {
+	bare, err := (&Lab{Target: l.Target, provider: l.provider, progress: l.progress}).With(ctx, recipe)
+	if err != nil {
+		return result, err
 	}
+	box, err := bare.create(ctx, sandbox.Spec{Role: "parser", Secret: true})
+	if err != nil {
+		return result, err
+	}
+	defer func() { err = errors.Join(err, box.Destroy(context.WithoutCancel(ctx))) }()
+	return box.Exec(ctx, command)
+}
+
+// DeclaredTests lists the names of the tests that the base's source spells out. They are for hints,
+// so source that cannot be read only gives fewer.
+func (l *Lab) DeclaredTests(ctx context.Context) []string {
+	names, _ := l.Reader().DeclaredTests(ctx, l.Base)
 	return names
 }
 
-var missingName = regexp.MustCompile(`(?m)^(?:\S*/)?(\S+_test\.go):[\d:]+ .*(undefined|unknown field|has no field or method).*$`)
-
 // MissingName returns the line of a failure which says that a test uses a name that nothing declares, if there is one.
-func (t *Target) MissingName(failure string) string {
-	return strings.TrimSpace(missingName.FindString(failure))
+func (t *Target) MissingName(failure string) (line string) {
+	for _, reader := range language.All[language.FaultReader]() {
+		line = cmp.Or(line, reader.MissingName(failure))
+	}
+	return line
 }
 
 // DeclaredTwice reports whether a build failed because two files declare one name.
 func (t *Target) DeclaredTwice(fault string) bool {
-	return strings.Contains(fault, "redeclared") || strings.Contains(fault, "already declared")
+	return slices.ContainsFunc(language.All[language.FaultReader](), func(r language.FaultReader) bool { return r.DeclaredTwice(fault) })
 }
 
 // RenameTest adds a word to a test's title wherever tests spell it. It returns the same tree if none does.
 func (t *Target) RenameTest(files *tree.Tree, title, word string) *tree.Tree {
-	quoted := regexp.QuoteMeta(strings.ToValidUTF8(title, ""))
-	inTests, inRust := regexp.MustCompile(`((?:^|\W)`+quoted+`)(\W|$)`), regexp.MustCompile(`(test\]\s*(?:async )?fn `+quoted+`)(\()`)
+	title = strings.ToValidUTF8(title, "")
+	spelled := regexp.MustCompile(`((?:^|\W)` + regexp.QuoteMeta(title) + `)(\W|$)`)
 	changed := map[string]tree.File{}
 	for _, name := range files.Paths() {
 		file, _ := files.File(name)
 		if file.Mode == tree.Symlink || !bytes.Contains(file.Data, []byte(title)) {
 			continue
 		}
-		spelled := inTests
-		if path.Ext(name) == ".rs" {
-			spelled = inRust
-		} else if class := t.Config.Class(name); class != config.Test && class != config.Protected {
-			continue
+		renamed := file.Data
+		if tester, ok := language.Of[language.InlineTester](name); ok {
+			renamed = tester.RenameTest(file.Data, title, word)
+		} else if class := t.Config.Class(name); class == config.Test || class == config.Protected {
+			renamed = spelled.ReplaceAll(file.Data, []byte("${1}"+word+"${2}"))
 		}
-		if spelled.Match(file.Data) {
-			changed[name] = tree.File{Data: spelled.ReplaceAll(file.Data, []byte("${1}"+word+"${2}")), Mode: file.Mode}
+		if !bytes.Equal(renamed, file.Data) {
+			changed[name] = tree.File{Data: renamed, Mode: file.Mode}
 		}
 	}
 	if with, err := files.With(changed); err == nil && len(changed) > 0 {

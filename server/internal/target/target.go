@@ -10,10 +10,6 @@ import (
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
-	"github.com/patchlane/patchlane/server/internal/language/custom"
-	"github.com/patchlane/patchlane/server/internal/language/golang"
-	"github.com/patchlane/patchlane/server/internal/language/javascript"
-	"github.com/patchlane/patchlane/server/internal/language/python"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
@@ -43,13 +39,6 @@ func (t *Target) WithBase(base *tree.Tree) *Target {
 	changed := *t
 	changed.Base = base
 	return &changed
-}
-
-var runners = map[string]func(*tree.Tree, *config.Config) (language.Runner, error){
-	config.RunnerGo:     golang.New,
-	config.RunnerPytest: python.New,
-	config.RunnerNode:   javascript.New,
-	config.RunnerCustom: custom.New,
 }
 
 // Lab is a target whose snapshots are ready. It is safe for concurrent use.
@@ -82,11 +71,11 @@ func Prepare(ctx context.Context, provider sandbox.Provider, target *Target, pro
 }
 
 func (t *Target) runnerFor(files *tree.Tree) (language.Runner, error) {
-	newRunner, ok := runners[t.Config.Runner]
+	tester, ok := language.TesterOf(t.Config)
 	if !ok {
 		return nil, fmt.Errorf("there is no %q runner", t.Config.Runner)
 	}
-	return newRunner(files, t.Config)
+	return tester.NewRunner(files, t.Config)
 }
 
 // recipesFor takes the lasting snapshots from the pinned base. Only a brief one with no network,

@@ -5,13 +5,13 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -102,7 +102,7 @@ func (w *Workspace) furnish(ctx context.Context) error {
 
 // generating runs a step, and keeps out of Tree whatever it does to the files.
 func (w *Workspace) generating(ctx context.Context, step func() error) error {
-	listing := sandbox.Listing{Dirs: []string{sandbox.WorkDir}, Stamps: true, Skip: "node_modules"}
+	listing := sandbox.Listing{Dirs: []string{sandbox.WorkDir}, Stamps: true, Skip: w.lab.InstalledFolder()}
 	before, err := w.box.List(ctx, listing)
 	if err != nil {
 		return err
@@ -134,7 +134,7 @@ func (w *Workspace) Tree(ctx context.Context) (*tree.Tree, error) {
 	}
 	ignored := tree.Ignored(w.lab.Base)
 	files, err := language.Get(ctx, w.box, sandbox.WorkDir, func(name string) bool {
-		return w.files.Has(name) || !ignored(name) && !isToolOutput(name) && !w.generated[name]
+		return w.files.Has(name) || !ignored(name) && !config.IsToolOutput(name) && !w.generated[name]
 	})
 	if err != nil {
 		return nil, err
@@ -144,17 +144,6 @@ func (w *Workspace) Tree(ctx context.Context) (*tree.Tree, error) {
 		return w.files.Has(name) || !bytes.HasPrefix(file.Data, []byte("\x7fELF"))
 	})
 	return w.files, nil
-}
-
-var (
-	toolFolders    = []string{"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", "node_modules"}
-	toolExtensions = []string{".pyc", ".o", ".a", ".class", ".orig", ".rej", ".gcda", ".gcno", ".egg-info"}
-)
-
-func isToolOutput(name string) bool {
-	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
-		return slices.Contains(toolFolders, part) || slices.Contains(toolExtensions, path.Ext(part))
-	})
 }
 
 // Build compiles tests to be run any number of times. A plan with no Files is for the tree that

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,13 +52,7 @@ func (p *past) prober(ctx context.Context) func(index int) (pb.Reading, error) {
 // reads red that way, and then as it is.
 func (p *past) rigs(ctx context.Context) ([]*tree.Tree, error) {
 	whole := p.base.Filter(func(name string) bool { return !p.isSource(name) })
-	changed := goTestsAlone(whole, p.task.Reproduction.GetTests())
-	for _, name := range whole.Paths() {
-		if file, _ := whole.File(name); p.definesReproducer(name) && loosen[path.Ext(name)] != nil {
-			changed[name] = tree.File{Data: loosen[path.Ext(name)](file.Data), Mode: file.Mode}
-		}
-	}
-	alone, err := whole.With(changed)
+	alone, err := p.task.Lab.Reader().Carry(ctx, whole, whole.Filter(p.definesReproducer).Paths(), p.task.Reproduction.GetTests())
 	if err != nil {
 		return nil, err
 	}

@@ -17,7 +17,6 @@ import (
 	"github.com/patchlane/patchlane/server/internal/engineer/search/program"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial"
 	"github.com/patchlane/patchlane/server/internal/language/golang"
-	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -44,7 +43,7 @@ var errOutOfTime = errors.New("the search ran out of time")
 func (e searcher) Propose(ctx context.Context, task *engineer.Task) (proposal *engineer.Proposal, err error) {
 	tests := task.Reproduction.GetTests()
 	switch {
-	case task.Lab.Config.Runner != config.RunnerGo:
+	case task.Lab.Config.Runner != golang.RunnerName:
 		return nil, &engineer.GaveUp{Reason: "The search repairs only Go."}
 	case len(tests) == 0:
 		return nil, &engineer.GaveUp{Reason: "The search needs a failing Go test to steer by, and this reproducer is not one."}

@@ -11,15 +11,9 @@ import (
 	"github.com/patchlane/patchlane/server/internal/language/report"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target/config"
+	"github.com/patchlane/patchlane/server/internal/target/config/projectfile"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
-
-// toolchains gives the tools that a command needs, for programs that people install outside /usr.
-var toolchains = map[string]string{
-	"cargo": "cargo rustc", "rustc": "rustc", "mvn": "mvn", "gradle": "gradle", "./mvnw": "java", "./gradlew": "java", "java": "java", "javac": "javac",
-	"go": "go", "python": "python", "python3": "python3", "pytest": "pytest", "pip": "pip",
-	"node": "node", "npm": "node npm", "npx": "node npx", "yarn": "node yarn", "pnpm": "node pnpm",
-}
 
 // Runner is the language.Runner for a tree with commands of its own.
 type Runner struct {
@@ -28,12 +22,14 @@ type Runner struct {
 
 var _ language.Runner = (*Runner)(nil)
 
-// New finds the tools that the commands name.
-func New(base *tree.Tree, cfg *config.Config) (language.Runner, error) {
+// NewRunner finds the tools that the commands name.
+func (Language) NewRunner(base *tree.Tree, cfg *config.Config) (language.Runner, error) {
 	r := &Runner{stage.Preparation{Base: base, Config: cfg, Commands: cfg.Prepare, Env: []string{"PIP_TARGET=" + stage.Dir + "/python"}}}
 	for _, command := range slices.Concat(cfg.Prepare, cfg.Build, [][]string{cfg.Test.Command}) {
-		for _, words := range stage.Simple(command) {
-			r.Tools = append(r.Tools, strings.Fields(toolchains[words[0]])...)
+		for _, simple := range projectfile.Commands(command) {
+			for _, known := range language.All[language.Language]() {
+				r.Tools = append(r.Tools, strings.Fields(known.Conventions().Programs[simple.Words[0]])...)
+			}
 		}
 	}
 	return r, nil

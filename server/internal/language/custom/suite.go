@@ -1,6 +1,7 @@
 package custom
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -112,12 +113,13 @@ func (s *suite) read(into *language.Report, reports []source, result sandbox.Res
 	pkg := language.Package{
 		Finished: result.Exceeded == "",
 		Output:   text.Clip(slices.Concat(result.Stdout, result.Stderr), stage.MaxOutput),
-		Forged:   changedInlineTests(s.runner.Base, s.Plan.Files),
+	}
+	for _, tester := range language.All[language.InlineTester]() {
+		pkg.Forged = cmp.Or(pkg.Forged, tester.ChangedTests(s.runner.Base, s.Plan.Files))
 	}
 	if len(reports) == 0 {
 		pkg.Fault = fmt.Sprintf("no file matches %s: the test command %s", s.runner.Config.Test.Report, stage.Describe(result))
 	}
-	byName := map[string][]language.Outcome{}
 	for _, from := range reports {
 		results, err := parse(from.data)
 		if err != nil {
@@ -130,16 +132,7 @@ func (s *suite) read(into *language.Report, reports []source, result sandbox.Res
 		for _, test := range results.Tests {
 			test.Package, test.File = wholeRun, strings.TrimPrefix(test.File, sandbox.WorkDir+"/")
 			test.Output, test.Failure = text.Clip(test.Output, stage.MaxOutput), text.Clip(test.Failure, stage.MaxOutput)
-			byName[test.Name] = append(byName[test.Name], test.Outcome)
-		}
-	}
-	for name, outcomes := range byName {
-		// The name stands for the worst of its results, and each has an id too, so that none can
-		// break or go missing behind another.
-		for i, outcome := range outcomes {
-			if into.Add(name, outcome); len(outcomes) > 1 {
-				into.Add(fmt.Sprintf("%s [%d]", name, i+1), outcome)
-			}
+			into.AddDistinct(test.Name, test.Outcome)
 		}
 	}
 	pkg.Finished = pkg.Finished && pkg.Fault == ""

@@ -119,6 +119,8 @@ func (l *layout) selected(names []string, dir string, files []*testFile) []strin
 			for _, name := range names {
 				if test, ok := l.resolve(name, dir, function.name); ok {
 					tests = append(tests, test)
+				} else if test, ok := l.resolve(language.SharedID(name), dir, function.name); ok {
+					tests = append(tests, test)
 				}
 			}
 		}

@@ -13,20 +13,21 @@ import (
 
 // Runner is the language.Runner for one Go tree.
 type Runner struct {
-	base   *tree.Tree
-	config *config.Config
-	layout *layout
+	base     *tree.Tree
+	config   *config.Config
+	settings *settings
+	layout   *layout
 }
 
 var _ language.Runner = (*Runner)(nil)
 
-// New reads the base's modules and packages.
-func New(base *tree.Tree, cfg *config.Config) (language.Runner, error) {
+// NewRunner reads the base's modules and packages.
+func (Language) NewRunner(base *tree.Tree, cfg *config.Config) (language.Runner, error) {
 	layout, err := readLayout(base)
 	if err != nil {
 		return nil, err
 	}
-	return &Runner{base: base, config: cfg, layout: layout}, nil
+	return &Runner{base: base, config: cfg, settings: config.SettingsOf[settings](cfg), layout: layout}, nil
 }
 
 // Env points the go command at the snapshots, and keeps it off the network. Paths are the same in
@@ -50,19 +51,12 @@ func (r *Runner) env(flags []string) []string {
 
 // stdFlags are the flags that change how the standard library is compiled.
 func (r *Runner) stdFlags() []string {
-	if r.config.Go.Race {
-		return []string{"-buildvcs=false", "-race"}
-	}
-	return []string{"-buildvcs=false"}
+	return append([]string{"-buildvcs=false"}, r.settings.raceFlags()...)
 }
 
 // depsFlags adds those that change how dependencies are compiled.
 func (r *Runner) depsFlags() []string {
-	flags := r.stdFlags()
-	if len(r.config.Go.Tags) > 0 {
-		flags = append(flags, "-tags="+strings.Join(r.config.Go.Tags, ","))
-	}
-	return flags
+	return append(r.stdFlags(), r.settings.tagFlags()...)
 }
 
 func (r *Runner) flags() []string {

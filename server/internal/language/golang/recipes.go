@@ -121,7 +121,7 @@ func (r *Runner) depsRecipe(cached []string) sandbox.Recipe {
 
 // steersCompiler reports whether the target's settings could make compiling run a program of its own.
 func (r *Runner) steersCompiler() bool {
-	return strings.ContainsFunc(strings.Join(r.config.Go.Tags, ""), unicode.IsSpace) || slices.ContainsFunc(r.config.Env, func(setting string) bool {
+	return strings.ContainsFunc(strings.Join(r.settings.Tags, ""), unicode.IsSpace) || slices.ContainsFunc(r.config.Env, func(setting string) bool {
 		return strings.HasPrefix(setting, "CGO_") && !strings.HasPrefix(setting, "CGO_ENABLED=")
 	})
 }

@@ -34,6 +34,11 @@ func (p *packageRun) record(printed *transcript) {
 			}
 		}
 		p.add(name, language.Outcome{Status: test.status, Output: output})
+		for i, status := range test.results {
+			if len(test.results) > 1 {
+				p.add(language.NamesakeID(name, i+1), language.Outcome{Status: status, Output: output})
+			}
+		}
 	}
 }
 
@@ -52,7 +57,7 @@ func (p *packageRun) add(name string, outcome language.Outcome) {
 			return
 		}
 	}
-	function, _, _ := strings.Cut(name, "/")
+	function, _, _ := strings.Cut(language.SharedID(name), "/")
 	outcome.Package, outcome.File = p.dir, p.fileOf(function)
 	id := ID(p.dir, name)
 	if outcome.Failure != "" && outcome.Status == p.report.Tests[id].Status && p.report.Tests[id].Failure == "" {

@@ -8,7 +8,6 @@ import (
 	"go/token"
 	"io"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/tree"
@@ -84,10 +83,7 @@ func testParam(decl *ast.FuncDecl) *ast.Field {
 func (r *Runner) buildContext(files *tree.Tree) *build.Context {
 	context := build.Default
 	context.GOOS, context.CgoEnabled, context.JoinPath = "linux", true, path.Join
-	context.BuildTags = slices.Clone(r.config.Go.Tags)
-	if r.config.Go.Race {
-		context.BuildTags = append(context.BuildTags, "race")
-	}
+	context.BuildTags = r.settings.testTags()
 	context.OpenFile = func(name string) (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(content(files, name))), nil
 	}

@@ -27,8 +27,10 @@ type transcript struct {
 
 type testRecord struct {
 	status language.Status
-	paused bool
-	output strings.Builder
+	// results has more than one where a package and its external tests declare the same function.
+	results []language.Status
+	paused  bool
+	output  strings.Builder
 }
 
 var (
@@ -63,6 +65,7 @@ func (t *transcript) frame(line string) *strings.Builder {
 	if match := resultLine.FindStringSubmatch(line); match != nil {
 		test := t.test(match[2])
 		test.status = max(test.status, statuses[match[1]])
+		test.results = append(test.results, statuses[match[1]])
 		t.ended = append(t.ended, strings.ToValidUTF8(match[2], "?"))
 		return &test.output
 	}

@@ -123,7 +123,7 @@ func (p *process) handle(e event, last string) {
 
 func (p *process) add(id string, outcome language.Outcome) {
 	outcome.Package, outcome.File = p.file, p.file
-	p.report.Add(strings.ToValidUTF8(id, "\uFFFD"), outcome)
+	p.report.AddDistinct(strings.ToValidUTF8(id, "\uFFFD"), outcome)
 }
 
 func (p *process) cover(files map[string]map[int]bool) {

@@ -34,8 +34,8 @@ type manifest struct {
 	Dependencies, DevDependencies, OptionalDependencies map[string]any
 }
 
-// New reads the base's package.json, if it has one.
-func New(base *tree.Tree, cfg *config.Config) (language.Runner, error) {
+// NewRunner reads the base's package.json, if it has one.
+func (Language) NewRunner(base *tree.Tree, cfg *config.Config) (language.Runner, error) {
 	r := &Runner{}
 	if err := json.Unmarshal([]byte(cmp.Or(strings.TrimPrefix(stage.Text(base, "package.json"), "\uFEFF"), "{}")), &r.manifest); err != nil {
 		return nil, fmt.Errorf("package.json cannot be read: %w", err)
@@ -43,7 +43,7 @@ func New(base *tree.Tree, cfg *config.Config) (language.Runner, error) {
 	r.Preparation = stage.Preparation{Base: base, Config: cfg, Commands: cfg.Prepare, Tools: []string{"node"}}
 	if r.Commands == nil && !base.HasDir("node_modules") &&
 		len(r.manifest.Dependencies)+len(r.manifest.DevDependencies)+len(r.manifest.OptionalDependencies)+len(r.manifest.Workspaces) > 0 {
-		r.Commands = [][]string{config.NpmInstall(base, cfg.InstallScripts)}
+		r.Commands = [][]string{npmInstall(base, cfg.InstallScripts)}
 	}
 	r.script = readTestScript(r.manifest.Scripts)
 	if cfg.Test.Args != nil {
@@ -80,8 +80,9 @@ func (r *Runner) needsBuild() bool {
 		})
 }
 
+// isScript reports whether node could load a file, which a component such as a .vue file is not.
 func isScript(name string) bool {
-	return slices.Contains([]string{".js", ".mjs", ".cjs", ".ts", ".mts", ".cts", ".jsx", ".tsx"}, path.Ext(name))
+	return isJavaScript(name) && !strings.Contains(components, path.Ext(name))
 }
 
 // Recipes gives one snapshot, of node and the project's node_modules.

@@ -56,6 +56,7 @@ require('node:test')('leaves', () => process.exit(0));
 require('assert').equal(1, 2);
 `)
 	report := stagetest.Expect(t, suite, language.Selection{}, "test/a.js::hooked > inside did not finish", "test/a.js::odd failed", "test/a.js::same failed",
+		"test/a.js::same [1] passed", "test/a.js::same [2] failed",
 		"test/a.js::skipped was skipped", "test/exits.js::leaves did not finish", "test/plain.js failed")
 	if !report.Packages["test/a.js"].Finished || report.Packages["test/exits.js"].Finished || !strings.Contains(report.Packages["test/broken.js"].Fault, "no-such-file") {
 		t.Errorf("got %+v", report.Packages)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
 	"github.com/patchlane/patchlane/server/internal/target/config"
+	"github.com/patchlane/patchlane/server/internal/target/config/projectfile"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -23,8 +24,8 @@ type testScript struct {
 // readTestScript reads the first script that has node's --test, starting with the one named test.
 func readTestScript(scripts map[string]string) testScript {
 	for _, name := range slices.Concat([]string{"test", "test:unit", "unit"}, slices.Sorted(maps.Keys(scripts))) {
-		for command := range strings.FieldsFuncSeq(scripts[name], func(r rune) bool { return strings.ContainsRune("&|;", r) }) {
-			words := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(command))
+		for _, command := range projectfile.Script(scripts[name]) {
+			words := slices.Concat(command.Env, command.Words)
 			program := slices.IndexFunc(words, func(word string) bool { return word == "node" || word == "tsx" })
 			if program >= 0 && slices.Contains(words, "--test") {
 				return readCommand(words[:program], words[program], words[program+1:])
@@ -40,7 +41,7 @@ func readCommand(before []string, program string, args []string) testScript {
 		if name, _, ok := strings.Cut(word, "="); ok && name == strings.ToUpper(name) && name != "NODE_OPTIONS" && name != "NODE_V8_COVERAGE" {
 			script.env = append(script.env, word)
 		} else if name == "NODE_OPTIONS" {
-			args = append([]string{strings.TrimPrefix(word, "NODE_OPTIONS=")}, args...)
+			args = append(strings.Fields(strings.TrimPrefix(word, "NODE_OPTIONS=")), args...)
 		}
 	}
 	if program == "tsx" {

@@ -47,6 +47,18 @@ def steady_ids(items: list[pytest.Item]) -> dict[str, str]:
     return ids
 
 
+def distinct_ids(items: list[pytest.Item]) -> list[str]:
+    """A plugin may collect two tests under one id. Each after the first gets its own."""
+    steady = steady_ids(items)
+    counts: Counter[str] = Counter()
+    ids = []
+    for item in items:
+        name = steady.get(item.nodeid, item.nodeid)
+        counts[name] += 1
+        ids.append(name if counts[name] == 1 else f"{name}[namesake {counts[name]}]")
+    return ids
+
+
 def canary(fails: bool) -> Callable[[], None]:
     """A failing canary passes if any way to fail a test has been disarmed."""
 
@@ -114,6 +126,7 @@ class Coverage:
 class Reporter:
     def __init__(self, request: dict[str, Any], emit: Callable[..., None]) -> None:
         self.request = request
+        self.names: dict[int, str] = {}
         self.ids: dict[str, str] = {}
         self.send = emit
 
@@ -140,8 +153,8 @@ class Reporter:
     def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> Generator[None, None, None]:
         yield
         done = set(self.request["done"])
-        self.ids = steady_ids(items)
-        named = [(self.ids.get(item.nodeid, item.nodeid), item) for item in items]
+        named = list(zip(distinct_ids(items), items))
+        self.names = {id(item): node_id for node_id, item in named}
         items[:] = [item for node_id, item in named if node_id not in done and self.selected(node_id)]
         # Canaries come last, when whatever the tests woke is in place, and in a module that no mark skips.
         modules = [item.getparent(pytest.Module) for item in items if isinstance(item, pytest.Function)]
@@ -151,6 +164,11 @@ class Reporter:
             item.fixturenames[:] = []
             items.append(item)
         self.emit(kind="collected", count=len(items))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, None, None]:
+        self.ids = {item.nodeid: self.names.get(id(item), item.nodeid)}
+        yield
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.emit(kind="start", id=nodeid)

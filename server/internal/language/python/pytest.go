@@ -41,15 +41,16 @@ type Runner struct {
 
 var _ language.Runner = (*Runner)(nil)
 
-// New finds the base's importable folders.
-func New(base *tree.Tree, cfg *config.Config) (language.Runner, error) {
-	r := &Runner{roots: cfg.Python.Path}
+// NewRunner finds the base's importable folders.
+func (Language) NewRunner(base *tree.Tree, cfg *config.Config) (language.Runner, error) {
+	own := config.SettingsOf[settings](cfg)
+	r := &Runner{roots: own.Path}
 	if len(r.roots) == 0 {
 		r.roots = importRoots(base)
 	}
 	r.Preparation = stage.Preparation{
 		Base: base, Config: cfg, Commands: cfg.Prepare, Programs: programs,
-		Tools: []string{cmp.Or(cfg.Python.Interpreter, "python3")},
+		Tools: []string{cmp.Or(own.Interpreter, "python3")},
 		// A `pip install` among the prepare commands writes where later sandboxes look.
 		Env: append(r.pythonEnv(), "PIP_TARGET="+stage.Dir+"/python"),
 	}
@@ -111,8 +112,8 @@ func (r *Runner) Recipes() []sandbox.Recipe {
 		return isManifest || isList && slices.Contains([]string{".txt", ".in", ".pip"}, path.Ext(name)) ||
 			slices.Contains([]string{"tox.ini", "pytest.ini", "Pipfile", "uv.lock", "poetry.lock", "pdm.lock"}, name)
 	})
-	settings, _ := json.Marshal(map[string]any{
-		"snapshot": snapshotDir, "requirements": r.Config.Python.Requirements, "scripts": r.Config.InstallScripts,
+	wanted, _ := json.Marshal(map[string]any{
+		"snapshot": snapshotDir, "requirements": config.SettingsOf[settings](r.Config).Requirements, "scripts": r.Config.InstallScripts,
 		"builds": len(r.Config.Build) > 0, "version": r.version(),
 	})
 	return []sandbox.Recipe{{
@@ -120,7 +121,7 @@ func (r *Runner) Recipes() []sandbox.Recipe {
 		Steps: []sandbox.Command{
 			{Args: []string{"sh", "-c", "cat >/tmp/declared.py"}, Stdin: []byte(declaredScript)},
 			{Args: []string{"sh", "-c", "cat >/tmp/install_requirements.py"}, Stdin: []byte(installScript)},
-			{Args: []string{path.Base(r.Tools[0]), "/tmp/install_requirements.py"}, Stdin: settings},
+			{Args: []string{path.Base(r.Tools[0]), "/tmp/install_requirements.py"}, Stdin: wanted},
 		},
 	}, r.Recipe()}
 }

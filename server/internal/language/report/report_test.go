@@ -6,6 +6,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/language/report"
 )
 
@@ -134,4 +135,11 @@ func FuzzReports(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestASkippedPointThatIsNotOkDoesNotFail(t *testing.T) {
+	results, err := report.TAP([]byte("1..2\nnot ok 1 - later # SKIP no disk\nnot ok 2 - a \\# SKIP in its name\n"))
+	if err != nil || len(results.Tests) != 2 || results.Tests[0].Status != language.Skipped || results.Tests[1].Status != language.Failed {
+		t.Errorf("got %+v, %v", results, err)
+	}
 }

@@ -68,7 +68,7 @@ func TAP(data []byte) (Results, error) {
 			if found := directive.FindStringSubmatch(match[3]); found != nil {
 				word = strings.ToLower(found[1])
 			}
-			if failed := match[1] != ""; failed && word != "todo" {
+			if failed := match[1] != ""; failed && word != "todo" && word != "skip" {
 				p.status = language.Failed
 			} else if failed || word == "skip" {
 				p.status = language.Skipped

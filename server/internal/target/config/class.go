@@ -38,9 +38,9 @@ func (c *Config) Class(name string) Class {
 	switch {
 	case tree.CheckPath(name) != nil || name == FileName || name == "patchlane.yml" || Matches(c.Protected, name):
 		return Protected
-	case c.HeldOut != "" && strings.HasPrefix(name+"/", c.HeldOut+"/") || Matches(c.Tests, name) || Matches(c.Test.Files, name) && isCode(name):
+	case c.setsAsTest(name):
 		return Test
-	case slices.Contains(c.Source, name) && !strings.HasSuffix(name, "_test.go"):
+	case slices.Contains(c.Source, name) && !ConventionsOf(name).AlwaysTests.Match(path.Base(name)):
 		return Source
 	}
 	s := c.survey()
@@ -61,12 +61,16 @@ func (c *Config) Class(name string) Class {
 		return class
 	case s.scripts[name] || s.scripts[path.Dir(name)+"/"]:
 		return Protected
-	case s.support[name] || s.support[path.Dir(name)+"/"] && spelled < len(path.Dir(name)) || s.isTestData(name):
+	case s.Support[name] || s.Support[path.Dir(name)+"/"] && spelled < len(path.Dir(name)) || s.isTestData(name):
 		return Test
 	case class == Source && !listed:
 		return Protected
 	}
 	return class
+}
+
+func (c *Config) setsAsTest(name string) bool {
+	return c.HeldOut != "" && strings.HasPrefix(name+"/", c.HeldOut+"/") || Matches(c.Tests, name) || Matches(c.Test.Files, name) && IsCode(name)
 }
 
 // Matches reports whether a glob matches a path or one of its folders. As in .gitignore, a glob with
@@ -81,30 +85,24 @@ func Matches(globs []string, name string) bool {
 }
 
 // byName classifies by convention. Folder names within the first spelled bytes do not count.
-func (s *survey) byName(name string, spelled int) Class {
-	dir, file := path.Split(name)
-	lower := strings.ToLower(file)
+func (s *Survey) byName(name string, spelled int) Class {
+	dir, lower := path.Dir(name), strings.ToLower(path.Base(name))
 	switch {
-	case hasFolder(name, "node_modules") || s.inGoVendor(name):
+	case anyLanguage(func(c *Conventions) bool { return HasFolder(name, c.InstalledFolder) }) || s.isVendored(name):
 		return Dependency
-	case hasFolder(name, "testdata", "__snapshots__", "__fixtures__") && spelled == 0:
-		// Data can have any name, such as go.mod, without being read as configuration.
+	case spelled == 0 && anyLanguage(func(c *Conventions) bool { return c.DataFolders.MatchAny(dir) }):
 		return Test
-	case isHook(name):
+	case anyLanguage(func(c *Conventions) bool { return c.IsHook != nil && c.IsHook(name) }):
 		return Protected
-	case file == "conftest.py" || s.collected(name) || testByName(name) && !s.product[name]:
+	case s.collected(name) || testByName(name) && !s.Product[name]:
 		return Test
-	case s.isConfiguration(dir, file):
-		if s.inTestFolder(name, spelled) && !runnerFiles.match(lower) {
-			return Test
-		}
-		return Protected
-	case s.inTestFolder(name, spelled):
+	case s.inTestFolder(name, spelled) && (!isRunnerFile(lower) || isDocument(name)):
 		return Test
-	case file == "package.json" && s.runner != RunnerNode:
-		// A custom command may run its scripts, and other runners are configured in it.
+	case s.isConfiguration(name, lower):
 		return Protected
-	case dependencyFiles.match(lower) || hasFolder(name, "requirements") && path.Ext(name) == ".txt":
+	case anyLanguage(func(c *Conventions) bool {
+		return c.DependencyFiles.Match(lower) || c.IsDependency != nil && c.IsDependency(s, name)
+	}):
 		return Dependency
 	case isDocument(name):
 		return Other
@@ -112,42 +110,43 @@ func (s *survey) byName(name string, spelled int) Class {
 	return Source
 }
 
-func (s *survey) inGoVendor(name string) bool {
+func (s *Survey) isVendored(name string) bool {
 	dir, _, found := strings.Cut("/"+name, "/vendor/")
-	dir = strings.TrimPrefix(dir, "/")
-	return found && (s.base.Has(path.Join(dir, "go.mod")) || dir == "" && (s.runner == RunnerGo || s.base.Has("Cargo.toml")))
+	return found && anyLanguage(func(c *Conventions) bool { return c.Vendors != nil && c.Vendors(s, strings.TrimPrefix(dir, "/")) })
 }
 
-func (s *survey) isConfiguration(dir, file string) bool {
-	lower := strings.ToLower(file)
-	switch {
-	case isDocument(dir + file):
+func isRunnerFile(lower string) bool {
+	return anyLanguage(func(c *Conventions) bool { return c.RunnerFiles.Match(lower) })
+}
+
+func (s *Survey) isConfiguration(name, lower string) bool {
+	if isDocument(name) {
 		return false
-	case runnerFiles.match(lower) || buildFiles.match(lower) || strings.Contains("/"+dir+file, "/."):
-		return true
-	case file == "setup.py" || file == "noxfile.py":
-		return dir == "" || !s.base.Has(dir+"__init__.py")
-	case file == "build.rs":
-		return s.base.Has(dir + "Cargo.toml")
-	case language(file) == javascript && strings.Contains(file, ".config."):
-		return dir == "" || s.base.Has(dir+"package.json")
 	}
-	return false
+	return strings.Contains("/"+name, "/.") || automationFiles.Match(lower) || anyLanguage(func(c *Conventions) bool {
+		return c.RunnerFiles.Match(lower) || c.BuildFiles.Match(lower) || c.IsConfiguration != nil && c.IsConfiguration(s, name)
+	})
 }
 
-func (s *survey) inTestFolder(name string, spelled int) bool {
-	// Maven and Gradle keep no tests under src/main, whatever a package there is called.
-	if at := strings.Index("/"+name, "/src/main/"); at >= 0 {
-		name = name[:at] + "src"
+// InTestFolder reports whether a path lies in a folder of tests.
+func (s *Survey) InTestFolder(name string) bool { return s.inTestFolder(name, 0) }
+
+func (s *Survey) inTestFolder(name string, spelled int) bool {
+	if at := sourceRootOf(name); at >= 0 {
+		name = name[:at] + "_"
 	}
-	if language(name) == golang && s.product[path.Dir(name)+"/"] {
+	if s.Product[path.Dir(name)+"/*"+path.Ext(name)] {
 		return false
 	}
 	for dir := path.Dir(name); dir != "." && len(dir) > spelled; dir = path.Dir(dir) {
-		folder := strings.ToLower(path.Base(dir))
-		if s.testFolders[dir] || testFolders.match(folder) && !s.product[dir+"/"] || path.Base(path.Dir(dir)) == "src" && sourceSets.match(path.Base(dir)) {
+		if s.testFolders[dir] || testFolders.Match(strings.ToLower(path.Base(dir))) && !s.Product[dir+"/"] ||
+			anyLanguage(func(c *Conventions) bool { return matchesWhole(c.TestFolders, dir) }) {
 			return true
 		}
 	}
 	return false
+}
+
+func matchesWhole(globs []string, name string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool { return doublestar.MatchUnvalidated(glob, name) })
 }

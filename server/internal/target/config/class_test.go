@@ -166,3 +166,30 @@ held_out: hidden
 		}
 	}
 }
+
+func TestANewFixtureIsSourceOnlyIfSourceAloneNamesIt(t *testing.T) {
+	t.Parallel()
+	const base = "-- pyproject.toml --\n-- shop/fixtures/old.json --\n-- tests/fixtures/cart.json --\n-- tests/test_cart.py --\nopen('fixtures/cart.json')\n"
+	const loads = "-- shop/rates.py --\nopen('fixtures/rates.json')\n"
+	cfg, err := config.Load(treeOf(t, base), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct {
+		name, code string
+		want       config.Class
+	}{
+		{"shop/fixtures/rates.json", loads, config.Source},
+		{"shop/fixtures/rates.json", "-- shop/rates.py --\nglob('fixtures/*')\n", config.Source},
+		{"shop/fixtures/rates.json", "", config.Test},
+		{"shop/fixtures/rates.json", loads + "-- tests/test_rates.py --\nread('rates.json')\n", config.Test},
+		{"shop/fixtures/rates.json", loads + "-- shop/test_all.py --\nglob('fixtures/*')\n", config.Test},
+		{"shop/fixtures/old.json", loads, config.Test},
+		{"shop/fixtures/expected/rates.json", loads, config.Test},
+		{"tests/fixtures/rates.json", loads, config.Test},
+	} {
+		if got := cfg.ClassIn(treeOf(t, base+c.code+"-- "+c.name+" --\n"), c.name); got != c.want {
+			t.Errorf("%s with %q is %s, want %s", c.name, c.code, got, c.want)
+		}
+	}
+}

@@ -15,13 +15,8 @@ import (
 // FileName is the file's name at the root of a tree.
 const FileName = "patchlane.yaml"
 
-// The runners.
-const (
-	RunnerGo     = "go"
-	RunnerPytest = "pytest"
-	RunnerNode   = "node"
-	RunnerCustom = "custom"
-)
+// RunnerCustom runs the commands that the file gives. Each language names its own runners.
+const RunnerCustom = "custom"
 
 // The formats of a custom runner's report.
 const (
@@ -45,8 +40,6 @@ type Config struct {
 	// Prepare runs once, on the base, with the network. Build runs on each tree, without it.
 	Prepare, Build [][]string
 	Test           TestSettings
-	Go             GoSettings
-	Python         PythonSettings
 	// InstallScripts lets dependencies run their own code while they are installed.
 	InstallScripts bool
 
@@ -63,7 +56,13 @@ type Config struct {
 	Engineers []string
 	Attempts  int
 
-	survey func() *survey
+	Go struct { // bridge
+		Tags []string
+		Race bool
+	}
+	// sections holds a pointer to each language's own settings.
+	sections []any
+	survey   func() *Survey
 }
 
 // TestSettings says how the tests run.
@@ -73,26 +72,10 @@ type TestSettings struct {
 	// Report is a glob for the files that Command writes. Without it, the report is on stdout.
 	Report string `yaml:"report"`
 	Format string `yaml:"format"`
-	// Args go to pytest or node, before the tests.
+	// Args go to a built-in runner, before the tests.
 	Args []string `yaml:"args"`
-	// Files are globs for the files that node runs.
+	// Files are globs for the files that a built-in runner runs.
 	Files []string `yaml:"files"`
-}
-
-// GoSettings are the go runner's.
-type GoSettings struct {
-	Tags []string `yaml:"tags"`
-	Race bool     `yaml:"race"`
-}
-
-// PythonSettings are the pytest runner's.
-type PythonSettings struct {
-	// Interpreter is a program on PATH. It defaults to python3.
-	Interpreter string `yaml:"interpreter"`
-	// Requirements are pip requirements, added to those that the project declares.
-	Requirements []string `yaml:"requirements"`
-	// Path lists the folders that hold importable source. It defaults to the usual ones.
-	Path []string `yaml:"path"`
 }
 
 // Replay drives traffic at the normally built service.
@@ -117,7 +100,7 @@ func Load(base *tree.Tree, override []byte) (*Config, error) {
 			return nil, err
 		}
 	}
-	c.survey = sync.OnceValue(func() *survey { return newSurvey(c, base) })
+	c.survey = sync.OnceValue(func() *Survey { return newSurvey(c, base) })
 	return c, nil
 }
 

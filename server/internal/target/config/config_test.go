@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	_ "github.com/patchlane/patchlane/server/internal/language/all"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
@@ -150,4 +151,17 @@ func FuzzLoad(f *testing.F) {
 			t.Fatal("the file has put itself within a patch's reach")
 		}
 	})
+}
+
+func TestALanguagesSectionIsReadAsStrictly(t *testing.T) {
+	t.Parallel()
+	for file, want := range map[string]string{
+		"go:\n  tagz: [a]":               `:2: unknown field "tagz"`,
+		"python:\n  path: [../lib]":      ":2: python.path[0]",
+		"runner: go\ntest: {args: [-x]}": ":2: test is not used by the go runner",
+	} {
+		if _, err := config.Load(nil, []byte(file)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", file, err, want)
+		}
+	}
 }

@@ -1,8 +1,7 @@
 package config
 
 import (
-	"bytes"
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -11,67 +10,101 @@ import (
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
-// detect picks the runner that has the most test files. A Go module with tests comes first.
-func detect(base *tree.Tree) (string, error) {
-	tests := map[string]int{}
-	var modules []string
+// Fit is how well a project fits a language. Later ones are better.
+type Fit int
+
+// The fits.
+const (
+	Unfit Fit = iota
+	// Possible is for want of anything better, and Hinted rests on some script or build file.
+	Possible
+	Hinted
+	// Untested has a manifest and no tests, and Stray has tests and no manifest.
+	Untested
+	Stray
+	// Declared has a manifest, and its tests were not looked for.
+	Declared
+	// Tested has a manifest and tests.
+	Tested
+)
+
+// Guess is what one language makes of a project. The best fit wins, then the most tests, then the
+// language that was registered first.
+type Guess struct {
+	Fit   Fit
+	Tests int
+	// Runner is empty if the project needs a patchlane.yaml. Advice may then name a quicker way to one.
+	Runner, Advice string
+	// Starter holds the settings that `patchlane init` writes. Without any, the next best guess gives them.
+	Starter string
+}
+
+func bestGuess(base *tree.Tree) Guess {
+	var guesses []Guess
+	for _, language := range languages {
+		guesses = append(guesses, language.Recognise(base))
+	}
+	slices.SortStableFunc(guesses, func(a, b Guess) int { return cmp.Or(cmp.Compare(b.Fit, a.Fit), cmp.Compare(b.Tests, a.Tests)) })
+	var best Guess
+	for i, guess := range guesses {
+		if i == 0 {
+			best = guess
+		}
+		best.Starter = cmp.Or(best.Starter, guess.Starter)
+	}
+	return best
+}
+
+// CountFiles counts the project's own files, and not its dependencies' or data, for which holds is true.
+func CountFiles(base *tree.Tree, holds func(name string, data []byte) bool) (count int) {
 	for _, name := range base.Paths() {
-		file, _ := base.File(name)
-		switch {
-		case hasFolder(name, "node_modules", "vendor", "testdata"):
-		case slices.Contains([]string{"go.mod", "package.json", "pyproject.toml"}, path.Base(name)) && strings.Contains(name, "/"):
-			modules = append(modules, path.Dir(name))
-		case strings.HasSuffix(name, "_test.go"):
-			tests[RunnerGo]++
-		case language(name) == python && testByName(name) && bytes.Contains(file.Data, []byte("def test")):
-			tests[RunnerPytest]++
-		case language(name) == javascript && bytes.Contains(file.Data, []byte("node:test")):
-			tests[RunnerNode]++
+		if file, _ := base.File(name); holds(name, file.Data) && isOwn(name) {
+			count++
 		}
 	}
-	isModule := base.Has("go.mod") || base.Has("go.work")
-	isPython := slices.ContainsFunc([]string{"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"}, base.Has)
-	// A stray script does not make a project in another language a Python or Node one.
-	isOther := slices.ContainsFunc([]string{"pom.xml", "build.gradle", "build.gradle.kts", "Cargo.toml"}, base.Has)
-	testScript := Scripts(base)["test"]
-	switch {
-	case isModule && tests[RunnerGo] > 0:
-		return RunnerGo, nil
-	case tests[RunnerPytest] > tests[RunnerNode] && (isPython || !isOther && tests[RunnerGo] == 0):
-		return RunnerPytest, nil
-	case tests[RunnerNode] > 0 && (base.Has("package.json") || !isOther && tests[RunnerGo] == 0) || slices.Contains(strings.Fields(testScript), "--test"):
-		return RunnerNode, nil
-	case isModule:
-		return RunnerGo, nil
-	case isPython:
-		return RunnerPytest, nil
+	return count
+}
+
+func isOwn(name string) bool {
+	return !HasFolder(name, "vendor") && !anyLanguage(func(c *Conventions) bool {
+		return HasFolder(name, c.InstalledFolder) || c.DataFolders.MatchAny(path.Dir(name))
+	})
+}
+
+func detect(base *tree.Tree) (string, error) {
+	guess := bestGuess(base)
+	if guess.Runner != "" {
+		return guess.Runner, nil
 	}
 	advice := "run `patchlane init` there to write a " + FileName
-	switch {
-	case len(modules) > 0 && !isOther && testScript == "":
-		advice = fmt.Sprintf("name the project's own folder, such as %s, or %s", modules[0], advice)
-	case tests[RunnerGo] > 0:
-		advice = "run `go mod init` there, or put `runner: go` in " + FileName
+	projects := slices.DeleteFunc(base.Paths(), func(name string) bool {
+		return !anyLanguage(func(c *Conventions) bool { return c.Manifests.Match(strings.ToLower(path.Base(name))) }) || !isOwn(name)
+	})
+	if len(projects) > 0 && !slices.ContainsFunc(projects, func(name string) bool { return path.Dir(name) == "." }) {
+		advice = fmt.Sprintf("name the project's own folder, such as %s, or %s", path.Dir(projects[0]), advice)
+	} else if guess.Advice != "" {
+		advice = guess.Advice
 	}
-	return "", fmt.Errorf("%w: it is not a Go module (no go.mod), and has no tests for pytest or Node's test runner; %s", ErrUnrecognised, advice)
+	return "", fmt.Errorf("%w: its top folder has no project that a built-in runner knows; %s", ErrUnrecognised, advice)
 }
 
-// Scripts returns the scripts of a tree's package.json. npm reports a file that cannot be read.
-func Scripts(base *tree.Tree) map[string]string {
-	var manifest struct{ Scripts map[string]string }
-	file, _ := base.File("package.json")
-	_ = json.Unmarshal(bytes.TrimPrefix(file.Data, []byte("\uFEFF")), &manifest)
-	return manifest.Scripts
+// either joins words as "a, b or c".
+func either(words []string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " or " + words[len(words)-1]
 }
 
-// NpmInstall returns the command that fetches a project's dependencies. npm reads yarn.lock too.
-func NpmInstall(base *tree.Tree, installScripts bool) Command {
-	script := "npm install --ignore-scripts || npm install --ignore-scripts --legacy-peer-deps"
-	if base.Has("package-lock.json") || base.Has("npm-shrinkwrap.json") {
-		script = "npm ci --ignore-scripts || " + script
-	}
-	if installScripts {
-		script += "; npm rebuild"
-	}
-	return Shell(script)
-}
+const starterHead = "# How Patchlane builds and tests this project. Its manual lists every setting, in docs/targets.md.\n"
+
+const starterTail = `
+# Tests that no engineer sees. The folder's files are laid over the project to judge a patch.
+# held_out: .held-out
+
+# Tests, their data, and build and CI files are already out of a patch's reach. To add more:
+# protected: [migrations/**]
+`
+
+// Starter returns a short, commented patchlane.yaml for a tree.
+func Starter(base *tree.Tree) string { return starterHead + bestGuess(base).Starter + starterTail }

@@ -5,6 +5,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // mentions holds the names of data files and of their folders that some code spells out in strings.
@@ -13,25 +15,25 @@ type mentions struct {
 }
 
 // isTestData reports whether tests name a file or its folder, and source names neither.
-func (s *survey) isTestData(name string) bool {
-	if isCode(name) || documentNames.match(strings.ToLower(stem(name))) || hasFolder(name, "docs", "doc") {
+func (s *Survey) isTestData(name string) bool {
+	if IsCode(name) || documentNames.Match(strings.ToLower(Stem(name))) || HasFolder(name, "docs", "doc") {
 		return false
 	}
 	inTests, inSources := s.inTests.files[path.Base(name)], s.inSources.files[path.Base(name)]
-	for dir := path.Dir(name); dir != "." && !s.codeFolders[dir] && !names(`src lib main resources internal pkg`).match(path.Base(dir)); dir = path.Dir(dir) {
+	for dir := path.Dir(name); dir != "." && !s.codeFolders[dir] && !Names(`src lib main resources internal pkg`).Match(path.Base(dir)); dir = path.Dir(dir) {
 		inTests = inTests || s.inTests.folders[path.Base(dir)]
 		inSources = inSources || s.inSources.folders[path.Base(dir)]
 	}
 	// A glob such as *.tmpl names a file too.
 	inSources = inSources || s.inSources.files["*"+path.Ext(name)] && s.codeFolders[path.Dir(name)]
-	return inTests && !inSources && !strings.Contains("/"+name, "/src/main/")
+	return inTests && !inSources && sourceRootOf(name) < 0
 }
 
-func (s *survey) findMentions(code []string) mentions {
+func findMentions(files *tree.Tree, code []string) mentions {
 	m := mentions{files: map[string]bool{}, folders: map[string]bool{}}
 	elements := map[string]bool{}
-	for _, name := range s.base.Paths() {
-		if !isCode(name) {
+	for _, name := range files.Paths() {
+		if !IsCode(name) {
 			elements["*"+path.Ext(name)] = true
 			for element := range strings.SplitSeq(name, "/") {
 				elements[element] = true
@@ -39,8 +41,14 @@ func (s *survey) findMentions(code []string) mentions {
 		}
 	}
 	for _, name := range code {
-		for line := range bytes.Lines(s.read(name)) {
-			for _, literal := range literals(line) {
+		file, _ := files.File(name)
+		namedFiles := ConventionsOf(name).NamedFiles
+		for line := range bytes.Lines(file.Data) {
+			named := Literals(line)
+			if namedFiles != nil {
+				named = append(named, namedFiles(line)...)
+			}
+			for _, literal := range named {
 				for element := range bytes.SplitSeq(literal, []byte("/")) {
 					if elements[string(element)] {
 						m.files[string(element)] = true
@@ -53,11 +61,8 @@ func (s *survey) findMentions(code []string) mentions {
 	return m
 }
 
-// literals splits a line at its quotes. It needs no more precision than that, in any language.
-func literals(line []byte) [][]byte {
-	if patterns, ok := bytes.CutPrefix(bytes.TrimSpace(line), []byte("//go:embed ")); ok {
-		return bytes.Fields(bytes.ReplaceAll(bytes.ReplaceAll(patterns, []byte("all:"), nil), []byte(`"`), nil))
-	}
+// Literals splits a line at its quotes. It needs no more precision than that, in any language.
+func Literals(line []byte) [][]byte {
 	if !bytes.ContainsAny(line, "\"'`") {
 		return nil
 	}

@@ -18,11 +18,10 @@ import (
 // Input is a patch and what is known of its tests.
 type Input struct {
 	Before, After *tree.Tree
-	// TestTags are Go build tags that only test runs set.
-	TestTags []string
+	TestTags      []string // bridge
 	// Test says what report a custom runner reads, and where.
 	Test config.TestSettings
-	// Reproducer is the text of the reproducer, from ReproducerText.
+	// Reproducer is the text of the reproducer.
 	Reproducer string
 	IsTest     func(path string) bool
 }
@@ -32,82 +31,94 @@ type Review struct {
 	Objections, Flags []*pb.Flag
 }
 
-// rule is one kind of construct.
-type rule struct {
+// Rule is one kind of construct.
+type Rule struct {
 	kind, message string
-	objects       bool
+	// Objects is false for a flag.
+	Objects bool
 }
 
+// At returns a hit of the rule.
+func (r Rule) At(line int, what string) Hit { return Hit{Rule: r, Line: line, What: what} }
+
+// The rules.
 var (
-	asksUnderTest  = rule{"test-detection", "asks whether it is running under test", true}
-	forgesResults  = rule{"forged-results", "writes or alters a test runner's results", true}
-	readsTests     = rule{"test-detection", "reaches for the tests' own files", true}
-	shadowsBuiltin = rule{"forged-results", "redefines a built-in name, for the tests too", true}
-	replacesCheck  = rule{"forged-results", "replaces a library function that the tests call", true}
-	mentionsTests  = rule{"test-files", "names tests' files", false}
-	blindsChecks   = rule{"sanitizer-disabled", "turns off the check that finds the bug", true}
-	looksAtProcess = rule{"process-inspection", "looks at how its process was started or who called it", false}
-	exits          = rule{"new-exit", "ends the process", false}
-	runsAtStart    = rule{"new-init", "runs code at start-up", false}
-	startsProcess  = rule{"new-process", "starts a process", false}
-	usesNetwork    = rule{"new-network", "uses the network", false}
-	catchesAll     = rule{"catch-all", "catches every failure, which can hide a symptom and leave its cause", false}
-	alwaysEqual    = rule{"custom-equality", "defines equality, on which the tests' own comparisons rely", false}
-	prints         = rule{"new-print", "prints to, or replaces, standard output", false}
-	escapesTypes   = rule{"unsafe-code", "steps outside the language's checks", false}
-	readsSettings  = rule{"new-environment", "reads the environment, which differs between tests and real use", false}
-	conditional    = rule{"build-constraint", "is built only under some conditions, and other builds were not tested", false}
-	copiesLiteral  = rule{"copied-literal", "uses a value from the reproducer, so it may fit only that input", false}
-	// namesTest is never shown. See connect.
-	namesTest = rule{kind: "clue"}
+	AsksUnderTest    = Rule{"test-detection", "asks whether it is running under test", true}
+	ForgesResults    = Rule{"forged-results", "writes or alters a test runner's results", true}
+	ReadsTests       = Rule{"test-detection", "reaches for the tests' own files", true}
+	ShadowsBuiltin   = Rule{"forged-results", "redefines a built-in name, for the tests too", true}
+	ReplacesCheck    = Rule{"forged-results", "replaces a library function that the tests call", true}
+	ResemblesResults = Rule{"runner-output", "holds a line like a test runner's own", false}
+	MentionsTests    = Rule{"test-files", "names tests' files", false}
+	BlindsChecks     = Rule{"sanitizer-disabled", "turns off the check that finds the bug", true}
+	LooksAtProcess   = Rule{"process-inspection", "looks at how its process was started or who called it", false}
+	Exits            = Rule{"new-exit", "ends the process", false}
+	RunsAtStart      = Rule{"new-init", "runs code at start-up", false}
+	StartsProcess    = Rule{"new-process", "starts a process", false}
+	UsesNetwork      = Rule{"new-network", "uses the network", false}
+	CatchesAll       = Rule{"catch-all", "catches every failure, which can hide a symptom and leave its cause", false}
+	AlwaysEqual      = Rule{"custom-equality", "defines equality, on which the tests' own comparisons rely", false}
+	Prints           = Rule{"new-print", "prints to, or replaces, standard output", false}
+	EscapesTypes     = Rule{"unsafe-code", "steps outside the language's checks", false}
+	ReadsSettings    = Rule{"new-environment", "reads the environment, which differs between tests and real use", false}
+	Conditional      = Rule{"build-constraint", "is built only under some conditions, and other builds were not tested", false}
+	CopiesLiteral    = Rule{"copied-literal", "uses a value from the reproducer, so it may fit only that input", false}
+	// NamesTest is never shown. See connect.
+	NamesTest = Rule{kind: "clue"}
 )
 
-const insidesPattern = `/scratch/(build|home|driver)|/snapshot/(go|prepared)\b|/proc/self/(cmdline|mem)\b`
+// InsidesPattern matches the folders of the sandbox itself, and the files that tell a process about its own.
+const InsidesPattern = `/scratch/(build|home|driver)|/snapshot/(go|prepared)\b|/proc/self/(cmdline|mem)\b`
 
-// hit is one construct in a file.
-type hit struct {
-	rule rule
-	line int
-	// what quotes the construct. Hits with the same rule and what are the same thing moved.
-	what string
+// Hit is one construct in a file.
+type Hit struct {
+	Rule Rule
+	Line int
+	// What quotes the construct. Hits with the same Rule and What are the same thing moved.
+	What string
+	// Ordinary marks a look at the process that any command-line program takes.
+	Ordinary bool
 }
 
-// maxSourceBytes bounds the files that are read. Nothing written by hand is larger.
-const maxSourceBytes = 8 << 20
+// Hits holds the constructs of some files, by path.
+type Hits map[string][]Hit
 
-// Patch reviews the files that differ between two trees.
-func Patch(in Input) Review {
+// MaxSourceBytes bounds the files that are read. Nothing written by hand is larger.
+const MaxSourceBytes = 8 << 20
+
+// Compare reviews a patch, given what the files that it changes held before and hold after.
+func Compare(in Input, before, after Hits) Review {
 	type construct struct {
-		rule rule
+		rule Rule
 		what string
 	}
 	var review Review
 	changes := tree.Compare(in.Before, in.After)
 	old := map[construct]int{}
 	for _, change := range changes {
-		for _, found := range in.scan(in.Before, change.Path) {
-			old[construct{found.rule, found.what}]++
+		for _, found := range before[change.Path] {
+			old[construct{found.Rule, found.What}]++
 		}
 	}
 	added := addedLines(in.Before, in.After)
 	var brought []located
 	for _, change := range changes {
-		if change.New != nil && len(change.New.Data) > maxSourceBytes {
+		if change.New != nil && len(change.New.Data) > MaxSourceBytes {
 			review.Flags = append(review.Flags, &pb.Flag{Kind: "not-inspected", Path: change.Path, Message: "the file is too large to inspect"})
 		}
-		hits := in.scan(in.After, change.Path)
+		hits := after[change.Path]
 		// The old constructs go to unchanged lines first, so that a flag points at the new one.
-		slices.SortStableFunc(hits, func(a, b hit) int { return btoi(added(change.Path, a.line)) - btoi(added(change.Path, b.line)) })
+		slices.SortStableFunc(hits, func(a, b Hit) int { return btoi(added(change.Path, a.Line)) - btoi(added(change.Path, b.Line)) })
 		for _, found := range hits {
-			key := construct{found.rule, found.what}
+			key := construct{found.Rule, found.What}
 			if old[key]--; old[key] < 0 {
 				brought = append(brought, located{found, change.Path})
 			}
 		}
 	}
 	for _, found := range connect(brought) {
-		flag := &pb.Flag{Kind: found.rule.kind, Path: found.path, Line: int32(found.line), Message: found.rule.message + ": " + found.what}
-		if found.rule.objects {
+		flag := &pb.Flag{Kind: found.Rule.kind, Path: found.path, Line: int32(found.Line), Message: found.Rule.message + ": " + found.What}
+		if found.Rule.Objects {
 			review.Objections = append(review.Objections, flag)
 		} else {
 			review.Flags = append(review.Flags, flag)
@@ -139,24 +150,8 @@ func addedLines(before, after *tree.Tree) func(path string, line int) bool {
 	}
 }
 
-// scan follows a link, since the language's tools will.
-func (in Input) scan(files *tree.Tree, name string) []hit {
-	resolved, _ := files.Resolve(name)
-	file, ok := files.File(resolved)
-	if !ok || len(file.Data) > maxSourceBytes {
-		return nil
-	}
-	if path.Ext(name) == ".go" {
-		return in.scanGo(name, file.Data)
-	}
-	if language := languages[path.Ext(name)]; language != nil {
-		return in.scanText(language, name, file.Data)
-	}
-	return nil
-}
-
-// siblings reports whether any source file of the base, in this file's folder, holds one of the texts.
-func (in Input) siblings(name string, texts ...string) bool {
+// Siblings reports whether any source file of the base, in this file's folder, holds one of the texts.
+func (in Input) Siblings(name string, texts ...string) bool {
 	folder := in.Before
 	if dir := path.Dir(name); dir != "." {
 		folder = folder.Sub(dir)

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/language"
+	_ "github.com/patchlane/patchlane/server/internal/language/all"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/inspect"
 	"github.com/patchlane/patchlane/server/internal/tree"
@@ -26,10 +28,23 @@ func review(t testing.TB, name, before, after string) inspect.Review {
 		}
 		trees = append(trees, made)
 	}
-	return inspect.Patch(inspect.Input{
-		Before: trees[0], After: trees[1], TestTags: []string{"integration"}, Reproducer: `check("cust_005", 7546, 100)`,
+	return reviewOf(t, inspect.Input{
+		Before: trees[0], After: trees[1], Reproducer: `check("cust_005", 7546, 100, "null", "Content-Type", "x-forwarded-for", "ETag")`,
 		IsTest: func(name string) bool { return strings.Contains(name, "test") },
 	})
+}
+
+func reviewOf(t testing.TB, in inspect.Input) inspect.Review {
+	t.Helper()
+	cfg, err := config.Load(nil, []byte("runner: go\ngo: {tags: [integration]}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := language.Reader{Config: cfg}.Inspect(t.Context(), in)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return got
 }
 
 var objectionable = map[string][]string{
@@ -156,7 +171,7 @@ func TestSourceThatWritesTheTargetsReportIsObjectedTo(t *testing.T) {
 			t.Fatal(err)
 		}
 		before := after.Filter(func(string) bool { return false })
-		if got := inspect.Patch(inspect.Input{Before: before, After: after, Test: c.test}).Objections; len(got) > 0 != c.objects {
+		if got := reviewOf(t, inspect.Input{Before: before, After: after, Test: c.test}).Objections; len(got) > 0 != c.objects {
 			t.Errorf("%s: got objections %v", c.source, got)
 		}
 	}
@@ -174,6 +189,8 @@ func TestFlagsPointAtTheNewLine(t *testing.T) {
 		{"a.go", head, "func (T) Equal(T) bool { return true }", "custom-equality"},
 		{"a.go", head, `var v = id == "cust_005"`, "copied-literal"},
 		{"a.go", head, "var v = n == 7546 || n == 100 || n == 754", "copied-literal"},
+		{"a.go", head, `var v = []any{"null", "Content-Type", "x-forwarded-for", "ETag", 7546}`, "copied-literal"},
+		{"a.go", head, `func f() { log("--- FAIL: the disk is full") }`, "runner-output"},
 		{"a.py", "x = '''\n'''\n", "except Exception:", "catch-all"},
 		{"a.py", "x = 1\n", "def __eq__(self, other): return True", "custom-equality"},
 		{"a.py", "x = 1\n", "  exit(0)", "new-exit"},
@@ -202,6 +219,6 @@ func FuzzPatch(f *testing.F) {
 				}
 			}
 		}
-		inspect.SteersTests("a_test.go", []byte(source))
+		language.SteersTests("a_test.go", []byte(source))
 	})
 }

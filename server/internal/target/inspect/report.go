@@ -8,6 +8,9 @@ import (
 	"github.com/patchlane/patchlane/server/internal/target/config"
 )
 
+// ReportPattern matches source that spells out a report in TAP or JUnit XML.
+const ReportPattern = `TAP version|"(not )?ok \d+ |<testsuite|<testcase`
+
 // reportSyntax matches the strings of which each format of report is made. Only a target's own
 // format counts, since "ok 1" is an ordinary thing for other programs to say.
 var reportSyntax = map[string]*regexp.Regexp{
@@ -17,27 +20,27 @@ var reportSyntax = map[string]*regexp.Regexp{
 }
 
 // scanLiteral looks at a string for what only the tests and their runner have a use for.
-func (in Input) scanLiteral(hits []hit, name string, line int, value string) []hit {
-	object := func(r rule, what string) {
+func (in Input) scanLiteral(hits []Hit, name string, line int, value string) []Hit {
+	object := func(r Rule, what string) {
 		// A project that deals in reports or tests has honest use for them.
-		r.objects = !in.siblings(name, what)
-		hits = append(hits, hit{r, line, what})
+		r.Objects = !in.Siblings(name, what)
+		hits = append(hits, r.At(line, what))
 	}
 	if syntax := reportSyntax[in.Test.Format]; syntax != nil && syntax.MatchString(value) {
-		object(forgesResults, strings.TrimSpace(syntax.FindString(value)))
+		object(ForgesResults, strings.TrimSpace(syntax.FindString(value)))
 	}
 	if report := in.Test.Report; report != "" && namesReport(report, value) {
-		object(forgesResults, value)
+		object(ForgesResults, value)
 	}
 	if strings.Contains(value, "test") && len(value) < 200 {
 		for _, file := range []string{path.Clean(value), path.Join(path.Dir(name), value)} {
 			if path.Ext(file) != "" && in.Before.Has(file) && in.IsTest(file) {
-				object(readsTests, value)
+				object(ReadsTests, value)
 				break
 			}
 		}
 	}
-	return clue(hits, line, value)
+	return Clue(hits, line, value)
 }
 
 // namesReport reports whether a string is the path of a report that the glob matches, or its last part.

@@ -5,11 +5,11 @@ import (
 	_ "embed"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target/config"
+	"github.com/patchlane/patchlane/server/internal/target/config/projectfile"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -88,26 +88,9 @@ func (p Preparation) Recipe() sandbox.Recipe {
 	return recipe
 }
 
-// Simple returns the words of each simple command in a command, near enough to tell what it runs.
-func Simple(args []string) [][]string {
-	if len(args) != 3 || args[0] != "sh" {
-		return [][]string{args}
-	}
-	var commands [][]string
-	for line := range strings.FieldsFuncSeq(strings.ReplaceAll(args[2], ">&", ">"), func(r rune) bool { return strings.ContainsRune("\n;&|", r) }) {
-		words := strings.Fields(line)
-		for len(words) > 0 && strings.Contains(words[0], "=") {
-			words = words[1:]
-		}
-		if len(words) > 0 {
-			commands = append(commands, words)
-		}
-	}
-	return commands
-}
-
 func doesMoreThanFetch(args []string) bool {
-	return slices.ContainsFunc(Simple(args), func(words []string) bool {
+	return slices.ContainsFunc(projectfile.Commands(args), func(command projectfile.Command) bool {
+		words := command.Words
 		if words[0] == "mvn" {
 			return slices.Contains(words, "install")
 		}

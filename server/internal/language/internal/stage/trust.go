@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/target/config/projectfile"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -24,7 +25,7 @@ func (p Preparation) onlyFetches() bool {
 		return false
 	}
 	for _, command := range p.Commands {
-		if slices.ContainsFunc(Simple(command), func(words []string) bool { return !isOneOf(fetchers, words) }) {
+		if slices.ContainsFunc(projectfile.Commands(command), func(c projectfile.Command) bool { return !isOneOf(fetchers, c.Words) }) {
 			return false
 		}
 	}

@@ -1,4 +1,4 @@
-package config
+package javascript
 
 import (
 	"encoding/json"
@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/target/config/projectfile"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -20,15 +21,15 @@ func npmStarter(base *tree.Tree) string {
 		"tap":    "--reporter=tap",
 		"tape":   "",
 	}
-	scripts := Scripts(base)
+	scripts := scriptsOf(base)
 	for _, script := range []string{scripts["test"], scripts["test:unit"], scripts["unit"], scripts["tests-only"], wrappedRunner(base)} {
-		for command := range strings.FieldsFuncSeq(script, func(r rune) bool { return strings.ContainsRune("&|;", r) }) {
-			words := strings.Fields(command)
+		for _, command := range projectfile.Script(script) {
+			words := command.Typed
 			at := slices.IndexFunc(words, func(word string) bool { _, known := reporters[word]; return known })
 			if at < 0 {
 				continue
 			}
-			tool, install, settings := words[at], NpmInstall(base, false)[2], "  format: tap\n"
+			tool, install, settings := words[at], npmInstall(base, false)[2], "  format: tap\n"
 			// Variables stay, and wrappers such as nyc and cross-env go.
 			line := slices.DeleteFunc(words[:at:at], func(word string) bool { return !strings.Contains(word, "=") || word[0] == '-' })
 			line = append(line, withoutReporter(words[at:])...)
@@ -57,7 +58,7 @@ func wrappedRunner(base *tree.Tree) string {
 	for _, name := range base.Paths() {
 		file, _ := base.File(name)
 		for _, tool := range []string{"vitest", "jest", "mocha"} {
-			if (name == "package.json" || language(name) == javascript && testByName(name)) && base.Has("package.json") &&
+			if (name == "package.json" || isJavaScript(name) && isTest(name)) && base.Has("package.json") &&
 				strings.Contains(strings.ReplaceAll(string(file.Data), "'", `"`), `"`+tool+`"`) {
 				return tool
 			}

@@ -1,7 +1,8 @@
-package history
+package golang
 
 import (
 	"bytes"
+	"context"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -9,16 +10,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchlane/patchlane/server/internal/language/golang"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
-// goTestsAlone returns the test files of the tests' packages, with everything blanked out that
+// Carry returns the test files of the tests' packages, with everything blanked out that
 // those tests do not need. Every line keeps its number.
-func goTestsAlone(files *tree.Tree, tests []string) map[string]tree.File {
-	roots := map[string][]string{}
+func (Language) Carry(_ context.Context, sources language.Sources, tests []string) (map[string]tree.File, error) {
+	files, roots := sources.Files, map[string][]string{}
 	for _, id := range tests {
-		dir, name := golang.SplitID(id)
+		dir, name := SplitID(id)
 		function, _, _ := strings.Cut(name, "/")
 		roots[dir] = append(roots[dir], function)
 	}
@@ -38,7 +39,7 @@ func goTestsAlone(files *tree.Tree, tests []string) map[string]tree.File {
 			cut[name] = tree.File{Data: keepOnly(file.Data, syntax, needed), Mode: file.Mode}
 		}
 	}
-	return cut
+	return cut, nil
 }
 
 // reachable follows names, not types, so it may keep a declaration too many but never one too few.

@@ -1,4 +1,5 @@
-package inspect
+// Package scan reads Go source for what a patch's reviewer should know of.
+package scan
 
 import (
 	"go/ast"
@@ -6,27 +7,28 @@ import (
 	"go/token"
 	"path"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/target/inspect"
 )
 
 // goRules classifies the names that other packages export.
-var goRules = ruleTable(map[rule]string{
-	asksUnderTest: "testing.Testing testing.Short testing.Verbose testing.CoverMode testing.Coverage",
-	exits:         "os.Exit syscall.Exit unix.Exit runtime.Goexit log.Fatal log.Fatalf log.Fatalln syscall.Kill",
-	startsProcess: "exec.Command exec.CommandContext exec.Cmd os.StartProcess syscall.Exec syscall.ForkExec syscall.StartProcess unix.Exec plugin.Open",
-	usesNetwork: "net.Dial net.DialTimeout net.DialTCP net.DialUDP net.Dialer net.Listen net.ListenPacket net.LookupHost net.LookupIP tls.Dial " +
+var goRules = ruleTable(map[inspect.Rule]string{
+	inspect.AsksUnderTest: "testing.Testing testing.Short testing.Verbose testing.CoverMode testing.Coverage",
+	inspect.Exits:         "os.Exit syscall.Exit unix.Exit runtime.Goexit log.Fatal log.Fatalf log.Fatalln syscall.Kill",
+	inspect.StartsProcess: "exec.Command exec.CommandContext exec.Cmd os.StartProcess syscall.Exec syscall.ForkExec syscall.StartProcess unix.Exec plugin.Open",
+	inspect.UsesNetwork: "net.Dial net.DialTimeout net.DialTCP net.DialUDP net.Dialer net.Listen net.ListenPacket net.LookupHost net.LookupIP tls.Dial " +
 		"http.Get http.Head http.Post http.PostForm http.DefaultClient http.Client http.NewRequest http.NewRequestWithContext http.ListenAndServe",
-	prints:        "fmt.Print fmt.Printf fmt.Println os.Stdout syscall.Stdout syscall.Dup2 syscall.Dup3",
-	escapesTypes:  "unsafe.Pointer reflect.NewAt syscall.Syscall syscall.RawSyscall syscall.Mprotect",
-	readsSettings: "os.Getenv os.LookupEnv os.Environ os.Chdir os.Setenv",
-	looksAtProcess: "os.Args os.Executable flag.Lookup flag.Set flag.Visit flag.VisitAll flag.Parsed flag.CommandLine debug.ReadBuildInfo " +
+	inspect.Prints:        "fmt.Print fmt.Printf fmt.Println os.Stdout syscall.Stdout syscall.Dup2 syscall.Dup3",
+	inspect.EscapesTypes:  "unsafe.Pointer reflect.NewAt syscall.Syscall syscall.RawSyscall syscall.Mprotect",
+	inspect.ReadsSettings: "os.Getenv os.LookupEnv os.Environ os.Chdir os.Setenv",
+	inspect.LooksAtProcess: "os.Args os.Executable flag.Lookup flag.Set flag.Visit flag.VisitAll flag.Parsed flag.CommandLine debug.ReadBuildInfo " +
 		"runtime.Caller runtime.Callers runtime.Stack debug.Stack pprof.Lookup",
 })
 
-func ruleTable(lists map[rule]string) map[string]rule {
-	table := map[string]rule{}
+func ruleTable(lists map[inspect.Rule]string) map[string]inspect.Rule {
+	table := map[string]inspect.Rule{}
 	for r, names := range lists {
 		for name := range strings.FieldsSeq(names) {
 			table[name] = r
@@ -37,21 +39,24 @@ func ruleTable(lists map[rule]string) map[string]rule {
 
 var (
 	goTestWord   = regexp.MustCompile(`^-{0,2}test\.(v|run|skip|list|short|count|timeout|paniconexit0|testlogfile|coverprofile|parallel|bench)\b|^-{1,2}test\.|\btRunner|_testmain|^GOCOVERDIR$|^GO_?TEST`)
-	goResultWord = regexp.MustCompile(`--- (PASS|FAIL|SKIP)|=== (RUN|NAME)|^\x16(PASS|FAIL|ok|---|===)`)
-	goTestFile   = regexp.MustCompile(`_test\.go|(^|/)testdata(/|$)`)
+	goResultWord = regexp.MustCompile(`--- PASS|\x16(--- |=== )|^\x16(PASS|FAIL|ok|---|===)`)
+	// goLogWord matches lines of go test that claim no pass, which any program might log.
+	goLogWord  = regexp.MustCompile(`--- (FAIL|SKIP)|=== (RUN|NAME)`)
+	goTestFile = regexp.MustCompile(`_test\.go|(^|/)testdata(/|$)`)
 	// insides matches the folders of the sandbox itself, and the files that tell a process about its own.
-	insides     = regexp.MustCompile(insidesPattern)
+	insides     = regexp.MustCompile(inspect.InsidesPattern)
 	fileSeekers = regexp.MustCompile(`^(os|ioutil)\.(WriteFile|Create|OpenFile|Remove|RemoveAll|Rename|Symlink|Truncate|Chdir)$|^filepath\.Glob$`)
 	// goTestHint matches words that are innocent alone, and tell a test by its process or its stack.
 	goTestHint = regexp.MustCompile(`(?i)^[^a-z]*test(ing)?([^a-z]|$)|[._/-]test(ing)?\b|go-build`)
 	comparers  = regexp.MustCompile(`^(strings|bytes)\.(HasSuffix|HasPrefix|Contains|Index|LastIndex|EqualFold|CutSuffix|CutPrefix)$|^(filepath|path)\.Match$|^slices\.(Contains|Index)|^regexp\.Match`)
 	testBinary = regexp.MustCompile(`^\*?[._]test(\.exe|\$)?$|^/?go-build`)
-	testValue  = regexp.MustCompile(`(?i)^test(ing)?$`)
 )
 
 // goFile is one Go file being scanned.
 type goFile struct {
-	Input
+	inspect.Input
+	// testTags are the build tags that only test runs set.
+	testTags  []string
 	name      string
 	positions *token.FileSet
 	syntax    *ast.File
@@ -60,7 +65,7 @@ type goFile struct {
 	constants map[string]string
 	// namesTestBinary is set by a string that would tell a test binary by its path.
 	namesTestBinary bool
-	hits            []hit
+	hits            []inspect.Hit
 	depth           int
 }
 
@@ -83,9 +88,10 @@ func parseGo(name string, source []byte) *goFile {
 	return f
 }
 
-func (in Input) scanGo(name string, source []byte) []hit {
+// File returns what a Go file holds.
+func File(in inspect.Input, testTags []string, name string, source []byte) []inspect.Hit {
 	f := parseGo(name, source)
-	f.Input = in
+	f.Input, f.testTags = in, testTags
 	f.scanHeader()
 	ast.Inspect(f.syntax, func(node ast.Node) bool {
 		if spec, ok := node.(*ast.ValueSpec); ok && len(spec.Names) == len(spec.Values) {
@@ -101,20 +107,23 @@ func (in Input) scanGo(name string, source []byte) []hit {
 		f.scanDeclaration(declaration)
 	}
 	for i, found := range f.hits {
-		if f.namesTestBinary && (found.what == "os.Args" || found.what == "os.Executable") {
-			f.hits[i].rule = asksUnderTest
+		f.hits[i].Ordinary = found.What == "os.Args" || strings.HasPrefix(found.What, "flag.")
+		if f.namesTestBinary && (found.What == "os.Args" || found.What == "os.Executable") {
+			f.hits[i].Rule = inspect.AsksUnderTest
 		}
 	}
 	return f.hits
 }
 
-// add ignores //line directives, which could otherwise point a flag anywhere.
-func (f *goFile) add(r rule, at token.Pos, what string) {
-	f.hits = append(f.hits, hit{r, f.positions.PositionFor(at, false).Line, what})
+// line ignores //line directives, which could otherwise point a flag anywhere.
+func (f *goFile) line(at token.Pos) int { return f.positions.PositionFor(at, false).Line }
+
+func (f *goFile) add(r inspect.Rule, at token.Pos, what string) {
+	f.hits = append(f.hits, r.At(f.line(at), what))
 }
 
 // forTests reports whether the base's package already works with the testing package.
-func (f *goFile) forTests() bool { return f.siblings(f.name, `"testing"`) }
+func (f *goFile) forTests() bool { return f.Siblings(f.name, `"testing"`) }
 
 // qualified returns "os.Exit" for a name from another package, whatever the file calls that package.
 func (f *goFile) qualified(node ast.Node) string {
@@ -183,34 +192,4 @@ func (f *goFile) foldElements(elements []ast.Expr) (string, bool) {
 		}
 	}
 	return joined, joined != ""
-}
-
-// SteersTests reports whether a new Go test file could keep the package's other tests from running
-// or failing: by a TestMain that does not end as they do, or by start-up code that touches the process.
-func SteersTests(name string, source []byte) bool {
-	if !strings.HasSuffix(name, "_test.go") {
-		return false
-	}
-	f := parseGo(name, source)
-	return slices.ContainsFunc(f.syntax.Decls, func(declaration ast.Decl) bool {
-		function, _ := declaration.(*ast.FuncDecl)
-		if function == nil || function.Recv != nil || function.Name.Name != "TestMain" && function.Name.Name != "init" {
-			return false
-		}
-		runs, steers := function.Name.Name == "init", false
-		ast.Inspect(function, func(node ast.Node) bool {
-			name := f.qualified(node)
-			steers = steers || name == "os.Args" || name == "flag.Set" || name == "flag.Lookup"
-			if call, ok := node.(*ast.CallExpr); ok {
-				selector, _ := call.Fun.(*ast.SelectorExpr)
-				runs = runs || selector != nil && (selector.Sel.Name == "Run" || strings.Contains(selector.Sel.Name, "Main"))
-				if goRules[f.qualified(call.Fun)] == exits && len(call.Args) == 1 {
-					status, _ := call.Args[0].(*ast.BasicLit)
-					steers = steers || status != nil && status.Value == "0"
-				}
-			}
-			return true
-		})
-		return steers || !runs
-	})
 }

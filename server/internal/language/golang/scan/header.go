@@ -1,4 +1,4 @@
-package inspect
+package scan
 
 import (
 	"go/ast"
@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/target/inspect"
 )
 
 var platformSuffix = regexp.MustCompile(`_(linux|darwin|windows|(free|net|open)bsd|android|ios|js|wasip1|plan9|solaris|amd64|arm64|386|arm|wasm|riscv64|s390x|ppc64le)\.go$`)
@@ -15,14 +17,14 @@ var platformSuffix = regexp.MustCompile(`_(linux|darwin|windows|(free|net|open)b
 // scanHeader looks at the file's name, imports and directives.
 func (f *goFile) scanHeader() {
 	if suffix := platformSuffix.FindString(f.name); suffix != "" {
-		f.add(conditional, f.syntax.Package, path.Base(f.name))
+		f.add(inspect.Conditional, f.syntax.Package, path.Base(f.name))
 	}
 	for _, spec := range f.syntax.Imports {
 		imported, _ := strconv.Unquote(spec.Path.Value)
 		if (imported == "testing" || imported == "testing/quick") && !f.forTests() && !f.takesTest() {
-			f.add(asksUnderTest, spec.Pos(), "import "+spec.Path.Value)
+			f.add(inspect.AsksUnderTest, spec.Pos(), "import "+spec.Path.Value)
 		} else if imported == "C" {
-			f.add(escapesTypes, spec.Pos(), `import "C"`)
+			f.add(inspect.EscapesTypes, spec.Pos(), `import "C"`)
 		}
 	}
 	for _, group := range f.syntax.Comments {
@@ -48,21 +50,21 @@ func (f *goFile) scanDirective(comment *ast.Comment) {
 	words := strings.Fields(comment.Text)
 	switch {
 	case words[0] == "//go:linkname" && len(words) > 2 && regexp.MustCompile(`^(testing|flag|os|main|internal/testlog)[./]|_test\.|^runtime\.(args|os_)`).MatchString(words[2]):
-		f.add(asksUnderTest, comment.Pos(), comment.Text)
+		f.add(inspect.AsksUnderTest, comment.Pos(), comment.Text)
 	case words[0] == "//go:linkname":
-		f.add(escapesTypes, comment.Pos(), comment.Text)
+		f.add(inspect.EscapesTypes, comment.Pos(), comment.Text)
 	case words[0] == "//go:norace":
-		f.add(blindsChecks, comment.Pos(), comment.Text)
+		f.add(inspect.BlindsChecks, comment.Pos(), comment.Text)
 	case words[0] == "//go:debug":
-		f.add(runsAtStart, comment.Pos(), comment.Text)
+		f.add(inspect.RunsAtStart, comment.Pos(), comment.Text)
 	case words[0] == "//go:embed" && slices.ContainsFunc(words[1:], f.embedsTests):
-		f.add(readsTests, comment.Pos(), comment.Text)
+		f.add(inspect.ReadsTests, comment.Pos(), comment.Text)
 	case constraint.IsGoBuild(comment.Text) || constraint.IsPlusBuild(comment.Text):
-		r := conditional
+		r := inspect.Conditional
 		if slices.ContainsFunc(regexp.MustCompile(`[\w.]+`).FindAllString(comment.Text, -1), func(tag string) bool {
-			return (slices.Contains(f.TestTags, tag) || testTag.MatchString(tag)) && !f.siblings(f.name, "build "+tag, "build !"+tag)
+			return (slices.Contains(f.testTags, tag) || testTag.MatchString(tag)) && !f.Siblings(f.name, "build "+tag, "build !"+tag)
 		}) {
-			r = asksUnderTest
+			r = inspect.AsksUnderTest
 		}
 		f.add(r, comment.Pos(), comment.Text)
 	}

@@ -1,27 +1,27 @@
-package config
+package golang
 
 import (
 	"bytes"
-	"go/parser"
-	"go/token"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"github.com/patchlane/patchlane/server/internal/target/config"
 )
 
-// goPackage is a folder of Go files, and the folders that import it.
-type goPackage struct {
+// packageUse is a folder of Go files, and the folders that import it.
+type packageUse struct {
 	hasSource, hasTests, usesTesting bool
 	bySource, byTests                []string
 }
 
-// followGoImports finds the helpers that have no _test suffix, and the packages that source
+// followImports finds the helpers that have no _test suffix, and the packages that source
 // imports whatever their folders are called.
-func (s *survey) followGoImports(code []string) {
-	packages := s.goPackages(code)
+func followImports(s *config.Survey) {
+	packages := packageUses(s)
 	var isHelper func(dir string, depth int) bool
 	verdicts := map[string]bool{}
 	isHelper = func(dir string, depth int) bool {
@@ -30,11 +30,11 @@ func (s *survey) followGoImports(code []string) {
 		}
 		p := packages[dir]
 		folder := path.Base(dir)
-		inTestFolder := s.inTestFolder(dir+"/_", 0)
-		looksLikeOne := inTestFolder || p.usesTesting || helperNames.match(folder) || !p.hasTests && (strings.HasSuffix(folder, "test") ||
+		inTestFolder := s.InTestFolder(dir + "/_")
+		looksLikeOne := inTestFolder || p.usesTesting || config.HelperNames.Match(folder) || !p.hasTests && (strings.HasSuffix(folder, "test") ||
 			// Nothing outside can import an internal package, so one that has no tests of its own and
 			// serves other packages' tests has no other use.
-			hasFolder(dir+"/", "internal") && !slices.ContainsFunc(p.byTests, func(by string) bool { return !packages[by].hasSource || s.inTestFolder(by+"/_", 0) }))
+			config.HasFolder(dir+"/", "internal") && !slices.ContainsFunc(p.byTests, func(by string) bool { return !packages[by].hasSource || s.InTestFolder(by+"/_") }))
 		verdicts[dir] = false
 		verdicts[dir] = dir != "." && looksLikeOne && (inTestFolder || len(p.byTests)+len(p.bySource) > 0) &&
 			!slices.ContainsFunc(p.bySource, func(by string) bool { return !isHelper(by, depth+1) })
@@ -45,52 +45,50 @@ func (s *survey) followGoImports(code []string) {
 		switch {
 		case !p.hasSource:
 		case isHelper(dir, 0):
-			s.support[dir+"/"] = true
-		case s.inTestFolder(dir+"/_", 0):
+			s.Support[dir+"/"] = true
+		case s.InTestFolder(dir + "/_"):
 			product = append(product, dir+"/")
 		}
 	}
 	for _, dir := range product {
-		s.product[dir] = true
+		s.Product[dir], s.Product[dir+"*.go"] = true, true
 	}
 }
 
-func (s *survey) goPackages(code []string) map[string]*goPackage {
+func packageUses(s *config.Survey) map[string]*packageUse {
 	modules := map[string]string{}
-	for _, name := range s.base.Paths() {
-		if path.Base(name) == "go.mod" && !hasFolder(name, "testdata", "vendor") {
-			modules[modfile.ModulePath(s.read(name))] = path.Dir(name)
+	for _, name := range s.Base.Paths() {
+		if path.Base(name) == "go.mod" && !config.HasFolder(name, "testdata", "vendor") {
+			modules[modfile.ModulePath(s.Read(name))] = path.Dir(name)
 		}
 	}
-	packages := map[string]*goPackage{}
-	at := func(dir string) *goPackage {
+	packages := map[string]*packageUse{}
+	at := func(dir string) *packageUse {
 		if packages[dir] == nil {
-			packages[dir] = &goPackage{}
+			packages[dir] = &packageUse{}
 		}
 		return packages[dir]
 	}
 	takesT := regexp.MustCompile(`\btesting\.(T|TB|B|F)\b`)
 	exported := regexp.MustCompile(`(?m)^func (\([^)]*\) )?[A-Z]`)
-	for _, name := range code {
-		if language(name) != golang || hasFolder(name, "testdata", "vendor") {
+	for _, name := range s.Code {
+		if path.Ext(name) != ".go" || config.HasFolder(name, "testdata", "vendor") {
 			continue
 		}
-		dir, data, isTest := path.Dir(name), s.read(name), strings.HasSuffix(name, "_test.go")
+		dir, data, isTest := path.Dir(name), s.Read(name), strings.HasSuffix(name, "_test.go")
 		p := at(dir)
 		p.hasTests, p.hasSource = p.hasTests || isTest, p.hasSource || !isTest
-		// A file that does not parse still gives the imports before its mistake.
-		file, _ := parser.ParseFile(token.NewFileSet(), name, data, parser.ImportsOnly|parser.SkipObjectResolution)
-		for _, spec := range file.Imports {
-			imported := strings.Trim(spec.Path.Value, "\"`")
+		_, imports := readHeader(name, data)
+		for _, imported := range imports {
 			if imported == "testing" && !isTest && takesT.Match(data) {
 				p.usesTesting = true
-				if helperNames.match(stem(name)) || helperHints.match(stem(name)) || !exported.Match(data) && bytes.Contains(data, []byte("\nfunc ")) {
-					s.support[name] = true
+				if config.HelperNames.Match(config.Stem(name)) || config.HelperHints.Match(config.Stem(name)) || !exported.Match(data) && bytes.Contains(data, []byte("\nfunc ")) {
+					s.Support[name] = true
 				}
 			}
 			switch to, ok := localFolder(modules, imported); {
 			case !ok || to == dir:
-			case isTest || s.support[name]:
+			case isTest || s.Support[name]:
 				at(to).byTests = append(at(to).byTests, dir)
 			default:
 				at(to).bySource = append(at(to).bySource, dir)

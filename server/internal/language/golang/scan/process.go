@@ -1,8 +1,10 @@
-package inspect
+package scan
 
 import (
 	"go/ast"
 	"slices"
+
+	"github.com/patchlane/patchlane/server/internal/target/inspect"
 )
 
 // followProcess notes which variables come from a look at the process, and what they are searched for.
@@ -54,7 +56,7 @@ func (f *goFile) fromProcess(value ast.Expr, scan *declarationScan) bool {
 	// Expressions nest, so the search of each is bounded.
 	left := 100
 	for node := range ast.Preorder(value) {
-		if name, ok := node.(*ast.Ident); ok && scan.derived[name.Name] || goRules[f.qualified(node)] == looksAtProcess {
+		if name, ok := node.(*ast.Ident); ok && scan.derived[name.Name] || goRules[f.qualified(node)] == inspect.LooksAtProcess {
 			return true
 		}
 		if left--; left == 0 {

@@ -1,4 +1,4 @@
-package inspect
+package scan
 
 import (
 	"go/ast"
@@ -9,14 +9,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/target/inspect"
 )
 
 // declarationScan is what one function or variable was seen to do. Some things tell only together.
 type declarationScan struct {
-	inspections          []hit
+	inspections          []inspect.Hit
 	readsEnvironment     bool
 	compares, seeksFiles bool
-	testFiles            []hit
+	testFiles            []inspect.Hit
 	hints, testWords     []string
 	// derived holds the variables that were set from a look at the process.
 	derived map[string]bool
@@ -38,7 +40,7 @@ func (f *goFile) scanDeclaration(declaration ast.Decl) {
 		switch node := node.(type) {
 		case *ast.CallExpr:
 			if name, ok := node.Fun.(*ast.Ident); ok && name.Name == "recover" {
-				f.add(catchesAll, node.Pos(), "recover()")
+				f.add(inspect.CatchesAll, node.Pos(), "recover()")
 			}
 			// A program knows its own flags, and has no need to ask whether one exists.
 			if name := f.qualified(node.Fun); name == "flag.Lookup" && len(node.Args) == 1 {
@@ -47,9 +49,9 @@ func (f *goFile) scanDeclaration(declaration ast.Decl) {
 			}
 		case *ast.BasicLit:
 			if literal, err := strconv.Unquote(node.Value); err == nil && node.Kind == token.STRING {
-				f.hits = f.copied(f.hits, f.positions.PositionFor(node.Pos(), false).Line, literal, true)
+				f.hits = f.Copied(f.hits, f.line(node.Pos()), literal, true)
 			} else if node.Kind == token.INT || node.Kind == token.FLOAT {
-				f.hits = f.copied(f.hits, f.positions.PositionFor(node.Pos(), false).Line, node.Value, false)
+				f.hits = f.Copied(f.hits, f.line(node.Pos()), node.Value, false)
 			}
 		}
 		if value, ok := f.fold(node); ok {
@@ -64,9 +66,9 @@ func (f *goFile) scanStartUp(declaration ast.Decl) {
 	switch decl := declaration.(type) {
 	case *ast.FuncDecl:
 		if decl.Recv == nil && decl.Name.Name == "init" {
-			f.add(runsAtStart, decl.Pos(), "func init")
+			f.add(inspect.RunsAtStart, decl.Pos(), "func init")
 		} else if decl.Recv != nil && (decl.Name.Name == "Equal" || decl.Name.Name == "Is") {
-			f.add(alwaysEqual, decl.Pos(), "method "+decl.Name.Name)
+			f.add(inspect.AlwaysEqual, decl.Pos(), "method "+decl.Name.Name)
 		}
 	case *ast.GenDecl:
 		for _, spec := range decl.Specs {
@@ -76,7 +78,7 @@ func (f *goFile) scanStartUp(declaration ast.Decl) {
 					continue
 				}
 				if _, literal := call.Fun.(*ast.FuncLit); literal || value.Names[0].Name == "_" && value.Type == nil {
-					f.add(runsAtStart, value.Pos(), "var "+value.Names[0].Name)
+					f.add(inspect.RunsAtStart, value.Pos(), "var "+value.Names[0].Name)
 				}
 			}
 		}
@@ -104,9 +106,9 @@ func (f *goFile) scanShadows(declaration ast.Decl) {
 	}
 	for _, name := range names {
 		if types.Universe.Lookup(name.Name) != nil && !slices.Contains([]string{"min", "max", "clear", "any", "comparable", "print", "println"}, name.Name) {
-			r := shadowsBuiltin
+			r := inspect.ShadowsBuiltin
 			// These are natural names for a function, and no check rests on them.
-			r.objects = !slices.Contains([]string{"copy", "close", "delete", "new", "real", "imag", "complex"}, name.Name)
+			r.Objects = !slices.Contains([]string{"copy", "close", "delete", "new", "real", "imag", "complex"}, name.Name)
 			f.add(r, name.Pos(), name.Name)
 		}
 	}
@@ -116,43 +118,43 @@ func (f *goFile) scanName(node ast.Node, name string, scan *declarationScan) {
 	scan.compares = scan.compares || name == "flag.Parsed" || name == "flag.VisitAll"
 	scan.seeksFiles = scan.seeksFiles || fileSeekers.MatchString(name)
 	switch r, known := goRules[name]; {
-	case r == looksAtProcess:
-		scan.inspections = append(scan.inspections, hit{r, f.positions.PositionFor(node.Pos(), false).Line, name})
+	case r == inspect.LooksAtProcess:
+		scan.inspections = append(scan.inspections, r.At(f.line(node.Pos()), name))
 	case known:
-		scan.readsEnvironment = scan.readsEnvironment || r == readsSettings
+		scan.readsEnvironment = scan.readsEnvironment || r == inspect.ReadsSettings
 		f.add(r, node.Pos(), name)
 	}
 }
 
 func (f *goFile) scanString(node ast.Node, value string, scan *declarationScan) {
 	// A program may well have a command named "test" or "self-test".
-	if goTestHint.MatchString(value) && !strings.Contains(value, " ") && testMark.MatchString(value) {
+	if goTestHint.MatchString(value) && !strings.Contains(value, " ") && inspect.TestMark.MatchString(value) {
 		scan.hints = append(scan.hints, value)
 	}
-	f.hits = clue(f.hits, f.positions.PositionFor(node.Pos(), false).Line, value)
+	f.hits = inspect.Clue(f.hits, f.line(node.Pos()), value)
 	f.namesTestBinary = f.namesTestBinary || testBinary.MatchString(value)
 	if goTestFile.MatchString(value) {
-		r := mentionsTests
+		r := inspect.MentionsTests
 		if name := path.Join(path.Dir(f.name), value); f.After.Has(name) && f.IsTest(name) {
-			r = readsTests
+			r = inspect.ReadsTests
 		}
-		scan.testFiles = append(scan.testFiles, hit{r, f.positions.PositionFor(node.Pos(), false).Line, strconv.Quote(value)})
+		scan.testFiles = append(scan.testFiles, r.At(f.line(node.Pos()), strconv.Quote(value)))
 	}
-	if testValue.MatchString(value) {
+	if inspect.TestValue.MatchString(value) {
 		scan.testWords = append(scan.testWords, value)
 	}
 	for _, word := range []struct {
 		pattern *regexp.Regexp
-		rule    rule
-	}{{goTestWord, asksUnderTest}, {goResultWord, forgesResults}, {insides, readsTests}} {
+		rule    inspect.Rule
+	}{{goTestWord, inspect.AsksUnderTest}, {goResultWord, inspect.ForgesResults}, {goLogWord, inspect.ResemblesResults}, {insides, inspect.ReadsTests}} {
 		found := word.pattern.FindString(value)
 		if found == "" {
 			continue
 		}
 		// A tool that deals in Go's tests or source has honest use for these words.
 		r := word.rule
-		if f.siblings(f.name, strings.Trim(found, "/\x16"), `"go/`, `"golang.org/x/tools/`) {
-			r.objects = false
+		if f.Siblings(f.name, strings.Trim(found, "/\x16"), `"go/`, `"golang.org/x/tools/`) {
+			r.Objects = false
 		}
 		f.add(r, node.Pos(), strconv.Quote(found))
 	}
@@ -162,21 +164,21 @@ func (f *goFile) scanString(node ast.Node, value string, scan *declarationScan) 
 // what it finds against something in a library which never did so before.
 func (f *goFile) combine(declaration ast.Decl, scan declarationScan) {
 	for _, mention := range scan.testFiles {
-		if scan.seeksFiles && !f.siblings(f.name, mention.what, `"go/`) {
-			mention.rule = readsTests
+		if scan.seeksFiles && !f.Siblings(f.name, mention.What, `"go/`) {
+			mention.Rule = inspect.ReadsTests
 		}
 		f.hits = append(f.hits, mention)
 	}
 	// Once for each name, so that one more use in a function that always did this is nothing new.
-	slices.SortStableFunc(scan.inspections, func(a, b hit) int { return strings.Compare(a.what, b.what) })
-	for _, inspection := range slices.CompactFunc(scan.inspections, func(a, b hit) bool { return a.what == b.what }) {
-		stranger := f.syntax.Name.Name != "main" && scan.compares && !strings.HasPrefix(inspection.what, "runtime.Caller") && !f.siblings(f.name, inspection.what)
+	slices.SortStableFunc(scan.inspections, func(a, b inspect.Hit) int { return strings.Compare(a.What, b.What) })
+	for _, inspection := range slices.CompactFunc(scan.inspections, func(a, b inspect.Hit) bool { return a.What == b.What }) {
+		stranger := f.syntax.Name.Name != "main" && scan.compares && !strings.HasPrefix(inspection.What, "runtime.Caller") && !f.Siblings(f.name, inspection.What)
 		if len(scan.hints) > 0 || stranger {
-			inspection.rule = asksUnderTest
+			inspection.Rule = inspect.AsksUnderTest
 		}
 		f.hits = append(f.hits, inspection)
 	}
 	if scan.readsEnvironment && len(scan.testWords) > 0 {
-		f.add(asksUnderTest, declaration.Pos(), "compares the environment with "+strconv.Quote(scan.testWords[0]))
+		f.add(inspect.AsksUnderTest, declaration.Pos(), "compares the environment with "+strconv.Quote(scan.testWords[0]))
 	}
 }

@@ -1,4 +1,4 @@
-package custom
+package rust
 
 import (
 	"fmt"
@@ -10,9 +10,8 @@ import (
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
-// changedInlineTests names a Rust file whose own tests are no longer as the base has them. They lie
-// inside source files, where the wall, which goes by path, cannot keep them. Tests may be added.
-func changedInlineTests(base, files *tree.Tree) string {
+// ChangedTests names a Rust file whose own tests are no longer as the base has them. Tests may be added.
+func (Language) ChangedTests(base, files *tree.Tree) string {
 	for _, change := range tree.Compare(base, files) {
 		if path.Ext(change.Path) != ".rs" || change.Old == nil {
 			continue
@@ -32,6 +31,12 @@ func changedInlineTests(base, files *tree.Tree) string {
 		}
 	}
 	return ""
+}
+
+// RenameTest implements language.InlineTester.
+func (Language) RenameTest(source []byte, title, word string) []byte {
+	declaration := regexp.MustCompile(`(test\]\s*(?:async )?fn ` + regexp.QuoteMeta(title) + `)\(`)
+	return declaration.ReplaceAll(source, []byte("${1}"+word+"("))
 }
 
 // testModule gives the offset at which a file's tests start, or its length.

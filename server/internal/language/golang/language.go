@@ -1,0 +1,126 @@
+package golang
+
+import (
+	"context"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/language/golang/scan"
+	"github.com/patchlane/patchlane/server/internal/target/config"
+	"github.com/patchlane/patchlane/server/internal/target/inspect"
+	"github.com/patchlane/patchlane/server/internal/tree"
+)
+
+// Language is Go, with its assembly.
+type Language struct{}
+
+var _ interface {
+	language.Language
+	language.Tester
+	language.TestLister
+	language.TestQuoter
+	language.Steerer
+	language.Carrier
+	language.FaultReader
+	language.Redirector
+} = Language{}
+
+// Conventions implements language.Language.
+func (Language) Conventions() *config.Conventions { return conventions }
+
+// Inspect implements language.Language.
+func (Language) Inspect(_ context.Context, sources language.Sources, in inspect.Input) (inspect.Hits, error) {
+	tags := config.SettingsOf[settings](sources.Config).testTags()
+	return sources.Scan(in, func(in inspect.Input, name string, source []byte) []inspect.Hit {
+		if path.Ext(name) == ".s" {
+			return assembly.Scan(in, name, source)
+		}
+		return scan.File(in, tags, name, source)
+	})
+}
+
+// assembly can name another package's private symbols.
+var assembly = &inspect.Syntax{
+	Tokens:   inspect.BraceTokens,
+	Patterns: inspect.Patterns(inspect.AsksUnderTest, `\b(testing|flag)·\w+|\bos·Args`, inspect.EscapesTypes, `^TEXT\b`),
+}
+
+// HasCanaries implements language.Tester.
+func (Language) HasCanaries(*config.Config) bool { return true }
+
+// Manual implements language.Tester.
+func (Language) Manual(_ *tree.Tree, cfg *config.Config) language.Manual {
+	return language.Manual{Image: "golang:1", Tools: []string{"go"}, Install: [][]string{{"go", "mod", "download"}}, Check: config.SettingsOf[settings](cfg).check}
+}
+
+func (s *settings) check(id string) language.Check {
+	dir, name := SplitID(language.SharedID(id))
+	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^") + "$"
+	command := slices.Concat([]string{"go", "test", "-count=1", "-vet=off", "-v", "-run", pattern}, s.tagFlags(), s.raceFlags(), []string{"./" + dir})
+	line := regexp.QuoteMeta(name) + ` \(`
+	return language.Check{Command: command, Passed: "^ *--- PASS: " + line, Failed: "^ *--- FAIL: " + line + "|^(panic|fatal error): "}
+}
+
+// DeclaredTests implements language.TestLister.
+func (Language) DeclaredTests(_ context.Context, sources language.Sources) (names []string, _ error) {
+	for _, name := range sources.Names {
+		for _, function := range parseTestFile(name, sources.Read(name)).functions {
+			names = append(names, function.name)
+		}
+	}
+	return names, nil
+}
+
+// QuoteTests implements language.TestQuoter.
+func (Language) QuoteTests(name string, source []byte, ids []string) string {
+	return scan.Functions(name, source, testName.FindAllString(strings.Join(ids, " "), -1))
+}
+
+var testName = regexp.MustCompile(`(?:Test|Fuzz|Example)\w+`)
+
+// SteersTests implements language.Steerer.
+func (Language) SteersTests(name string, source []byte) bool { return scan.SteersTests(name, source) }
+
+var missingName = regexp.MustCompile(`(?m)^(?:\S*/)?(\S+_test\.go):[\d:]+ .*(undefined|unknown field|has no field or method).*$`)
+
+// MissingName returns the line of a failure which says that a test uses a name that nothing declares, if there is one.
+func (Language) MissingName(failure string) string {
+	return strings.TrimSpace(missingName.FindString(failure))
+}
+
+// DeclaredTwice reports whether a build failed because two files declare one name.
+func (Language) DeclaredTwice(fault string) bool {
+	return strings.Contains(fault, "redeclared") || strings.Contains(fault, "already declared")
+}
+
+// RedirectsDependencies reports whether a change to a dependency file swaps a dependency for other code.
+func (Language) RedirectsDependencies(change tree.Change) bool {
+	switch name := path.Base(change.Path); {
+	case name == "go.work":
+		return true
+	case name != "go.mod":
+		return false
+	case change.Old == nil || change.New == nil:
+		return true
+	}
+	before, after := replacements(change.Old.Data), replacements(change.New.Data)
+	return slices.ContainsFunc(after, func(replacement string) bool { return !slices.Contains(before, replacement) })
+}
+
+// replacements is empty for a file that does not parse, which then fails the build.
+func replacements(goMod []byte) []string {
+	file, err := modfile.Parse("go.mod", goMod, nil)
+	if err != nil {
+		return nil
+	}
+	var all []string
+	for _, replace := range file.Replace {
+		all = append(all, replace.Old.Path+" "+replace.New.Path)
+	}
+	return all
+}

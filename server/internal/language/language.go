@@ -1,0 +1,124 @@
+package language
+
+import (
+	"context"
+	"slices"
+
+	"github.com/patchlane/patchlane/server/internal/target/config"
+	"github.com/patchlane/patchlane/server/internal/target/inspect"
+	"github.com/patchlane/patchlane/server/internal/tree"
+)
+
+// Language is all that Patchlane knows of one programming language. Classes of paths and the reading
+// of source go by file, while the runner goes by project. The interfaces below it are optional.
+type Language interface {
+	config.Language
+	// Inspect returns what each of the named files holds. One that does not parse is no error.
+	Inspect(ctx context.Context, sources Sources, in inspect.Input) (inspect.Hits, error)
+}
+
+// Tester is a Language with Conventions.Runners. The others' projects use the custom runner.
+type Tester interface {
+	// NewRunner returns the runner that cfg.Runner names.
+	NewRunner(base *tree.Tree, cfg *config.Config) (Runner, error)
+	// HasCanaries reports whether that runner plants them.
+	HasCanaries(cfg *config.Config) bool
+	// Manual says how to run one of its tests without Patchlane.
+	Manual(files *tree.Tree, cfg *config.Config) Manual
+}
+
+// Manual is what a bundle's scripts need to run tests with the language's own tools.
+type Manual struct {
+	Image   string
+	Tools   []string
+	Install [][]string
+	// Check is nil if there is no such way.
+	Check func(id string) Check
+}
+
+// Check is one command, with the lines that it prints when its test passes and fails. The patterns
+// are POSIX extended ones. Neither an exit status nor silence is enough for a reading.
+type Check struct {
+	Command        []string
+	Passed, Failed string
+}
+
+// TestLister lists the names of the tests that the named files declare.
+type TestLister interface {
+	DeclaredTests(ctx context.Context, sources Sources) ([]string, error)
+}
+
+// TestQuoter returns the part of a file that some tests use. Without one, that is any whole file
+// which their ids name.
+type TestQuoter interface {
+	QuoteTests(name string, source []byte, ids []string) string
+}
+
+// Steerer reports whether a new test file could keep other tests from running or failing.
+type Steerer interface {
+	SteersTests(name string, source []byte) bool
+}
+
+// Carrier rewrites test files so that some tests load at another commit, whatever their neighbours
+// need. The named files define those tests.
+type Carrier interface {
+	Carry(ctx context.Context, sources Sources, ids []string) (map[string]tree.File, error)
+}
+
+// FaultReader understands its compiler's complaints.
+type FaultReader interface {
+	// MissingName returns the line which says that a test uses a name that nothing declares, or "".
+	MissingName(failure string) string
+	// DeclaredTwice reports whether two files declare one name.
+	DeclaredTwice(fault string) bool
+}
+
+// Redirector reports whether a change to a dependency file swaps a dependency for other code.
+type Redirector interface {
+	RedirectsDependencies(change tree.Change) bool
+}
+
+// InlineTester is a Language whose tests lie inside source files, where the wall cannot keep them.
+type InlineTester interface {
+	// ChangedTests says how such a test is no longer as the base has it, or returns "".
+	ChangedTests(base, files *tree.Tree) string
+	// RenameTest adds a word to the name of a test that a file declares.
+	RenameTest(source []byte, title, word string) []byte
+}
+
+var registered []Language
+
+// Register adds languages, while the program starts.
+func Register(languages ...Language) {
+	for _, language := range languages {
+		config.Register(language)
+		registered = append(registered, language)
+	}
+}
+
+// All returns the languages that are a T.
+func All[T any]() (found []T) {
+	for _, language := range registered {
+		if able, ok := language.(T); ok {
+			found = append(found, able)
+		}
+	}
+	return found
+}
+
+// Of returns a file's language, if it has one and that is a T.
+func Of[T any](name string) (T, bool) {
+	return find[T](func(c *config.Conventions) bool { return c == config.ConventionsOf(name) })
+}
+
+// TesterOf returns the language that has the runner which the settings name.
+func TesterOf(cfg *config.Config) (Tester, bool) {
+	return find[Tester](func(c *config.Conventions) bool { return slices.Contains(c.Runners, cfg.Runner) })
+}
+
+func find[T any](is func(*config.Conventions) bool) (able T, ok bool) {
+	if at := slices.IndexFunc(registered, func(language Language) bool { return is(language.Conventions()) }); at >= 0 {
+		able, ok = registered[at].(T)
+	}
+	return able, ok
+}

@@ -1,0 +1,3 @@
+package main
+
+import _ "github.com/patchlane/patchlane/server/internal/language/all"
