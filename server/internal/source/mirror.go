@@ -21,7 +21,7 @@ func (s Source) mirror(ctx context.Context, refresh bool) (*repository, error) {
 	if s.CacheDir == "" {
 		return nil, errors.New("a git URL needs a cache folder")
 	}
-	repo := &repository{dir: filepath.Join(s.CacheDir, "git", fmt.Sprintf("%.16x.git", sha256.Sum256([]byte(s.GitURL))))}
+	repo := &repository{remote: s.GitURL, dir: filepath.Join(s.CacheDir, "git", fmt.Sprintf("%.16x.git", sha256.Sum256([]byte(s.GitURL))))}
 	if err := os.MkdirAll(repo.dir, 0o700); err != nil {
 		return nil, err
 	}

@@ -3,8 +3,8 @@ package source
 import (
 	"bufio"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -52,7 +52,7 @@ func (r *repository) list(ctx context.Context, commit, prefix string) ([]object,
 	return objects, nil
 }
 
-// tree reads a folder of a commit, byte for byte as it is stored.
+// tree reads a folder of a commit, byte for byte as it is stored, but for its files in Git LFS.
 func (r *repository) tree(ctx context.Context, commit, prefix string) (*tree.Tree, error) {
 	files := map[string]tree.File{}
 	if err := r.collect(ctx, commit, prefix, &tree.Budget{}, func(name string, file tree.File) { files[name] = file }); err != nil {
@@ -88,16 +88,25 @@ func (r *repository) collect(ctx context.Context, commit, prefix string, budget 
 	if err != nil {
 		return err
 	}
+	own := make(map[string]tree.File, len(files))
 	for _, o := range files {
-		add(o.path, tree.File{Data: blobs[o.id], Mode: o.mode})
+		file := blobs[o.id]
+		file.Mode = o.mode
+		own[o.path] = file
+	}
+	if err := r.replacePointers(ctx, commit, prefix, own, budget); err != nil {
+		return err
+	}
+	for name, file := range own {
+		add(name, file)
 	}
 	return nil
 }
 
-func (r *repository) readBlobs(ctx context.Context, files []object) (map[string][]byte, error) {
+func (r *repository) readBlobs(ctx context.Context, files []object) (map[string]tree.File, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	blobs := make(map[string][]byte, len(files))
+	blobs := make(map[string]tree.File, len(files))
 	var missing []object
 	var request strings.Builder
 	for _, o := range files {
@@ -120,14 +129,16 @@ func (r *repository) readBlobs(ctx context.Context, files []object) (map[string]
 	}
 	out := bufio.NewReaderSize(pipe, 1<<16)
 	for _, o := range missing {
-		data := make([]byte, o.size+1) // The content is followed by a line feed.
-		header, _ := out.ReadString('\n')
-		if _, err := io.ReadFull(out, data); err != nil || header != fmt.Sprintln(o.size) {
+		if header, _ := out.ReadString('\n'); header != fmt.Sprintln(o.size) {
+			err = errors.New("its content is missing; a partial clone needs `git fetch --refetch --no-filter`")
+		} else if blobs[o.id], err = tree.Read(out, o.size, o.mode); err == nil {
+			_, err = out.ReadByte() // The content is followed by a line feed.
+		}
+		if err != nil {
 			_ = cmd.Process.Kill()
 			_ = cmd.Wait()
-			return nil, explain(ctx, cmd, "cat-file", fmt.Errorf("the content of %s is missing; a partial clone needs `git fetch --refetch --no-filter`", o.path))
+			return nil, explain(ctx, cmd, "cat-file", fmt.Errorf("%s: %w", o.path, err))
 		}
-		blobs[o.id] = data[:o.size:o.size]
 	}
 	if err := cmd.Wait(); err != nil {
 		return nil, explain(ctx, cmd, "cat-file", err)

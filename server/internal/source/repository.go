@@ -8,15 +8,19 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // repository runs git's plumbing in a working tree's top folder, or in a mirror.
 type repository struct {
 	dir string
+	// remote is the URL of which this is a mirror, if it is one.
+	remote string
 
 	mu sync.Mutex
 	// blobs holds the last tree's contents by object id, most of which the next commit shares.
-	blobs map[string][]byte
+	blobs map[string]tree.File
 }
 
 // findRepository returns the repository that a folder is in, if any, and the folder's path in it.

@@ -42,7 +42,8 @@ func (r *repository) differs(ctx context.Context, commit, prefix string, files *
 	accounted := 0
 	for _, o := range objects {
 		if !o.submodule {
-			if file, ok := files.File(o.path); !ok || file.Mode != o.mode || !file.IsGitBlob(o.id) {
+			same := files.IsGitBlob(o.path, o.id) || o.size < maxPointerBytes && isPointerTo(o.id, files, o.path)
+			if !same || files.Mode(o.path) != o.mode {
 				return true, nil
 			}
 			accounted++

@@ -143,8 +143,8 @@ func blobID(f *File) string {
 }
 
 func (f File) gitHash(sum hash.Hash) string {
-	fmt.Fprintf(sum, "blob %d\x00", len(f.Data))
-	sum.Write(f.Data)
+	fmt.Fprintf(sum, "blob %d\x00", f.size())
+	f.copyTo(sum)
 	return hex.EncodeToString(sum.Sum(nil))
 }
 

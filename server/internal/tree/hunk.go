@@ -24,14 +24,14 @@ func Compare(before, after *Tree) []Change {
 	for path, old := range before.entries {
 		switch now := after.entries[path]; {
 		case now == nil:
-			changes = append(changes, Change{Path: path, Old: new(old.File)})
-		case now != old && (now.Mode != old.Mode || !bytes.Equal(now.Data, old.Data)):
-			changes = append(changes, Change{Path: path, Old: new(old.File), New: new(now.File)})
+			changes = append(changes, Change{Path: path, Old: new(old.loaded())})
+		case now != old && (now.Mode != old.Mode || !now.hasContentOf(old)):
+			changes = append(changes, Change{Path: path, Old: new(old.loaded()), New: new(now.loaded())})
 		}
 	}
 	for path, now := range after.entries {
 		if before.entries[path] == nil {
-			changes = append(changes, Change{Path: path, New: new(now.File)})
+			changes = append(changes, Change{Path: path, New: new(now.loaded())})
 		}
 	}
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })

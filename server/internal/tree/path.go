@@ -55,7 +55,10 @@ func (t *Tree) Resolve(name string) (string, bool) {
 	for links := 0; len(todo) > 0; {
 		next := path.Join(at, todo[0])
 		todo = todo[1:]
-		file, _ := t.File(next)
+		var file File
+		if t.Mode(next) == Symlink {
+			file, _ = t.File(next)
+		}
 		switch {
 		case next == "..":
 			return "", false

@@ -43,7 +43,7 @@ func FromFS(fsys fs.FS) (*Tree, error) {
 // FromPaths reads the named files and links. It passes over a path that is missing or is neither.
 func FromPaths(fsys fs.FS, paths []string) (*Tree, error) {
 	var budget Budget
-	modes := make(map[string]Mode, len(paths))
+	found := make(map[string]fs.FileInfo, len(paths))
 	for _, path := range paths {
 		info, err := fs.Lstat(fsys, path)
 		if errors.Is(err, fs.ErrNotExist) {
@@ -52,21 +52,21 @@ func FromPaths(fsys fs.FS, paths []string) (*Tree, error) {
 		if err != nil {
 			return nil, err
 		}
-		if mode, ok := modeOf(info.Mode()); ok {
+		if _, ok := modeOf(info.Mode()); ok {
 			if err := budget.Add(path, info.Size()); err != nil {
 				return nil, err
 			}
-			modes[path] = mode
+			found[path] = info
 		}
 	}
-	contents := make([][]byte, len(paths))
+	contents := make([]File, len(paths))
 	var readers errgroup.Group
 	workers := runtime.GOMAXPROCS(0)
 	for first := range workers {
 		readers.Go(func() (err error) {
 			for i := first; i < len(paths) && err == nil; i += workers {
-				if mode, ok := modes[paths[i]]; ok {
-					contents[i], err = readContent(fsys, paths[i], mode)
+				if info, ok := found[paths[i]]; ok {
+					contents[i], err = readContent(fsys, paths[i], info)
 				}
 			}
 			return err
@@ -75,21 +75,31 @@ func FromPaths(fsys fs.FS, paths []string) (*Tree, error) {
 	if err := readers.Wait(); err != nil {
 		return nil, fmt.Errorf("read the tree: %w", err)
 	}
-	files := make(map[string]File, len(modes))
+	files := make(map[string]File, len(found))
 	for i, path := range paths {
-		if mode, ok := modes[path]; ok {
-			files[path] = File{Data: contents[i], Mode: mode}
+		if _, ok := found[path]; ok {
+			files[path] = contents[i]
 		}
 	}
 	return New(files)
 }
 
-func readContent(fsys fs.FS, path string, mode Mode) ([]byte, error) {
+func readContent(fsys fs.FS, path string, info fs.FileInfo) (File, error) {
+	mode, _ := modeOf(info.Mode())
 	if mode == Symlink {
 		link, err := fs.ReadLink(fsys, path)
-		return []byte(link), err
+		return File{Data: []byte(link), Mode: mode}, err
 	}
-	return fs.ReadFile(fsys, path)
+	if info.Size() < LargeBytes {
+		data, err := fs.ReadFile(fsys, path)
+		return File{Data: data, Mode: mode}, err
+	}
+	large, err := fsys.Open(path)
+	if err != nil {
+		return File{}, err
+	}
+	defer large.Close()
+	return Read(large, info.Size(), mode)
 }
 
 func modeOf(mode fs.FileMode) (Mode, bool) {

@@ -22,13 +22,13 @@ func (t *Tree) WriteTar(w io.Writer) error {
 		header := &tar.Header{Name: path, ModTime: modTime, Typeflag: tar.TypeReg, Mode: int64(file.Mode.git().Perm())}
 		if file.Mode == Symlink {
 			header.Typeflag, header.Mode, header.Linkname = tar.TypeSymlink, 0o777, string(file.Data)
-			file.Data = nil
+			file = File{}
 		}
-		header.Size = int64(len(file.Data))
+		header.Size = file.size()
 		if err := archive.WriteHeader(header); err != nil {
 			return fmt.Errorf("archive %q: %w", path, err)
 		}
-		if _, err := archive.Write(file.Data); err != nil {
+		if _, err := io.Copy(archive, file.reader()); err != nil {
 			return fmt.Errorf("archive %q: %w", path, err)
 		}
 	}
@@ -68,8 +68,7 @@ func FromTarFiltered(r io.Reader, keep func(path string) bool) (*Tree, error) {
 				return nil, fmt.Errorf("%w: %q is a hard link to %q, which is not in the tree", ErrUnsafePath, path, header.Linkname)
 			}
 		default:
-			files[path] = File{Data: make([]byte, header.Size), Mode: mode}
-			if _, err := io.ReadFull(archive, files[path].Data); err != nil {
+			if files[path], err = Read(archive, header.Size, mode); err != nil {
 				return nil, fmt.Errorf("read %q from the archive: %w", path, err)
 			}
 		}

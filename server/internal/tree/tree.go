@@ -13,7 +13,7 @@ import (
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 )
 
-// The limits on a tree, which is held in memory.
+// The limits on a tree, which is held in memory but for its large files.
 const (
 	MaxFiles     = 250_000
 	MaxFileBytes = 256 << 20
@@ -35,10 +35,15 @@ const (
 type File struct {
 	Data []byte
 	Mode Mode
+	// spool takes the place of Data in a large file that has not been loaded.
+	spool *spool
 }
 
 // SHA256 hashes the content. Tree.Hash remembers the answer.
 func (f File) SHA256() string {
+	if f.spool != nil {
+		return f.spool.sha256
+	}
 	sum := sha256.Sum256(f.Data)
 	return hex.EncodeToString(sum[:])
 }
@@ -103,14 +108,14 @@ func (t *Tree) Len() int { return len(t.orEmpty().entries) }
 // File follows no symbolic link.
 func (t *Tree) File(path string) (File, bool) {
 	if e, ok := t.orEmpty().entries[path]; ok {
-		return e.File, true
+		return e.loaded(), true
 	}
 	return File{}, false
 }
 
 // Has reports whether path is a file or a link.
 func (t *Tree) Has(path string) bool {
-	_, ok := t.File(path)
+	_, ok := t.orEmpty().entries[path]
 	return ok
 }
 
@@ -198,7 +203,7 @@ func checked(entries map[string]*entry) (*Tree, error) {
 	var budget Budget
 	folders := map[string]bool{}
 	for path, e := range entries {
-		if err := budget.Add(path, int64(len(e.Data))); err != nil {
+		if err := budget.Add(path, e.size()); err != nil {
 			return nil, err
 		}
 		for dir := parent(path); dir != "" && !folders[dir]; dir = parent(dir) {

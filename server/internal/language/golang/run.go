@@ -162,6 +162,7 @@ func (p *packageRun) start(ctx context.Context, tests, skip []string, serial boo
 		Args:    []string{p.path, "-test.v=test2json", "-test.paniconexit0", "-test.timeout=" + p.timeout.String()},
 		Dir:     path.Join(sandbox.WorkDir, p.dir),
 		Timeout: p.timeout + 5*time.Second,
+		Keep:    isTranscriptLine,
 	}
 	if len(tests) > 0 {
 		command.Args = append(command.Args, "-test.run="+Pattern(tests))
