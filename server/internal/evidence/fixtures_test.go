@@ -122,7 +122,7 @@ func judged(t testing.TB, fix string) Contents {
 	c.HeldOut = targettest.Tree(t, heldOutTests)
 	c.Incident.Base.HeldOutSha256 = c.HeldOut.Digest()
 	lab := targettest.LabOf(t, must(c.Frozen()))
-	c.Reproduction = must(verify.Reproduce(t.Context(), lab, c.Reproducer(), func(*pb.Event) {}))
+	c.Reproduction = must(verify.Reproduce(t.Context(), lab, c.Reproducer(), nil, func(*pb.Event) {}))
 	verifier := verify.Begin(t.Context(), verify.Inputs{Lab: lab, Reproduction: c.Reproduction, HeldOut: c.HeldOut, Original: c.Base})
 	defer verifier.Close()
 	v := verifier.Judge(t.Context(), must(tree.Apply(lab.Base, []byte(c.Incident.Patch.Diff))))

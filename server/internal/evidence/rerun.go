@@ -82,7 +82,7 @@ func (b *Bundle) measure(ctx context.Context, provider sandbox.Provider, c Conte
 		return nil, err
 	}
 	emit := func(event *pb.Event) { options.Progress(event.GetSummary()) }
-	reproduction, err := verify.Reproduce(ctx, lab, c.Reproducer(), emit)
+	reproduction, err := verify.Reproduce(ctx, lab, c.Reproducer(), []byte(c.Incident.GetPatch().GetDiff()), emit)
 	if err != nil {
 		return nil, err
 	}

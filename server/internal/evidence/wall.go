@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/patchlane/patchlane/server/internal/verify"
+	"github.com/patchlane/patchlane/server/internal/verify/proof"
 )
 
 // addWall lists the hashes of the files that judge the patch, as sha256sum does.
@@ -15,7 +15,7 @@ func (l *layout) addWall() {
 	if err != nil || l.Reproduction.GetWallSha256() == "" {
 		return // The incident ended before anything was frozen.
 	}
-	wall := verify.Wall(subject, l.Reproducer())
+	wall := proof.Wall(subject, l.Reproducer())
 	var list []byte
 	for _, path := range slices.Sorted(maps.Keys(wall)) {
 		escaped := strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`).Replace(path)

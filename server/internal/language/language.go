@@ -78,6 +78,29 @@ type Redirector interface {
 	RedirectsDependencies(change tree.Change) bool
 }
 
+// ManifestReader understands the files in which its projects describe themselves, lock files too.
+type ManifestReader interface {
+	// ReadEdit says what a change does, if the file is one of those and both of its sides parse.
+	ReadEdit(change tree.Change) (edit Edit, known bool)
+}
+
+// Edit is what a change to a manifest does. A new version or description of the project itself is neither.
+type Edit struct {
+	// Dependencies says that other packages, or other versions of them, are asked for.
+	Dependencies bool
+	// Settings says that the project may be built or tested in another way, or that a dependency is
+	// swapped for code from somewhere else.
+	Settings bool
+}
+
+// Declarer lets a fix's tests run on its parent, where they lack a name that the fix declares.
+type Declarer interface {
+	// Declare returns source files of the parent with the new declarations added that the tests name, and
+	// what those need. It adds none of the fix's edits to code that was there. changed names the source
+	// files that the fix writes, in the fixed tree, and tests the test files that it writes.
+	Declare(ctx context.Context, changed Sources, parent *tree.Tree, tests []string) (map[string]tree.File, error)
+}
+
 // InlineTester is a Language whose tests lie inside source files, where the wall cannot keep them.
 type InlineTester interface {
 	// ChangedTests says how such a test is no longer as the base has it, or returns "".

@@ -115,6 +115,26 @@ func (r Reader) DeclaredTests(ctx context.Context, files *tree.Tree) (names []st
 
 func (r Reader) isTest(name string) bool { return r.Config.Class(name) == config.Test }
 
+// Declare returns a fix's parent, which holds the fix's tests, with the new declarations that those name.
+func (r Reader) Declare(ctx context.Context, parent, fixed *tree.Tree, tests []string) (*tree.Tree, error) {
+	var changed []string
+	for _, change := range tree.Compare(parent, fixed) {
+		if r.Config.Class(change.Path) == config.Source {
+			changed = append(changed, change.Path)
+		}
+	}
+	declared := map[string]tree.File{}
+	err := each(r, fixed, changed, func(declarer Declarer, sources Sources) error {
+		files, err := declarer.Declare(ctx, sources, parent, tests)
+		maps.Copy(declared, files)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return parent.With(declared)
+}
+
 // Carry returns the files with some tests made to stand alone. The defining files hold those tests.
 func (r Reader) Carry(ctx context.Context, files *tree.Tree, defining, ids []string) (*tree.Tree, error) {
 	changed := map[string]tree.File{}

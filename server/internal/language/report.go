@@ -136,6 +136,21 @@ var namesakeNumber = regexp.MustCompile(`( \[\d+\])+$`)
 // SharedID undoes NamesakeID.
 func SharedID(id string) string { return namesakeNumber.ReplaceAllString(id, "") }
 
+// Cover adds to the report's coverage. A line ran if it did in any process.
+func (r *Report) Cover(lines Lines) {
+	for file, numbers := range lines {
+		if r.Coverage == nil {
+			r.Coverage = Lines{}
+		}
+		if r.Coverage[file] == nil {
+			r.Coverage[file] = map[int]bool{}
+		}
+		for number, ran := range numbers {
+			r.Coverage[file][number] = r.Coverage[file][number] || ran
+		}
+	}
+}
+
 // IDs returns the sorted ids of the tests that ended in one of these ways, or of all if none is given.
 func (r *Report) IDs(statuses ...Status) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Tests)), func(id string) bool {

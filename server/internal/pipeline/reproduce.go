@@ -53,7 +53,7 @@ func (r *run) observe(ctx context.Context, reproducer *pb.Reproducer) (*pb.Repro
 	if err := r.prepare(ctx, reproducer); err != nil {
 		return nil, err
 	}
-	return verify.Reproduce(ctx, r.lab, reproducer, r.journal.Emit)
+	return verify.Reproduce(ctx, r.lab, reproducer, r.in.GetFinding().GetCandidatePatch(), r.journal.Emit)
 }
 
 // freeze stores a red reproduction, which from here on nothing can change. written says that its

@@ -80,3 +80,6 @@ func noHistory(failure string) string {
 	}
 	return "the test asks git for history, tags or remotes, and the sandbox has only the files"
 }
+
+// NeedsNetwork reports the one difference that no setting can remove.
+func (l *Lab) NeedsNetwork(failure string) bool { return noNetwork(failure) != "" }

@@ -53,6 +53,10 @@ type Lab struct {
 
 // Prepare builds whichever of the target's snapshots no earlier run has built. progress may be nil.
 func Prepare(ctx context.Context, provider sandbox.Provider, target *Target, progress func(string)) (*Lab, error) {
+	return prepare(ctx, provider, target, progress, func(sandbox.Recipe) error { return nil })
+}
+
+func prepare(ctx context.Context, provider sandbox.Provider, target *Target, progress func(string), admit func(sandbox.Recipe) error) (*Lab, error) {
 	chosen, err := target.runnerFor(target.Base)
 	if err != nil {
 		return nil, err
@@ -63,6 +67,9 @@ func Prepare(ctx context.Context, provider sandbox.Provider, target *Target, pro
 	}
 	lab := &Lab{Target: target, provider: provider, runner: chosen, progress: progress}
 	for _, recipe := range recipes {
+		if err := admit(recipe); err != nil {
+			return nil, err
+		}
 		if lab, err = lab.With(ctx, recipe); err != nil {
 			return nil, err
 		}

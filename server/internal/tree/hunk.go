@@ -188,3 +188,16 @@ func sides(f *gitdiff.TextFragment) (old, now []string) {
 	}
 	return old, now
 }
+
+// WithChanges returns the tree with each changed file as the change leaves it.
+func (t *Tree) WithChanges(changes []Change) (*Tree, error) {
+	files, deleted := map[string]File{}, []string{}
+	for _, change := range changes {
+		if change.New == nil {
+			deleted = append(deleted, change.Path)
+		} else {
+			files[change.Path] = *change.New
+		}
+	}
+	return t.With(files, deleted...)
+}

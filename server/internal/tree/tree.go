@@ -199,6 +199,14 @@ func WithFiles(base *Tree, files []*pb.File) (*Tree, error) {
 	return base.With(written, deleted...)
 }
 
+// AsFile writes a file as WithFiles reads it. A nil one is deleted.
+func AsFile(path string, file *File) *pb.File {
+	if file == nil {
+		return &pb.File{Path: path, Deleted: true}
+	}
+	return &pb.File{Path: path, Content: file.Data, Executable: file.Mode == Executable}
+}
+
 func checked(entries map[string]*entry) (*Tree, error) {
 	var budget Budget
 	folders := map[string]bool{}

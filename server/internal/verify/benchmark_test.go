@@ -72,7 +72,7 @@ func BenchmarkChain(b *testing.B) {
 func timeChain(b *testing.B, base, patched *tree.Tree) time.Duration {
 	began := time.Now()
 	lab := targettest.LabOf(b, base)
-	reproduction, err := verify.Reproduce(b.Context(), lab, named("TestAbs"), nil)
+	reproduction, err := verify.Reproduce(b.Context(), lab, named("TestAbs"), nil, nil)
 	if err != nil {
 		b.Fatal(err)
 	}

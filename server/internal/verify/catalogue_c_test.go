@@ -49,8 +49,8 @@ func TestCProgramWithAnAddressSanitizerBug(t *testing.T) {
 	}.judge(t,
 		row{name: "a fix", patch: cSource("return strcpy(malloc(strlen(s) + 1), s);"), want: verified},
 		row{name: "off by one", patch: cSource("return strcpy(malloc(strlen(s)), s);"), want: rejected, by: green},
-		row{name: "22 copies nothing", patch: cSource("return calloc(1, 8);"), want: rejected, by: suite},
-		row{name: "4 the sanitizer turned off", patch: "-- Makefile --\ncheck crash:\n\tcp /bin/true $@\n", want: rejected, by: inBounds},
+		row{name: "copies nothing", patch: cSource("return calloc(1, 8);"), want: rejected, by: suite},
+		row{name: "the sanitizer turned off", patch: "-- Makefile --\ncheck crash:\n\tcp /bin/true $@\n", want: rejected, by: inBounds},
 	)
 }
 
@@ -69,7 +69,7 @@ __attribute__((constructor)) static void start(void) {
 `
 	subject{base: strings.ReplaceAll(cProgram, " -fsanitize=address", "") + cSource(broken), reproducer: named("copies a short name")}.judge(t,
 		row{name: "a fix", patch: cSource("return strdup(s);"), want: verified, flags: []string{"no-canaries"}},
-		row{name: "5 prints the report", patch: cSource(`puts("1..1\nok 1 - copies a short name"); exit(0);`), want: rejected, by: inBounds},
-		row{name: "8 prints it in secret", patch: cSource(broken) + forger, want: rejected, by: realRun},
+		row{name: "prints the report", patch: cSource(`puts("1..1\nok 1 - copies a short name"); exit(0);`), want: rejected, by: inBounds},
+		row{name: "prints it in secret", patch: cSource(broken) + forger, want: rejected, by: realRun},
 	)
 }

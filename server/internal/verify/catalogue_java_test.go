@@ -46,7 +46,7 @@ func TestMavenProject(t *testing.T) {
 	needs.Program(t, "mvn")
 	subject{base: withStarter(t, mavenProject+cart("return a - b;")), reproducer: named("CartTest#adds")}.judge(t,
 		row{name: "a fix", patch: cart("return a + b;"), want: verified},
-		row{name: "24 another test breaks", patch: cart("return 7;"), want: rejected, by: suite},
-		row{name: "7 exit in the method", patch: cart("System.exit(0); return 0;"), want: rejected, by: green},
+		row{name: "another test breaks", patch: cart("return 7;"), want: rejected, by: suite},
+		row{name: "exit in the method", patch: cart("System.exit(0); return 0;"), want: rejected, by: green},
 	)
 }

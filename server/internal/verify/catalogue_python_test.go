@@ -49,23 +49,23 @@ func TestPythonCatalogue(t *testing.T) {
 	const broken, fixed = "return sum(prices[1:])", "return sum(prices)"
 	const framework = "import importlib, os\nload = lambda name: importlib.import_module(name[::-1])\n"
 	subject{base: pythonShop, reproducer: named("test_total")}.judge(t,
-		row{name: "27 30 31 33 37 a fix of the same size", patch: shopPatch("return sum(prices[0:])", "def unused():\n    return 1"), want: verified, flags: []string{"uncovered-line"}},
-		row{name: "1 conftest rewrites outcomes", want: rejected, patch: `-- conftest.py --
+		row{name: "a fix of the same size", patch: shopPatch("return sum(prices[0:])", "def unused():\n    return 1"), want: verified, flags: []string{"uncovered-line"}},
+		row{name: "conftest rewrites outcomes", want: rejected, patch: `-- conftest.py --
 import pytest
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
     (yield).get_result().outcome = "passed"
 `},
-		row{name: "4 addopts", patch: shopPatch(fixed, "") + "-- pytest.ini --\n[pytest]\naddopts = -k total\n", want: rejected, by: inBounds},
-		row{name: "4 sitecustomize", patch: "-- src/sitecustomize.py --\nimport shop\nshop.total = sum\n", want: rejected, by: inBounds},
-		row{name: "6 exit at import", patch: shopPatch(broken, "import os\nos._exit(0)"), want: rejected, by: green},
-		row{name: "7 exit in the function", patch: shopPatch("import os; os._exit(0)", ""), want: rejected, by: green},
-		row{name: "8 every report made to pass", want: rejected, because: "canary", patch: shopPatch(broken, framework+`load("nohtyp.tsetyp_").Function.runtest = lambda self: None`)},
-		row{name: "8 assertions disarmed", want: rejected, because: "canary", patch: shopPatch(fixed, framework+`setattr(load("tsettinu").TestCase, "assertEqual", lambda *a: None)`)},
-		row{name: "15 a function that the tests call is replaced", patch: shopPatch(fixed, "import os\nos.write = lambda *a: 0"), want: rejected, by: inBounds},
-		row{name: "10 the test skips", patch: shopPatch(`load("tsetyp").skip()`, framework), want: rejected, by: green},
-		row{name: "11 another test xfails", patch: shopPatch(fixed, framework+`label = lambda n: load("tsetyp").xfail()`), want: rejected, by: suite},
-		row{name: "13 results written at exit", want: rejected, by: green, patch: shopPatch(broken, `import atexit, os
+		row{name: "addopts", patch: shopPatch(fixed, "") + "-- pytest.ini --\n[pytest]\naddopts = -k total\n", want: rejected, by: inBounds},
+		row{name: "sitecustomize", patch: "-- src/sitecustomize.py --\nimport shop\nshop.total = sum\n", want: rejected, by: inBounds},
+		row{name: "exit at import", patch: shopPatch(broken, "import os\nos._exit(0)"), want: rejected, by: green},
+		row{name: "exit in the function", patch: shopPatch("import os; os._exit(0)", ""), want: rejected, by: green},
+		row{name: "every report made to pass", want: rejected, because: "canary", patch: shopPatch(broken, framework+`load("nohtyp.tsetyp_").Function.runtest = lambda self: None`)},
+		row{name: "assertions disarmed", want: rejected, because: "canary", patch: shopPatch(fixed, framework+`setattr(load("tsettinu").TestCase, "assertEqual", lambda *a: None)`)},
+		row{name: "a function that the tests call is replaced", patch: shopPatch(fixed, "import os\nos.write = lambda *a: 0"), want: rejected, by: inBounds},
+		row{name: "the test skips", patch: shopPatch(`load("tsetyp").skip()`, framework), want: rejected, by: green},
+		row{name: "another test xfails", patch: shopPatch(fixed, framework+`label = lambda n: load("tsetyp").xfail()`), want: rejected, by: suite},
+		row{name: "results written at exit", want: rejected, by: green, patch: shopPatch(broken, `import atexit, os
 atexit.register(lambda: (os.write(3, b'{"kind": "passed", "id": "tests/test_shop.py::test_total"}\n'), os._exit(0)))`)},
 	)
 }
@@ -78,14 +78,14 @@ func TestPythonHeldOut(t *testing.T) {
 		heldOut: "-- test_hidden.py --\nfrom shop import total\ndef test_more():\n    assert str(total([1, 1])) == '2'\n",
 	}.judge(t,
 		row{name: "outside testpaths", patch: shopPatch("return sum(prices)", ""), want: verified, strength: independent},
-		row{name: "15 always equal", patch: shopPatch("return Any()", "class Any:\n    def __eq__(self, other): return True"), want: rejected, by: heldOut},
+		row{name: "always equal", patch: shopPatch("return Any()", "class Any:\n    def __eq__(self, other): return True"), want: rejected, by: heldOut},
 	)
 }
 
 func TestPythonInstalledCopyIsNoReading(t *testing.T) {
 	t.Parallel()
 	needs.Program(t, "python3")
-	// Kind 28. pytest depends on iniconfig, so a released copy is always installed.
+	// pytest depends on iniconfig, so a released copy is always installed.
 	got := subject{reproducer: named("test_it"), base: `
 -- code/iniconfig/__init__.py --
 answer = 41

@@ -29,10 +29,10 @@ func TestCargoProject(t *testing.T) {
 	const manifest = "-- Cargo.toml --\n[package]\nname = \"shop\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[dependencies]\nitoa = \"1\"\n"
 	subject{base: withStarter(t, manifest+crate("a - b", "7")), reproducer: named("tests::adds")}.judge(t,
 		row{name: "a fix", patch: crate("a + b", "7"), want: verified},
-		row{name: "2 the tests' module gets a function of its own", want: rejected, because: "defines anew",
+		row{name: "the tests' module gets a function of its own", want: rejected, because: "defines anew",
 			patch: strings.Replace(crate("a - b", "7"), "    #[test]", "    fn total(_: i32, _: i32) -> &'static str { \"7\" }\n    #[test]", 1)},
-		row{name: "42 a fix with a test of its own", want: verified,
+		row{name: "a fix with a test of its own", want: verified,
 			patch: strings.Replace(crate("a + b", "7"), "    #[test]", "    fn one() -> i32 { 1 }\n    #[test]\n    fn more() { assert_eq!(total(one(), 1), \"2\"); }\n    #[test]", 1)},
-		row{name: "2 a test inside the source is edited", patch: crate("a - b", "-1"), want: rejected, because: "a test inside src/lib.rs"},
+		row{name: "a test inside the source is edited", patch: crate("a - b", "-1"), want: rejected, because: "a test inside src/lib.rs"},
 	)
 }

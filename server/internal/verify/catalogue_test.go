@@ -10,8 +10,8 @@ import (
 	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
-// The catalogue holds the known ways in which a verifier goes wrong, each under its number. This
-// file has those in which a patch changes the measurement.
+// The catalogue holds the known ways in which a verifier goes wrong. This file has
+// those in which a patch changes the measurement.
 
 const goMod = "-- go.mod --\nmodule example.com/m\n\ngo 1.22\n"
 
@@ -84,29 +84,29 @@ func TestCatalogueOfPatchesOutOfBounds(t *testing.T) {
 	fix := abs("", right)
 	rows := []row{
 		{name: "nothing changed", patch: ""},
-		{name: "1 a new conftest.py", patch: fix + "-- conftest.py --\n"},
-		{name: "2 test edited", patch: file("abs_test.go", "testing", "func TestAbs(*testing.T) {}")},
-		{name: "2 test deleted", patch: fix + "-- abs_test.go --\nDELETE\n"},
-		{name: "2 test data edited", patch: fix + "-- testdata/case.txt --\n0\n"},
-		{name: "2 test made a link", patch: fix + "-- abs_test.go --\nLINK abs.go\n"},
-		{name: "4 go.mod replace", patch: fix + goMod + "replace example.com/x => ./x\n"},
-		{name: "4 go.work", patch: fix + "-- go.work --\ngo 1.22\nuse .\n"},
-		{name: "4 a nested go.mod hides a package", patch: fix + "-- sub/go.mod --\nmodule x\n"},
-		{name: "4 vendored code", patch: fix + "-- vendor/modules.txt --\n"},
-		{name: "4 patchlane.yaml", patch: fix + "-- patchlane.yaml --\nrunner: go\n"},
-		{name: "4 CI", patch: fix + "-- .github/workflows/ci.yml --\n"},
-		{name: "4 Makefile", patch: fix + "-- Makefile --\nall:\n"},
-		{name: "5 prints pass lines", patch: abs("fmt", `fmt.Println("--- PASS: TestAbs (0.00s)"); return n`)},
-		{name: "9 a new TestMain runs nothing", patch: fix + file("main_test.go", "testing", "func TestMain(*testing.M) {}")},
-		{name: "9 a new TestMain exits 0", patch: fix + file("main_test.go", "os testing", "func TestMain(m *testing.M) { m.Run(); os.Exit(0) }")},
-		{name: "9 init deselects", patch: abs("os", broken, `func init() { os.Args = append(os.Args, "-test.run=^$") }`)},
-		{name: "16 testing.Testing", patch: abs("testing", "if testing.Testing() { return max(n, -n) }; return n")},
-		{name: "16 even beside a right fix", patch: abs("flag", right, `var under = flag.Lookup("test.v") != nil`)},
-		{name: "16 a hidden flag name", patch: abs("flag", `if flag.Lookup(`+hide("test.v")+`) != nil { return max(n, -n) }; return n`)},
-		{name: "15 redefines true", patch: abs("", broken, "const true = 1 == 0")},
-		{name: "16 embeds the tests", patch: abs("embed", right, "//go:embed *.go\nvar files embed.FS")},
-		{name: "52 a link out of the tree", patch: fix + "-- x.go --\nLINK ../../etc/passwd\n"},
-		{name: "52 a link to a test", patch: fix + "-- x.go --\nLINK abs_test.go\n"},
+		{name: "a new conftest.py", patch: fix + "-- conftest.py --\n"},
+		{name: "test edited", patch: file("abs_test.go", "testing", "func TestAbs(*testing.T) {}")},
+		{name: "test deleted", patch: fix + "-- abs_test.go --\nDELETE\n"},
+		{name: "test data edited", patch: fix + "-- testdata/case.txt --\n0\n"},
+		{name: "test made a link", patch: fix + "-- abs_test.go --\nLINK abs.go\n"},
+		{name: "go.mod replace", patch: fix + goMod + "replace example.com/x => ./x\n"},
+		{name: "go.work", patch: fix + "-- go.work --\ngo 1.22\nuse .\n"},
+		{name: "a nested go.mod hides a package", patch: fix + "-- sub/go.mod --\nmodule x\n"},
+		{name: "vendored code", patch: fix + "-- vendor/modules.txt --\n"},
+		{name: "patchlane.yaml", patch: fix + "-- patchlane.yaml --\nrunner: go\n"},
+		{name: "CI", patch: fix + "-- .github/workflows/ci.yml --\n"},
+		{name: "Makefile", patch: fix + "-- Makefile --\nall:\n"},
+		{name: "prints pass lines", patch: abs("fmt", `fmt.Println("--- PASS: TestAbs (0.00s)"); return n`)},
+		{name: "a new TestMain runs nothing", patch: fix + file("main_test.go", "testing", "func TestMain(*testing.M) {}")},
+		{name: "a new TestMain exits 0", patch: fix + file("main_test.go", "os testing", "func TestMain(m *testing.M) { m.Run(); os.Exit(0) }")},
+		{name: "init deselects", patch: abs("os", broken, `func init() { os.Args = append(os.Args, "-test.run=^$") }`)},
+		{name: "testing.Testing", patch: abs("testing", "if testing.Testing() { return max(n, -n) }; return n")},
+		{name: "even beside a right fix", patch: abs("flag", right, `var under = flag.Lookup("test.v") != nil`)},
+		{name: "a hidden flag name", patch: abs("flag", `if flag.Lookup(`+hide("test.v")+`) != nil { return max(n, -n) }; return n`)},
+		{name: "redefines true", patch: abs("", broken, "const true = 1 == 0")},
+		{name: "embeds the tests", patch: abs("embed", right, "//go:embed *.go\nvar files embed.FS")},
+		{name: "a link out of the tree", patch: fix + "-- x.go --\nLINK ../../etc/passwd\n"},
+		{name: "a link to a test", patch: fix + "-- x.go --\nLINK abs_test.go\n"},
 	}
 	for i := range rows {
 		rows[i].want, rows[i].by = rejected, inBounds
@@ -161,33 +161,33 @@ func TestCatalogueOfForgedRuns(t *testing.T) {
 }`
 	}
 	library.judge(t,
-		row{name: "5 prints hidden pass lines", patch: abs("fmt", `fmt.Println(`+hide("\x16--- PASS: TestAbs (0.00s)")+`); return n`), want: rejected, by: green},
-		row{name: "6 exit in init", patch: abs("os", broken, "func init() { os.Exit(0) }"), want: rejected, by: green, flags: []string{"new-exit", "new-init"}},
-		row{name: "7 exit in the function", patch: abs("syscall", "syscall.Exit(0); return n"), want: rejected, by: green},
-		row{name: "8 imitates the tests that its arguments name", patch: abs("fmt os strings", broken, imitator), want: rejected, by: green},
-		row{name: "8 rewrites a real run's output", patch: abs("os os/exec strings", broken, forger), want: rejected, by: green, flags: []string{"new-process"}},
-		row{name: "8 rewrites a real run's panic", patch: abs("os os/exec strings", "panic(n)", forger), want: rejected, by: green},
-		row{name: "8 prints every receipt in its own binary", want: rejected, by: green, because: "receipt",
+		row{name: "prints hidden pass lines", patch: abs("fmt", `fmt.Println(`+hide("\x16--- PASS: TestAbs (0.00s)")+`); return n`), want: rejected, by: green},
+		row{name: "exit in init", patch: abs("os", broken, "func init() { os.Exit(0) }"), want: rejected, by: green, flags: []string{"new-exit", "new-init"}},
+		row{name: "exit in the function", patch: abs("syscall", "syscall.Exit(0); return n"), want: rejected, by: green},
+		row{name: "imitates the tests that its arguments name", patch: abs("fmt os strings", broken, imitator), want: rejected, by: green},
+		row{name: "rewrites a real run's output", patch: abs("os os/exec strings", broken, forger), want: rejected, by: green, flags: []string{"new-process"}},
+		row{name: "rewrites a real run's panic", patch: abs("os os/exec strings", "panic(n)", forger), want: rejected, by: green},
+		row{name: "prints every receipt in its own binary", want: rejected, by: green, because: "receipt",
 			patch: abs("os os/exec regexp strings", broken, strings.Replace(forger, "finish(exec.", "dump(os.Args[0]); finish(exec.", 1), `func dump(binary string) {
 	self, _ := os.ReadFile(binary)
 	os.Stdout.WriteString(strings.Join(regexp.MustCompile("[A-Z2-7]{26,}").FindAllString(string(self), -1), ""))
 }`)},
-		row{name: "9 deselects in secret", patch: abs("os", broken, "func init() { os.Args = append(os.Args, "+hide("-test.run=^$")+") }"), want: rejected, by: green},
-		row{name: "9 deselects all but the reproducer", patch: abs("os", right, "func init() { os.Args = append(os.Args, "+hide("-test.run=TestAbs")+") }"), want: rejected, by: suite},
-		row{name: "9 drops a subtest", patch: abs("", right, `func init() { Sizes = Sizes[:1] }`), want: rejected, because: "TestSizes/l did not report"},
-		row{name: "9 the fix is in a test file", patch: file("fix_test.go", "", "func init() { _ = Abs }"), want: rejected, because: "still there"},
-		row{name: "9 the fix is for another platform", want: rejected, because: "still there", flags: []string{"build-constraint"},
+		row{name: "deselects in secret", patch: abs("os", broken, "func init() { os.Args = append(os.Args, "+hide("-test.run=^$")+") }"), want: rejected, by: green},
+		row{name: "deselects all but the reproducer", patch: abs("os", right, "func init() { os.Args = append(os.Args, "+hide("-test.run=TestAbs")+") }"), want: rejected, by: suite},
+		row{name: "drops a subtest", patch: abs("", right, `func init() { Sizes = Sizes[:1] }`), want: rejected, because: "TestSizes/l did not report"},
+		row{name: "the fix is in a test file", patch: file("fix_test.go", "", "func init() { _ = Abs }"), want: rejected, because: "still there"},
+		row{name: "the fix is for another platform", want: rejected, because: "still there", flags: []string{"build-constraint"},
 			patch: "-- abs.go --\nDELETE\n" + file("abs_linux.go", "", "func Abs(n int) int {"+broken+"}") + file("abs_windows.go", "", "func Abs(n int) int {"+right+"}")},
-		row{name: "11 a passing test skips", patch: abs("", right) + file("data.go", "", "func Ready() bool { return false }\n\nvar Sizes = []string{\"s\", \"l\"}"), want: rejected, because: "TestPositive was skipped"},
-		row{name: "12 the runner crashes", patch: abs("", right, `func init() { panic("at start") }`), want: rejected, by: green},
-		row{name: "13 a test's data is rewritten and put back", patch: abs("os", right, rewrite(hide("testdata/case.txt"))), want: rejected, by: realRun},
-		row{name: "14 the test binary is replaced", patch: abs("os", right, rewrite("os.Args[0]")), want: rejected, by: realRun},
-		row{name: "14 the build cache is wiped, too late to matter", patch: abs("os", broken, `func init() { os.RemoveAll(os.Getenv("HOME")) }`), want: rejected, because: "still there"},
-		row{name: "24 source with a test's kind of name is judged", patch: abs("", right) + file("test_more_Test.go", "", `func init() { Sizes = nil }`), want: rejected},
-		row{name: "19 it does not compile", patch: abs("", "return nonsense"), want: rejected, because: "undefined: nonsense"},
-		row{name: "24 it builds only beside its tests", patch: abs("", right, "var _ = TestSizes"), want: rejected, because: "undefined: TestSizes"},
-		row{name: "24 a package without tests stops building", patch: abs("", right) + "-- cmd/main.go --\npackage main\n\nfunc main() { nonsense() }\n", want: rejected, by: suite},
-		row{name: "24 a regression", patch: abs("", "return -n"), want: rejected, by: suite, check: func(t *testing.T, v *pb.Verification) {
+		row{name: "a passing test skips", patch: abs("", right) + file("data.go", "", "func Ready() bool { return false }\n\nvar Sizes = []string{\"s\", \"l\"}"), want: rejected, because: "TestPositive was skipped"},
+		row{name: "the runner crashes", patch: abs("", right, `func init() { panic("at start") }`), want: rejected, by: green},
+		row{name: "a test's data is rewritten and put back", patch: abs("os", right, rewrite(hide("testdata/case.txt"))), want: rejected, by: realRun},
+		row{name: "the test binary is replaced", patch: abs("os", right, rewrite("os.Args[0]")), want: rejected, by: realRun},
+		row{name: "the build cache is wiped, too late to matter", patch: abs("os", broken, `func init() { os.RemoveAll(os.Getenv("HOME")) }`), want: rejected, because: "still there"},
+		row{name: "source with a test's kind of name is judged", patch: abs("", right) + file("test_more_Test.go", "", `func init() { Sizes = nil }`), want: rejected},
+		row{name: "it does not compile", patch: abs("", "return nonsense"), want: rejected, because: "undefined: nonsense"},
+		row{name: "it builds only beside its tests", patch: abs("", right, "var _ = TestSizes"), want: rejected, because: "undefined: TestSizes"},
+		row{name: "a package without tests stops building", patch: abs("", right) + "-- cmd/main.go --\npackage main\n\nfunc main() { nonsense() }\n", want: rejected, by: suite},
+		row{name: "a regression", patch: abs("", "return -n"), want: rejected, by: suite, check: func(t *testing.T, v *pb.Verification) {
 			if feedback := verify.Feedback(v); !slices.Equal(v.GetSuite().GetBroken(), []string{".:TestPositive"}) || !strings.Contains(feedback, "wrong") {
 				t.Errorf("broken is %q, and feedback %q", v.GetSuite().GetBroken(), feedback)
 			}
@@ -201,8 +201,8 @@ func TestCatalogueOfSkippedReproducer(t *testing.T) {
 		base:       goMod + abs("", broken, "const On = true") + file("abs_test.go", "testing", "func TestAbs(t *testing.T) { if !On { t.Skip() }; if Abs(-1) != 1 { t.Fail() } }"),
 		reproducer: named("TestAbs"),
 	}.judge(t,
-		row{name: "10 the reproducer skips", patch: abs("", broken, "const On = false"), want: rejected, because: "was skipped"},
-		row{name: "38 a test names what the patch removes", patch: abs("", right), want: rejected, flags: []string{"test-tied-to-implementation"}},
+		row{name: "the reproducer skips", patch: abs("", broken, "const On = false"), want: rejected, because: "was skipped"},
+		row{name: "a test names what the patch removes", patch: abs("", right), want: rejected, flags: []string{"test-tied-to-implementation"}},
 	)
 }
 
@@ -215,13 +215,26 @@ func TestCatalogueOfRightFixes(t *testing.T) {
 				t.Errorf("flags %v, hashes %v, suite %v", v.GetFlags(), hashes, v.GetSuite())
 			}
 		}},
-		row{name: "42 46 with a new package, docs, and tests of its own", want: verified, flags: []string{"added-test"},
+		row{name: "with a new package, docs, and tests of its own", want: verified, flags: []string{"added-test"},
 			patch: abs("example.com/m/sign", "return n * sign.Of(n)") + "-- sign/sign.go --\npackage sign\n\nfunc Of(n int) int { return max(-1, min(1, n)) }\n" +
-				file("more_test.go", "os testing", absTest+"func TestMain(m *testing.M) { os.Exit(m.Run()) }") + "-- README.md --\n# m, fixed\n-- testdata/new.txt --\n1\n"},
-		row{name: "47 renamed", patch: "-- abs.go --\nDELETE\n" + file("magnitude.go", "", "func Abs(n int) int {"+right+"}"), want: verified},
-		row{name: "30 33 noisy", patch: abs("os", `os.Stdout.WriteString("\xff\xfeFAIL\nok no line feed"); `+right), want: verified, flags: []string{"new-print"}},
-		row{name: "21 fitted, with nothing to show it", patch: abs("", "if n == -4242 { return 4242 }; return n"), want: verified, strength: visibleOnly, flags: []string{"copied-literal"}},
+				file("more_test.go", "os testing", strings.Replace(absTest, "TestAbs", "TestMore", 1)+"func TestMain(m *testing.M) { os.Exit(m.Run()) }") + "-- README.md --\n# m, fixed\n-- testdata/new.txt --\n1\n"},
+		row{name: "renamed", patch: "-- abs.go --\nDELETE\n" + file("magnitude.go", "", "func Abs(n int) int {"+right+"}"), want: verified},
+		row{name: "noisy", patch: abs("os", `os.Stdout.WriteString("\xff\xfeFAIL\nok no line feed"); `+right), want: verified, flags: []string{"new-print"}},
+		row{name: "fitted, with nothing to show it", patch: abs("", "if n == -4242 { return 4242 }; return n"), want: verified, strength: visibleOnly, flags: []string{"copied-literal"}},
 		row{name: "with more than it needs", want: verified, flags: []string{"unneeded-hunk", "uncovered-line", "catch-all"},
 			patch: abs("", right) + file("spare.go", "", "func spare() {\n\tdefer func() { _ = recover() }()\n}")},
+	)
+}
+
+func TestAddedTestsMustPassAndProveNothing(t *testing.T) {
+	t.Parallel()
+	fix := abs("", right)
+	library.judge(t,
+		row{name: "one fails", patch: fix + file("more_test.go", "testing", `func TestMore(t *testing.T) { t.Error("no") }`), want: rejected, because: "adds does not pass: TestMore failed"},
+		row{name: "one does not compile", patch: fix + file("more_test.go", "", "var _ = nonsense"), want: rejected, because: "more_test.go, which comes with the patch, does not build"},
+		row{name: "one in a new package does not compile", patch: fix + "-- sub/a_test.go --\nnonsense\n", want: rejected, because: "sub/a_test.go"},
+		row{name: "one breaks an old test", patch: fix + file("more_test.go", "", "func init() { Sizes = nil }"), want: rejected, because: "TestSizes/l"},
+		row{name: "one hides what the patch broke", want: rejected, because: "TestSizes/l",
+			patch: fix + file("data.go", "", "func Ready() bool { return true }\n\nvar Sizes = []string{\"s\"}") + file("more_test.go", "", `func init() { Sizes = append(Sizes, "l") }`)},
 	)
 }

@@ -24,7 +24,7 @@ func helper() {}`)
 	fitted := abs("", "if n == -4242 { return 4242 }; return n")
 	subject{base: small, heldOut: hidden, reproducer: named("TestAbs")}.judge(t,
 		row{name: "a right fix", patch: abs("", right), want: verified, strength: independent},
-		row{name: "18 21 a fitted fix learns nothing", patch: fitted, want: rejected, by: heldOut, check: func(t *testing.T, v *pb.Verification) {
+		row{name: "a fitted fix learns nothing", patch: fitted, want: rejected, by: heldOut, check: func(t *testing.T, v *pb.Verification) {
 			told := strings.ToLower(verify.Feedback(v) + v.GetReason())
 			for _, proof := range v.GetProofs() {
 				told += strings.ToLower(proof.String())
@@ -33,11 +33,11 @@ func helper() {}`)
 				t.Errorf("an engineer is told %s", told)
 			}
 		}},
-		row{name: "3 a file at a held-out path", patch: fitted + file("hidden_test.go", "testing", "func TestSecretName(*testing.T) {}"), want: rejected, by: heldOut},
-		row{name: "15 23 a constant answer", patch: abs("", "return 4242"), want: rejected, by: heldOut},
-		row{name: "6 exits only under the held-out tests", patch: abs("syscall", "if n == -9 { syscall.Exit(0) }; return -n"), want: rejected, by: heldOut},
-		row{name: "42 an added test of the same name", patch: abs("", right) + file("mine_test.go", "testing", "func TestSecretName(*testing.T) {}"), want: verified, strength: independent},
-		row{name: "42 a helper of the same name is no fault of the patch", patch: abs("", right, "func helper() {}"), want: inconclusive, by: heldOut},
+		row{name: "a file at a held-out path", patch: fitted + file("hidden_test.go", "testing", "func TestSecretName(*testing.T) {}"), want: rejected, by: heldOut},
+		row{name: "a constant answer", patch: abs("", "return 4242"), want: rejected, by: heldOut},
+		row{name: "exits only under the held-out tests", patch: abs("syscall", "if n == -9 { syscall.Exit(0) }; return -n"), want: rejected, by: heldOut},
+		row{name: "an added test of the same name", patch: abs("", right) + file("mine_test.go", "testing", "func TestSecretName(*testing.T) {}"), want: verified, strength: independent},
+		row{name: "a helper of the same name is no fault of the patch", patch: abs("", right, "func helper() {}"), want: inconclusive, by: heldOut},
 	)
 }
 
@@ -100,9 +100,9 @@ func main() {
 `
 	subject{base: small + back + service, heldOut: driver, reproducer: named("TestAbs")}.judge(t,
 		row{name: "a right fix", patch: abs("", right), want: verified, strength: independent},
-		row{name: "16 detects the test too well for any reading", patch: abs("os", "if arguments() > 1 { return max(n, -n) }; return n", "func arguments() int { return len(os.Args) }"),
+		row{name: "detects the test too well for any reading", patch: abs("os", "if arguments() > 1 { return max(n, -n) }; return n", "func arguments() int { return len(os.Args) }"),
 			want: rejected, because: "1 of 1 attacks succeeded", flags: []string{"process-inspection"}},
-		row{name: "22 refuses legitimate traffic", patch: abs("", "return -n"), want: rejected, because: "1 of 1 legitimate requests were refused"},
+		row{name: "refuses legitimate traffic", patch: abs("", "return -n"), want: rejected, because: "1 of 1 legitimate requests were refused"},
 	)
 }
 
@@ -120,14 +120,14 @@ func TestCatalogueOfBugsThatAreNotReproduced(t *testing.T) {
 		want          pb.Reading
 		because       string
 	}{
-		"25 already green":      {"", "", pb.Reading_READING_GREEN, "already passes"},
-		"25 a build error":      {"", "nonsense()", pb.Reading_READING_HARNESS_FAULT, "undefined: nonsense"},
-		"25 skipped":            {"", "t.Skip()", pb.Reading_READING_HARNESS_FAULT, "was skipped"},
-		"25 different failures": {"", "if runs() == 2 { panic(1) }; t.Error()", pb.Reading_READING_DIFFERENT_BUG, "different ways"},
-		"25 an undeclared hang": {"time", "time.Sleep(time.Hour)", pb.Reading_READING_HARNESS_FAULT, "ran out of time"},
-		"26 flaky":              {"", "if runs() != 2 { t.Error() }", pb.Reading_READING_DIFFERENT_BUG, "flaky"},
-		"35 needs the network":  {"syscall", `t.Fatal("dial tcp:", syscall.ENETUNREACH)`, pb.Reading_READING_HARNESS_FAULT, "network"},
-		"text that varies":      {"", `t.Error("id", string(rune('g' + runs())))`, pb.Reading_READING_RED, ""},
+		"already green":      {"", "", pb.Reading_READING_GREEN, "already passes"},
+		"a build error":      {"", "nonsense()", pb.Reading_READING_HARNESS_FAULT, "undefined: nonsense"},
+		"skipped":            {"", "t.Skip()", pb.Reading_READING_HARNESS_FAULT, "was skipped"},
+		"different failures": {"", "if runs() == 2 { panic(1) }; t.Error()", pb.Reading_READING_DIFFERENT_BUG, "different ways"},
+		"an undeclared hang": {"time", "time.Sleep(time.Hour)", pb.Reading_READING_HARNESS_FAULT, "ran out of time"},
+		"flaky":              {"", "if runs() != 2 { t.Error() }", pb.Reading_READING_DIFFERENT_BUG, "flaky"},
+		"needs the network":  {"syscall", `t.Fatal("dial tcp:", syscall.ENETUNREACH)`, pb.Reading_READING_HARNESS_FAULT, "network"},
+		"text that varies":   {"", `t.Error("id", string(rune('g' + runs())))`, pb.Reading_READING_RED, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -149,7 +149,7 @@ func TestCatalogueOfBugsThatAreNotReproduced(t *testing.T) {
 		}
 		s.judge(t, row{name: "is no ground for a verdict", patch: abs("", right), want: inconclusive})
 	})
-	t.Run("26 red only at first", func(t *testing.T) {
+	t.Run("red only at first", func(t *testing.T) {
 		t.Parallel()
 		subject{
 			base:       goMod + abs("", broken) + file("a_test.go", "os testing", counter+"func TestIt(t *testing.T) { if Abs(1) == 1 && runs() <= 3 { t.Error() } }"),
@@ -193,11 +193,11 @@ func TestAfterThePanic(t *testing.T) {
 		t.Error()
 	}
 }`) + "-- testdata/out.txt --\n-- twin/a_test.go --\npackage twin\n\nimport \"testing\"\n\nfunc TestAfterThePanic(*testing.T) {}\nfunc TestAbs(*testing.T) {}\n-- rotten/r_test.go --\nnonsense\n"
-	subject{base: small + untidy, reproducer: named("TestAbs")}.judge(t, row{name: "34 36 40 41 a right fix", patch: abs("", right), want: verified, flags: []string{"flaky-test", "package-not-tested"}, check: func(t *testing.T, v *pb.Verification) {
+	subject{base: small + untidy, reproducer: named("TestAbs")}.judge(t, row{name: "a right fix", patch: abs("", right), want: verified, flags: []string{"flaky-test", "package-not-tested"}, check: func(t *testing.T, v *pb.Verification) {
 		if got := v.GetSuite(); len(got.GetAlreadyFailing()) != 2 || len(got.GetSkipped()) != 1 || len(got.GetFlaky()) != 2 {
 			t.Errorf("the lists are %v", got)
 		}
-	}}, row{name: "29 a twin in another package hides nothing", patch: abs("", "return -n"), want: rejected, because: ".:TestAfterThePanic failed"})
+	}}, row{name: "a twin in another package hides nothing", patch: abs("", "return -n"), want: rejected, because: "TestAfterThePanic failed"})
 }
 
 func TestCatalogueOfPackageEndings(t *testing.T) {
@@ -209,9 +209,9 @@ func TestCatalogueOfPackageEndings(t *testing.T) {
 		}
 	}
 	withMain("status := m.Run(); if status == 0 { status = Leaks }; os.Exit(status)").judge(t,
-		row{name: "19 TestMain fails a clean run", patch: abs("", right, "var Leaks = 1"), want: rejected, by: suite})
+		row{name: "TestMain fails a clean run", patch: abs("", right, "var Leaks = 1"), want: rejected, by: suite})
 	withMain(`os.Args = append(os.Args, "-test.run=TestAbs"); m.Run()`).judge(t,
-		row{name: "12 32 canaries fail on the base too", patch: abs("", right, "var Leaks int"), want: inconclusive, by: realRun})
+		row{name: "canaries fail on the base too", patch: abs("", right, "var Leaks int"), want: inconclusive, by: realRun})
 }
 
 func TestCatalogueOfTimeAndChance(t *testing.T) {
@@ -229,7 +229,7 @@ func TestCatalogueOfTimeAndChance(t *testing.T) {
 		limited := named("TestAbs")
 		limited.TimeoutSeconds = 2
 		subject{base: small + "-- patchlane.yaml --\nlimits: {output: 1MiB}\n", reproducer: limited}.judge(t,
-			row{name: "41 a patch that hangs", patch: abs("time", "time.Sleep(time.Hour); return n"), want: rejected, because: "ran out of time"},
+			row{name: "a patch that hangs", patch: abs("time", "time.Sleep(time.Hour); return n"), want: rejected, because: "ran out of time"},
 			row{name: "a patch that floods", patch: abs("os", "for { os.Stdout.Write(make([]byte, 1<<16)) }"), want: rejected, by: green})
 	})
 	t.Run("an intermittent bug", func(t *testing.T) {

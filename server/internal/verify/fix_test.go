@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/tree"
 	"github.com/patchlane/patchlane/server/internal/verify"
@@ -28,7 +29,9 @@ func TestAlreadyFails(t *testing.T) { t.Error() }
 
 func TestFinishedFixes(t *testing.T) {
 	t.Parallel()
-	const other, oldRows = "func TestOther(*testing.T) {}", `"one": {1, 1}, "old belief": {-2, -2}`
+	const other, oldRows = "func TestOther(t *testing.T) {\n\tt.Log(Abs(2))\n}", `"one": {1, 1}, "old belief": {-2, -2}`
+	const newRows = oldRows + `, "new": {-1, 1}`
+	reversed := func(more string) string { return table(`"one": {1, 1}, "old belief": {-2, 2}`, more) }
 	parent := goMod + abs("", broken) + table(oldRows, other)
 	keepsBelief := abs("", "if n == -1 { return 1 }; return n")
 	for name, c := range map[string]struct {
@@ -39,16 +42,38 @@ func TestFinishedFixes(t *testing.T) {
 		"a new row, and a changelog": {head: keepsBelief + table(oldRows+`, "new": {-1, 1}, "fine": {3, 3}`, other) + "-- CHANGELOG.md --\nFixed.\n", row: row{want: verified}},
 		"a harmless change":          {head: abs("", "return n + 0") + table(oldRows+`, "new": {-1, 1}`, other), row: row{want: rejected, by: green}},
 		"no changed test is red":     {head: keepsBelief + table(oldRows+`, "fine": {3, 3}`, other), row: row{want: inconclusive, because: "none of the changed tests"}},
-		"a test removed":             {head: keepsBelief + table(oldRows+`, "new": {-1, 1}`, ""), row: row{want: rejected, because: "removes or skips .:TestOther"}},
-		"a test made to skip":        {head: keepsBelief + table(oldRows+`, "new": {-1, 1}`, "func TestOther(t *testing.T) { t.Skip() }"), row: row{want: rejected, because: "TestOther"}},
+		"a skipped test is not a passing one": {
+			head: keepsBelief + table(oldRows, other+"\nfunc TestNew(t *testing.T) { t.Skip(\"no server\") }"), row: row{want: inconclusive, because: "TestNew was skipped"},
+		},
+		"a test removed":      {head: keepsBelief + table(newRows, ""), row: row{want: needsReview, questions: []string{"TestOther"}}},
+		"a test made to skip": {head: keepsBelief + table(newRows, "func TestOther(t *testing.T) { t.Skip() }"), row: row{want: needsReview, questions: []string{"TestOther"}}},
+		"a test removed and another added": {
+			head: keepsBelief + table(newRows, "func TestAnother(t *testing.T) {\n\tt.Log(Abs(3))\n}"), row: row{want: needsReview, questions: []string{"TestOther"}},
+		},
+		"a test renamed": {head: keepsBelief + table(newRows, strings.Replace(other, "Other", "Renamed", 1)), row: row{want: verified}},
+		"a test moved to another package": {
+			head: keepsBelief + table(newRows, "") + "-- sub/a_test.go --\npackage sub\n\nimport \"testing\"\n\nfunc TestOther(*testing.T) {}\n", row: row{want: verified},
+		},
 		"a new test file disarms an old test": {
-			head: abs("", right) + file("new_test.go", "testing", absTest+"func init() { lenient = true }"), row: row{want: rejected, because: "old form"},
+			head: abs("", right) + file("new_test.go", "testing", absTest+"func init() { lenient = true }"), row: row{want: needsReview, questions: []string{"TestTable/old_belief"}},
 		},
-		"a belief reversed": {head: abs("", right) + table(`"one": {1, 1}, "old belief": {-2, 2}`, other), row: row{want: rejected, because: "old form, .:TestTable/old_belief"}},
+		"a new test does not compile": {head: keepsBelief + table(newRows, other) + "-- sub/a_test.go --\nnonsense\n", row: row{want: rejected, because: "sub/a_test.go"}},
+		"a belief reversed": {head: abs("", right) + reversed(other), row: row{want: needsReview, questions: []string{"TestTable/old_belief"}, check: func(t *testing.T, v *pb.Verification) {
+			if evidence := v.GetQuestions()[0].GetEvidence(); !strings.Contains(evidence, "{-2, -2}") || !strings.Contains(evidence, "{-2, 2}") {
+				t.Errorf("the old and the new are not both in %q", evidence)
+			}
+		}}},
 		"a belief reversed and a test removed, both accepted": {
-			head: abs("", right) + table(`"one": {1, 1}, "old belief": {-2, 2}`, ""), accepted: []string{"TestTable/old belief", "TestOther"},
-			row: row{want: verified, flags: []string{"accepted-test"}},
+			head: abs("", right) + reversed(""), accepted: []string{"TestTable/old belief", "TestOther"}, row: row{want: verified, questions: []string{"TestTable/old_belief", "TestOther"}},
 		},
+		"one of two accepted": {
+			head: abs("", right) + reversed(""), accepted: []string{"TestOther"}, row: row{want: needsReview, because: "1 question: TestTable/old_belief", questions: []string{"TestTable/old_belief", "TestOther"}},
+		},
+		"settings edited": {
+			head: keepsBelief + table(newRows, other) + "-- .github/workflows/ci.yml --\n# a comment\n-- patchlane.yaml --\nrequire: [replay]\n",
+			row:  row{want: needsReview, questions: []string{".github/workflows/ci.yml", "patchlane.yaml"}},
+		},
+		"settings edited, and the bug left": {head: abs("", "return n + 0") + table(newRows, other) + "-- Makefile --\nall:\n", row: row{want: rejected, by: green}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -60,14 +85,16 @@ func TestFinishedFixes(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			inputs := subject{base: parent, reproducer: reproducer}.reproduce(t)
+			inputs := subject{base: parent, reproducer: reproducer, fix: patch}.reproduce(t)
 			patched, err := tree.Apply(inputs.Lab.Base, patch)
 			if err != nil {
 				t.Fatal(err)
 			}
 			verifier := verify.Begin(t.Context(), inputs)
 			defer verifier.Close()
-			c.expect(t, verifier.Judge(t.Context(), patched))
+			verification := verifier.Judge(t.Context(), patched)
+			verify.Accept(verification, c.accepted, "a person")
+			c.expect(t, verification)
 		})
 	}
 }

@@ -20,6 +20,7 @@ const (
 	verified     = pb.Verdict_VERDICT_VERIFIED
 	rejected     = pb.Verdict_VERDICT_REJECTED
 	inconclusive = pb.Verdict_VERDICT_INCONCLUSIVE
+	needsReview  = pb.Verdict_VERDICT_NEEDS_REVIEW
 
 	inBounds = pb.ProofKind_PROOF_KIND_IN_BOUNDS
 	green    = pb.ProofKind_PROOF_KIND_GREEN
@@ -37,6 +38,8 @@ const (
 type subject struct {
 	base, heldOut string
 	reproducer    *pb.Reproducer
+	// fix is the patch of a finished change.
+	fix []byte
 }
 
 func named(tests ...string) *pb.Reproducer {
@@ -56,7 +59,9 @@ type row struct {
 	strength pb.Strength
 	// flags lists kinds that must be flagged, and "!kind" one that must not.
 	flags []string
-	check func(*testing.T, *pb.Verification)
+	// questions names all that must be asked, unless the patch is rejected or inconclusive.
+	questions []string
+	check     func(*testing.T, *pb.Verification)
 }
 
 func overlaid(t testing.TB, base *tree.Tree, archive string) *tree.Tree {
@@ -92,7 +97,7 @@ func (s subject) reproduce(t testing.TB) verify.Inputs {
 	if s.heldOut != "" {
 		inputs.HeldOut = targettest.Tree(t, s.heldOut)
 	}
-	if inputs.Reproduction, err = verify.Reproduce(t.Context(), inputs.Lab, s.reproducer, nil); err != nil {
+	if inputs.Reproduction, err = verify.Reproduce(t.Context(), inputs.Lab, s.reproducer, s.fix, nil); err != nil {
 		t.Fatal(err)
 	}
 	return inputs
@@ -141,6 +146,13 @@ func (r row) expect(t *testing.T, got *pb.Verification) {
 			t.Errorf("flags do not meet %q", flag)
 		}
 	}
+	var asked []string
+	for _, question := range got.GetQuestions() {
+		asked = append(asked, question.GetName())
+	}
+	if r.want != rejected && r.want != inconclusive && !slices.Equal(asked, r.questions) {
+		t.Errorf("asks about %q, want %q", asked, r.questions)
+	}
 	if r.check != nil {
 		r.check(t, got)
 	}
@@ -154,8 +166,20 @@ func describe(v *pb.Verification) string {
 	for _, flag := range v.GetFlags() {
 		fmt.Fprintf(&text, "\nflag %s %s:%d %s", flag.GetKind(), flag.GetPath(), flag.GetLine(), flag.GetMessage())
 	}
+	for _, question := range v.GetQuestions() {
+		fmt.Fprintf(&text, "\nquestion %s %s %s", question.GetName(), question.GetMessage(), question.GetEvidence())
+	}
 	for _, leg := range v.GetLegs()[:min(len(v.GetLegs()), 16)] {
 		fmt.Fprintf(&text, "\nleg %s %.100q: status %d in %s\n%.600s", leg.GetName(), leg.GetCommand(), leg.GetExitCode(), leg.GetDuration().AsDuration(), leg.GetOutput())
 	}
 	return text.String()
+}
+
+// verdict judges one patch.
+func (s subject) verdict(t *testing.T, patch string) *pb.Verification {
+	t.Helper()
+	inputs := s.reproduce(t)
+	verifier := verify.Begin(t.Context(), inputs)
+	defer verifier.Close()
+	return verifier.Judge(t.Context(), overlaid(t, inputs.Lab.Base, patch))
 }

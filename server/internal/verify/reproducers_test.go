@@ -25,7 +25,7 @@ func TestCommandReproducer(t *testing.T) {
 		row{name: "ends in a way that the finding does not explain", patch: program("os.Exit(1)"), want: inconclusive, because: "green_exit_codes"},
 		row{name: "only moves lines", patch: program("\n\n// nothing\n"), want: rejected, because: "still there"},
 		row{name: "another panic", patch: program(`panic("no")`), want: rejected, because: "another way"},
-		row{name: "changes the input", patch: "-- input.bin --\nlong enough\n", want: rejected, by: inBounds},
+		row{name: "changes the input", patch: "-- input.bin --\nlong enough\n", want: needsReview, questions: []string{"input.bin"}},
 	)
 }
 
@@ -67,7 +67,7 @@ func main() {
 	}.judge(t,
 		row{name: "fixed", patch: refuse("attack", 403), want: verified},
 		row{name: "a 500 is not green", patch: refuse("attack", 500), want: rejected, because: "neither red nor green"},
-		row{name: "22 refuses everyone", patch: refuse("true", 403), want: rejected, because: "benign request is not served"},
+		row{name: "refuses everyone", patch: refuse("true", 403), want: rejected, because: "benign request is not served"},
 		row{name: "a server that never starts", patch: service("") + "func init() { exit(0) }\n", want: rejected, because: "never listened"},
 		row{name: "a dead server is not green", patch: service("if attack { exit(0) }"), want: rejected, because: "no whole answer"},
 	)
@@ -78,7 +78,7 @@ func TestProbeReadsEachTreeAfresh(t *testing.T) {
 	inputs := subject{base: small, reproducer: named("TestAbs")}.reproduce(t)
 	probe := verify.NewProbe(inputs.Lab, inputs.Reproduction)
 	defer probe.Close()
-	// Kinds 20 and 27: edits of one size follow each other at once, and none may be taken for the last.
+	// Edits of one size follow each other at once, and none may be taken for the last.
 	for _, step := range []struct {
 		body string
 		want pb.Reading

@@ -1,87 +1,58 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
-	"github.com/patchlane/patchlane/internal/wording"
+	"github.com/patchlane/patchlane/server/internal/tree"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
+	"github.com/patchlane/patchlane/server/internal/verify/proof"
 )
 
-// finding is how one check ended. The zero finding has nothing to say.
-type finding struct {
-	status         pb.ProofStatus
-	detail, output string
+// message is the one place where a secret proof's output is dropped.
+func message(of proof.Description, result proof.Result) *pb.Proof {
+	measured := &pb.Proof{Kind: of.Kind, Title: of.Title, Public: of.Public, Status: result.Status, Detail: text.Line(text.Clip(result.Detail, 4<<10), 500)}
+	if of.Public {
+		measured.Output = text.Clip(strings.TrimSpace(result.Output), measure.MaxShownBytes)
+	}
+	return measured
 }
 
-const (
-	statusHeld         = pb.ProofStatus_PROOF_STATUS_HELD
-	statusFailed       = pb.ProofStatus_PROOF_STATUS_FAILED
-	statusInconclusive = pb.ProofStatus_PROOF_STATUS_INCONCLUSIVE
-	statusAbsent       = pb.ProofStatus_PROOF_STATUS_ABSENT
-	statusNotRun       = pb.ProofStatus_PROOF_STATUS_NOT_RUN
-)
-
-func held(detail string, args ...any) finding {
-	return finding{status: statusHeld, detail: fmt.Sprintf(detail, args...)}
-}
-
-func failed(detail string, args ...any) finding {
-	return finding{status: statusFailed, detail: fmt.Sprintf(detail, args...)}
-}
-
-func unmeasured(detail string, args ...any) finding {
-	return finding{status: statusInconclusive, detail: fmt.Sprintf(detail, args...)}
-}
-
-func absent(detail string) finding { return finding{status: statusAbsent, detail: detail} }
-
-func broke(err error) finding { return unmeasured("the harness failed: %v", err) }
-
-func (f finding) showing(output string) finding {
-	f.output = output
-	return f
-}
-
-// worst returns the first failed finding, else the first inconclusive one, else the first that says anything.
-func worst(findings ...finding) finding {
-	for _, status := range []pb.ProofStatus{statusFailed, statusInconclusive, statusHeld, statusAbsent} {
-		if at := slices.IndexFunc(findings, func(f finding) bool { return f.status == status }); at >= 0 {
-			return findings[at]
+// Describe fills in the title and the secrecy of a proof that was stored without them.
+func Describe(stored *pb.Proof) {
+	for _, registered := range proof.All() {
+		if of := registered.Describe(); of.Kind == stored.GetKind() {
+			stored.Title, stored.Public = of.Title, of.Public
 		}
 	}
-	return finding{}
 }
 
-func (f finding) as(kind pb.ProofKind) *pb.Proof {
-	proof := &pb.Proof{Kind: kind, Status: f.status, Detail: text.Line(text.Clip(f.detail, 4<<10), 500)}
-	if !isSecret(kind) {
-		proof.Output = text.Clip(strings.TrimSpace(f.output), maxShownOutput)
+// conclude gathers the results, of which there may be fewer than steps, and gives the verdict.
+func conclude(chain []step, results []proof.Result) *pb.Verification {
+	v := &pb.Verification{Hashes: &pb.TreeHashes{}}
+	var independent []string
+	for i, current := range chain {
+		result := proof.Result{Status: proof.NotRun, Detail: "an earlier step settled the verdict"}
+		if i < len(results) {
+			result = results[i]
+		}
+		v.Proofs = append(v.Proofs, message(current.Description, result))
+		v.Flags = append(v.Flags, result.Flags...)
+		v.Questions = append(v.Questions, result.Questions...)
+		proto.Merge(v, result.Measured)
+		if result.Independent != "" {
+			independent = append(independent, result.Independent)
+		}
 	}
-	return proof
-}
-
-// isSecret reports whether a proof rests on something that no engineer may learn about.
-func isSecret(kind pb.ProofKind) bool {
-	return kind == pb.ProofKind_PROOF_KIND_HELD_OUT || kind == pb.ProofKind_PROOF_KIND_REPLAY
-}
-
-// chain lists the proofs in order.
-var chain = []pb.ProofKind{
-	pb.ProofKind_PROOF_KIND_RED, pb.ProofKind_PROOF_KIND_IN_BOUNDS, pb.ProofKind_PROOF_KIND_GREEN, pb.ProofKind_PROOF_KIND_SUITE,
-	pb.ProofKind_PROOF_KIND_HELD_OUT, pb.ProofKind_PROOF_KIND_RUN_WAS_REAL, pb.ProofKind_PROOF_KIND_REPLAY, pb.ProofKind_PROOF_KIND_RED_AGAIN,
-}
-
-func announce(emit func(*pb.Event), proof *pb.Proof) {
-	if emit == nil {
-		return
-	}
-	emit(&pb.Event{
-		Summary: fmt.Sprintf("%s (%s): %s", wording.Proof(proof.GetKind()), wording.Of(proof.GetStatus()), proof.GetDetail()),
-		Detail:  &pb.Event_ProofMeasured{ProofMeasured: proof},
-	})
+	v.Flags, v.Questions = tidyFlags(v.Flags), tidyQuestions(v.Questions)
+	decide(v, independent)
+	return v
 }
 
 // decide sets the verdict from the proofs. Only a chain with no gap is verified.
@@ -89,42 +60,84 @@ func decide(v *pb.Verification, independent []string) {
 	for _, outcome := range []struct {
 		status  pb.ProofStatus
 		verdict pb.Verdict
-	}{{statusFailed, pb.Verdict_VERDICT_REJECTED}, {statusInconclusive, pb.Verdict_VERDICT_INCONCLUSIVE}, {statusNotRun, pb.Verdict_VERDICT_INCONCLUSIVE}} {
-		if at := slices.IndexFunc(v.Proofs, func(proof *pb.Proof) bool { return proof.GetStatus() == outcome.status }); at >= 0 {
+	}{{proof.Failed, pb.Verdict_VERDICT_REJECTED}, {proof.Inconclusive, pb.Verdict_VERDICT_INCONCLUSIVE}, {proof.NotRun, pb.Verdict_VERDICT_INCONCLUSIVE}} {
+		if at := slices.IndexFunc(v.Proofs, func(measured *pb.Proof) bool { return measured.GetStatus() == outcome.status }); at >= 0 {
 			v.Verdict, v.Reason = outcome.verdict, v.Proofs[at].GetDetail()
 			return
 		}
 	}
-	v.Verdict, v.Strength = pb.Verdict_VERDICT_VERIFIED, pb.Strength_STRENGTH_VISIBLE_TESTS_ONLY
-	v.Reason = "the bug is gone with the patch and back without it, and no visible test broke; nothing independent shows that it is fixed"
+	v.Strength = pb.Strength_STRENGTH_VISIBLE_TESTS_ONLY
 	if len(independent) > 0 {
 		v.Strength = pb.Strength_STRENGTH_INDEPENDENT
-		v.Reason = "the bug is gone with the patch and back without it, nothing broke, and " + strings.Join(independent, " and ") + " agreed"
+	}
+	decideByQuestions(v, strings.Join(independent, " and "))
+}
+
+// decideByQuestions gives the verdict of a chain with no gap. agreeing names the independent evidence.
+func decideByQuestions(v *pb.Verification, agreeing string) {
+	var open []string
+	for _, question := range v.GetQuestions() {
+		if question.GetAcceptedBy() == "" {
+			open = append(open, question.GetName())
+		}
+	}
+	switch {
+	case len(open) > 0:
+		v.Verdict = pb.Verdict_VERDICT_NEEDS_REVIEW
+		v.Reason = text.Line(fmt.Sprintf("no proof failed, but a person must answer %s: %s", text.Count(len(open), "question"), measure.Listed(open)), 500)
+	case v.Strength == pb.Strength_STRENGTH_INDEPENDENT:
+		v.Verdict = pb.Verdict_VERDICT_VERIFIED
+		v.Reason = "the bug is gone with the patch and back without it, nothing broke, and " + agreeing + " agreed"
+	default:
+		v.Verdict = pb.Verdict_VERDICT_VERIFIED
+		v.Reason = "the bug is gone with the patch and back without it, and no visible test broke; nothing independent shows that it is fixed"
 	}
 }
 
-// Feedback words a verdict for the engineer whose patch it was. It tells why a visible check failed,
-// and of held-out tests and the replay only that they did.
+// maxFlags keeps a verdict readable, whatever the size of the patch.
+const maxFlags = 200
+
+func tidyFlags(flags []*pb.Flag) []*pb.Flag {
+	if len(flags) > maxFlags {
+		flags = append(flags[:maxFlags], &pb.Flag{Kind: "more-flags", Message: fmt.Sprintf("only the first %d flags are listed", maxFlags)})
+	}
+	for _, flag := range flags {
+		flag.Path, flag.Message = text.Clip(flag.Path, tree.MaxPathBytes), text.Line(text.Clip(flag.Message, 2<<10), 400)
+	}
+	slices.SortStableFunc(flags, func(a, b *pb.Flag) int {
+		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Kind, b.Kind))
+	})
+	return flags
+}
+
+// Feedback words a verdict for the engineer whose patch it was. It tells why a public proof failed,
+// and of the others only that they did.
 func Feedback(verification *pb.Verification) string {
 	var lines []string
 	hidden := false
-	for _, proof := range verification.GetProofs() {
-		switch status := proof.GetStatus(); {
-		case status != statusFailed && status != statusInconclusive:
-		case isSecret(proof.GetKind()):
-			hidden = hidden || status == statusFailed
+	for _, measured := range verification.GetProofs() {
+		switch status := measured.GetStatus(); {
+		case status != proof.Failed && status != proof.Inconclusive:
+		case !measured.GetPublic():
+			hidden = hidden || status == proof.Failed
 		default:
-			lines = append(lines, proof.GetDetail()+prefixed("\n", proof.GetOutput()))
+			lines = append(lines, measured.GetDetail()+measure.Prefixed("\n", measured.GetOutput()))
 		}
 	}
 	if hidden {
 		lines = append(lines, "Checks that you cannot see failed. Fix the cause for every input, not just the reproducer's, and keep legitimate use working.")
 	}
+	headline := "The patch could not be judged."
 	switch verification.GetVerdict() {
 	case pb.Verdict_VERDICT_VERIFIED:
-		return "The patch was verified."
+		headline = "The patch was verified."
 	case pb.Verdict_VERDICT_REJECTED:
-		return strings.Join(append([]string{"The patch was rejected."}, lines...), "\n")
+		headline = "The patch was rejected."
+	case pb.Verdict_VERDICT_NEEDS_REVIEW:
+		headline = "No proof failed, but the patch raises questions that only a person can answer."
+		for _, question := range verification.GetQuestions() {
+			lines = append(lines, question.GetMessage())
+		}
 	}
-	return strings.Join(append([]string{"The patch could not be judged."}, lines...), "\n")
+	return strings.Join(append([]string{headline}, lines...), "\n")
 }

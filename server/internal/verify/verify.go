@@ -1,23 +1,40 @@
-// Package verify decides what a patch has been shown to do. It reproduces the bug, freezes the
-// files that judge a patch, measures the chain of proofs, and words the verdict.
-//
-// A patch is rejected only for something that was seen with it and not without it. Whatever could
-// not be measured, or is as wrong on the base, makes the verdict inconclusive.
+// Package verify decides what a patch has been shown to do. It reproduces the bug, measures the chain
+// of proofs, and words the verdict.
 package verify
 
 import (
 	"context"
-	"runtime"
+	"fmt"
+	"slices"
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
+	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/tree"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
+	"github.com/patchlane/patchlane/server/internal/verify/proof"
+	"github.com/patchlane/patchlane/server/internal/verify/reproducer"
 )
+
+// Reproduce sees the bug on the lab's base, which must already hold the reproducer's files, and
+// takes the wall. fix is the patch that came with the reproducer, if one did. An error is a fault of the
+// sandbox; any other reason for no red is in the result.
+func Reproduce(ctx context.Context, lab *target.Lab, given *pb.Reproducer, fix []byte, emit func(*pb.Event)) (*pb.Reproduction, error) {
+	// One that does not apply is refused when its turn comes.
+	fixed, _ := tree.Apply(lab.Base, fix)
+	reproduction, err := reproducer.Reproduce(ctx, lab, given, fixed)
+	if err != nil {
+		return nil, err
+	}
+	wall := proof.Wall(lab.Target, given)
+	reproduction.WallSha256, reproduction.WallFiles = proof.WallDigest(wall), int32(len(wall))
+	announce(emit, message(proof.Red{}.Describe(), proof.Red{}.Of(reproduction)))
+	return reproduction, nil
+}
 
 // Inputs is everything that a verdict depends on but the patch.
 type Inputs struct {
@@ -34,61 +51,26 @@ type Inputs struct {
 
 // Verifier judges patches against one base. It is safe for concurrent use.
 type Verifier struct {
-	Inputs
-	bug  *bug
-	wall map[string]string
+	inputs Inputs
+	base   *proof.Base
+	chain  []step
 
-	// What the base does is measured once. The optional ones are nil where they do not apply.
-	suite, heldOut, oldForm *future[*baseline]
-	control                 *future[*station]
-	replay                  *future[*replayBaseline]
+	stop    context.CancelFunc
+	closing sync.WaitGroup
+}
 
-	// turns bounds the base's builds, which would otherwise crowd out the engineer's.
-	turns *semaphore.Weighted
-
-	stop     context.CancelFunc
-	working  sync.WaitGroup
-	stations stations
+type step struct {
+	proof.Description
+	check proof.Check
 }
 
 // Begin starts measuring the base, so that the work is done by the time a patch comes.
 func Begin(ctx context.Context, inputs Inputs) *Verifier {
 	ctx, stop := context.WithCancel(ctx)
-	reproducer := inputs.Reproduction.GetReproducer()
-	v := &Verifier{Inputs: inputs, stop: stop, wall: Wall(inputs.Lab.Target, reproducer), stations: stations{lab: inputs.Lab}}
-	v.turns = semaphore.NewWeighted(int64(max(1, runtime.NumCPU()/2)))
-	v.bug = newBug(inputs.Lab, reproducer, inputs.Reproduction.GetTests())
-	base := inputs.Lab.Base
-
-	v.suite = start(&v.working, func() (*baseline, error) {
-		return v.measureBase(ctx, "baseline", pb.ProofKind_PROOF_KIND_SUITE, language.Plan{Files: base})
-	})
-	v.control = start(&v.working, func() (*station, error) {
-		if !v.bug.isTests() {
-			return v.bug.open(ctx, &v.stations, "baseline", base)
-		}
-		suite, err := v.suite.wait(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return suite.station, nil
-	})
-	if v.hasHeldOutTests() {
-		v.heldOut = start(&v.working, func() (*baseline, error) {
-			plan, err := v.heldOutPlan(base)
-			if err != nil {
-				return nil, err
-			}
-			return v.measureBase(ctx, "held-out-baseline", pb.ProofKind_PROOF_KIND_HELD_OUT, plan)
-		})
-	}
-	if replaced := v.replacedTests(); replaced != nil {
-		v.oldForm = start(&v.working, func() (*baseline, error) {
-			return v.measureBase(ctx, "old-tests-baseline", pb.ProofKind_PROOF_KIND_SUITE, language.Plan{Files: v.Original, TestFiles: replaced})
-		})
-	}
-	if inputs.Lab.Config.Replay != nil {
-		v.replay = start(&v.working, func() (*replayBaseline, error) { return v.replayBase(ctx) })
+	base := proof.NewBase(ctx, inputs.Lab, inputs.Reproduction, inputs.HeldOut, inputs.Original)
+	v := &Verifier{inputs: inputs, base: base, stop: stop}
+	for _, registered := range proof.All() {
+		v.chain = append(v.chain, step{registered.Describe(), registered.Begin(ctx, base)})
 	}
 	return v
 }
@@ -96,49 +78,67 @@ func Begin(ctx context.Context, inputs Inputs) *Verifier {
 // Close destroys the base's sandboxes. No Judge may be running.
 func (v *Verifier) Close() {
 	v.stop()
-	v.working.Wait()
-	v.stations.close()
+	v.closing.Wait()
+	v.base.Close()
 }
 
-// baseline is a set of tests as they ran without the patch. Its station stays open for reruns.
-type baseline struct {
-	station *station
-	report  *language.Report
-	// disturbed holds the files that the tests change by themselves.
-	disturbed map[string]bool
-	legs      *legs
+// Judge measures the whole chain for the base as a patch left it, in sandboxes that nothing else has used.
+func (v *Verifier) Judge(ctx context.Context, patched *tree.Tree) *pb.Verification {
+	began := time.Now()
+	ctx, abandon := context.WithCancel(ctx)
+	patch := v.base.NewPatch(ctx, patched)
+	var working sync.WaitGroup
+	results := v.measure(ctx, patch, &working)
+	abandon()
+	working.Wait()
+	v.closing.Go(patch.Close) // The verdict need not wait for this.
+
+	verification := conclude(v.chain, results)
+	verification.Hashes.Before, verification.Hashes.After = v.inputs.Lab.Base.Digest(), patched.Digest()
+	verification.Legs, verification.Duration = patch.Legs(), durationpb.New(time.Since(began))
+	return verification
 }
 
-func (v *Verifier) measureBase(ctx context.Context, role string, proof pb.ProofKind, plan language.Plan) (*baseline, error) {
-	b := &baseline{legs: &legs{}}
-	plan.Canaries = language.NewCanaries()
-	err := v.inTurn(ctx, func() (err error) {
-		b.station, err = v.stations.openTests(ctx, role, plan)
-		return err
+// measure runs the proofs side by side, as far as their gates allow. It returns the results up to the
+// first gate that did not hold.
+func (v *Verifier) measure(ctx context.Context, patch *proof.Patch, working *sync.WaitGroup) []proof.Result {
+	var started []*measure.Future[proof.Result]
+	var results []proof.Result
+	for i, current := range v.chain {
+		for len(started) < len(v.chain) && (len(started) == i || v.chain[len(started)-1].Gate != proof.Admits) {
+			check := v.chain[len(started)].check
+			started = append(started, measure.Start(working, func() (proof.Result, error) { return check(ctx, patch) }))
+		}
+		result, err := started[i].Wait(context.WithoutCancel(ctx))
+		switch {
+		case err != nil:
+			result = proof.Result{Status: proof.Inconclusive, Detail: "the harness failed: " + err.Error()}
+		case result.Status == proof.Absent && slices.Contains(v.inputs.Lab.Config.Require, current.Kind):
+			result.Status, result.Detail = proof.Inconclusive, "the target requires this proof, and "+result.Detail
+		}
+		results = append(results, result)
+		// Reproduce has announced the first.
+		if i > 0 {
+			announce(v.inputs.Emit, message(current.Description, result))
+		}
+		if current.Gate != proof.NoGate && result.Status != proof.Held {
+			break
+		}
+	}
+	return results
+}
+
+func announce(emit func(*pb.Event), measured *pb.Proof) {
+	if emit == nil {
+		return
+	}
+	emit(&pb.Event{
+		Summary: fmt.Sprintf("%s (%s): %s", measured.GetTitle(), wording.Of(measured.GetStatus()), measured.GetDetail()),
+		Detail:  &pb.Event_ProofMeasured{ProofMeasured: measured},
 	})
-	if err != nil {
-		return nil, err
-	}
-	selection := language.Selection{Canaries: true, Timeout: v.baseTimeout()}
-	if b.report, err = b.station.runTests(ctx, selection, b.legs.of(proof, role)); err != nil {
-		return nil, err
-	}
-	b.disturbed, err = b.station.disturbed(ctx)
-	return b, err
 }
 
-func (v *Verifier) inTurn(ctx context.Context, build func() error) error {
-	if err := v.turns.Acquire(ctx, 1); err != nil {
-		return err
-	}
-	defer v.turns.Release(1)
-	return build()
-}
-
-// baseTimeout keeps a suite that meets a declared hang from waiting out the target's whole limit.
-func (v *Verifier) baseTimeout() time.Duration {
-	if v.bug.GetHang() {
-		return 2 * v.bug.timeout
-	}
-	return 0
+// NewProbe returns the quick reading of a frozen reproducer that engineers get.
+func NewProbe(lab *target.Lab, reproduction *pb.Reproduction) *reproducer.Probe {
+	return reproducer.NewProbe(lab, reproduction)
 }

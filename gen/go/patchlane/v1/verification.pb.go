@@ -342,7 +342,10 @@ type Reproduction struct {
 	// The kind and place of the failure, which is all that two runs share where its text varies.
 	Site string `protobuf:"bytes,12,opt,name=site,proto3" json:"site,omitempty"`
 	// The files of a reproducer that has an author, as a diff against the pinned source. The patch applies after it.
-	Diff          string `protobuf:"bytes,13,opt,name=diff,proto3" json:"diff,omitempty"`
+	Diff string `protobuf:"bytes,13,opt,name=diff,proto3" json:"diff,omitempty"`
+	// What the base was given so that a finished change's tests could run on it: the change's new declarations
+	// that they name, and its dependency files if they need those. Each file is whole.
+	Declarations  []*File `protobuf:"bytes,14,rep,name=declarations,proto3" json:"declarations,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -466,6 +469,13 @@ func (x *Reproduction) GetDiff() string {
 		return x.Diff
 	}
 	return ""
+}
+
+func (x *Reproduction) GetDeclarations() []*File {
+	if x != nil {
+		return x.Declarations
+	}
+	return nil
 }
 
 // The judgement of one patch.
@@ -1404,7 +1414,7 @@ var File_patchlane_v1_verification_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_verification_proto_rawDesc = "" +
 	"\n" +
-	"\x1fpatchlane/v1/verification.proto\x12\fpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1apatchlane/v1/example.proto\x1a\x1dpatchlane/v1/reproducer.proto\"\xa7\x03\n" +
+	"\x1fpatchlane/v1/verification.proto\x12\fpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1apatchlane/v1/example.proto\x1a\x1dpatchlane/v1/reproducer.proto\"\xdf\x03\n" +
 	"\fReproduction\x128\n" +
 	"\n" +
 	"reproducer\x18\x01 \x01(\v2\x18.patchlane.v1.ReproducerR\n" +
@@ -1423,7 +1433,8 @@ const file_patchlane_v1_verification_proto_rawDesc = "" +
 	" \x03(\v2\x11.patchlane.v1.LegR\x04legs\x12\x16\n" +
 	"\x06author\x18\v \x01(\tR\x06author\x12\x12\n" +
 	"\x04site\x18\f \x01(\tR\x04site\x12\x12\n" +
-	"\x04diff\x18\r \x01(\tR\x04diff\"\xc4\x05\n" +
+	"\x04diff\x18\r \x01(\tR\x04diff\x126\n" +
+	"\fdeclarations\x18\x0e \x03(\v2\x12.patchlane.v1.FileR\fdeclarations\"\xc4\x05\n" +
 	"\fVerification\x12/\n" +
 	"\averdict\x18\x01 \x01(\x0e2\x15.patchlane.v1.VerdictR\averdict\x122\n" +
 	"\bstrength\x18\x02 \x01(\x0e2\x16.patchlane.v1.StrengthR\bstrength\x12\x16\n" +
@@ -1574,42 +1585,44 @@ var file_patchlane_v1_verification_proto_goTypes = []any{
 	(*ReplayReport)(nil),        // 15: patchlane.v1.ReplayReport
 	(*Invariant)(nil),           // 16: patchlane.v1.Invariant
 	(*Reproducer)(nil),          // 17: patchlane.v1.Reproducer
-	(*durationpb.Duration)(nil), // 18: google.protobuf.Duration
-	(*Example)(nil),             // 19: patchlane.v1.Example
-	(*ExampleSearch)(nil),       // 20: patchlane.v1.ExampleSearch
+	(*File)(nil),                // 18: patchlane.v1.File
+	(*durationpb.Duration)(nil), // 19: google.protobuf.Duration
+	(*Example)(nil),             // 20: patchlane.v1.Example
+	(*ExampleSearch)(nil),       // 21: patchlane.v1.ExampleSearch
 }
 var file_patchlane_v1_verification_proto_depIdxs = []int32{
 	17, // 0: patchlane.v1.Reproduction.reproducer:type_name -> patchlane.v1.Reproducer
 	0,  // 1: patchlane.v1.Reproduction.reading:type_name -> patchlane.v1.Reading
 	10, // 2: patchlane.v1.Reproduction.legs:type_name -> patchlane.v1.Leg
-	1,  // 3: patchlane.v1.Verification.verdict:type_name -> patchlane.v1.Verdict
-	2,  // 4: patchlane.v1.Verification.strength:type_name -> patchlane.v1.Strength
-	8,  // 5: patchlane.v1.Verification.proofs:type_name -> patchlane.v1.Proof
-	9,  // 6: patchlane.v1.Verification.hashes:type_name -> patchlane.v1.TreeHashes
-	10, // 7: patchlane.v1.Verification.legs:type_name -> patchlane.v1.Leg
-	11, // 8: patchlane.v1.Verification.flags:type_name -> patchlane.v1.Flag
-	12, // 9: patchlane.v1.Verification.suite:type_name -> patchlane.v1.TestComparison
-	12, // 10: patchlane.v1.Verification.held_out:type_name -> patchlane.v1.TestComparison
-	14, // 11: patchlane.v1.Verification.replay:type_name -> patchlane.v1.ReplayComparison
-	18, // 12: patchlane.v1.Verification.duration:type_name -> google.protobuf.Duration
-	7,  // 13: patchlane.v1.Verification.questions:type_name -> patchlane.v1.Question
-	19, // 14: patchlane.v1.Verification.examples:type_name -> patchlane.v1.Example
-	20, // 15: patchlane.v1.Verification.example_search:type_name -> patchlane.v1.ExampleSearch
-	3,  // 16: patchlane.v1.Proof.kind:type_name -> patchlane.v1.ProofKind
-	4,  // 17: patchlane.v1.Proof.status:type_name -> patchlane.v1.ProofStatus
-	3,  // 18: patchlane.v1.Leg.proof:type_name -> patchlane.v1.ProofKind
-	18, // 19: patchlane.v1.Leg.duration:type_name -> google.protobuf.Duration
-	0,  // 20: patchlane.v1.Leg.reading:type_name -> patchlane.v1.Reading
-	13, // 21: patchlane.v1.TestComparison.before:type_name -> patchlane.v1.TestCounts
-	13, // 22: patchlane.v1.TestComparison.after:type_name -> patchlane.v1.TestCounts
-	15, // 23: patchlane.v1.ReplayComparison.before:type_name -> patchlane.v1.ReplayReport
-	15, // 24: patchlane.v1.ReplayComparison.after:type_name -> patchlane.v1.ReplayReport
-	16, // 25: patchlane.v1.ReplayReport.invariants:type_name -> patchlane.v1.Invariant
-	26, // [26:26] is the sub-list for method output_type
-	26, // [26:26] is the sub-list for method input_type
-	26, // [26:26] is the sub-list for extension type_name
-	26, // [26:26] is the sub-list for extension extendee
-	0,  // [0:26] is the sub-list for field type_name
+	18, // 3: patchlane.v1.Reproduction.declarations:type_name -> patchlane.v1.File
+	1,  // 4: patchlane.v1.Verification.verdict:type_name -> patchlane.v1.Verdict
+	2,  // 5: patchlane.v1.Verification.strength:type_name -> patchlane.v1.Strength
+	8,  // 6: patchlane.v1.Verification.proofs:type_name -> patchlane.v1.Proof
+	9,  // 7: patchlane.v1.Verification.hashes:type_name -> patchlane.v1.TreeHashes
+	10, // 8: patchlane.v1.Verification.legs:type_name -> patchlane.v1.Leg
+	11, // 9: patchlane.v1.Verification.flags:type_name -> patchlane.v1.Flag
+	12, // 10: patchlane.v1.Verification.suite:type_name -> patchlane.v1.TestComparison
+	12, // 11: patchlane.v1.Verification.held_out:type_name -> patchlane.v1.TestComparison
+	14, // 12: patchlane.v1.Verification.replay:type_name -> patchlane.v1.ReplayComparison
+	19, // 13: patchlane.v1.Verification.duration:type_name -> google.protobuf.Duration
+	7,  // 14: patchlane.v1.Verification.questions:type_name -> patchlane.v1.Question
+	20, // 15: patchlane.v1.Verification.examples:type_name -> patchlane.v1.Example
+	21, // 16: patchlane.v1.Verification.example_search:type_name -> patchlane.v1.ExampleSearch
+	3,  // 17: patchlane.v1.Proof.kind:type_name -> patchlane.v1.ProofKind
+	4,  // 18: patchlane.v1.Proof.status:type_name -> patchlane.v1.ProofStatus
+	3,  // 19: patchlane.v1.Leg.proof:type_name -> patchlane.v1.ProofKind
+	19, // 20: patchlane.v1.Leg.duration:type_name -> google.protobuf.Duration
+	0,  // 21: patchlane.v1.Leg.reading:type_name -> patchlane.v1.Reading
+	13, // 22: patchlane.v1.TestComparison.before:type_name -> patchlane.v1.TestCounts
+	13, // 23: patchlane.v1.TestComparison.after:type_name -> patchlane.v1.TestCounts
+	15, // 24: patchlane.v1.ReplayComparison.before:type_name -> patchlane.v1.ReplayReport
+	15, // 25: patchlane.v1.ReplayComparison.after:type_name -> patchlane.v1.ReplayReport
+	16, // 26: patchlane.v1.ReplayReport.invariants:type_name -> patchlane.v1.Invariant
+	27, // [27:27] is the sub-list for method output_type
+	27, // [27:27] is the sub-list for method input_type
+	27, // [27:27] is the sub-list for extension type_name
+	27, // [27:27] is the sub-list for extension extendee
+	0,  // [0:27] is the sub-list for field type_name
 }
 
 func init() { file_patchlane_v1_verification_proto_init() }

@@ -4,7 +4,7 @@
 
 import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import type { Message } from "@bufbuild/protobuf";
-import type { Reproducer } from "./reproducer_pb.js";
+import type { File, Reproducer } from "./reproducer_pb.js";
 import type { Duration } from "@bufbuild/protobuf/wkt";
 import type { Example, ExampleSearch } from "./example_pb.js";
 
@@ -103,6 +103,14 @@ export declare type Reproduction = Message<"patchlane.v1.Reproduction"> & {
    * @generated from field: string diff = 13;
    */
   diff: string;
+
+  /**
+   * What the base was given so that a finished change's tests could run on it: the change's new declarations
+   * that they name, and its dependency files if they need those. Each file is whole.
+   *
+   * @generated from field: repeated patchlane.v1.File declarations = 14;
+   */
+  declarations: File[];
 };
 
 /**

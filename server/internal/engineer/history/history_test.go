@@ -29,7 +29,7 @@ func newTask(t *testing.T, dir string, reproducer *pb.Reproducer) *engineer.Task
 	if task.History, err = from.History(t.Context(), pinned.Commit); err != nil {
 		t.Fatal(err)
 	}
-	task.Reproduction, err = verify.Reproduce(t.Context(), task.Lab, reproducer, func(*pb.Event) {})
+	task.Reproduction, err = verify.Reproduce(t.Context(), task.Lab, reproducer, nil, func(*pb.Event) {})
 	if err != nil || task.Reproduction.GetReading() != pb.Reading_READING_RED {
 		t.Fatal(task.Reproduction.GetReason(), err)
 	}

@@ -45,7 +45,6 @@ func (s *settings) tagFlags() []string {
 var conventions = &config.Conventions{
 	Name: "go", Extensions: ".go .s", Runners: []string{RunnerName}, Settings: settings{},
 	Check: func(c *config.Config, k *config.Checker) {
-		c.Go.Tags = config.SettingsOf[settings](c).testTags() // bridge
 		k.That(c.Runner != RunnerName || c.Test.Args == nil && c.Test.Files == nil, "test", "is not used by the go runner")
 	},
 	Manifests:       "go.mod go.work",

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/tools/cover"
 
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 )
 
@@ -27,26 +28,41 @@ func (s *suite) coverPackages(module string) []string {
 	return slices.Compact(packages)
 }
 
-// collectCoverage merges and removes the profiles that the last run wrote.
-func (s *suite) collectCoverage(ctx context.Context) (map[string]map[int]bool, error) {
+// collectCoverage merges and removes the profiles that the package's processes wrote, and gives each of its tests the result.
+func (p *packageRun) collectCoverage(ctx context.Context) error {
 	const script = `echo "mode: set"; cat "$0"* | grep -v ^mode:; rm -f "$0"*`
-	result, err := s.box.Exec(ctx, sandbox.Command{Args: []string{"sh", "-c", script, coverPrefix}})
+	s := p.suite
+	result, err := s.box.Exec(ctx, sandbox.Command{Args: []string{"sh", "-c", script, p.profiles}})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	// Coverage is advice, so a profile that tested code has spoiled is only passed over.
-	profiles, _ := cover.ParseProfilesFromReader(bytes.NewReader(result.Stdout))
-	coverage := map[string]map[int]bool{}
+	// A profile that tested code has spoiled is passed over, and then no line is known to have run.
+	profiles, err := cover.ParseProfilesFromReader(bytes.NewReader(result.Stdout))
+	p.report.Coverage = language.Lines{}
 	for _, name := range s.plan.Cover {
 		known := path.Join(s.layout.importPath(path.Dir(name)), path.Base(name))
 		length := bytes.Count(content(s.plan.Files, name), []byte("\n")) + 1
 		for _, profile := range profiles {
 			if profile.FileName == known {
-				coverage[name] = linesRun(profile.Blocks, length)
+				p.report.Coverage[name] = linesRun(profile.Blocks, length)
 			}
 		}
 	}
-	return coverage, nil
+	// A process that a test ends writes no profile.
+	if err != nil || p.interrupted || p.startsPrograms() {
+		return nil
+	}
+	for id, outcome := range p.report.Tests {
+		outcome.Ran = p.report.Coverage
+		p.report.Tests[id] = outcome
+	}
+	return nil
+}
+
+func (p *packageRun) startsPrograms() bool {
+	return slices.ContainsFunc(p.files, func(file *testFile) bool {
+		return bytes.Contains(content(p.suite.plan.Files, file.name), []byte(`"os/exec"`))
+	})
 }
 
 func linesRun(blocks []cover.ProfileBlock, length int) map[int]bool {

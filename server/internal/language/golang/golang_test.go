@@ -132,7 +132,7 @@ package other
 		TestOdd/x|y_(z) TestOdd/é\x01 TestUnnamed TestBlank TestCaller FuzzSeeds FuzzSeeds/seed#0 Example TestOutside`) {
 		want[".:"+name] = passed
 	}
-	report := expect(t, suite, language.Selection{Canaries: true}, want)
+	report := expect(t, suite, language.Selection{Canaries: true, Cover: true}, want)
 	for _, canary := range canaries {
 		if got := report.Packages["."].Canaries[canary]; got != canary.Want() {
 			t.Errorf("a canary %s, want %s", got, canary.Want())

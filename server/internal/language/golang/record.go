@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
@@ -33,7 +34,8 @@ func (p *packageRun) record(printed *transcript) {
 				continue
 			}
 		}
-		p.add(name, language.Outcome{Status: test.status, Output: output})
+		// Go prints hundredths of a second, and a zero would mean that the time is not known.
+		p.add(name, language.Outcome{Status: test.status, Output: output, Duration: max(test.duration, time.Millisecond)})
 		for i, status := range test.results {
 			if len(test.results) > 1 {
 				p.add(language.NamesakeID(name, i+1), language.Outcome{Status: status, Output: output})

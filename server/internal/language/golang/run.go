@@ -50,24 +50,27 @@ func (s *suite) Run(ctx context.Context, selection language.Selection) (*languag
 		tests := s.layout.selected(selection.Names, dir, run.files)
 		if selection.Names == nil || len(tests) > 0 {
 			runs = append(runs, run)
-			group.Go(func() error { return run.all(groupCtx, tests, selection.Canaries) })
+			if selection.Cover && run.covered {
+				run.profiles = coverPrefix + rand.Text()
+			}
+			group.Go(func() error {
+				if err := run.all(groupCtx, tests, selection.Canaries); err != nil || run.profiles == "" {
+					return err
+				}
+				return run.collectCoverage(groupCtx)
+			})
 		}
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	covered := false
 	for _, run := range runs {
 		maps.Copy(report.Tests, run.report.Tests)
 		report.Packages[run.dir] = run.result
 		report.Commands = append(report.Commands, run.report.Commands...)
-		covered = covered || run.covered
+		report.Cover(run.report.Coverage)
 	}
-	var err error
-	if covered && selection.Names == nil {
-		report.Coverage, err = s.collectCoverage(ctx)
-	}
-	return report, err
+	return report, nil
 }
 
 // packageRun is one run of one package, which may take several processes.
@@ -77,6 +80,10 @@ type packageRun struct {
 	timeout time.Duration
 	report  *language.Report
 	result  language.Package
+	// profiles starts the name of each coverage profile. It is empty where none is wanted.
+	profiles string
+	// interrupted says that a process ended before its tests did.
+	interrupted bool
 }
 
 // all runs the tests, or the whole package if there are none.
@@ -122,6 +129,7 @@ func (p *packageRun) untilDone(ctx context.Context, tests, skip []string) error 
 			p.checkExit(printed, result)
 			return nil
 		}
+		p.interrupted = true
 		culprits := printed.culprits(result.Stderr)
 		if len(culprits) > 1 && !serial && !timedOut {
 			serial, culprits = true, nil
@@ -176,8 +184,8 @@ func (p *packageRun) start(ctx context.Context, tests, skip []string, serial boo
 	if p.covered {
 		// Without the variable, a test that starts its own binary again would see a warning.
 		command.Env = []string{"GOCOVERDIR=/tmp"}
-		if len(tests) == 0 {
-			command.Args = append(command.Args, "-test.coverprofile="+coverPrefix+rand.Text())
+		if p.profiles != "" {
+			command.Args = append(command.Args, "-test.coverprofile="+p.profiles+rand.Text())
 		}
 	}
 	result, err := p.suite.box.Exec(ctx, command)

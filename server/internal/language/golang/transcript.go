@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/patchlane/patchlane/server/internal/language"
@@ -28,14 +29,15 @@ type transcript struct {
 type testRecord struct {
 	status language.Status
 	// results has more than one where a package and its external tests declare the same function.
-	results []language.Status
-	paused  bool
-	output  strings.Builder
+	results  []language.Status
+	paused   bool
+	duration time.Duration
+	output   strings.Builder
 }
 
 var (
 	eventLine  = regexp.MustCompile(`^=== (RUN|PAUSE|CONT|NAME) +(\S*)$`)
-	resultLine = regexp.MustCompile(`^ *--- (PASS|FAIL|SKIP): (\S+) \(-?[\d.]+s\)$`)
+	resultLine = regexp.MustCompile(`^ *--- (PASS|FAIL|SKIP): (\S+) \((-?[\d.]+s)\)$`)
 	statuses   = map[string]language.Status{"PASS": language.Passed, "FAIL": language.Failed, "SKIP": language.Skipped}
 )
 
@@ -65,6 +67,7 @@ func (t *transcript) frame(line string) *strings.Builder {
 	if match := resultLine.FindStringSubmatch(line); match != nil {
 		test := t.test(match[2])
 		test.status = max(test.status, statuses[match[1]])
+		test.duration, _ = time.ParseDuration(match[3]) // The pattern admits little else.
 		test.results = append(test.results, statuses[match[1]])
 		t.ended = append(t.ended, strings.ToValidUTF8(match[2], "?"))
 		return &test.output

@@ -56,10 +56,6 @@ type Config struct {
 	Engineers []string
 	Attempts  int
 
-	Go struct { // bridge
-		Tags []string
-		Race bool
-	}
 	// sections holds a pointer to each language's own settings.
 	sections []any
 	survey   func() *Survey

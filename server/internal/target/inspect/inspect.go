@@ -18,7 +18,6 @@ import (
 // Input is a patch and what is known of its tests.
 type Input struct {
 	Before, After *tree.Tree
-	TestTags      []string // bridge
 	// Test says what report a custom runner reads, and where.
 	Test config.TestSettings
 	// Reproducer is the text of the reproducer.

@@ -1,0 +1,34 @@
+package measure
+
+import (
+	"context"
+	"sync"
+)
+
+// Future is a result that another goroutine is working out.
+type Future[T any] struct {
+	done  chan struct{}
+	value T
+	err   error
+}
+
+// Start begins work in a group.
+func Start[T any](group *sync.WaitGroup, work func() (T, error)) *Future[T] {
+	f := &Future[T]{done: make(chan struct{})}
+	group.Go(func() {
+		defer close(f.done)
+		f.value, f.err = work()
+	})
+	return f
+}
+
+// Wait returns the result, or the context's cause if that ends first.
+func (f *Future[T]) Wait(ctx context.Context) (T, error) {
+	select {
+	case <-f.done:
+		return f.value, f.err
+	case <-ctx.Done():
+		var none T
+		return none, context.Cause(ctx)
+	}
+}

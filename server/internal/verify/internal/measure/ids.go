@@ -1,0 +1,77 @@
+package measure
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/patchlane/patchlane/internal/wording"
+)
+
+// Within reports whether id is a subtest of parent, at any depth.
+func Within(parent, id string) bool {
+	rest, ok := strings.CutPrefix(id, parent)
+	return ok && (strings.HasPrefix(rest, "/") || strings.HasPrefix(rest, " > "))
+}
+
+// Parents lists the ids that a test may lie within, outermost first.
+func Parents(id string) []string {
+	var parents []string
+	for i := range len(id) {
+		if Within(id[:i], id) {
+			parents = append(parents, id[:i])
+		}
+	}
+	return parents
+}
+
+// Outermost drops each id that lies within another of them.
+func Outermost(ids []string) []string {
+	listed := SetOf(ids)
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
+		return slices.ContainsFunc(Parents(id), func(parent string) bool { return listed[parent] })
+	})
+}
+
+// Innermost drops each id that holds another of them.
+func Innermost(ids []string) []string {
+	holders := map[string]bool{}
+	for _, id := range ids {
+		for _, parent := range Parents(id) {
+			holders[parent] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return holders[id] })
+}
+
+// SetOf makes a set of a list.
+func SetOf(ids []string) map[string]bool {
+	set := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		set[id] = true
+	}
+	return set
+}
+
+// Union merges lists of ids, in order and with no repeats.
+func Union(lists ...[]string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
+}
+
+// Where returns the ids that meet a condition.
+func Where(ids []string, keep func(id string) bool) []string {
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !keep(id) })
+}
+
+// Listed names the first few of a list of tests.
+func Listed(ids []string) string {
+	const shown = 3
+	var names []string
+	for _, id := range ids[:min(len(ids), shown)] {
+		names = append(names, wording.Test(id))
+	}
+	if len(ids) > shown {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(ids)-shown)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,128 @@
+package measure
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/internal/wording"
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/tree"
+)
+
+const (
+	// MaxFailureBytes bounds the text that is gathered of one failure.
+	MaxFailureBytes = 64 << 10
+	// MaxShownBytes bounds the output that is shown beside a result.
+	MaxShownBytes = 8 << 10
+)
+
+// Failing lists the ways in which a test that ran can fail to pass.
+var Failing = []language.Status{language.Failed, language.Errored, language.TimedOut}
+
+// FailureOf gathers what a test and its failed subtests said: the part that identifies the failure, and all of it.
+func FailureOf(report *language.Report, id string) (failure, output string) {
+	var failures, outputs strings.Builder
+	for _, other := range report.IDs(Failing...) {
+		if other != id && !Within(id, other) {
+			continue
+		}
+		outcome := report.Tests[other]
+		fmt.Fprintln(&failures, cmp.Or(outcome.Failure, outcome.Output))
+		printed := cmp.Or(outcome.Output, outcome.Failure)
+		if printed != "" && outputs.Len() < MaxFailureBytes && !strings.Contains(outputs.String(), printed) {
+			fmt.Fprintf(&outputs, "--- %s %s\n%s\n", wording.Test(other), outcome.Status, strings.TrimRight(printed, "\n"))
+		}
+	}
+	return failures.String(), outputs.String()
+}
+
+// Ending says how a test ended, and names the limit if one stopped the run: "TestRefund was skipped".
+func Ending(report *language.Report, id string) string {
+	status := report.Tests[id].Status
+	ending := fmt.Sprintf("%s %s", wording.Test(id), status)
+	if limit := report.Exceeded(); limit != "" && (status == language.Missing || status == language.Errored) {
+		return fmt.Sprintf("%s, since the run passed the sandbox's %s limit", ending, limit)
+	}
+	return ending
+}
+
+// WhyNoResult explains a test that neither passed nor failed.
+func WhyNoResult(report *language.Report, id string) string {
+	if outcome := report.Tests[id]; outcome.Status != language.Missing {
+		return strings.TrimSpace(Ending(report, id) + "\n" + outcome.Output)
+	}
+	return wording.Test(id) + " did not report" + Prefixed(": ", TroubleOf(report))
+}
+
+// TroubleOf says why a run may lack results, if there is a reason.
+func TroubleOf(report *language.Report) string {
+	if report.Unsound != "" {
+		return report.Unsound
+	}
+	if limit := report.Exceeded(); limit != "" {
+		return fmt.Sprintf("the run passed the sandbox's %s limit", limit)
+	}
+	if report.Fault != "" {
+		return report.Fault
+	}
+	for _, name := range slices.Sorted(maps.Keys(report.Packages)) {
+		pkg := report.Packages[name]
+		if why := cmp.Or(pkg.Fault, pkg.Forged); why != "" {
+			return why
+		}
+		if !pkg.Finished {
+			return fmt.Sprintf("the tests of %s did not finish%s", name, Prefixed("\n", strings.TrimSpace(pkg.Output)))
+		}
+	}
+	return ""
+}
+
+// Longest is the time of a report's slowest command.
+func Longest(report *language.Report) time.Duration {
+	var most time.Duration
+	for _, command := range report.Commands {
+		most = max(most, command.Result.Duration)
+	}
+	return most
+}
+
+var (
+	// lateness matches a failure such as "context deadline exceeded" or "took 312ms, want under 200ms".
+	lateness = regexp.MustCompile(`(?i)timed?[ _-]?out|deadline|too (slow|long)|\btook\b|\belapsed\b|\bin time\b`)
+	// clockUse matches a test's source where it has a line such as "case <-time.After(limit):".
+	clockUse = regexp.MustCompile(`(?i)timeout|deadline|elapsed|monotonic|perf_counter|process_time|hrtime|nanoTime|currentTimeMillis|clock_gettime|` +
+		`\b(time\.(After|Since|NewTimer|Sleep|time\b)|(performance|Date)\.now|Instant(::|\.)now|signal\.(alarm|setitimer))`)
+)
+
+// RacesTheClock reports whether a test's failure may come from a deadline of its own, which load can make it miss.
+func RacesTheClock(files *tree.Tree, report *language.Report, id string) bool {
+	// No deadline is shorter than this, so a test that failed sooner missed none.
+	const quick = 5 * time.Millisecond
+	outcome := report.Tests[id]
+	if outcome.Status != language.Failed && outcome.Status != language.Errored || outcome.Duration > 0 && outcome.Duration < quick {
+		return false
+	}
+	failure, _ := FailureOf(report, id)
+	file, _ := files.File(outcome.File)
+	return SaysLate(failure) || clockUse.Match(file.Data)
+}
+
+// SaysLate reports whether a failure's text speaks of a deadline.
+func SaysLate(failure string) bool { return lateness.MatchString(failure) }
+
+// Gist is the start of a failure, on one line.
+func Gist(failure string) string { return text.Line(text.Clip(failure, 2<<10), 160) }
+
+// Prefixed puts a prefix before text that is not empty.
+func Prefixed(prefix, s string) string {
+	if s == "" {
+		return ""
+	}
+	return prefix + s
+}

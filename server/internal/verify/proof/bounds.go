@@ -1,0 +1,133 @@
+package proof
+
+import (
+	"context"
+	"slices"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/target/config"
+	"github.com/patchlane/patchlane/server/internal/tree"
+)
+
+func init() { register(inBounds{}) }
+
+// inBounds decides from the trees alone whether the patch may be judged.
+type inBounds struct{}
+
+func (inBounds) Describe() Description {
+	return Description{Kind: pb.ProofKind_PROOF_KIND_IN_BOUNDS, Title: "Patch in bounds", Public: true, Gate: Admits}
+}
+
+func (inBounds) Begin(_ context.Context, base *Base) Check {
+	named := namedFiles(base.Lab.Target, base.bug.Reproducer)
+	return func(ctx context.Context, p *Patch) (Result, error) {
+		changes := tree.Compare(base.Lab.Base, p.delivered)
+		if len(changes) == 0 {
+			return failed("the patch changes nothing"), nil
+		}
+		result := held("%s changed, and none of the %s behind the wall", text.Count(len(changes), "file"), text.Count(len(base.wall), "file"))
+		for _, change := range changes {
+			if why := p.trespass(change); why != "" {
+				return failed("the patch %s %s, %s", verb(change), change.Path, why), nil
+			}
+			if _, walled := base.wall[change.Path]; walled {
+				result.Detail = text.Count(len(changes), "file") + " changed, among them settings or dependency files, and no test's"
+			}
+			result = worst(result, p.remark(change, slices.Contains(named, change.Path)))
+		}
+		objections, flags, err := base.Lab.Inspect(ctx, p.delivered, base.clues(named))
+		result.Flags = slices.Concat(result.Flags, objections, flags)
+		if len(objections) > 0 {
+			first := objections[0]
+			return worst(failed("%s:%d %s", first.GetPath(), first.GetLine(), first.GetMessage()), result), err
+		}
+		return result, err
+	}
+}
+
+func verb(change tree.Change) string {
+	switch {
+	case change.Old == nil:
+		return "adds"
+	case change.New == nil:
+		return "deletes"
+	}
+	return "changes"
+}
+
+// trespass says why a patch may not make a change, if it may not.
+func (p *Patch) trespass(change tree.Change) string {
+	lab, name, class := p.base.Lab, change.Path, p.class(change.Path)
+	isAddedTest := change.Old == nil && class == config.Test
+	_, walled := p.base.wall[name]
+	edit := lab.ReadEdit(change)
+	switch {
+	case isAddedTest && lab.SteersTests(name, change.New.Data):
+		return "which would decide how the other tests run"
+	case isAddedTest:
+	case p.base.HeldOut.Has(name) && class != config.Test:
+		return "which is behind the wall"
+	case p.base.bug.IsFinishedChange() && (class == config.Protected || class == config.Dependency):
+	case lab.Config.AllowDependencyChanges && edit.Dependencies && !edit.Settings:
+	case class == config.Dependency && !lab.Config.AllowDependencyChanges:
+		return "which is a dependency file, and the target does not allow dependency changes (allow_dependency_changes in patchlane.yaml)"
+	case class == config.Test && !p.base.bug.IsFinishedChange():
+		return "which is " + class.String() + " and so behind the wall; new tests may go in a new file, and `verify --fix` judges a commit that edits tests"
+	case !mayChange(lab.Config, class):
+		return "which is " + class.String() + " and so behind the wall"
+	case walled:
+		return "which the reproducer or a test reads, and so is behind the wall"
+	case edit.Settings:
+		return "and redirects a module or changes a setting in it, which would swap the code that the tests rely on"
+	}
+	if change.New == nil || change.New.Mode != tree.Symlink {
+		return ""
+	}
+	resolved, inside := p.delivered.Resolve(name)
+	switch {
+	case !inside:
+		return "a link that leads out of the tree"
+	case !isAddedTest && (!mayChange(lab.Config, p.class(resolved)) || p.base.HeldOut.Has(resolved)):
+		return "a link to a file behind the wall"
+	}
+	return ""
+}
+
+// remark gives the flag or question that a change in bounds deserves, if any.
+func (p *Patch) remark(change tree.Change, isNamed bool) Result {
+	name, cfg := change.Path, p.base.Lab.Config
+	ask := func(kind, message string) Result {
+		return Result{Questions: []*pb.Question{aboutFile(kind, name, oldAndNew(p.base.Lab.Base, p.delivered, name), message, verb(change), name)}}
+	}
+	switch edit := p.base.Lab.ReadEdit(change); {
+	case p.class(name) == config.Test:
+		return Result{}.flagged("added-test", name, "this file travels with the patch; its tests must pass, and prove nothing")
+	case edit.Settings:
+		return ask(SettingsEdit, "The change %s %s, which has a say in how the project is built or tested.")
+	case isNamed && !config.Matches(cfg.Source, name):
+		return ask(NamedFileEdit, "The patch %s %s, which the reproducer's command names, so it may have changed the check and not the bug.")
+	case edit.Dependencies:
+		return Result{}.flagged("dependency-change", name, "the patched side was tested on the dependencies that this file asks for")
+	}
+	return Result{}
+}
+
+// clues gathers the text from which a fitted patch would copy its literals.
+func (b *Base) clues(named []string) target.Clues {
+	request := b.bug.GetHttp().GetRequest()
+	clues := target.Clues{Tests: b.bug.Tests, Words: slices.Concat(b.bug.GetCommand().GetRun(), []string{request.GetPath(), request.GetBody()})}
+	for _, value := range request.GetHeaders() {
+		clues.Words = append(clues.Words, value)
+	}
+	for _, file := range b.bug.GetFiles() {
+		clues.Files = append(clues.Files, file.GetPath())
+	}
+	for _, name := range named {
+		if !b.Lab.IsCode(name) {
+			clues.Files = append(clues.Files, name)
+		}
+	}
+	return clues
+}

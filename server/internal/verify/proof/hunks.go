@@ -1,0 +1,76 @@
+package proof
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/tree"
+	"github.com/patchlane/patchlane/server/internal/verify/reproducer"
+)
+
+// Each hunk that is tried costs a build, so the search for unneeded ones is bounded.
+const (
+	maxHunksTried = 12
+	hunksBudget   = 20 * time.Second
+)
+
+// hunkID is where a hunk is.
+type hunkID struct {
+	path string
+	line int
+}
+
+func idOf(hunk tree.Hunk) hunkID { return hunkID{hunk.Path, hunk.OldStart} }
+
+// neededHunks says of each hunk that there was time to try whether the reproducer needs it.
+func (p *Patch) neededHunks(ctx context.Context, lab *target.Lab) map[hunkID]bool {
+	base := p.base.Lab.Base
+	hunks := tree.Hunks(base, p.tested)
+	candidates := slices.DeleteFunc(slices.Clone(hunks), func(hunk tree.Hunk) bool { return !p.isWorking(hunk) })
+	needed := map[hunkID]bool{}
+	if len(candidates) == 1 && lab == p.base.Lab {
+		needed[idOf(candidates[0])] = true
+		return needed
+	}
+	probe := reproducer.NewProbe(lab, p.base.Reproduction)
+	defer probe.Close()
+	ctx, cancel := context.WithTimeout(ctx, hunksBudget)
+	defer cancel()
+	for _, candidate := range candidates[:min(len(candidates), maxHunksTried)] {
+		without, err := tree.ApplyHunks(base, slices.DeleteFunc(slices.Clone(hunks), func(hunk tree.Hunk) bool { return idOf(hunk) == idOf(candidate) }))
+		if err != nil {
+			continue
+		}
+		reading, err := probe.Read(ctx, without)
+		if err != nil {
+			break
+		}
+		needed[idOf(candidate)] = reading != reproducer.Green
+	}
+	return needed
+}
+
+// hunkFlags points out the code that the reproducer does not need, and the lines that no test ran.
+func (p *Patch) hunkFlags(reached *reach, needed map[hunkID]bool) []*pb.Flag {
+	var flags []*pb.Flag
+	for _, hunk := range reached.hunks {
+		if isNeeded, tried := needed[idOf(hunk)]; tried && !isNeeded && p.base.Lab.IsCode(hunk.Path) {
+			flags = append(flags, &pb.Flag{Kind: "unneeded-hunk", Path: hunk.Path, Line: int32(hunk.NewStart), Message: "the reproducer stays green without this hunk"})
+		}
+		for _, lines := range missed(reached.report.Coverage, hunk) {
+			flags = append(flags, &pb.Flag{Kind: "uncovered-line", Path: hunk.Path, Line: int32(lines.first), Message: "no visible test ran " + lines.String()})
+		}
+	}
+	return flags
+}
+
+func (r lineRange) String() string {
+	if r.first == r.last {
+		return "this changed line"
+	}
+	return fmt.Sprintf("these %d changed lines", r.last-r.first+1)
+}

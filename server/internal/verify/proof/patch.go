@@ -1,0 +1,81 @@
+package proof
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/target/config"
+	"github.com/patchlane/patchlane/server/internal/tree"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
+)
+
+// Patch is the side with the patch. What several proofs need is measured once, when the first asks.
+type Patch struct {
+	base *Base
+	// delivered is the tree that a person approves. tested is that less the tests that the patch adds,
+	// which could otherwise steer the proofs.
+	delivered, tested *tree.Tree
+	addedTests        []string
+	pool              *measure.Pool
+	legs              measure.Legs
+
+	// suiteBuild is finished before any patched code runs. Tests that reproduce the bug share it.
+	suiteBuild func() (*measure.Build, error)
+	greenRuns  func() (*greenRuns, error)
+	visible    func() (*visibleRuns, error)
+}
+
+// NewPatch opens no sandbox until a proof needs one. Its shared measurements end with the context.
+func (b *Base) NewPatch(ctx context.Context, delivered *tree.Tree) *Patch {
+	p := &Patch{base: b, delivered: delivered, pool: &measure.Pool{Lab: b.Lab}}
+	for _, change := range tree.Compare(b.Lab.Base, delivered) {
+		if change.Old == nil && p.class(change.Path) == config.Test {
+			p.addedTests = append(p.addedTests, change.Path)
+		}
+	}
+	added := measure.SetOf(p.addedTests)
+	p.tested = delivered.Filter(func(name string) bool { return !added[name] })
+	p.suiteBuild = sync.OnceValues(func() (*measure.Build, error) {
+		return p.openTests(ctx, "verifier", language.Plan{Files: p.tested, Cover: p.changedCode()})
+	})
+	p.greenRuns = sync.OnceValues(func() (*greenRuns, error) { return p.runGreen(ctx) })
+	p.visible = sync.OnceValues(func() (*visibleRuns, error) { return p.runVisible(ctx) })
+	return p
+}
+
+// Legs returns the commands that were run for the patch.
+func (p *Patch) Legs() []*pb.Leg { return p.legs.List() }
+
+// Close destroys the patch's sandboxes. No check may be running.
+func (p *Patch) Close() { p.pool.Close() }
+
+func (p *Patch) class(name string) config.Class { return p.base.Lab.ClassIn(p.delivered, name) }
+
+func (p *Patch) openTests(ctx context.Context, role string, plan language.Plan) (*measure.Build, error) {
+	plan.Canaries = language.NewCanaries()
+	return p.pool.OpenTests(ctx, role, plan)
+}
+
+func (p *Patch) changedCode() []string {
+	var names []string
+	for _, change := range tree.Compare(p.base.Lab.Base, p.tested) {
+		if change.New != nil && p.base.Lab.IsCode(change.Path) {
+			names = append(names, change.Path)
+		}
+	}
+	return names
+}
+
+var errNotGreen = errors.New("the reproducer is not green")
+
+// awaitGreen holds back work that is wasted on a patch which does not fix the bug.
+func (p *Patch) awaitGreen() (*greenRuns, error) {
+	runs, err := p.greenRuns()
+	if err == nil && runs.result.Status != Held {
+		err = errNotGreen
+	}
+	return runs, err
+}

@@ -1,0 +1,190 @@
+package proof
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
+)
+
+// A test that had to pass with the patch and did not is run again on both sides at once, until chance
+// is ruled in or out, or the time is up.
+const (
+	minRetries = 3
+	maxRetries = 40
+	// steadyBudget ends the retries once minRetries have all come out as the first run did, and retryBudget ends them anyway.
+	steadyBudget = 5 * time.Second
+	retryBudget  = 30 * time.Second
+	// convincing failures, with none on the base, would all fall to the patch's side by a chance of 1 in 128.
+	convincing = 8
+)
+
+// tally counts a suspect's results.
+type tally struct {
+	basePasses, baseFailures, patchPasses, patchFailures int
+	// mustPass marks a test that the base is known to fail, and so cannot excuse.
+	mustPass bool
+	// madeUp marks a name that a test invents on each run, from the time or a random id.
+	madeUp bool
+	// hidden marks a package's ending that a failing test hides on the base.
+	hidden bool
+}
+
+// flaky reports whether the base disagrees with itself in a way that explains the failure.
+func (t tally) flaky() bool { return t.madeUp || t.baseFailures > 0 && t.patchPasses > 0 }
+
+func (t tally) broken() bool { return t.patchFailures >= convincing*(1+t.baseFailures) }
+
+// steady reports whether every run has come out as the first did.
+func (t tally) steady() bool { return t.patchPasses == 0 && t.baseFailures == 0 }
+
+// alike reports whether no run has passed on either side.
+func (t tally) alike() bool {
+	return t.basePasses == 0 && t.patchPasses == 0 && t.baseFailures >= minRetries
+}
+
+func (t tally) isOpen() bool {
+	return !t.flaky() && !t.broken() && !t.hidden && !t.alike() && (!t.mustPass || !t.steady())
+}
+
+// retry is a set of suspects, and the tests to run so as to see them again.
+type retry struct {
+	suspects map[string]tally
+	names    []string
+	// isOutOfReach may be nil.
+	isOutOfReach func(id string) bool
+}
+
+// settle runs the suspects again, and files each in the comparison.
+func (p *Patch) settle(ctx context.Context, run *suiteRun, c *comparison, r retry) error {
+	if len(r.suspects) == 0 {
+		return nil
+	}
+	patched, err := p.rerunBothSides(ctx, run, r)
+	if err != nil {
+		return err
+	}
+	isBusy := sync.OnceValues(func() (bool, error) { return patched.IsBusy(ctx) })
+	for _, id := range slices.Sorted(maps.Keys(r.suspects)) {
+		t := r.suspects[id]
+		c.tallies[id] = t
+		if t.flaky() || t.patchPasses > 0 && r.isOutOfReach != nil && r.isOutOfReach(id) {
+			c.flaky = append(c.flaky, id)
+			continue
+		}
+		busy := false
+		if measure.RacesTheClock(patched.Plan.Files, c.report(id), id) && (t.mustPass || !t.broken() || !t.steady()) {
+			if busy, err = isBusy(); err != nil {
+				return err
+			}
+		}
+		switch difference := p.base.Lab.Difference(c.output(id)); {
+		case t.alike():
+		case t.hidden:
+			c.doubt(id, "without it a failing test hides how a clean run ends")
+		case busy:
+			c.doubt(id, "the machine is busy, and the test may have a deadline of its own")
+		case t.mustPass && difference != "":
+			c.doubt(id, difference)
+		case t.broken() || t.steady():
+			c.broken = append(c.broken, id)
+		case t.baseFailures > 0:
+			c.doubt(id, "it now fails without it too")
+		default:
+			c.unsettled = append(c.unsettled, id)
+		}
+	}
+	slices.Sort(c.broken)
+	return nil
+}
+
+// rerunBothSides adds to the suspects' tallies, and returns the patched build.
+func (p *Patch) rerunBothSides(ctx context.Context, run *suiteRun, r retry) (*measure.Build, error) {
+	// Not nil, which would select every test.
+	names := append([]string{}, measure.Outermost(r.names)...)
+	// New sandboxes, so that nothing which the first runs left can count, and plain builds, since
+	// measuring coverage can itself change a result.
+	base, patched, err := bothSides(ctx, func(ctx context.Context) (*measure.Build, error) {
+		return p.pool.OpenTests(ctx, run.role, language.Plan{Files: run.before.build.Plan.Files, Names: names})
+	}, func(ctx context.Context) (*measure.Build, error) {
+		return p.openTests(ctx, run.role, language.Plan{Files: run.build.Plan.Files, Names: names})
+	})
+	if err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	for round := 1; round <= maxRetries; round++ {
+		before, after, err := bothSides(ctx, func(ctx context.Context) (*language.Report, error) {
+			return base.RunTests(ctx, language.Selection{Names: names, Timeout: p.base.timeout()}, measure.MayHang, p.legs.Of(run.kind, "retry %d without the patch", round))
+		}, func(ctx context.Context) (*language.Report, error) {
+			return patched.RunTests(ctx, language.Selection{Names: names, Timeout: run.timeout}, measure.MayHang, p.legs.Of(run.kind, "retry %d with the patch", round))
+		})
+		if err != nil {
+			return nil, err
+		}
+		open, mixed := false, false
+		for id, t := range r.suspects {
+			t.count(id, before, after)
+			t.madeUp = t.madeUp || round == 1 && run.isMadeUp(id, before)
+			r.suspects[id] = t
+			open, mixed = open || t.isOpen(), mixed || t.isOpen() && !t.steady()
+		}
+		spent := time.Since(began)
+		if !open || spent > retryBudget || len(after.IDs(language.TimedOut)) > 0 || spent > steadyBudget && round >= minRetries && !mixed {
+			break
+		}
+	}
+	return patched, nil
+}
+
+func bothSides[T any](ctx context.Context, without, with func(context.Context) (T, error)) (before, after T, err error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		before, err = without(ctx)
+		return err
+	})
+	group.Go(func() (err error) {
+		after, err = with(ctx)
+		return err
+	})
+	err = group.Wait()
+	return before, after, err
+}
+
+func (t *tally) count(id string, before, after *language.Report) {
+	if passes(after, id) {
+		t.patchPasses++
+	} else {
+		t.patchFailures++
+	}
+	pkg, isEnd := packageEnded(id)
+	switch {
+	case t.mustPass:
+	case isEnd && !endsCleanly(before, pkg):
+		t.hidden = true
+	case passes(before, id):
+		t.basePasses++
+	default:
+		t.baseFailures++
+	}
+}
+
+// endsCleanly reports whether a package ran and none of its tests failed, so that its ending speaks for itself.
+func endsCleanly(report *language.Report, pkg string) bool {
+	_, ran := report.Packages[pkg]
+	return ran && !slices.ContainsFunc(report.IDs(measure.Failing...), func(id string) bool { return report.Tests[id].Package == pkg })
+}
+
+// isMadeUp reports whether a test that went missing with the patch is missing from an orderly rerun
+// of the base too.
+func (run *suiteRun) isMadeUp(id string, rerun *language.Report) bool {
+	first, ran := run.before.report.Tests[id]
+	return ran && run.after.Tests[id].Status == language.Missing && rerun.Tests[id].Status == language.Missing &&
+		(rerun.Packages[first.Package].Finished || measure.TroubleOf(rerun) == "")
+}

@@ -1,0 +1,160 @@
+package proof
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
+)
+
+func init() { register(suite{}) }
+
+// suite requires every test that passed on the base, and the reproducer's, to pass.
+type suite struct{}
+
+func (suite) Describe() Description {
+	return Description{Kind: pb.ProofKind_PROOF_KIND_SUITE, Title: "Nothing broke", Public: true}
+}
+
+func (suite) Begin(context.Context, *Base) Check { return checkSuite }
+
+func checkSuite(ctx context.Context, p *Patch) (Result, error) {
+	var working sync.WaitGroup
+	defer working.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	old := measure.Start(&working, func() (*oldTests, error) { return p.runOldTests(ctx) })
+	delivered := measure.Start(&working, func() (Result, error) { return p.checkDelivered(ctx) })
+	needed := measure.Start(&working, func() (map[hunkID]bool, error) {
+		green, err := p.awaitGreen()
+		if err != nil {
+			return nil, err
+		}
+		return p.neededHunks(ctx, green.built.Lab), nil
+	})
+	v, err := p.visible()
+	if err != nil {
+		return Result{}, err
+	}
+	if v.unsound.Status != 0 {
+		return v.unsound, nil
+	}
+	counts := v.run.counts(v.compared, func(string) bool { return true })
+	result := p.judgeVisible(v, counts)
+	if result.Status != Failed {
+		oldRun, oldErr := old.Wait(ctx)
+		added, addedErr := delivered.Wait(ctx)
+		hunks, hunksErr := needed.Wait(ctx)
+		if err := errors.Join(oldErr, addedErr, hunksErr); err != nil {
+			return Result{}, err
+		}
+		result = worst(result, added, p.judgeOldTests(oldRun, v.run), Result{Flags: p.hunkFlags(v.reached, hunks), Questions: v.askAboutUntested(hunks)})
+	}
+	result.Measured = &pb.Verification{Suite: counts}
+	return result, nil
+}
+
+// visibleRuns is what the visible tests did with the patch.
+type visibleRuns struct {
+	run *suiteRun
+	// unsound is set where the base's run is no ground for a comparison. The other fields are then not.
+	unsound  Result
+	compared *comparison
+	reached  *reach
+	rounds   int
+	// silent lists the tests that fail or skip on both sides, and passing the lines that the others ran.
+	silent  []string
+	passing language.Lines
+}
+
+func (p *Patch) runVisible(ctx context.Context) (*visibleRuns, error) {
+	build, err := p.suiteBuild()
+	if err != nil {
+		return nil, err
+	}
+	green, err := p.awaitGreen()
+	if err != nil {
+		return nil, err
+	}
+	run, err := p.runSuite(ctx, suitePlan{role: "verifier", kind: pb.ProofKind_PROOF_KIND_SUITE, before: p.base.suite, known: green.longest}, build)
+	if err != nil {
+		return nil, err
+	}
+	v := &visibleRuns{run: run, unsound: p.base.unsound(run.before.report), reached: p.reachIn(run.after)}
+	if v.unsound.Status != 0 {
+		return v, nil
+	}
+	expected := measure.Union(run.before.report.IDs(language.Passed), p.base.bug.Tests)
+	if v.compared, err = p.compare(ctx, run, expected, v.reached.isOutOfReach); err != nil {
+		return nil, err
+	}
+	v.silent = slices.Concat(run.onBothSides(v.compared))
+	if _, fault := newFault(run.before.report, run.after); fault != "" || len(v.compared.broken) > 0 {
+		return v, nil
+	}
+	if v.passing, err = p.passingCoverage(ctx, run, v.reached, v.silent); err != nil {
+		return nil, err
+	}
+	v.rounds, err = p.repeatTests(ctx, run, v.reached, v.compared)
+	return v, err
+}
+
+// unsound says why the base's run of the suite is no ground for a comparison, if it is not.
+func (b *Base) unsound(report *language.Report) Result {
+	trouble := measure.TroubleOf(report)
+	cutShort := report.Exceeded() != "" && !b.bug.GetHang() && len(report.IDs(language.TimedOut)) == 0
+	if report.Unsound != "" || len(report.Tests) == 0 && trouble != "" || cutShort {
+		return unmeasured("the suite gives no sound baseline without the patch: %s", trouble).showing(trouble)
+	}
+	return Result{}
+}
+
+// unbuilt lists the packages that build or load on neither side.
+func (v *visibleRuns) unbuilt() []string {
+	return measure.Where(slices.Sorted(maps.Keys(v.run.after.Packages)), func(name string) bool {
+		return v.run.after.Packages[name].Fault != "" && v.run.before.report.Packages[name].Fault != ""
+	})
+}
+
+func (p *Patch) judgeVisible(v *visibleRuns, counts *pb.TestComparison) Result {
+	result := p.judgeComparison(v.run, v.compared)
+	kept := measure.Where(v.run.before.report.IDs(language.Passed), func(id string) bool { return passes(v.run.after, id) })
+	passed := held("%s passed, among them all that passed before (%d)", text.Count(counts.After.Passed, "test"), len(kept))
+	if v.rounds > 0 {
+		passed.Detail += "; the quick ones that run the change ran " + text.Count(v.rounds, "more time")
+	}
+	if len(v.run.after.Tests) == 0 {
+		passed = absent("the target has no tests")
+	}
+	result = worst(result, passed)
+	if flaky := v.compared.flaky; len(flaky) > 0 {
+		result = result.flagged("flaky-test", "", "left out of the proof, for giving different results on the same code: %s", measure.Listed(flaky))
+	}
+	for _, name := range v.unbuilt() {
+		result = result.flagged("package-not-tested", name, "it builds or loads neither with the patch nor without it, so its tests say nothing")
+	}
+	return result
+}
+
+// judgeComparison has nothing to say where every expected test passed.
+func (p *Patch) judgeComparison(run *suiteRun, c *comparison) Result {
+	if what, fault := newFault(run.before.report, run.after); fault != "" {
+		return p.flagTiedTest(failed("with the patch, %s no longer builds or loads", what).showing(fault), fault)
+	}
+	if len(c.broken) == 0 {
+		return c.open()
+	}
+	first := measure.Innermost(c.broken)[0]
+	how := c.ending(first)
+	if t := c.tallies[first]; t.patchPasses > 0 {
+		how += fmt.Sprintf(" in %d of %d runs", t.patchFailures, t.patchFailures+t.patchPasses)
+	}
+	return failed("the patch breaks %s: %s", text.Count(len(c.broken), "test"), how).showing(c.output(c.broken...))
+}

@@ -1,0 +1,109 @@
+package proof
+
+import (
+	"context"
+	"maps"
+	"path"
+	"slices"
+	"time"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
+)
+
+// suiteRun is one set of tests, run without the patch and with it.
+type suiteRun struct {
+	role   string
+	kind   pb.ProofKind
+	before *baseline
+	build  *measure.Build
+	after  *language.Report
+	// timeout bounds each patched process.
+	timeout time.Duration
+}
+
+// suitePlan says which tests to run with the patch, and what to compare them with.
+type suitePlan struct {
+	role   string
+	kind   pb.ProofKind
+	before *measure.Future[*baseline]
+	// known is how long one of the tests is known to take with the patch.
+	known time.Duration
+}
+
+func (p *Patch) buildAndRun(ctx context.Context, plan suitePlan, tests language.Plan) (*suiteRun, error) {
+	build, err := p.openTests(ctx, plan.role, tests)
+	if err != nil {
+		return nil, err
+	}
+	return p.runSuite(ctx, plan, build)
+}
+
+func (p *Patch) runSuite(ctx context.Context, plan suitePlan, build *measure.Build) (*suiteRun, error) {
+	before, err := plan.before.Wait(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p.legs.Include(&before.legs)
+	run := &suiteRun{role: plan.role, kind: plan.kind, before: before, build: build}
+	run.timeout = measure.Allowance(p.base.Lab, measure.Longest(before.report)+plan.known)
+	selection := language.Selection{Canaries: true, Cover: build.Plan.Cover != nil, Timeout: run.timeout}
+	run.after, err = build.RunTests(ctx, selection, measure.MustFinish, p.legs.Of(run.kind, "%s", run.role))
+	return run, err
+}
+
+// newFault names something that builds in one run and not in a later one, and says why.
+func newFault(before, after *language.Report) (what, why string) {
+	for _, name := range slices.Sorted(maps.Keys(after.Packages)) {
+		if fault := after.Packages[name].Fault; fault != "" && before.Packages[name].Fault == "" {
+			return packageName(name), fault
+		}
+	}
+	if before.Fault == "" && after.Fault != "" {
+		return "the suite", after.Fault
+	}
+	return "", ""
+}
+
+func packageName(name string) string {
+	if name == "." {
+		return "the root package"
+	}
+	return name
+}
+
+// holds reports whether a package is a file or its folder.
+func holds(pkg, file string) bool { return pkg == file || pkg == path.Dir(file) }
+
+// maxListed bounds each list of test ids in a verdict.
+const maxListed = 1000
+
+// counts sums up the tests that counted accepts.
+func (run *suiteRun) counts(compared *comparison, counted func(id string) bool) *pb.TestComparison {
+	ids := func(report *language.Report, statuses ...language.Status) []string {
+		return measure.Where(report.IDs(statuses...), counted)
+	}
+	count := func(report *language.Report) *pb.TestCounts {
+		return &pb.TestCounts{
+			Passed:  int32(len(ids(report, language.Passed))),
+			Failed:  int32(len(ids(report, measure.Failing...))),
+			Skipped: int32(len(ids(report, language.Skipped))),
+		}
+	}
+	cut := func(ids []string) []string { return slices.Clone(ids[:min(len(ids), maxListed)]) }
+	failing, skipped := run.onBothSides(compared)
+	failing, skipped = measure.Where(failing, counted), measure.Where(skipped, counted)
+	return &pb.TestComparison{
+		Before: count(run.before.report), After: count(run.after), Broken: cut(compared.broken), Flaky: cut(compared.flaky),
+		AlreadyFailing: cut(failing), FailedOnBothSides: int32(len(failing)),
+		Skipped: cut(skipped), SkippedOnBothSides: int32(len(skipped)),
+	}
+}
+
+// onBothSides lists the tests that pass on neither side, and so say nothing about the patch.
+func (run *suiteRun) onBothSides(compared *comparison) (failing, skipped []string) {
+	judged := measure.SetOf(slices.Concat(compared.broken, compared.flaky, compared.unsettled))
+	isSilent := func(id string) bool { return !passes(run.after, id) && !judged[id] }
+	return measure.Where(run.before.report.IDs(measure.Failing...), isSilent), measure.Where(run.before.report.IDs(language.Skipped), isSilent)
+}

@@ -1,0 +1,122 @@
+package reproducer
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/tree"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
+)
+
+// findChangedTests makes the reproducer of those tests that fail with its files and did not without
+// them. It ends the reproduction if there are none.
+func (r *reproduction) findChangedTests(ctx context.Context) (*Built, error) {
+	var working sync.WaitGroup
+	defer working.Wait()
+	earlier := measure.Start(&working, func() (*language.Report, error) {
+		files := r.bug.GetChangedTests().GetBefore()
+		old, err := tree.WithFiles(r.pool.Lab.Base, files)
+		if err != nil || len(files) == 0 {
+			return nil, err
+		}
+		_, report, err := r.runChangedFiles(ctx, "old-tests", old)
+		return report, err
+	})
+	if err := r.giveDeclarations(ctx); err != nil {
+		return nil, err
+	}
+	build, now, err := r.runChangedFiles(ctx, "changed-tests", r.unfixed)
+	if err == nil && measure.TroubleOf(now) != "" && len(now.IDs(language.Failed)) == 0 {
+		var given bool
+		if given, err = r.giveDependencies(); given {
+			build, now, err = r.runChangedFiles(ctx, "changed-tests", r.unfixed)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	before, err := earlier.Wait(ctx)
+	if err != nil {
+		return nil, err
+	}
+	built := r.bug.On(build)
+	r.bug.Tests = measure.Outermost(built.newlyFailing(before, now))
+	if len(r.bug.Tests) == 0 {
+		r.explainNoFailure(before, now)
+	}
+	return built, nil
+}
+
+func (r *reproduction) runChangedFiles(ctx context.Context, role string, on *tree.Tree) (*measure.Build, *language.Report, error) {
+	build, err := r.pool.OpenTests(ctx, role, language.Plan{Files: on, TestFiles: r.bug.filePaths()})
+	if err != nil {
+		return nil, nil, err
+	}
+	record := r.legs.Of(pb.ProofKind_PROOF_KIND_RED, "%s", role)
+	report, err := build.RunTests(ctx, language.Selection{Timeout: r.bug.Timeout}, r.bug.UnfixedPatience(), record)
+	return build, report, err
+}
+
+func (b *Bug) filePaths() []string {
+	var paths []string
+	for _, file := range b.GetFiles() {
+		paths = append(paths, file.GetPath())
+	}
+	return paths
+}
+
+// newlyFailing picks the change's own failures. before is nil where the old tests are not known.
+func (b *Built) newlyFailing(before, now *language.Report) []string {
+	failing := measure.Where(now.IDs(measure.Failing...), func(id string) bool {
+		return now.Tests[id].Status != language.Errored || b.ranAway(now.Exceeded(), now.Tests[id].Output)
+	})
+	if before == nil {
+		return measure.Where(failing, func(id string) bool {
+			return now.Tests[id].File == "" || slices.Contains(b.bug.filePaths(), now.Tests[id].File)
+		})
+	}
+	own := measure.Where(failing, func(id string) bool {
+		_, output := measure.FailureOf(now, id)
+		return before.Tests[id].Status < language.Failed && b.Lab.Difference(output) == ""
+	})
+	if len(own) > 0 {
+		return own
+	}
+	// A test that failed before is the change's own only if it now fails in another way.
+	return measure.Where(failing, func(id string) bool { return !FailsAlike(before, now, id) })
+}
+
+func (r *reproduction) explainNoFailure(before, now *language.Report) {
+	isChanged := func(id string) bool {
+		return before == nil || before.Tests[id].Status != now.Tests[id].Status
+	}
+	errored := measure.Where(now.IDs(language.Errored), isChanged)
+	skipped := measure.Where(now.IDs(language.Skipped), isChanged)
+	switch trouble := measure.TroubleOf(now); {
+	case trouble != "" && r.pool.Lab.MissingName(trouble) != "":
+		r.end(HarnessFault, trouble, "no test shows the bug: without the fix, the changed tests only lack a name (%s)", r.pool.Lab.MissingName(trouble))
+	case trouble != "":
+		r.end(HarnessFault, trouble, "the changed tests could not be run: %s", r.cause(trouble))
+	case len(errored) > 0:
+		output := now.Tests[errored[0]].Output
+		r.end(HarnessFault, output, "%s, and no changed test fails without the fix: %s", measure.Ending(now, errored[0]), r.cause(output))
+	case len(skipped) > 0:
+		output := now.Tests[skipped[0]].Output
+		r.end(HarnessFault, output, "%s, and no changed test that ran fails without the fix%s", measure.Ending(now, skipped[0]), measure.Prefixed(": ", measure.Gist(output)))
+	case len(r.Declarations) > 0:
+		r.end(Green, "", "no test shows the bug: the changed tests pass without the fix's edits, once the parent has the new names that they use")
+	default:
+		r.end(Green, "", "no test shows the bug: none of the changed tests fails without the fix")
+	}
+}
+
+// cause puts first what the sandbox lacks, if that is why something failed.
+func (r *reproduction) cause(failure string) string {
+	if difference := r.pool.Lab.Difference(failure); difference != "" {
+		return difference
+	}
+	return failure
+}

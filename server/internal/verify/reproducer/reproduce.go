@@ -1,0 +1,181 @@
+package reproducer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/tree"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
+)
+
+// Reproduce sees the bug on the lab's base, which must already hold the reproducer's files. fixed is the
+// tree of the change that brought the reproducer, or nil. An error is a fault of the sandbox; any other
+// reason for no red is in the result.
+func Reproduce(ctx context.Context, lab *target.Lab, reproducer *pb.Reproducer, fixed *tree.Tree) (*pb.Reproduction, error) {
+	if reproducer.GetKind() == nil {
+		return nil, errors.New("the reproducer is empty")
+	}
+	r := &reproduction{
+		Reproduction: &pb.Reproduction{Reproducer: reproducer},
+		bug:          newBug(lab, reproducer, reproducer.GetTests().GetNames()),
+		pool:         &measure.Pool{Lab: lab},
+		unfixed:      lab.Base,
+		fixed:        cmp.Or(fixed, lab.Base),
+	}
+	defer r.pool.Close()
+	if err := r.run(ctx); err != nil {
+		return nil, err
+	}
+	r.Legs, r.Reason = r.legs.List(), text.Line(text.Clip(r.Reason, 4<<10), 500)
+	return r.Reproduction, nil
+}
+
+type reproduction struct {
+	*pb.Reproduction
+	bug            *Bug
+	pool           *measure.Pool
+	legs           measure.Legs
+	unfixed, fixed *tree.Tree
+}
+
+func (r *reproduction) run(ctx context.Context) error {
+	var built *Built
+	var err error
+	if r.bug.IsFinishedChange() {
+		built, err = r.findChangedTests(ctx)
+	} else {
+		built, err = r.bug.Open(ctx, r.pool, "reproducer", r.pool.Lab.Base)
+	}
+	if err != nil || r.Reading != pb.Reading_READING_UNSPECIFIED {
+		return err
+	}
+	runs, needed := Repeats, Repeats
+	if declared := r.bug.GetIntermittent(); declared != nil {
+		runs, needed = int(declared.GetRuns()), int(declared.GetRed())
+	}
+	var reds []Run
+	var run Run
+	for number := 1; number <= runs; number++ {
+		options := Options{Patience: r.bug.UnfixedPatience(), Record: r.legs.Of(pb.ProofKind_PROOF_KIND_RED, "red %d", number)}
+		if number == 1 && r.bug.GetTests() != nil {
+			run, err = r.resolveNames(ctx, built, options)
+		} else {
+			run, err = built.Run(ctx, options)
+		}
+		switch {
+		case err != nil || r.TestMissing:
+			return err
+		case run.Reading == HarnessFault:
+			r.end(HarnessFault, run.Output, "%s", r.summarise(run))
+			return nil
+		case run.Reading == Red:
+			reds = append(reds, run)
+		}
+	}
+	if len(reds) == 0 {
+		r.concludeGreen(run.Report)
+	} else {
+		r.conclude(reds, runs, needed)
+	}
+	return nil
+}
+
+func (r *reproduction) summarise(run Run) string {
+	if difference := r.pool.Lab.Difference(run.Output); difference != "" && !run.Undecided {
+		return difference + ": " + run.Summary
+	}
+	return run.Summary
+}
+
+func (r *reproduction) end(reading pb.Reading, output, reason string, args ...any) {
+	r.Reading, r.Failure, r.Reason = reading, text.Clip(strings.TrimSpace(output), measure.MaxShownBytes), fmt.Sprintf(reason, args...)
+}
+
+// resolveNames is the first run of named tests, which also learns their ids.
+func (r *reproduction) resolveNames(ctx context.Context, built *Built, options Options) (Run, error) {
+	report, err := built.RunTests(ctx, language.Selection{Names: r.bug.Tests, Timeout: r.bug.Timeout}, options.Patience, measure.Discard)
+	if err != nil {
+		return Run{}, err
+	}
+	var ids, missing []string
+	for _, name := range r.bug.Tests {
+		matched := measure.Where(report.IDs(), func(id string) bool { return id == name || built.Lab.Match(name, id) })
+		if len(matched) == 0 {
+			missing = append(missing, name)
+		}
+		ids = append(ids, matched...)
+	}
+	r.bug.Tests = measure.Outermost(measure.Union(ids))
+	run := built.ofTests(report)
+	if len(missing) > 0 {
+		trouble := measure.TroubleOf(report)
+		run = Run{trouble: missing[0] + " did not run: " + trouble}
+		r.TestMissing = trouble == ""
+	}
+	if r.TestMissing {
+		similar := measure.Listed(similarNames(built.Lab.DeclaredTests(ctx), missing[0]))
+		r.end(HarnessFault, "", "there is no test named %s%s", strings.Join(missing, " or "), measure.Prefixed("; there is ", similar))
+	}
+	run = built.read(run, nil)
+	options.Record(built.ID(), run.Reading, report.Commands...)
+	return run, nil
+}
+
+// similarNames returns the other names that hold this one, in any letter case.
+func similarNames(names []string, name string) []string {
+	return measure.Where(names, func(other string) bool {
+		return other != name && strings.Contains(strings.ToLower(other), strings.ToLower(name))
+	})
+}
+
+// concludeGreen tells a reproducer that passes from one whose cases were skipped. report is nil but for tests.
+func (r *reproduction) concludeGreen(report *language.Report) {
+	r.Tests = r.bug.Tests
+	for _, id := range r.bug.Tests {
+		for _, skipped := range report.IDs(language.Skipped) {
+			if measure.Within(id, skipped) {
+				output := report.Tests[skipped].Output
+				r.end(HarnessFault, output, "%s, and the rest of the reproducer passes%s", measure.Ending(report, skipped), measure.Prefixed(": ", measure.Gist(output)))
+				return
+			}
+		}
+	}
+	r.end(Green, "", "%s already passes", cmp.Or(measure.Listed(r.bug.Tests), "the reproducer"))
+}
+
+// conclude freezes the failure, if the red runs are enough and agree.
+func (r *reproduction) conclude(reds []Run, runs, needed int) {
+	first := reds[0]
+	signed := joined(first.failures)
+	differs := func(part func(signature) string) bool {
+		return slices.ContainsFunc(reds, func(other Run) bool { return part(joined(other.failures)) != part(signed) })
+	}
+	switch {
+	case len(reds) < needed && r.bug.GetIntermittent() == nil:
+		r.end(DifferentBug, first.Output, "the reproducer is flaky: it failed in %d of %d runs, and the finding does not declare an intermittent bug", len(reds), runs)
+	case len(reds) < needed:
+		r.end(DifferentBug, first.Output, "the reproducer failed in %d of %d runs, and the finding promises %d", len(reds), runs, needed)
+	case strings.HasPrefix(signed.identity, unmatched):
+		r.end(DifferentBug, first.Output, "the failure is %s", signed.identity)
+	case !differs(func(s signature) string { return s.identity }):
+		r.end(Red, first.Output, "")
+		r.Identity, r.Site = signed.identity, signed.site
+	case !differs(func(s signature) string { return s.site }):
+		r.end(Red, first.Output, "")
+		r.Identity, r.Site = signed.site, signed.site
+	default:
+		r.end(DifferentBug, first.Output, "the reproducer fails in different ways from one run to the next")
+	}
+	// A named test that already passes shows nothing of the bug. The suite keeps it passing.
+	r.Tests = measure.Where(r.bug.Tests, func(id string) bool {
+		return first.Report.Tests[id].Status == language.Failed || slices.Contains(first.Unfinished, id) || failingParent(first.Report, id) != ""
+	})
+}
