@@ -34,12 +34,13 @@ type Record struct {
 // Return holds the members of a Call that are known once it has ended.
 type Return struct {
 	// Call counts from 0 the "call" records of the trial.
-	Call    int      `json:"call"`
-	Outcome Outcome  `json:"outcome"`
-	Result  string   `json:"result"`
-	State   []string `json:"state"`
-	Where   string   `json:"where"`
-	Blocks  []int    `json:"blocks"`
+	Call    int             `json:"call"`
+	Outcome Outcome         `json:"outcome"`
+	Result  string          `json:"result"`
+	State   []string        `json:"state"`
+	Where   string          `json:"where"`
+	Blocks  []int           `json:"blocks"`
+	Detail  json.RawMessage `json:"detail"`
 }
 
 // End closes a trial.
@@ -90,6 +91,7 @@ func (r *recording) add(record Record) {
 	case record.Return != nil && r.open[record.Return.Call]:
 		ended, call := record.Return, &run.Calls[record.Return.Call]
 		call.Outcome, call.Result, call.State, call.Where, call.Blocks = ended.Outcome, ended.Result, ended.State, ended.Where, ended.Blocks
+		call.Detail = ended.Detail
 		delete(r.open, ended.Call)
 	case record.Failed:
 		r.failed = true

@@ -1,6 +1,9 @@
 package example
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Value is an input, as text so that no language loses digits or bytes on the way.
 type Value struct {
@@ -69,6 +72,8 @@ type Trial struct {
 	Calls int `json:"calls"`
 	// TimeoutMillis is how long the test may take before it counts as hung.
 	TimeoutMillis int `json:"timeout_ms"`
+	// Detail is set only by a Writer, to ask its own instrumented code for Call.Detail.
+	Detail bool `json:"detail,omitempty"`
 }
 
 // Run is what one trial showed.
@@ -93,6 +98,8 @@ type Call struct {
 	// address or other accident. Show an argument that has no short value by its name.
 	Text   string `json:"text"`
 	Callee Callee `json:"callee"`
+	// Given, which is optional and never compared, says how the objects that Text names were made: `d = Decimal("1.5")`.
+	Given string `json:"given,omitempty"`
 
 	Outcome Outcome `json:"outcome"`
 	// Result is one line of at most a few thousand characters: the value as the language would
@@ -106,6 +113,8 @@ type Call struct {
 	Where string `json:"where,omitempty"`
 	// Blocks lists, sorted and once each, the blocks that ran during the call, nested calls included.
 	Blocks []int `json:"blocks,omitempty"`
+	// Detail is whatever the language's own Writer needs to know of the call.
+	Detail json.RawMessage `json:"detail,omitempty"`
 
 	// Depth counts the recorded calls that were under way when it started.
 	Depth int `json:"-"`

@@ -1,0 +1,163 @@
+package vary
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"path"
+	"slices"
+	"strings"
+)
+
+// file is a parsed source file, and the text to be put into it.
+type file struct {
+	path       string
+	source     string
+	syntax     *ast.File
+	lines      *token.File
+	insertions []insertion
+}
+
+type insertion struct {
+	offset int
+	text   string
+}
+
+// parse returns nil for a file that is not Go.
+func parse(positions *token.FileSet, name string, source []byte) *file {
+	syntax, err := parser.ParseFile(positions, name, source, parser.ParseComments|parser.SkipObjectResolution)
+	if err != nil {
+		return nil
+	}
+	return &file{path: name, source: string(source), syntax: syntax, lines: positions.File(syntax.FileStart)}
+}
+
+func (f *file) isTest() bool { return strings.HasSuffix(f.path, "_test.go") }
+
+// line is the line of a position, whatever //line directives say.
+func (f *file) line(pos token.Pos) int { return f.lines.PositionFor(pos, false).Line }
+
+func (f *file) between(from, to token.Pos) string {
+	return f.source[f.lines.Offset(from):f.lines.Offset(to)]
+}
+
+func (f *file) text(node ast.Node) string { return f.between(node.Pos(), node.End()) }
+
+// insert adds text with no line break, so that a crash still names the right line. Texts at one
+// position keep their order.
+func (f *file) insert(pos token.Pos, text string) {
+	f.insertions = append(f.insertions, insertion{f.lines.Offset(pos), text})
+}
+
+// instrumented returns the source with its insertions, and with the probe imported.
+func (f *file) instrumented(probePath string) string {
+	all := append([]insertion{{f.lines.Offset(f.syntax.Name.End()), `; import _plx "` + probePath + `"`}}, f.insertions...)
+	slices.SortStableFunc(all, func(a, b insertion) int { return a.offset - b.offset })
+	var out strings.Builder
+	from := 0
+	for _, next := range all {
+		out.WriteString(f.source[from:next.offset] + next.text)
+		from = next.offset
+	}
+	return out.String() + f.source[from:] + "\nvar _ = _plx.Hit\n"
+}
+
+// module reads one module's packages as they are needed. It has no types from outside the module,
+// which saves a run of the go command: what matters is which names are the module's own.
+type module struct {
+	Module
+	positions *token.FileSet
+	parsed    map[string][]*file
+	checked   map[string]*types.Package
+}
+
+func newModule(described Module) *module {
+	return &module{Module: described, positions: token.NewFileSet(), parsed: map[string][]*file{}, checked: map[string]*types.Package{}}
+}
+
+func (m *module) files(dir string) []*file {
+	if _, done := m.parsed[dir]; !done {
+		m.parsed[dir] = nil
+		for _, name := range m.Sources(dir) {
+			if parsed := parse(m.positions, name, m.Read(name)); parsed != nil {
+				m.parsed[dir] = append(m.parsed[dir], parsed)
+			}
+		}
+	}
+	return m.parsed[dir]
+}
+
+func (m *module) productFiles(dir string) []*file {
+	return slices.DeleteFunc(slices.Clone(m.files(dir)), (*file).isTest)
+}
+
+// testingStub lets a test's own *testing.T be told from other values.
+const testingStub = "package testing; type T struct{}; type B struct{}; type F struct{}; type TB interface{}"
+
+// Import implements types.Importer.
+func (m *module) Import(importPath string) (*types.Package, error) {
+	if done, ok := m.checked[importPath]; ok && done != nil {
+		return done, nil
+	} else if ok {
+		return nil, errForeign
+	}
+	m.checked[importPath] = nil
+	var files []*file
+	if dir, ours := m.dirOf(importPath); ours {
+		files = m.productFiles(dir)
+	} else if importPath == "testing" {
+		files = []*file{parse(m.positions, "testing.go", []byte(testingStub))}
+	}
+	if len(files) == 0 {
+		return nil, errForeign
+	}
+	m.checked[importPath] = m.check(importPath, files, nil)
+	return m.checked[importPath], nil
+}
+
+// check reads function bodies only if there is an info to fill in.
+func (m *module) check(importPath string, files []*file, info *types.Info) *types.Package {
+	var syntax []*ast.File
+	for _, f := range files {
+		if info != nil && !f.isTest() {
+			syntax = append(syntax, withoutBodies(f.syntax))
+		} else {
+			syntax = append(syntax, f.syntax)
+		}
+	}
+	config := &types.Config{Importer: m, FakeImportC: true, IgnoreFuncBodies: info == nil, Error: func(error) {}}
+	checked, _ := config.Check(importPath, m.positions, syntax, info)
+	return checked
+}
+
+func withoutBodies(syntax *ast.File) *ast.File {
+	bare := *syntax
+	bare.Decls = slices.Clone(syntax.Decls)
+	for i, declaration := range bare.Decls {
+		if function, ok := declaration.(*ast.FuncDecl); ok {
+			bare.Decls[i] = &ast.FuncDecl{Recv: function.Recv, Name: function.Name, Type: function.Type}
+		}
+	}
+	return &bare
+}
+
+func (m *module) importPath(dir string) string {
+	if dir == m.Dir {
+		return m.Path
+	}
+	return m.Path + "/" + strings.TrimPrefix(dir, m.Dir+"/")
+}
+
+func (m *module) dirOf(importPath string) (string, bool) {
+	rest, ok := strings.CutPrefix(importPath+"/", m.Path+"/")
+	dir := path.Join(m.Dir, rest)
+	_, exists := m.Imports[dir]
+	return dir, ok && exists
+}
+
+// declaredInTests reports whether an object comes from a test file.
+func (m *module) declaredInTests(object types.Object) bool {
+	declared := m.positions.File(object.Pos())
+	return declared != nil && strings.HasSuffix(declared.Name(), "_test.go")
+}

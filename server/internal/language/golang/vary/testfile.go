@@ -1,0 +1,157 @@
+package vary
+
+import (
+	"cmp"
+	"fmt"
+	"go/ast"
+	"go/format"
+	"go/parser"
+	"go/token"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/language/golang/vary/probe/wire"
+)
+
+// mostChecks keeps a test short enough to read.
+const mostChecks = 12
+
+// file returns the script as a test file, or false if it cannot be one or would expect nothing.
+func (s *script) file(name, comment string) (string, bool) {
+	setup, call := s.write()
+	last := s.steps[len(s.steps)-1]
+	results := resultNames(last.Results, strings.Join(setup, "\n"))
+	used := make([]string, len(results))
+	var checks []string
+	for _, check := range last.Checks {
+		subject := check.Path
+		// State is checked only where no result says more, and only through a variable that the script has.
+		if check.Result < 0 && (len(checks) > 0 && slices.Contains(last.Results, "value") || !declares(setup, subject)) || check.Result >= len(results) || len(checks) == mostChecks {
+			continue
+		}
+		if check.Result >= 0 {
+			subject, used[check.Result] = results[check.Result]+subject, results[check.Result]
+		}
+		checks = append(checks, expect(subject, check))
+	}
+	if s.failed || len(checks) == 0 {
+		return "", false
+	}
+	if strings.Join(used, "") != "" {
+		for i := range used {
+			used[i] = cmp.Or(used[i], "_")
+		}
+		call = strings.Join(used, ", ") + " := " + call
+	}
+	body := strings.Join(slices.Concat(setup, []string{call}, checks), "\n")
+	function := fmt.Sprintf("// %s\nfunc %s(t *testing.T) {\n%s\n}\n", comment, name, body)
+	imports, ok := s.imports(last.file, function)
+	source, err := format.Source(fmt.Appendf(nil, "%spackage %s\n\nimport (\n%s)\n\n%s", constraintOf(last.file), last.file.syntax.Name.Name, imports, function))
+	return string(source), ok && err == nil
+}
+
+func constraintOf(f *file) string {
+	if line := buildConstraint.FindString(f.between(f.syntax.FileStart, f.syntax.Package)); line != "" {
+		return line + "\n\n"
+	}
+	return ""
+}
+
+func declares(setup []string, subject string) bool {
+	root := strings.FieldsFunc(subject+".", func(r rune) bool { return r == '.' || r == '[' })
+	return len(root) > 0 && slices.ContainsFunc(setup, func(line string) bool {
+		left, _, _ := strings.Cut(line, "=")
+		return slices.Contains(strings.Fields(strings.ReplaceAll(left, ",", " ")), root[0])
+	})
+}
+
+func resultNames(kinds []string, setup string) (names []string) {
+	for _, kind := range kinds {
+		base := "got"
+		if kind == "error" {
+			base = "err"
+		}
+		name := base
+		for n := 2; slices.Contains(names, name) || declares(strings.Split(setup, "\n"), name); n++ {
+			name = base + strconv.Itoa(n)
+		}
+		names = append(names, name)
+	}
+	return names
+}
+
+func expect(subject string, check wire.Check) string {
+	report := "Errorf"
+	switch {
+	case check.Length:
+		// What follows indexes it.
+		subject, report = "len("+subject+")", "Fatalf"
+	case check.Printed:
+		subject = "fmt.Sprint(" + subject + ")"
+	}
+	differs, verb := subject+" != "+check.Want, "%v"
+	switch {
+	case check.Want == "true":
+		differs = "!" + subject
+	case check.Want == "false":
+		differs = subject
+	case strings.HasPrefix(check.Want, "[]byte("):
+		check.Want = strings.TrimSuffix(strings.TrimPrefix(check.Want, "[]byte("), ")")
+		differs = "string(" + subject + ") != " + check.Want
+	}
+	if strings.ContainsAny(check.Want[:min(1, len(check.Want))], "\"`") {
+		message := strconv.Quote(strings.ReplaceAll(subject, "%", "%%") + " is %q, want %q")
+		return fmt.Sprintf("if want := %s; %s {\nt.%s(%s, %s, want)\n}", check.Want, strings.TrimSuffix(differs, check.Want)+"want", report, message, subject)
+	}
+	message := strconv.Quote(strings.ReplaceAll(subject, "%", "%%") + " is " + verb + ", want " + check.Want)
+	return fmt.Sprintf("if %s {\nt.%s(%s, %s)\n}", differs, report, message, subject)
+}
+
+// imports returns the import lines that a function needs, standard packages first, as a test file spells them.
+func (s *script) imports(like *file, function string) (string, bool) {
+	syntax, err := parser.ParseFile(token.NewFileSet(), "", "package p\n"+function, 0)
+	if err != nil {
+		return "", false
+	}
+	known := map[string]string{"fmt": `"fmt"`, "testing": `"testing"`, "time": `"time"`}
+	dotted := map[string]string{}
+	for _, f := range append(slices.Clone(s.files), like) {
+		for _, spec := range f.syntax.Imports {
+			importPath, _ := strconv.Unquote(spec.Path.Value)
+			name, imported := path.Base(importPath), s.info.PkgNameOf(spec)
+			if imported != nil {
+				name = imported.Name()
+			}
+			if known[name] = f.text(spec); name == "." && imported != nil && f == like {
+				for _, exported := range imported.Imported().Scope().Names() {
+					dotted[exported] = f.text(spec)
+				}
+			}
+		}
+	}
+	needed := map[string]bool{}
+	for node := range ast.Preorder(syntax) {
+		if selector, ok := node.(*ast.SelectorExpr); ok {
+			if root, ok := selector.X.(*ast.Ident); ok && slices.Contains(syntax.Unresolved, root) && known[root.Name] != "" { //nolint:staticcheck // Only local names are resolved, which is all that is asked.
+				needed[known[root.Name]] = true
+			}
+		}
+	}
+	for _, name := range syntax.Unresolved { //nolint:staticcheck // As above.
+		if line := dotted[name.Name]; line != "" && name.IsExported() {
+			needed[line] = true
+		}
+	}
+	var standard, others string
+	for _, line := range slices.Sorted(maps.Keys(needed)) {
+		if first, _, _ := strings.Cut(line, "/"); strings.Contains(first, ".") {
+			others += line + "\n"
+		} else {
+			standard += line + "\n"
+		}
+	}
+	return standard + "\n" + others, true
+}

@@ -1,0 +1,141 @@
+package examples
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/internal/wording"
+	"github.com/patchlane/patchlane/server/internal/language/example"
+)
+
+const (
+	namePrefix = "example-"
+	// Lengths, in characters, at which a call, a result and a varied text are cut.
+	longestCall, longestResult, longestQuote = 240, 160, 32
+	// leadIn is how much of two long results is kept before the place where they part.
+	leadIn = 40
+)
+
+func (s *search) describe(seen *observation) *pb.Example {
+	before, after := results(seen.pair)
+	described := &pb.Example{
+		Kind: seen.kind(), Call: printable(seen.after.Text, longestCall), Given: printable(seen.given, longestCall), Before: before, After: after,
+		Test: printable(seen.seed.Name, longestCall), FromReproducer: seen.nearReproducer(), Path: printable(seen.after.Path, 1024), Line: int32(seen.after.Line),
+	}
+	if seen.input != nil {
+		described.Variation = printable(variationText(seen.input.Input, seen.variation.Text), longestCall)
+	}
+	sum := sha256.Sum256(fmt.Append(nil, seen.seed.ID, seen.given, seen.after.Text, described.Variation))
+	described.Name = fmt.Sprintf("%s%x", namePrefix, sum[:3])
+	return described
+}
+
+// printable keeps spaces as they are, since they may be the very thing that was varied.
+func printable(raw string, limit int) string {
+	runes := []rune(text.Printable(strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(raw)))
+	if len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return string(runes)
+}
+
+// results gives each side's result. The state is added only where it is all there is to see.
+func results(p *pair) (before, after string) {
+	before, after = p.before.Result, p.after.Result
+	switch {
+	case !p.differs() && p.differsInState():
+		before, after = withState(before, without(p.before.State, p.after.State)), withState(after, without(p.after.State, p.before.State))
+	case before == "" || after == "":
+		before, after = withState(before, p.before.State), withState(after, p.after.State)
+	}
+	// Of long results, show where they part.
+	a, b := []rune(before), []rune(after)
+	if start, _ := commonEnds(a, b); before != after && start > longestResult-leadIn {
+		before, after = "…"+string(a[start-leadIn:]), "…"+string(b[start-leadIn:])
+	}
+	return printable(before, longestResult), printable(after, longestResult)
+}
+
+func without(lines, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(lines), func(line string) bool { return slices.Contains(others, line) })
+}
+
+func withState(result string, state []string) string {
+	switch sets := "sets " + strings.Join(state, ", "); {
+	case len(state) == 0 && result == "":
+		return "returns"
+	case len(state) == 0:
+		return result
+	case result == "":
+		return sets
+	default:
+		return result + ", and " + sets
+	}
+}
+
+// variationText says what was varied: `"kB" as "kb"`, `limit 5 as 6`.
+func variationText(in example.Input, to string) string {
+	was, label := in.Value.Text, strings.TrimLeft(in.Label+" ", " ")
+	switch in.Value.Kind {
+	case example.Name:
+		return was + " as " + to
+	case example.List:
+		return label + listText(strings.Split(was, ","), strings.FieldsFunc(to, func(r rune) bool { return r == ',' }))
+	case example.String, example.Bytes:
+		if len(was) > longestQuote/2 && len(to) > longestQuote/2 {
+			a, b := tokens(was), tokens(to)
+			start, end := commonEnds(a, b)
+			// A token on either side says where.
+			start, end = max(start-1, 0), max(end-1, 0)
+			was, to = strings.Join(a[start:len(a)-end], ""), strings.Join(b[start:len(b)-end], "")
+		}
+		return quoted(was) + " as " + quoted(to)
+	}
+	return label + was + " as " + to
+}
+
+func quoted(value string) string {
+	if runes := []rune(value); len(runes) > longestQuote {
+		value = string(runes[:longestQuote-1]) + "…"
+	}
+	if strings.Contains(value, `"`) && strconv.CanBackquote(value) {
+		return "`" + value + "`"
+	}
+	return strconv.Quote(value)
+}
+
+func listText(was, now []string) string {
+	start, _ := commonEnds(was, now)
+	switch len(now) {
+	case 0:
+		return "left empty"
+	case len(was):
+		return "in another order"
+	case len(was) - 1:
+		return fmt.Sprintf("item %d left out", start+1)
+	case len(was) + 1:
+		return fmt.Sprintf("item %d twice", start)
+	}
+	return fmt.Sprintf("%s in place of %d", text.Count(len(now), "item"), len(was))
+}
+
+var questionTexts = map[pb.ExampleKind]struct{ kind, message string }{
+	pb.ExampleKind_EXAMPLE_KIND_CRASHES:       {"new-crash", "%s crashes with the patch, and did not without it."},
+	pb.ExampleKind_EXAMPLE_KIND_HANGS:         {"new-hang", "%s does not return with the patch, and did without it."},
+	pb.ExampleKind_EXAMPLE_KIND_STILL_CRASHES: {"same-crash", "%s still crashes as the reproducer did."},
+}
+
+func question(described *pb.Example, seen *observation) *pb.Question {
+	texts := questionTexts[described.GetKind()]
+	asked := &pb.Question{Name: described.GetName(), Kind: texts.kind, Message: fmt.Sprintf(texts.message, described.GetCall()), Evidence: wording.Example(described)}
+	file := fileOf(seen.after.Where)
+	if line, err := strconv.ParseInt(strings.TrimPrefix(seen.after.Where, file+":"), 10, 32); err == nil {
+		asked.Path, asked.Line = printable(file, 1024), int32(line)
+	}
+	return asked
+}

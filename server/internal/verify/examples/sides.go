@@ -1,0 +1,189 @@
+package examples
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/language/example"
+	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/tree"
+)
+
+// side is the base or the patch, instrumented.
+type side struct {
+	subject   example.Subject
+	workspace *target.Workspace
+	program   example.Program
+	example.Outline
+}
+
+// search is the state of one look for examples.
+type search struct {
+	Request
+	base, patch *side
+	started     time.Time
+	report      *pb.ExampleSearch
+
+	seeds []*seed
+	// symptoms are the reproducer's calls that the patch changes.
+	symptoms []*observation
+	// seen holds every call that could be shown, in the order in which it was found.
+	seen []*observation
+	// reached holds the patch's blocks that have run, and restless the sites whose results have differed on the base.
+	reached  map[int]bool
+	restless map[string]bool
+	// tried holds the variations that have run, and tested the calls that the tests make as they stand.
+	tried, tested map[string]bool
+	words         *vocabulary
+}
+
+func newSearch(request Request) *search {
+	return &search{
+		Request: request, report: &pb.ExampleSearch{},
+		base: &side{subject: subjectOf(request, request.Before, request.After)}, patch: &side{subject: subjectOf(request, request.After, request.Before)},
+		reached: map[int]bool{}, restless: map[string]bool{}, tried: map[string]bool{}, tested: map[string]bool{},
+	}
+}
+
+func subjectOf(request Request, files, other *tree.Tree) example.Subject {
+	subject := example.Subject{Files: files, Other: other, Changed: map[string][]int{}, Touched: map[string][]int{}, Reproducer: request.Tests}
+	for _, hunk := range tree.Hunks(other, files) {
+		if request.Lab.IsTest(hunk.Path) {
+			continue
+		}
+		var lines []int
+		for line := range hunk.NewLines {
+			lines = append(lines, hunk.NewStart+line)
+		}
+		subject.Changed[hunk.Path] = append(subject.Changed[hunk.Path], lines...)
+		if lines == nil {
+			lines = []int{hunk.NewStart - 1, hunk.NewStart}
+		}
+		subject.Touched[hunk.Path] = append(subject.Touched[hunk.Path], lines...)
+	}
+	return subject
+}
+
+func (s *search) open(ctx context.Context) error {
+	if !s.Lab.VariesTests() {
+		return errors.New("the tests of this runner cannot be varied")
+	}
+	err := s.onBothSides(func(on *side) error { return on.open(ctx, s.Lab) })
+	for _, gap := range slices.Concat(s.patch.Gaps, s.base.Gaps) {
+		s.gap(gap.Where, gap.Reason)
+	}
+	return err
+}
+
+func (on *side) open(ctx context.Context, lab *target.Lab) (err error) {
+	if on.workspace, err = lab.Open(ctx, "examples", on.subject.Files); err != nil {
+		return err
+	}
+	if on.program, err = on.workspace.Instrument(ctx, on.subject); err != nil {
+		return err
+	}
+	on.Outline = on.program.Outline()
+	return nil
+}
+
+func (s *search) onBothSides(do func(*side) error) error {
+	var group errgroup.Group
+	group.Go(func() error { return do(s.base) })
+	group.Go(func() error { return do(s.patch) })
+	return group.Wait()
+}
+
+func (s *search) close() {
+	_ = s.onBothSides(func(on *side) error {
+		if on.workspace == nil {
+			return nil
+		}
+		return on.workspace.Close()
+	})
+}
+
+// gap keeps the first reason that is given for a place.
+func (s *search) gap(where, reason string) {
+	if !slices.ContainsFunc(s.report.Gaps, func(gap *pb.ExampleGap) bool { return gap.Where == where && (where != "" || gap.Reason == reason) }) {
+		s.report.Gaps = append(s.report.Gaps, &pb.ExampleGap{Where: where, Reason: reason})
+	}
+}
+
+// trial is the same trial as each side knows it. The sides may count their visits to a site differently.
+type trial struct{ base, patch example.Trial }
+
+// outcome is a trial's runs: two of the base, to tell what differs anyway, and one of the patch.
+type outcome struct{ base, again, patch example.Run }
+
+func (o outcome) ran() bool { return o.base.Ran && o.patch.Ran }
+
+// try runs trials on both sides at once. A fresh batch runs the base only once, as a check on an earlier one.
+func (s *search) try(ctx context.Context, trials []trial, fresh bool, deadline time.Time) ([]outcome, error) {
+	outcomes := make([]outcome, len(trials))
+	return outcomes, s.onBothSides(func(on *side) error {
+		batch := example.Batch{Fresh: fresh, Deadline: deadline, MemoryBytes: memoryBytes / 2}
+		var into []*example.Run
+		for i, next := range trials {
+			switch {
+			case on == s.patch:
+				batch.Trials, into = append(batch.Trials, next.patch), append(into, &outcomes[i].patch)
+			case fresh:
+				batch.Trials, into = append(batch.Trials, next.base), append(into, &outcomes[i].base)
+			default:
+				batch.Trials, into = append(batch.Trials, next.base, next.base), append(into, &outcomes[i].base, &outcomes[i].again)
+			}
+		}
+		runs, err := on.program.Run(ctx, batch)
+		for i, run := range runs {
+			*into[i] = run
+		}
+		return err
+	})
+}
+
+// changedBlocks keeps of a call's blocks those in changed functions. The code under test wrote the numbers.
+func (on *side) changedBlocks(call example.Call) (blocks []int) {
+	for _, block := range call.Blocks {
+		if block >= 0 && block < len(on.Blocks) && on.Blocks[block].Changed {
+			blocks = append(blocks, block)
+		}
+	}
+	return blocks
+}
+
+// isEdited reports whether a block holds a line that the other side lacks.
+func (on *side) isEdited(block example.Block) bool {
+	return slices.ContainsFunc(block.Lines, func(line int) bool { return slices.Contains(on.subject.Changed[block.Path], line) })
+}
+
+// unreached returns the patch's lines that belong to blocks, and to none that ran.
+func (s *search) unreached() (ranges []*pb.LineRange) {
+	type place struct {
+		path string
+		line int
+	}
+	ran := map[place]bool{}
+	for index, block := range s.patch.Blocks {
+		for _, line := range block.Lines {
+			ran[place{block.Path, line}] = ran[place{block.Path, line}] || s.reached[index]
+		}
+	}
+	for _, name := range s.After.Paths() {
+		for _, line := range s.patch.subject.Changed[name] {
+			if reached, isCode := ran[place{name, line}]; reached || !isCode {
+				continue
+			}
+			if last := len(ranges) - 1; last >= 0 && ranges[last].Path == name && int(ranges[last].Last) == line-1 {
+				ranges[last].Last++
+			} else {
+				ranges = append(ranges, &pb.LineRange{Path: name, First: int32(line), Last: int32(line)})
+			}
+		}
+	}
+	return ranges
+}

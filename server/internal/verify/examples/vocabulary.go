@@ -1,0 +1,177 @@
+package examples
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/language/example"
+)
+
+// variation is another value for an input.
+type variation struct {
+	example.Value
+	way way
+	// further is set if it was made from another variation.
+	further bool
+}
+
+// way is how a variation was made. Earlier ways keep closer to the test's own meaning.
+type way int
+
+const (
+	nudged way = iota
+	sibling
+	constant
+	swapped
+	shorter
+	longer
+	extreme
+)
+
+const (
+	mostSiblings  = 200
+	mostConstants = 24
+	// longestConstant leaves out messages.
+	longestConstant = 24
+)
+
+// vocabulary holds the values that the tests and the changed code suggest.
+type vocabulary struct {
+	// slots holds the values that the tests give to each slot.
+	slots map[string][]example.Value
+	// numbers and texts are constants: the patch's own first, then those of the code around it.
+	numbers, texts []string
+}
+
+func newVocabulary(base, patch *side) *vocabulary {
+	v := &vocabulary{slots: map[string][]example.Value{}}
+	for nearness := 2; nearness >= 0; nearness-- {
+		for _, on := range []*side{patch, base} {
+			near := on.nearness()
+			for _, literal := range on.Literals {
+				if near[literal.Path][literal.Line] == nearness {
+					v.addConstant(literal.Value, nearness == 2)
+				}
+			}
+		}
+	}
+	return v
+}
+
+// nearness gives 2 for each edited line, and 1 for the other lines of changed functions.
+func (on *side) nearness() map[string]map[int]int {
+	near := map[string]map[int]int{}
+	set := func(name string, lines []int, nearness int) {
+		if near[name] == nil {
+			near[name] = map[int]int{}
+		}
+		for _, line := range lines {
+			near[name][line] = nearness
+		}
+	}
+	for _, block := range on.Blocks {
+		if block.Changed {
+			set(block.Path, block.Lines, 1)
+		}
+	}
+	for name, lines := range on.subject.Changed {
+		set(name, lines, 2)
+	}
+	return near
+}
+
+func (v *vocabulary) addConstant(value example.Value, edited bool) {
+	add := func(list *[]string, text string) {
+		if text != "" && len(*list) < mostConstants && !slices.Contains(*list, text) {
+			*list = append(*list, text)
+		}
+	}
+	isMessage := strings.Count(strings.TrimSpace(value.Text), " ") > 1 || len(value.Text) > 1 && strings.Contains(value.Text, "%")
+	switch {
+	case value.Kind == example.Int || value.Kind == example.Float:
+		add(&v.numbers, value.Text)
+	case value.Kind != example.String || isMessage:
+		return
+	case len(value.Text) <= longestConstant:
+		add(&v.texts, value.Text)
+	}
+	// An edited pattern, or set of characters, matters by its parts.
+	if edited && value.Kind == example.String {
+		for _, part := range tokens(value.Text) {
+			add(&v.texts, part)
+		}
+	}
+}
+
+func (v *vocabulary) learn(inputs []example.Input) {
+	for _, in := range inputs {
+		if known := v.slots[in.Slot]; len(known) < mostSiblings && !slices.Contains(known, in.Value) {
+			v.slots[in.Slot] = append(known, in.Value)
+		}
+	}
+}
+
+// variations returns other values for an input. Any first few are of different sorts.
+func (v *vocabulary) variations(in example.Input) []variation {
+	var siblings []string
+	for _, other := range v.slots[in.Slot] {
+		if other.Kind == in.Value.Kind && other != in.Value {
+			siblings = append(siblings, other.Text)
+		}
+	}
+	var ways []family
+	switch was := in.Value.Text; in.Value.Kind {
+	case example.String, example.Bytes:
+		ways = v.textVariations(was, siblings)
+	case example.Int, example.Float:
+		ways = v.numberVariations(in.Value, siblings)
+	case example.Bool:
+		ways = []family{{nudged, []string{"true", "false"}}}
+	case example.List:
+		ways = listVariations(was)
+	case example.Name:
+		ways = []family{{swapped, in.Choices}}
+	}
+	return interleave(in.Value, ways)
+}
+
+// family is values made in one way, the best first.
+type family struct {
+	way   way
+	texts []string
+}
+
+// interleave takes a value from each family in turn.
+func interleave(was example.Value, families []family) (all []variation) {
+	known := map[string]bool{was.Text: true}
+	for turn, more := 0, true; more; turn++ {
+		more = false
+		for _, from := range families {
+			if turn >= len(from.texts) {
+				continue
+			}
+			more = true
+			if text := from.texts[turn]; !known[text] {
+				known[text] = true
+				all = append(all, variation{Value: example.Value{Kind: was.Kind, Text: text}, way: from.way})
+			}
+		}
+	}
+	return all
+}
+
+func listVariations(was string) []family {
+	if was == "" {
+		return nil
+	}
+	items := strings.Split(was, ",")
+	join := func(parts ...[]string) string { return strings.Join(slices.Concat(parts...), ",") }
+	last := len(items) - 1
+	fewer, more := []string{join(items[:last]), "", items[0]}, []string{join(items, items[last:]), join(items, items)}
+	for i := range items[:min(last, 8)] {
+		fewer, more = append(fewer, join(items[:i], items[i+1:])), append(more, join(items[:i+1], items[i:]))
+	}
+	reversed := slices.Clone(items)
+	slices.Reverse(reversed)
+	return []family{{shorter, fewer}, {longer, more}, {swapped, []string{join(reversed), join(items[1:], items[:1])}}}
+}
