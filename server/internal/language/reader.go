@@ -159,11 +159,13 @@ func (r Reader) ReproducerText(base *tree.Tree, ids, inputs, words []string) str
 		text.WriteString(strconv.Quote(word) + "\n" + word + "\n")
 	}
 	for _, name := range base.Paths() {
+		if text.Len() > maxReproducerText || base.Size(name) > maxReproducerText {
+			continue
+		}
 		file, _ := base.File(name)
 		quoter, quotes := Of[TestQuoter](name)
 		isNamed := func(id string) bool { return strings.Contains(id, config.Stem(name)) }
 		switch {
-		case text.Len() > maxReproducerText || len(file.Data) > maxReproducerText:
 		case quotes && r.isTest(name):
 			text.WriteString(quoter.QuoteTests(name, file.Data, ids))
 		case slices.Contains(inputs, name) || config.IsCode(name) && slices.ContainsFunc(ids, isNamed) && r.isTest(name):

@@ -152,6 +152,9 @@ func (r *run) prepare(ctx context.Context, reproducer *pb.Reproducer) error {
 	if err != nil {
 		return err
 	}
+	if configured, ok := r.Targets[r.in.GetFinding().GetTarget()]; ok {
+		frozen.LeftOut = sync.OnceValue(func() []string { return configured.Source.LeftOut(ctx) })
+	}
 	var mu sync.Mutex
 	var last time.Time
 	r.lab, err = target.Prepare(ctx, r.sandboxes, frozen, func(line string) {

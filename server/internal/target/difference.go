@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/target/config"
 )
 
 // Difference names the way in which the sandbox differs from the user's checkout, if a test's
 // failure comes from that. Otherwise it returns "". The sentence has no capital and no full stop.
 func (l *Lab) Difference(failure string) string {
-	return cmp.Or(noNetwork(failure), noService(failure), noProgram(failure), noHistory(failure))
+	return cmp.Or(noNetwork(failure), l.noService(failure), noProgram(failure), noHistory(failure), l.leftOutFile(failure))
 }
 
 // Such as "dial tcp: lookup example.com on [::1]:53: read udp" or "getaddrinfo EAI_AGAIN example.com".
@@ -36,18 +39,29 @@ var (
 	portNumber = regexp.MustCompile(`(?:(?:localhost|\d\.\d+|\]|::1):|port[ =:]+|', |PGSQL\.)(\d{4,5})\b`)
 )
 
-func noService(failure string) string {
+func (t *Target) noService(failure string) string {
 	for line := range strings.Lines(failure) {
 		if !refused.MatchString(line) {
 			continue
 		}
 		for _, match := range portNumber.FindAllStringSubmatch(line, -1) {
 			if server, known := wellKnownPorts[match[1]]; known {
-				return fmt.Sprintf("the test needs %s on port %s, where nothing listens in the sandbox", server, match[1])
+				return t.suggestService(server, match[1])
 			}
 		}
 	}
 	return ""
+}
+
+func (t *Target) suggestService(server, port string) string {
+	remedy := "add it to `services` in patchlane.yaml"
+	if name, builtIn := map[string]string{"5432": config.ServicePostgres, "6379": config.ServiceRedis}[port]; builtIn {
+		remedy = "add `services: [" + name + "]` to patchlane.yaml"
+		if slices.ContainsFunc(t.Config.Services, func(service config.Service) bool { return service.Name == name }) {
+			return "" // It was there, so the failure is the test's own.
+		}
+	}
+	return fmt.Sprintf("the test needs %s on port %s, where nothing listens in the sandbox: %s", server, port, remedy)
 }
 
 // programNotFound holds each runtime's words for a program that is not on PATH.

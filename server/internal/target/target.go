@@ -20,6 +20,8 @@ type Target struct {
 	// Base is what a patch applies to, and may hold a reproducer's files.
 	Base   *tree.Tree
 	Config *config.Config
+	// LeftOut, if set, lists the files of the user's checkout that no commit has.
+	LeftOut func() []string
 	// pinned is the base as New got it. No other tree reaches a step that has the network.
 	pinned *tree.Tree
 }
@@ -91,8 +93,9 @@ func (t *Target) recipesFor(runner language.Runner) ([]sandbox.Recipe, error) {
 	if t.pinned == nil {
 		return nil, errors.New("the target has no pinned base: make it with target.New")
 	}
+	own := append(services(t.Config.Services).recipes(t.Config.Image), t.objectsRecipe())
 	if t.pinned == t.Base {
-		return runner.Recipes(), nil
+		return slices.Concat(runner.Recipes(), own), nil
 	}
 	trusted, err := t.runnerFor(t.pinned)
 	if err != nil {
@@ -105,7 +108,7 @@ func (t *Target) recipesFor(runner language.Runner) ([]sandbox.Recipe, error) {
 			recipes = append(recipes, recipe)
 		}
 	}
-	return recipes, nil
+	return append(recipes, own...), nil
 }
 
 // With returns a lab whose sandboxes have one more snapshot, prepared on top of the lasting ones.
@@ -163,7 +166,9 @@ func (l *Lab) Toolchain() string {
 func (l *Lab) Match(name, id string) bool { return l.runner.Match(name, id) }
 
 // Env is what every command in a workspace gets.
-func (l *Lab) Env() []string { return slices.Concat(l.runner.Env(), l.Config.Env) }
+func (l *Lab) Env() []string {
+	return slices.Concat(l.runner.Env(), services(l.Config.Services).env(), l.Config.Env)
+}
 
 // Open starts a sandbox that holds files. The output of one whose role starts with "held-out" or
 // "replay" stays out of the timeline.
@@ -178,11 +183,11 @@ func (l *Lab) Open(ctx context.Context, role string, files *tree.Tree) (*Workspa
 		return nil, err
 	}
 	// Starting from the base lets a back end unpack a large tree once for all of its sandboxes.
-	w := &Workspace{lab: l, box: box{Sandbox: created, env: l.Env()}, files: l.Base, generated: map[string]bool{}, rewritten: map[string]bool{}, closing: context.WithoutCancel(ctx)}
-	if err = w.Sync(ctx, files); err == nil {
-		err = w.furnish(ctx)
+	w := &Workspace{
+		lab: l, box: &box{Sandbox: created, env: l.Env(), services: l.Config.Services}, files: l.Base, closing: context.WithoutCancel(ctx),
+		generated: map[string]bool{}, rewritten: map[string]bool{}, crlf: map[string]bool{},
 	}
-	if err != nil {
+	if err := w.fill(ctx, files); err != nil {
 		w.Close()
 		return nil, err
 	}

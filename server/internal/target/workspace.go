@@ -1,12 +1,13 @@
 package target
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/patchlane/patchlane/server/internal/language"
@@ -18,36 +19,54 @@ import (
 // Workspace is a sandbox with a tree in it. Exec may be called concurrently; the rest may not.
 type Workspace struct {
 	lab *Lab
-	box box
+	box *box
 	// files is the tree as it was last written or read back.
 	files *tree.Tree
 	// generated holds the files that the runner and the target's build commands added.
 	generated map[string]bool
 	// rewritten holds the tree's own files that those have changed or removed, until they are put back.
 	rewritten map[string]bool
-	closing   context.Context
+	// crlf holds the files whose lines end in CRLF in the sandbox, as in a checkout, and in LF in the tree.
+	crlf    map[string]bool
+	closing context.Context
 }
 
-// box adds the runner's environment to every command.
+// box adds the runner's environment to every command, and the target's services to all but a build's.
 type box struct {
 	sandbox.Sandbox
-	env []string
+	env      []string
+	services services
+	building atomic.Bool
 }
 
-func (b box) Exec(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
+func (b *box) Exec(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
 	command.Env = slices.Concat(b.env, command.Env)
 	if command.Service != nil {
 		service := *command.Service
 		service.Env = slices.Concat(b.env, service.Env)
 		command.Service = &service
 	}
-	return b.Sandbox.Exec(ctx, command)
+	if !b.building.Load() {
+		command = b.services.around(command)
+	}
+	result, err := b.Sandbox.Exec(ctx, command)
+	if err != nil {
+		return result, err
+	}
+	return result, b.services.fault(result)
+}
+
+// build runs a step whose commands need no services.
+func (b *box) build(step func() error) error {
+	b.building.Store(true)
+	defer b.building.Store(false)
+	return step()
 }
 
 // Sandbox returns the bare sandbox, whose commands lack the runner's environment.
 func (w *Workspace) Sandbox() sandbox.Sandbox { return w.box.Sandbox }
 
-// Exec runs a command with the runner's environment.
+// Exec runs a command with the runner's environment and the target's services.
 func (w *Workspace) Exec(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
 	return w.box.Exec(ctx, command)
 }
@@ -71,7 +90,11 @@ func (w *Workspace) Sync(ctx context.Context, files *tree.Tree) error {
 		}
 	}
 	if len(stale) > len(deleted) {
-		if err := language.Put(ctx, w.box, sandbox.WorkDir, files.Filter(func(name string) bool { return stale[name] })); err != nil {
+		written, err := w.withLineEnding(files.Filter(func(name string) bool { return stale[name] }), "\r\n")
+		if err != nil {
+			return err
+		}
+		if err := language.Put(ctx, w.box, sandbox.WorkDir, written); err != nil {
 			return err
 		}
 	}
@@ -86,6 +109,17 @@ func (w *Workspace) restore(ctx context.Context) error {
 		return nil
 	}
 	return w.Sync(ctx, w.files)
+}
+
+// fill turns the base into a checkout of files, with what the runner adds to one.
+func (w *Workspace) fill(ctx context.Context, files *tree.Tree) error {
+	if err := w.Sync(ctx, files); err != nil {
+		return err
+	}
+	if err := w.checkOut(ctx); err != nil {
+		return err
+	}
+	return w.box.build(func() error { return w.furnish(ctx) })
 }
 
 func (w *Workspace) furnish(ctx context.Context) error {
@@ -139,11 +173,17 @@ func (w *Workspace) Tree(ctx context.Context) (*tree.Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	w.files = files.Filter(func(name string) bool {
-		file, _ := files.File(name)
-		return w.files.Has(name) || !bytes.HasPrefix(file.Data, []byte("\x7fELF"))
-	})
+	if files, err = w.withLineEnding(files, "\n"); err != nil {
+		return nil, err
+	}
+	w.files = files.Filter(func(name string) bool { return w.files.Has(name) || !isProgram(files.Open(name)) })
 	return w.files, nil
+}
+
+func isProgram(content io.Reader) bool {
+	var magic [4]byte
+	_, err := io.ReadFull(content, magic[:])
+	return err == nil && string(magic[:]) == "\x7fELF"
 }
 
 // Build compiles tests to be run any number of times. A plan with no Files is for the tree that
@@ -155,10 +195,11 @@ func (w *Workspace) Build(ctx context.Context, plan language.Plan) (suite langua
 	if err := w.restore(ctx); err != nil {
 		return nil, err
 	}
-	err = w.generating(ctx, func() (err error) {
+	build := func() (err error) {
 		suite, err = w.lab.runner.Build(ctx, w.box, plan)
 		return err
-	})
+	}
+	err = w.generating(ctx, func() error { return w.box.build(build) })
 	return suite, err
 }
 

@@ -48,7 +48,7 @@ func (s *suite) Run(ctx context.Context, selection language.Selection) (*languag
 		if err != nil {
 			return err
 		}
-		result, err := s.Exec(ctx, sandbox.Command{Args: s.runner.Config.Test.Command, Timeout: selection.Timeout})
+		result, err := s.Exec(ctx, sandbox.Command{Args: s.runner.Config.Test.Command, Timeout: selection.Timeout, Keep: s.keep()})
 		if err != nil {
 			return err
 		}
@@ -59,6 +59,14 @@ func (s *suite) Run(ctx context.Context, selection language.Selection) (*languag
 		s.read(into, reports, result)
 		return nil
 	})
+}
+
+// keep picks the lines that hold the results. JUnit XML on standard output is needed whole.
+func (s *suite) keep() func([]byte) bool {
+	if s.runner.Config.Test.Report != "" {
+		return sandbox.KeepEnds
+	}
+	return map[string]func([]byte) bool{config.FormatTAP: report.IsTAPLine, config.FormatCargo: report.IsCargoLine}[s.runner.Config.Test.Format]
 }
 
 // reportFiles lists the regular files that match test.report, by absolute path.
@@ -97,8 +105,11 @@ func (s *suite) collect(ctx context.Context, result sandbox.Result) ([]source, e
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
-		file, _ := files.File(path.Base(names[0]))
-		reports, total = append(reports, source{strings.TrimPrefix(names[0], sandbox.WorkDir+"/"), file.Data}), total+len(file.Data)
+		data, err := report.Read(files.Open(path.Base(names[0])))
+		if err != nil {
+			return nil, err
+		}
+		reports, total = append(reports, source{strings.TrimPrefix(names[0], sandbox.WorkDir+"/"), data}), total+len(data)
 	}
 	if len(names) > 0 {
 		return nil, fmt.Errorf("the test reports together are larger than the limit of %d MiB", 4*report.MaxBytes>>20)

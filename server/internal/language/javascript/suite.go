@@ -1,6 +1,7 @@
 package javascript
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	_ "embed"
@@ -35,6 +36,12 @@ type request struct {
 	Cover    []string `json:"cover"`
 	// Changed lists the scripts that the patch wrote.
 	Changed []string `json:"changed"`
+}
+
+// isResult picks the report's lines, less those that only pass on what the tests print.
+func (r request) isResult(line []byte) bool {
+	event, ok := bytes.CutPrefix(line, []byte(r.Token))
+	return ok && !bytes.HasPrefix(event, []byte(`{"kind":"output"`))
 }
 
 type canary struct {
@@ -91,6 +98,7 @@ func (s *suite) Run(ctx context.Context, selection language.Selection) (*languag
 				Args:    slices.Concat([]string{"node", "--test", "--test-reporter=" + reporterPath}, s.runner.script.flags, []string{entryPath}),
 				Env:     []string{"PATCHLANE_REQUEST=" + string(encoded)},
 				Timeout: selection.Timeout,
+				Keep:    asked.isResult,
 			}
 			if len(asked.Cover) > 0 {
 				command.Env = append(command.Env, "NODE_V8_COVERAGE=/tmp/coverage-"+asked.Token)

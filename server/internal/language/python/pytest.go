@@ -117,7 +117,8 @@ func (r *Runner) Recipes() []sandbox.Recipe {
 		"builds": len(r.Config.Build) > 0, "version": r.version(),
 	})
 	return []sandbox.Recipe{{
-		Name: path.Base(snapshotDir), Tools: r.Tools, Image: r.Config.Image, Inputs: inputs, Key: inputs.Digest(), Registries: true,
+		Name: path.Base(snapshotDir), Tools: r.Tools, Image: r.Config.Image, Inputs: inputs, Key: inputs.Digest(),
+		Registries: true, FetchOnly: !r.Config.InstallScripts,
 		Steps: []sandbox.Command{
 			{Args: []string{"sh", "-c", "cat >/tmp/declared.py"}, Stdin: []byte(declaredScript)},
 			{Args: []string{"sh", "-c", "cat >/tmp/install_requirements.py"}, Stdin: []byte(installScript)},

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"bytes"
 	"context"
 	"crypto/rand"
 	_ "embed"
@@ -69,7 +70,8 @@ func (s *suite) Run(ctx context.Context, selection language.Selection) (*languag
 		for restarts, hangs := 0, 0; ; restarts++ {
 			asked.Token, asked.Done = rand.Text(), report.IDs()
 			stdin, _ := json.Marshal(asked)
-			result, err := s.Exec(ctx, sandbox.Command{Args: []string{"sh", "-c", launchCommand}, Stdin: stdin, Timeout: selection.Timeout})
+			isEvent := func(line []byte) bool { return bytes.HasPrefix(line, []byte(asked.Token)) }
+			result, err := s.Exec(ctx, sandbox.Command{Args: []string{"sh", "-c", launchCommand}, Stdin: stdin, Timeout: selection.Timeout, Keep: isEvent})
 			if err != nil {
 				return err
 			}

@@ -18,7 +18,7 @@ import (
 var etcAllowed = []string{
 	"alternatives", "ld.so.cache", "ld-musl-*", "ssl/certs", "ssl/cert.pem", "ssl/openssl.cnf", "pki/tls/certs", "pki/ca-trust/extracted",
 	"ca-certificates/extracted", "crypto-policies", "java", "java-*", "maven/m2.conf", "maven/logging", "fonts",
-	"mime.types", "protocols", "services", "os-release",
+	"mime.types", "protocols", "services", "os-release", "localtime", "timezone", "locale.alias", "shells",
 }
 
 // etcOwn takes the place of the host's files of these names.
@@ -94,4 +94,20 @@ func gatherEtc(built string, files, mountPoints []string) error {
 		}
 		return os.Chmod(path, 0o644)
 	}))
+}
+
+// localeEnv gives commands the user's own time zone and locale, whose data they see in /usr. Tools'
+// messages stay in English, in which runners read them.
+func localeEnv() []string {
+	env := []string{"LANGUAGE=en"}
+	link, _ := os.Readlink("/etc/localtime") // Without it, programs read the file itself.
+	if _, zone, named := strings.Cut(link, "zoneinfo/"); named {
+		env = append(env, "TZ="+zone)
+	}
+	for _, name := range strings.Fields("TZ LANG LC_ALL LC_COLLATE LC_CTYPE LC_MONETARY LC_NUMERIC LC_TIME") {
+		if value := os.Getenv(name); value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
 }

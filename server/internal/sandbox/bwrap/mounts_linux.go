@@ -70,7 +70,7 @@ func (b *box) plan() error {
 	// Tools may lie in a private part of /usr, and a folder to hide may lie within a tool's.
 	cover, seal := masks(toolchain.PrivateDirs)
 	hide, sealHidden := masks(slices.DeleteFunc(realPaths(b.provider.hide), func(dir string) bool { return !tools.Shows(dir) }))
-	m.args, m.env = slices.Concat(systemMounts(), m.etc, cover, toolMounts(tools), hide, seal, sealHidden), toolEnv(tools)
+	m.args, m.env = slices.Concat(systemMounts(), m.etc, cover, toolMounts(tools), hide, seal, sealHidden), append(localeEnv(), toolEnv(tools)...)
 
 	for inside, content := range movedScripts(tools) {
 		args, err := b.provide(inside, []byte(content))

@@ -40,6 +40,8 @@ type Config struct {
 	// Prepare runs once, on the base, with the network. Build runs on each tree, without it.
 	Prepare, Build [][]string
 	Test           TestSettings
+	// Services run beside each command that is not a build.
+	Services []Service
 	// InstallScripts lets dependencies run their own code while they are installed.
 	InstallScripts bool
 

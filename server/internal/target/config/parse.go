@@ -36,6 +36,7 @@ type document struct {
 	Prepare                commands     `yaml:"prepare"`
 	Build                  commands     `yaml:"build"`
 	Test                   TestSettings `yaml:"test"`
+	Services               services     `yaml:"services"`
 	InstallScripts         bool         `yaml:"install_scripts"`
 	Source                 words        `yaml:"source"`
 	Tests                  words        `yaml:"tests"`
@@ -89,7 +90,7 @@ func parse(data []byte) (*Config, error) {
 	check := &Checker{data: data}
 	c := &Config{
 		Runner: strings.ToLower(d.Runner), Image: d.Image, Tools: d.Tools, Env: d.Env,
-		Prepare: d.Prepare, Build: d.Build, Test: d.Test, sections: sections, InstallScripts: d.InstallScripts,
+		Prepare: d.Prepare, Build: d.Build, Test: d.Test, Services: d.Services, sections: sections, InstallScripts: d.InstallScripts,
 		Source: check.Globs("source", d.Source), Tests: check.Globs("tests", d.Tests), Protected: check.Globs("protected", d.Protected),
 		AllowDependencyChanges: d.AllowDependencyChanges, Replay: d.Replay, Engineers: d.Engineers,
 		Limits: sandbox.Limits{
@@ -98,6 +99,7 @@ func parse(data []byte) (*Config, error) {
 		},
 	}
 	check.runner(c)
+	check.services(c.Services)
 	for _, language := range conventions {
 		if language.Check != nil {
 			language.Check(c, check)

@@ -37,7 +37,7 @@ type Stage struct {
 func Build(ctx context.Context, box language.Box, plan language.Plan, programs string, build [][]string) (*Stage, error) {
 	s := &Stage{Box: box, Plan: plan, programs: programs}
 	for _, args := range build {
-		result, err := s.Exec(ctx, sandbox.Command{Args: args})
+		result, err := s.Exec(ctx, sandbox.Command{Args: args, Keep: sandbox.KeepEnds})
 		if err != nil {
 			return nil, err
 		}

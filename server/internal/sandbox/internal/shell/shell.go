@@ -27,6 +27,6 @@ func Enter(dir string, env []string) string {
 	if !path.IsAbs(dir) {
 		dir = path.Join(sandbox.WorkDir, dir)
 	}
-	base := []string{"HOME=" + sandbox.HomeDir, "LANG=C.UTF-8", "TMPDIR=" + sandbox.TempDir}
+	base := []string{"HOME=" + sandbox.HomeDir, "USER=sandbox", "LOGNAME=sandbox", "SHELL=/bin/sh", "LANG=C.UTF-8", "TMPDIR=" + sandbox.TempDir}
 	return "cd " + text.ShellWords(dir) + " || exit 125\nunset OLDPWD\nexport " + text.ShellWords(append(base, env...)...) + "\n"
 }
