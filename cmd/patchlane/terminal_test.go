@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/cli"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server"
 	"github.com/patchlane/patchlane/server/servertest"
 )
 
@@ -124,4 +126,45 @@ func TestCtrlCCancelsTheIncident(t *testing.T) {
 		strings.Count(shown, `"backend"`) != strings.Count(shown, `"destroyTime"`) {
 		t.Errorf("want it cancelled with every sandbox destroyed, got %v:\n%s", err, shown)
 	}
+}
+
+func TestApproveAsksEachQuestion(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	if err := layOutShop(dir); err != nil {
+		t.Fatal(err)
+	}
+	patch, err := os.ReadFile(filepath.Join(dir, "right.diff"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := servertest.Start(t, func(cfg *server.Config) {
+		cfg.Targets = map[string]server.TargetConfig{"shop": {Path: filepath.Join(dir, "shop")}}
+	})
+	const added = "package shop\n\nimport \"testing\"\n\nfunc TestEdge(t *testing.T) {\n\tif !FreeShipping(5000) {\n\t\tt.Fatal(\"paid\")\n\t}\n}\n"
+	id := s.Trigger(&pb.Finding{
+		Target: "shop", Title: "A cent late",
+		CandidatePatch: append(patch, "--- /dev/null\n+++ b/.github/workflows/ci.yml\n@@ -0,0 +1 @@\n+on: push\n"...),
+		Reproducer: &pb.Reproducer{
+			Kind:  &pb.Reproducer_ChangedTests{ChangedTests: &pb.ChangedTestsReproducer{Before: []*pb.File{{Path: "edge_test.go", Deleted: true}}}},
+			Files: []*pb.File{{Path: "edge_test.go", Content: []byte(added)}},
+		},
+	})
+	s.Wait(id)
+	env := append(environment(t), "PATCHLANE_URL="+s.URL, "PATCHLANE_TOKEN="+s.Token("approver", "lead"))
+	const question = `Do you accept \.github/workflows/ci\.yml\?`
+
+	term := openTerminal(t, env, "approve", id)
+	term.expect(question)
+	term.press("n\n")
+	term.expect("nothing was decided")
+	term.expectExit(cli.ExitRejected)
+
+	term = openTerminal(t, env, "approve", id)
+	term.expect(question)
+	term.press("y\n")
+	term.expect(`Do you approve this patch\?`)
+	term.press("y\n")
+	term.expect(`is \S+resolved`)
+	term.expectExit(cli.ExitDone)
 }

@@ -83,6 +83,9 @@ type webhookMessage struct {
 	Data struct {
 		IncidentID string `json:"incident_id"`
 		Unreviewed int    `json:"unreviewed_transactions"`
+		Verdict    string
+		Open       int `json:"open_questions"`
+		Skipped    int `json:"skipped_on_both_sides"`
 		Delivery   struct{ Branch, Commit string }
 	}
 }

@@ -20,6 +20,7 @@ func (s *Service) TriggerIncident(ctx context.Context, req *pb.TriggerIncidentRe
 		return nil, err
 	}
 	accept := slices.Concat(req.GetAccept(), req.GetFinding().GetReproducer().GetChangedTests().GetAccepted())
+	slices.Sort(accept)
 	if len(accept) > 0 {
 		if err := allow(callerOf(ctx), "answering a question in advance; leave that to the approver", approver); err != nil {
 			return nil, err
@@ -30,7 +31,7 @@ func (s *Service) TriggerIncident(ctx context.Context, req *pb.TriggerIncidentRe
 		return nil, err
 	}
 	in, err := s.Pipeline.Trigger(ctx, pipeline.Request{
-		Caller: callerOf(ctx).GetName(), ID: req.GetRequestId(), Fingerprint: digest, Engineers: req.GetEngineers(), Finding: req.GetFinding(), Accept: accept,
+		Caller: callerOf(ctx).GetName(), ID: req.GetRequestId(), Fingerprint: digest, Engineers: req.GetEngineers(), Finding: req.GetFinding(), Accept: slices.Compact(accept),
 		Subject: func(context.Context) (*pipeline.Subject, error) { return ScenarioSubject(req.GetScenario()) },
 	})
 	return &pb.TriggerIncidentResponse{Incident: shownTo(ctx, in)}, err

@@ -8,6 +8,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/internal/wording"
 )
 
 // The author of Patchlane's commits. The domain is reserved, so it is nobody's.
@@ -53,6 +54,10 @@ func Subject(in *pb.Incident) string {
 // CommitMessage holds none of the finding's description, evidence or transactions, and nothing
 // that an engineer or an approver wrote, since any of those may quote a customer's data.
 func CommitMessage(in *pb.Incident) string {
+	verdict := Verdict(in.GetVerification(), in.GetDecision())
+	if untested := wording.Untested(in.GetVerification().GetSuite()); untested != "" {
+		verdict += ".\n" + untested
+	}
 	return fmt.Sprintf("%s\n\n%s.\n\nPatchlane-Incident: %s\nPatchlane-Patch-SHA256: %s\nPatchlane-Approver: %s\n",
-		Subject(in), Verdict(in.GetVerification(), in.GetDecision()), in.GetId(), in.GetPatch().GetSha256(), text.Line(in.GetDecision().GetCaller(), 100))
+		Subject(in), verdict, in.GetId(), in.GetPatch().GetSha256(), text.Line(in.GetDecision().GetCaller(), 100))
 }

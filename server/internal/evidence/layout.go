@@ -11,8 +11,8 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
-	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/tree"
+	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_]+`)
@@ -114,7 +114,7 @@ func (l *layout) addLegs(folder string, legs []*pb.Leg) {
 		private[sandbox.Id] = isHeldOut(sandbox.Role) || strings.HasPrefix(sandbox.Role, "replay") && l.HeldOut.Len() > 0
 	}
 	sawHeldOut := func(leg *pb.Leg) bool {
-		return leg.Proof == pb.ProofKind_PROOF_KIND_HELD_OUT || leg.Proof == pb.ProofKind_PROOF_KIND_REPLAY && l.HeldOut.Len() > 0
+		return !proofOf(leg).Public && l.HeldOut.Len() > 0
 	}
 	for _, leg := range legs {
 		private[leg.SandboxId] = leg.SandboxId != "" && (private[leg.SandboxId] || sawHeldOut(leg))
@@ -125,9 +125,15 @@ func (l *layout) addLegs(folder string, legs []*pb.Leg) {
 			output = []byte("[The output of held-out tests and traffic is left out of this bundle.]\n")
 		}
 		head := fmt.Sprintf("$ %s\n# %s; sandbox %s; exit status %d after %s\n\n",
-			text.ShellWords(leg.Command...), wording.Proof(leg.Proof), leg.SandboxId, leg.ExitCode, leg.Duration.AsDuration())
+			text.ShellWords(leg.Command...), proofOf(leg).Title, leg.SandboxId, leg.ExitCode, leg.Duration.AsDuration())
 		l.scrubbed(fmt.Sprintf("%s/%03d-%s.log", folder, i+1, safeName(leg.Name)), append([]byte(head), output...))
 	}
+}
+
+func proofOf(leg *pb.Leg) *pb.Proof {
+	proof := &pb.Proof{Kind: leg.Proof}
+	verify.Describe(proof)
+	return proof
 }
 
 func (l *layout) addSource() {

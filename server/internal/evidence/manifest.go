@@ -12,6 +12,8 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/structpb"
+
+	"github.com/patchlane/patchlane/internal/review"
 )
 
 // FormatVersion rises only when an older release would misread a new bundle.
@@ -33,17 +35,22 @@ type Claim struct {
 	Strength      string `json:"strength"`
 	BaseSHA256    string `json:"baseSha256"`
 	PatchSHA256   string `json:"patchSha256"`
+
+	OpenQuestions      int   `json:"openQuestions"`
+	FailedOnBothSides  int32 `json:"failedOnBothSides"`
+	SkippedOnBothSides int32 `json:"skippedOnBothSides"`
 }
 
 // seal adds the signer's public key, the scripts' list of hashes and the manifest over them all.
 func (s *Signer) seal(files archive, c Contents) error {
 	files[signerFile] = s.PEM()
 	files["SHA256SUMS"] = files.sums()
-	in := c.Incident
+	in, suite := c.Incident, c.Incident.GetVerification().GetSuite()
 	claim, err := json.Marshal(Claim{
 		FormatVersion, c.Version, in.GetId(), in.GetFinding().GetTarget(), in.GetState().String(),
 		in.GetVerification().GetVerdict().String(), in.GetVerification().GetStrength().String(),
 		c.Base.Digest(), in.GetPatch().GetSha256(),
+		len(review.Open(in.GetVerification(), in.GetDecision())), suite.GetFailedOnBothSides(), suite.GetSkippedOnBothSides(),
 	})
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/stored"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -27,6 +28,7 @@ func Open(r io.Reader, trusted []PublicKey) (*Bundle, *Inspection, error) {
 	}
 	b := &Bundle{patch: files[patchFile], contents: Contents{Incident: &pb.Incident{}, Config: files[configFile]}}
 	err = lenientJSON.Unmarshal(files[incidentFile], b.contents.Incident)
+	stored.CompleteIncident(b.contents.Incident)
 	if data, ok := files[reproductionFile]; ok {
 		b.contents.Reproduction = &pb.Reproduction{}
 		err = errors.Join(err, lenientJSON.Unmarshal(data, b.contents.Reproduction))

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/internal/wording"
+	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/tree"
@@ -58,7 +58,8 @@ func (b *Bundle) Rerun(ctx context.Context, provider sandbox.Provider, options R
 	if err != nil {
 		measured = &pb.Verification{Verdict: pb.Verdict_VERDICT_INCONCLUSIVE, Reason: err.Error()}
 	}
-	return compare(c.Incident.GetVerification(), measured, withheld), nil
+	keepAnswers(measured, c)
+	return compare(c.Incident, measured, withheld), nil
 }
 
 func (b *Bundle) measure(ctx context.Context, provider sandbox.Provider, c Contents, withheld bool, options RerunOptions) (*pb.Verification, error) {
@@ -103,6 +104,20 @@ func (b *Bundle) measure(ctx context.Context, provider sandbox.Provider, c Conte
 	return measured, nil
 }
 
+// keepAnswers gives the questions that were asked again the answers that the bundle records.
+func keepAnswers(measured *pb.Verification, c Contents) {
+	in := c.Incident
+	for _, question := range in.GetVerification().GetQuestions() {
+		if by := review.AnsweredBy(question, in.GetDecision()); by != "" {
+			verify.Accept(measured, []string{question.GetName()}, by)
+		}
+	}
+	// A bundle that was written before there were questions has its answers in the reproducer.
+	if in.GetVerification().GetVerdict() == pb.Verdict_VERDICT_VERIFIED {
+		verify.Accept(measured, c.Reproducer().GetChangedTests().GetAccepted(), in.GetReporter())
+	}
+}
+
 func statusOf(v *pb.Verification, kind pb.ProofKind) pb.ProofStatus {
 	if i := slices.IndexFunc(v.GetProofs(), func(p *pb.Proof) bool { return p.Kind == kind }); i >= 0 {
 		return v.Proofs[i].Status
@@ -110,7 +125,8 @@ func statusOf(v *pb.Verification, kind pb.ProofKind) pb.ProofStatus {
 	return pb.ProofStatus_PROOF_STATUS_NOT_RUN
 }
 
-func compare(recorded, measured *pb.Verification, withheld bool) *Repetition {
+func compare(in *pb.Incident, measured *pb.Verification, withheld bool) *Repetition {
+	recorded := in.GetVerification()
 	r := &Repetition{Recorded: recorded, Measured: measured, NotRepeated: []string{}}
 	settled := func(status pb.ProofStatus) bool {
 		return status == pb.ProofStatus_PROOF_STATUS_HELD || status == pb.ProofStatus_PROOF_STATUS_FAILED
@@ -128,11 +144,12 @@ func compare(recorded, measured *pb.Verification, withheld bool) *Repetition {
 			i := slices.IndexFunc(measured.Proofs, func(p *pb.Proof) bool { return p.Kind == proof.Kind })
 			measured.Proofs[i].Status, measured.Proofs[i].Detail = pb.ProofStatus_PROOF_STATUS_NOT_RUN, "The bundle leaves out the held-out files."
 		}
-		r.NotRepeated = append(r.NotRepeated, wording.Proof(proof.Kind)+": "+why)
-		unanswered = unanswered || proof.Status != pb.ProofStatus_PROOF_STATUS_HELD
+		r.NotRepeated = append(r.NotRepeated, proof.Title+": "+why)
+		unanswered = unanswered || proof.Status != pb.ProofStatus_PROOF_STATUS_HELD || len(review.Open(recorded, in.GetDecision())) > 0
 	}
-	// Leaving out the very proof that a patch failed must never turn it into a verified one.
-	if unanswered && measured.Verdict == pb.Verdict_VERDICT_VERIFIED {
+	// Leaving out the very proof that a patch failed, or that raised a question, must never pass it.
+	passed := measured.Verdict == pb.Verdict_VERDICT_VERIFIED || review.Ready(measured.Verdict) && !review.Ready(recorded.GetVerdict())
+	if unanswered && passed {
 		measured.Verdict, measured.Strength = pb.Verdict_VERDICT_INCONCLUSIVE, pb.Strength_STRENGTH_UNSPECIFIED
 		measured.Reason = "The recorded verdict rests on a proof that could not be repeated."
 	}

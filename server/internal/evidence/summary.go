@@ -124,11 +124,11 @@ func (p *page) failure(reproduction *pb.Reproduction) {
 }
 
 // sharedModels warns of a model that filled several roles, since its mistakes would agree with each other.
-func (p *page) sharedModels(seats []*pb.Seat) {
+func (p *page) sharedModels(engineers []*pb.Seat) {
 	roles := map[string][]string{}
-	for _, seat := range seats {
-		if seat.Model != "" && !slices.Contains(roles[seat.Model], seat.Role) {
-			roles[seat.Model] = append(roles[seat.Model], seat.Role)
+	for _, who := range engineers {
+		if who.Model != "" && !slices.Contains(roles[who.Model], who.Role) {
+			roles[who.Model] = append(roles[who.Model], who.Role)
 		}
 	}
 	for _, model := range slices.Sorted(maps.Keys(roles)) {

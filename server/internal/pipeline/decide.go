@@ -10,6 +10,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/store"
+	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
 // Decide approves or rejects an incident's patch. accept has the names with which an approver answers
@@ -26,7 +27,7 @@ func (p *Pipeline) Decide(ctx context.Context, id string, decision *pb.Decision,
 			if err := c.Decide(decision, deferLater); err != nil {
 				return err
 			}
-			if unused := UnusedAnswers(accept, verification); len(unused) > 0 {
+			if unused := unusedAnswers(accept, verification); len(unused) > 0 {
 				return refusal.Invalid("UNKNOWN_QUESTION", "accept names %q, which is no question about this patch; read the incident again", unused[0])
 			}
 			return nil
@@ -37,15 +38,26 @@ func (p *Pipeline) Decide(ctx context.Context, id string, decision *pb.Decision,
 	return in, err
 }
 
+// answerInAdvance applies the answers that came with the finding.
+func (r *run) answerInAdvance(verification *pb.Verification) {
+	verify.Accept(verification, r.in.GetAccepted(), r.in.GetReporter())
+	// Only a chain that ran to its end has asked all its questions.
+	if review.Ready(verification.GetVerdict()) {
+		for _, name := range unusedAnswers(r.in.GetAccepted(), verification) {
+			r.journal.Emit(incident.Note("Accepting %q did nothing: it names no question about this patch", name))
+		}
+	}
+}
+
 // answered returns the questions that one of the names answers.
 func answered(questions []*pb.Question, names []string) []*pb.Question {
 	return slices.DeleteFunc(slices.Clone(questions), func(question *pb.Question) bool {
-		return !slices.ContainsFunc(names, func(name string) bool { return name == question.GetName() })
+		return !slices.ContainsFunc(names, func(name string) bool { return verify.Answers(name, question) })
 	})
 }
 
-// UnusedAnswers returns the names that answer none of a verification's questions.
-func UnusedAnswers(names []string, verification *pb.Verification) []string {
+// unusedAnswers returns the names that answer none of a verification's questions.
+func unusedAnswers(names []string, verification *pb.Verification) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
 		return len(answered(verification.GetQuestions(), []string{name})) > 0
 	})

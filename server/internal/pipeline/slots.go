@@ -12,13 +12,13 @@ import (
 // waits for an outside client keeps its job for hours, but needs a worker only while something runs.
 type slots struct {
 	free *semaphore.Weighted
-	// door lets one of that queue's many jobs at a time line up for its first slot, so that a crowd of
+	// admission lets one of that queue's many jobs at a time line up for its first slot, so that a crowd of
 	// them is never ahead of another incident or of a client's command.
-	door *semaphore.Weighted
+	admission *semaphore.Weighted
 }
 
 func newSlots(workers int) slots {
-	return slots{free: semaphore.NewWeighted(int64(workers)), door: semaphore.NewWeighted(1)}
+	return slots{free: semaphore.NewWeighted(int64(workers)), admission: semaphore.NewWeighted(1)}
 }
 
 // take waits for a job's first slot, which the caller must release. A benchmark's job gets none, since
@@ -28,10 +28,10 @@ func (s slots) take(ctx context.Context, queue string) (*slot, error) {
 	case strings.HasSuffix(queue, benchmarkQueue):
 		return nil, nil
 	case strings.HasSuffix(queue, externalQueue):
-		if err := s.door.Acquire(ctx, 1); err != nil {
+		if err := s.admission.Acquire(ctx, 1); err != nil {
 			return nil, err
 		}
-		defer s.door.Release(1)
+		defer s.admission.Release(1)
 	}
 	mine := &slot{free: s.free, turn: semaphore.NewWeighted(1)}
 	return mine, mine.hold(ctx)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/stored"
 )
 
 func (tx *Tx) saveEvents(ctx context.Context, incidentID string, events []*pb.Event) error {
@@ -33,5 +34,9 @@ func (tx *Tx) saveEvents(ctx context.Context, incidentID string, events []*pb.Ev
 func (s *Store) Events(ctx context.Context, incidentID string, after int64, limit int) ([]*pb.Event, error) {
 	args := arguments{incidentID, after}
 	query := `SELECT body FROM events WHERE incident_id = $1 AND sequence > $2 ORDER BY sequence` + args.limit(limit)
-	return collect(ctx, s.reader, scanMessage[pb.Event], query, args...)
+	events, err := collect(ctx, s.reader, scanMessage[pb.Event], query, args...)
+	for _, event := range events {
+		stored.CompleteEvent(event)
+	}
+	return events, err
 }

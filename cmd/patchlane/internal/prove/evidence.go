@@ -13,6 +13,7 @@ import (
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server"
 )
 
@@ -73,6 +74,13 @@ func showInspection(out *screen.Screen, inspection *server.Inspection) {
 	claim := inspection.Claim
 	out.Line(screen.Plain.Ofs("It records incident %s on %s: ", text.Line(claim.IncidentID, 64), text.Line(claim.Target, 64)),
 		screen.Verdict(pb.Verdict(pb.Verdict_value[claim.Verdict]), pb.Strength(pb.Strength_value[claim.Strength])))
+	if claim.Verdict == pb.Verdict_VERDICT_NEEDS_REVIEW.String() && claim.OpenQuestions == 0 {
+		out.Paragraph(screen.Plain, "Its approver answered every question.")
+	}
+	suite := &pb.TestComparison{FailedOnBothSides: claim.FailedOnBothSides, SkippedOnBothSides: claim.SkippedOnBothSides}
+	if untested := wording.Untested(suite); untested != "" {
+		out.Paragraph(screen.Warn, untested+".")
+	}
 }
 
 func newEvidenceRerunCommand() *cobra.Command {

@@ -9,7 +9,6 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/internal/wording"
 )
 
 // progressEvery is how often a step's progress gets a line of its own away from a terminal.
@@ -77,9 +76,9 @@ func (t *Timeline) summary(event *pb.Event) string {
 	}
 	switch proof := event.GetProofMeasured(); proof.GetStatus() {
 	case pb.ProofStatus_PROOF_STATUS_FAILED:
-		return fmt.Sprintf("The proof %q failed", wording.Proof(proof.Kind))
+		return fmt.Sprintf("The proof %q failed", proof.Title)
 	case pb.ProofStatus_PROOF_STATUS_INCONCLUSIVE:
-		return fmt.Sprintf("The proof %q could not be measured", wording.Proof(proof.Kind))
+		return fmt.Sprintf("The proof %q could not be measured", proof.Title)
 	}
 	switch event.GetStateChanged().GetTo() {
 	case pb.IncidentState_INCIDENT_STATE_INCONCLUSIVE:
