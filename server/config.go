@@ -15,6 +15,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/auth"
 	"github.com/patchlane/patchlane/server/internal/fraudlog"
 	"github.com/patchlane/patchlane/server/internal/input"
+	"github.com/patchlane/patchlane/server/internal/retention"
 	"github.com/patchlane/patchlane/server/internal/source"
 	"github.com/patchlane/patchlane/server/internal/store"
 	"github.com/patchlane/patchlane/server/internal/web"
@@ -44,6 +45,8 @@ type Config struct {
 	// Drain is how long runs may go on after SIGTERM before they are handed back.
 	Drain  time.Duration `yaml:"drain"`
 	Limits LimitsConfig  `yaml:"limits"`
+	// Retention is how long ended incidents are kept. Zero is for ever.
+	Retention retention.Period `yaml:"retention"`
 
 	Targets   map[string]TargetConfig `yaml:"targets"`
 	Sandbox   SandboxConfig           `yaml:"sandbox"`

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,6 +48,29 @@ func withStore(ctx context.Context, cfg Config, task func(*store.Store) error) e
 	return errors.Join(task(s), s.Close())
 }
 
+// CheckDatabase refuses a database that does not exist, for a task that would learn nothing from a new one.
+func CheckDatabase(ctx context.Context, cfg Config) error {
+	database, name := cmp.Or(cfg.Database, cfg.defaultDatabase()), "that PostgreSQL URL"
+	if !strings.Contains(database, "://") {
+		name = database
+	} else if _, err := cfg.database(); err != nil {
+		return err
+	}
+	exists, err := store.Exists(ctx, database)
+	if err == nil && !exists {
+		return input.Bad(fmt.Errorf("there is no Patchlane database at %s: check PATCHLANE_DATA, --database and --config", name))
+	}
+	return err
+}
+
+// withExistingStore is withStore for a task that must not make a database.
+func withExistingStore(ctx context.Context, cfg Config, task func(*store.Store) error) error {
+	if err := CheckDatabase(ctx, cfg); err != nil {
+		return err
+	}
+	return withStore(ctx, cfg, task)
+}
+
 // loadSigner returns this installation's signing identity.
 func loadSigner(ctx context.Context, cfg Config, s *store.Store) (*evidence.Signer, error) {
 	var key []byte
@@ -67,11 +91,16 @@ type AuditEntry = store.AuditEntry
 
 // Audit visits the audit log in order, and fails where it was tampered with.
 func Audit(ctx context.Context, cfg Config, visit func(AuditEntry) error) error {
-	return withStore(ctx, cfg, func(s *store.Store) error { return s.Audit(ctx, visit) })
+	return withExistingStore(ctx, cfg, func(s *store.Store) error { return s.Audit(ctx, visit) })
 }
 
 // Backup copies the database, which holds everything, to a new file. A server may be using it.
 func Backup(ctx context.Context, cfg Config, file string) error {
+	if !store.IsPostgres(cfg.Database) {
+		if err := CheckDatabase(ctx, cfg); err != nil {
+			return err
+		}
+	}
 	database, err := cfg.sqliteFile("pg_dump")
 	if err != nil {
 		return err
@@ -117,12 +146,12 @@ func CreateToken(ctx context.Context, cfg Config, name, role string, targets []s
 
 // RevokeToken ends a token at once, on every node.
 func RevokeToken(ctx context.Context, cfg Config, name string) error {
-	return withStore(ctx, cfg, func(s *store.Store) error { return auth.RevokeToken(ctx, s, name) })
+	return withExistingStore(ctx, cfg, func(s *store.Store) error { return auth.RevokeToken(ctx, s, name) })
 }
 
 // ListTokens returns every named token, revoked ones too.
 func ListTokens(ctx context.Context, cfg Config) (tokens []TokenInfo, err error) {
-	err = withStore(ctx, cfg, func(s *store.Store) error {
+	err = withExistingStore(ctx, cfg, func(s *store.Store) error {
 		tokens, err = auth.ListTokens(ctx, s)
 		return err
 	})

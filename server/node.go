@@ -49,7 +49,7 @@ func newNode(ctx context.Context, cfg Config, private bool) (_ *node, err error)
 		return nil, errors.Join(err, n.port.Close())
 	}
 	for _, wire := range []func(context.Context) error{
-		n.wireTelemetry, n.wirePipeline, n.wireService, n.wireBenchmarks, n.wireDelivery, n.wireMonitors, n.wirePublicDemo,
+		n.wireTelemetry, n.wirePipeline, n.wireService, n.wireBenchmarks, n.wireDelivery, n.wireMonitors, n.wireRetention, n.wirePublicDemo,
 	} {
 		if err := wire(ctx); err != nil {
 			return nil, errors.Join(err, n.port.Close(), n.store.Close())

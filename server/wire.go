@@ -5,11 +5,13 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/patchlane/patchlane/server/internal/api"
 	"github.com/patchlane/patchlane/server/internal/auth"
 	"github.com/patchlane/patchlane/server/internal/input"
 	"github.com/patchlane/patchlane/server/internal/pipeline"
+	"github.com/patchlane/patchlane/server/internal/retention"
 	"github.com/patchlane/patchlane/server/internal/telemetry"
 )
 
@@ -67,4 +69,15 @@ func (n *node) wireService(ctx context.Context) error {
 		n.service.Auth.Provider, err = auth.NewIdentityProvider(n.cfg.OIDC)
 	}
 	return err
+}
+
+// wireRetention leaves a command out, since its configuration may not be the server's.
+func (n *node) wireRetention(context.Context) error {
+	if !n.private {
+		n.loops = append(n.loops, func(ctx context.Context) error {
+			retention.Run(ctx, n.store, time.Duration(n.cfg.Retention), n.logger)
+			return nil
+		})
+	}
+	return nil
 }

@@ -34,7 +34,8 @@ func addCommands(root *cobra.Command) {
 		incidents.NewDecideCommand("reject", "Decline an incident's verified patch"),
 		incidents.NewCancelCommand(), incidents.NewRetryCommand(), incidents.NewRedeliverCommand(), agent.NewMCPCommand())
 	group("operate", "Run a server:",
-		operate.NewServeCommand(), operate.NewTokenCommand(), operate.NewAuditCommand(), operate.NewBackupCommand(), operate.NewRestoreCommand())
+		operate.NewServeCommand(), operate.NewTokenCommand(), operate.NewAuditCommand(),
+		incidents.NewDeleteCommand(), incidents.NewEraseCommand(), operate.NewBackupCommand(), operate.NewRestoreCommand())
 	group("more", "More:", benchmark.NewScenarioCommand(), benchmark.NewCommand(), newVersionCommand())
 	root.SetHelpCommandGroupID("more")
 	root.SetCompletionCommandGroupID("more")

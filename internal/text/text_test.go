@@ -1,7 +1,6 @@
 package text_test
 
 import (
-	"math"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -22,9 +21,6 @@ func TestClipIsAlwaysValidAndSaysWhenItCut(t *testing.T) {
 
 func TestWriting(t *testing.T) {
 	for _, test := range [][2]string{
-		{text.Dollars(754600), "$7,546.00"},
-		{text.Dollars(-5), "-$0.05"},
-		{text.Dollars(math.MinInt64), "-$92,233,720,368,547,758.08"},
 		{text.Printable("a\x1b[2J\u202eb\r\n\tc"), "a\uFFFD[2J\uFFFDb\n\tc"},
 		{text.Line("one\n two  three", 9), "one two …"},
 		{text.Count(1, "test") + ", " + text.Count(0, "file"), "1 test, 0 files"},

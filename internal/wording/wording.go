@@ -10,6 +10,7 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/money"
 	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/internal/text"
 )
@@ -84,9 +85,18 @@ func Tests(ids []string) []string {
 	return names
 }
 
+// Totals returns what an incident's transactions moved. Before amounts had currencies, evidence and
+// events gave only a number of cents.
+func Totals(i *pb.Impact) []*pb.Money {
+	if len(i.GetTotals()) == 0 {
+		return []*pb.Money{money.New(i.GetAmountCents(), money.USD)}
+	}
+	return i.GetTotals()
+}
+
 // Impact sums up an incident's transactions.
 func Impact(i *pb.Impact) string {
-	return fmt.Sprintf("%s moved %s from %s", text.Count(i.GetTransactions(), "transfer"), text.Dollars(i.GetAmountCents()), text.Count(i.GetCustomers(), "customer"))
+	return fmt.Sprintf("%s moved %s from %s", text.Count(i.GetTransactions(), "transfer"), money.Format(Totals(i)...), text.Count(i.GetCustomers(), "customer"))
 }
 
 // Tokens says what models used and cost. It is empty if none was asked.

@@ -137,7 +137,7 @@ func TestBenchmarkOutlivesItsStreamAndItsServer(t *testing.T) {
 	if missed.Passed || missed.Reason == "" || missed.Scores[0].Value != nil {
 		t.Errorf("the missed row is %v", missed)
 	}
-	incidents, err := c.ListIncidents(t.Context(), &pb.ListIncidentsRequest{})
+	incidents, err := c.ListIncidents(t.Context(), &pb.ListIncidentsRequest{BenchmarkId: started.Id})
 	Succeed(t, err)
 	if len(incidents.Incidents) != 2 {
 		t.Errorf("two rows raised %d incidents", len(incidents.Incidents))
@@ -196,6 +196,10 @@ func TestAnotherCommandFinishesAnInterruptedBenchmark(t *testing.T) {
 	started, err := command(cfg, &pb.RunBenchmarkRequest{CaseSet: "shop", Bugs: []*pb.Bug{{CaseId: "discount"}}, Runs: 2}, oneRowIn)
 	Succeed(t, err)
 	close(released)
+	onlooker := servertest.Start(t, func(other *server.Config) { other.DataDir = cfg.DataDir })
+	if state := getBenchmark(t, onlooker.Admin, started.Id).GetState(); state != pb.BenchmarkState_BENCHMARK_STATE_INTERRUPTED {
+		t.Errorf("with its command gone, it is %s", state)
+	}
 
 	resume, without := &pb.RunBenchmarkRequest{BenchmarkId: started.Id}, cfg
 	without.Benchmark.CaseSets = nil

@@ -73,6 +73,7 @@ func TestBadRequestsNameTheirCauseAndChangeNothing(t *testing.T) {
 func TestEveryRPCWithEveryRoleAndWithNone(t *testing.T) {
 	t.Parallel()
 	allowed := map[string]string{
+		"CancelIncidents": "a", "RetryIncidents": "a", "DeleteIncident": "", "EraseCustomer": "", "StopBenchmark": "",
 		"TriggerIncident": "r", "Approve": "a", "Reject": "a", "CancelIncident": "a", "RetryIncident": "a", "RetryDeliveries": "a",
 		"ConnectEngineer": "ra", "StreamTimeline": "rvap", "GetIncident": "rvap", "ListIncidents": "rvap", "ListEvents": "rvap",
 		"GetCaller": "rvap", "GetEvidence": "rva", "ListTargets": "va", "ListCases": "va", "CheckScenario": "va",

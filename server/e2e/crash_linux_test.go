@@ -37,7 +37,7 @@ type acknowledged struct {
 // load keeps a few incidents going and approves those that are ready, until ctx is done.
 func (a *acknowledged) load(ctx context.Context, reporter, approver *client.Client) {
 	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
-		open, err := approver.ListIncidents(ctx, &pb.ListIncidentsRequest{States: []pb.IncidentState{
+		open, err := approver.ListIncidents(ctx, &pb.ListIncidentsRequest{Target: "span", States: []pb.IncidentState{
 			incident.Queued, incident.Reproducing, incident.Patching, incident.Verifying, incident.AwaitingApproval,
 		}})
 		if err != nil {
@@ -87,9 +87,11 @@ func resumptions(t *testing.T, c *client.Client, id string) (times []time.Time) 
 
 func TestCrashesLoseNothing(t *testing.T) {
 	t.Parallel()
-	p := StartProcess(t, storetest.SQLite(t), nil)
+	doomed := deletions{servertest.Folder(t, SpanModule), map[string]bool{}, map[string]bool{}}
+	targets := Settings{"span": Settings{"path": servertest.Folder(t, SpanModule)}, "doomed": Settings{"path": doomed.dir}}
+	p := StartProcess(t, storetest.SQLite(t), Settings{"targets": targets})
 	wantVerifiedOnce(t, p.Server, p.Trigger(SpanFinding(spanFix))) // Warms the snapshots.
-	reporter, approver := p.Token("reporter", "scanner"), p.Token("approver", "lead")
+	reporter, approver, admin := p.Token("reporter", "scanner"), p.Token("approver", "lead"), p.Token("admin", "privacy")
 	random := rand.New(rand.NewPCG(*crashSeed, 0))
 	promised := acknowledged{approvals: map[string]bool{}}
 	var starts []time.Time
@@ -97,6 +99,7 @@ func TestCrashesLoseNothing(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		var load sync.WaitGroup
 		load.Go(func() { promised.load(ctx, servertest.Dial(t, p.URL, reporter), servertest.Dial(t, p.URL, approver)) })
+		load.Go(func() { doomed.load(ctx, t, servertest.Dial(t, p.URL, admin)) })
 		time.Sleep(time.Duration(random.Int64N(int64(4 * time.Second))))
 		p.Kill()
 		cancel()
@@ -125,8 +128,9 @@ func TestCrashesLoseNothing(t *testing.T) {
 	if len(delays) == 0 {
 		t.Fatal("no kill interrupted a run")
 	}
-	t.Logf("%d kills, %d triggers, %d approvals, %d resumptions, the slowest %s after its restart, %d at the cap",
-		*crashRounds, len(promised.triggers), len(promised.approvals), len(delays), slices.Max(delays).Round(time.Millisecond), capped)
+	deleted := doomed.check(t, p)
+	t.Logf("%d kills, %d triggers, %d approvals, %d deletions, %d resumptions, the slowest %s after its restart, %d at the cap",
+		*crashRounds, len(promised.triggers), len(promised.approvals), deleted, len(delays), slices.Max(delays).Round(time.Millisecond), capped)
 }
 
 // slowFinding has a reproducer that lasts long enough for a fault to find it running.

@@ -64,7 +64,7 @@ func TestARejectedPatchCanBeRetriedOnThePinnedTree(t *testing.T) {
 	in := s.Wait(s.Trigger(SpanFinding(strings.Replace(spanFix, "n >= low && n <= high", "n >= low", 1))))
 	WantState(t, in, incident.Unfixed)
 	_, err := s.Admin.Approve(t.Context(), ApprovalOf(in))
-	wantRefusal(t, err, codes.FailedPrecondition, "only a verified patch")
+	wantRefusal(t, err, codes.FailedPrecondition, "only a patch that awaits approval")
 
 	Succeed(t, os.Remove(filepath.Join(s.Config.Targets["span"].Path, "span.go")))
 	_, err = s.Admin.RetryIncident(t.Context(), &pb.RetryIncidentRequest{IncidentId: in.GetId(), Engineers: []string{"search"}, Guidance: "look at the bounds"})

@@ -117,7 +117,7 @@ func (w *world) add(in *pb.Incident) *pb.Incident {
 	in.Id, in.CreateTime, in.LastSequence = uuid.NewString(), timestamppb.Now(), 0
 	change := incident.Edit(in, time.Now())
 	change.FindingEdited = true
-	e2e.Succeed(w.b, w.store.Write(w.b.Context(), func(tx *store.Tx) error { return tx.Create(w.b.Context(), change, store.Job{}) }))
+	e2e.Succeed(w.b, change.Relist(), w.store.Write(w.b.Context(), func(tx *store.Tx) error { return tx.Create(w.b.Context(), change, store.Job{}) }))
 	return in
 }
 

@@ -25,13 +25,27 @@ func (s *Service) benchmarkToFollow(ctx context.Context, req *pb.RunBenchmarkReq
 		if err := allowTarget(ctx, benchmark.Target(req.GetCaseSet())); err != nil {
 			return "", err
 		}
-		return s.Benchmarks.Start(ctx, caller, req)
+		digest, err := fingerprint(req)
+		if err != nil {
+			return "", err
+		}
+		return s.Benchmarks.Start(ctx, store.Request{Caller: caller, ID: req.GetRequestId(), Fingerprint: digest}, req)
 	}
 	b, err := s.visibleBenchmark(ctx, req.GetBenchmarkId())
 	if err == nil && req.GetChalk() {
 		err = s.Benchmarks.AskChalk(ctx, caller, b.GetId())
 	}
 	return b.GetId(), err
+}
+
+// StopBenchmark ends a benchmark early.
+func (s *Service) StopBenchmark(ctx context.Context, req *pb.StopBenchmarkRequest) (*pb.StopBenchmarkResponse, error) {
+	b, err := s.visibleBenchmark(ctx, req.GetBenchmarkId())
+	if err != nil {
+		return nil, err
+	}
+	b, err = s.Benchmarks.Stop(ctx, callerOf(ctx).GetName(), b.GetId())
+	return &pb.StopBenchmarkResponse{Benchmark: b}, err
 }
 
 // GetBenchmark returns a benchmark with the rows that have finished.
@@ -58,6 +72,9 @@ func (s *Service) ListBenchmarks(ctx context.Context, req *pb.ListBenchmarksRequ
 	page, next, err := paginate(req, func(before string, limit int) ([]*store.Benchmark, error) {
 		return s.Store.Benchmarks(ctx, callerOf(ctx).GetTargets(), before, limit)
 	}, (*store.Benchmark).GetId)
+	if err == nil {
+		err = s.Benchmarks.SetStates(ctx, page...)
+	}
 	response := &pb.ListBenchmarksResponse{NextPageToken: next}
 	for _, b := range page {
 		response.Benchmarks = append(response.Benchmarks, b.Benchmark)

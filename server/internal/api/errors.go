@@ -48,26 +48,26 @@ func (s *Service) mapErrors(next connect.ServerFunc) connect.ServerFunc {
 // public returns what a caller may see of an error. The text of an unknown one goes only to the log.
 func (s *Service) public(ctx context.Context, procedure string, err error) *connect.Error {
 	if refused, ok := errors.AsType[*refusal.Error](err); ok {
-		return withReason(connect.NewError(codes[refused.Kind], strings.ToValidUTF8(refused.Message, "\uFFFD")), refused.Reason)
+		return withReason(connect.NewError(codes[refused.Kind], strings.ToValidUTF8(refused.Message, "\uFFFD")), refused.Reason, refused.Metadata)
 	}
 	if coded, ok := errors.AsType[*connect.Error](err); ok {
-		return withReason(coded, strings.ToUpper(coded.Code().String()))
+		return withReason(coded, strings.ToUpper(coded.Code().String()), nil)
 	}
 	switch {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return withReason(connect.NewError(connect.CodeDeadlineExceeded, "the deadline passed"), "DEADLINE_EXCEEDED")
+		return withReason(connect.NewError(connect.CodeDeadlineExceeded, "the deadline passed"), "DEADLINE_EXCEEDED", nil)
 	case ctx.Err() != nil:
-		return withReason(connect.NewError(connect.CodeCanceled, "the call was cancelled"), "CANCELED")
+		return withReason(connect.NewError(connect.CodeCanceled, "the call was cancelled"), "CANCELED", nil)
 	}
 	s.Logger.ErrorContext(ctx, "call failed", "procedure", procedure, "error", err)
 	if cause := store.Outage(err); cause != "" {
-		return withReason(connect.NewError(connect.CodeUnavailable, cause), "DATABASE_UNAVAILABLE")
+		return withReason(connect.NewError(connect.CodeUnavailable, cause), "DATABASE_UNAVAILABLE", nil)
 	}
-	return withReason(connect.NewError(connect.CodeInternal, "internal error; the server's log has the cause"), "INTERNAL")
+	return withReason(connect.NewError(connect.CodeInternal, "internal error; the server's log has the cause"), "INTERNAL", nil)
 }
 
-func withReason(err *connect.Error, reason string) *connect.Error {
-	detail, _ := connectproto.NewErrorDetail(&errdetails.ErrorInfo{Reason: reason, Domain: errorDomain})
+func withReason(err *connect.Error, reason string, metadata map[string]string) *connect.Error {
+	detail, _ := connectproto.NewErrorDetail(&errdetails.ErrorInfo{Reason: reason, Domain: errorDomain, Metadata: metadata})
 	return err.WithDetail(detail)
 }
 

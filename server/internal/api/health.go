@@ -17,21 +17,27 @@ const (
 	readyTimeout  = 2 * time.Second
 )
 
-// ready reports whether this node should be sent calls.
-func (s *Service) ready(ctx context.Context) bool {
+// unready says why this node should be sent no calls, or is empty. Anyone may ask, so details are for the log.
+func (s *Service) unready(ctx context.Context) string {
 	select {
 	case <-s.Stopping:
-		return false
+		return "stopping"
 	default:
+	}
+	if !s.Pipeline.Fit() {
+		return "this node cannot make sandboxes; its log says why"
 	}
 	ctx, cancel := context.WithTimeout(ctx, readyTimeout)
 	defer cancel()
-	return s.Store.Ping(ctx) == nil
+	if s.Store.Ping(ctx) != nil {
+		return "the database does not answer"
+	}
+	return ""
 }
 
 func (s *Service) serveReadiness(w http.ResponseWriter, r *http.Request) {
-	if !s.ready(r.Context()) {
-		http.Error(w, "stopping, or the database does not answer", http.StatusServiceUnavailable)
+	if cause := s.unready(r.Context()); cause != "" {
+		http.Error(w, cause, http.StatusServiceUnavailable)
 		return
 	}
 	_, _ = w.Write([]byte("ok\n"))
@@ -55,7 +61,7 @@ func (s *Service) registerHealth(server *connect.Server) {
 				return refusal.NotFound("UNKNOWN_SERVICE", "there is no such service")
 			}
 			status := health.HealthCheckResponse_NOT_SERVING
-			if s.ready(ctx) {
+			if s.unready(ctx) == "" {
 				status = health.HealthCheckResponse_SERVING
 			}
 			return stream.Send(&health.HealthCheckResponse{Status: status})

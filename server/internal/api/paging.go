@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/patchlane/patchlane/server/internal/refusal"
 )
@@ -70,8 +71,11 @@ func paginateAll[T any](request pagedRequest, all []T, name func(T) string) ([]T
 func filtersOf(request pagedRequest) (string, error) {
 	filters := proto.Clone(request).ProtoReflect()
 	fields := filters.Descriptor().Fields()
-	filters.Clear(fields.ByName("page_size"))
-	filters.Clear(fields.ByName("page_token"))
+	for _, name := range []protoreflect.Name{"page_size", "page_token", "with_counts"} {
+		if field := fields.ByName(name); field != nil {
+			filters.Clear(field)
+		}
+	}
 	digest, err := fingerprint(filters.Interface())
 	return digest[:12], err
 }

@@ -2,6 +2,9 @@ package api
 
 import (
 	"context"
+	"maps"
+	"slices"
+	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/auth"
@@ -22,11 +25,21 @@ func (s *Service) GetIncident(ctx context.Context, req *pb.GetIncidentRequest) (
 func (s *Service) ListIncidents(ctx context.Context, req *pb.ListIncidentsRequest) (*pb.ListIncidentsResponse, error) {
 	filter := store.Filter{
 		Scope: auth.Scope(callerOf(ctx)), States: req.GetStates(), Target: req.GetTarget(), Severity: req.GetSeverity(), AwaitingFirst: req.GetAwaitingFirst(),
+		Search: req.GetSearch(), BenchmarkID: strings.ToLower(req.GetBenchmarkId()),
 	}
 	page, next, err := paginate(req, func(after store.Position, limit int) ([]*pb.IncidentSummary, error) {
 		return s.Store.List(ctx, filter, after, limit)
 	}, store.PositionOf)
-	return &pb.ListIncidentsResponse{Incidents: page, NextPageToken: next}, err
+	response := &pb.ListIncidentsResponse{Incidents: page, NextPageToken: next}
+	if err != nil || !req.GetWithCounts() {
+		return response, err
+	}
+	filter.States = nil
+	counts, err := s.Store.Counts(ctx, filter)
+	for _, state := range slices.Sorted(maps.Keys(counts)) {
+		response.Counts = append(response.Counts, &pb.StateCount{State: state, Count: counts[state]})
+	}
+	return response, err
 }
 
 // ListTargets returns a page of the targets that the caller may use.
@@ -38,5 +51,5 @@ func (s *Service) ListTargets(ctx context.Context, req *pb.ListTargetsRequest) (
 		}
 	}
 	page, next, err := paginateAll(req, targets, (*pb.Target).GetName)
-	return &pb.ListTargetsResponse{Targets: page, NextPageToken: next}, err
+	return &pb.ListTargetsResponse{Targets: page, NextPageToken: next, Engineers: slices.Sorted(maps.Keys(s.Pipeline.Engineers))}, err
 }

@@ -28,6 +28,8 @@ var roles = map[string][]pb.Role{
 	"Reject":               {approver},
 	"CancelIncident":       {approver},
 	"RetryIncident":        {approver},
+	"CancelIncidents":      {approver},
+	"RetryIncidents":       {approver},
 	"RetryDeliveries":      {approver},
 	"ConnectEngineer":      {approver, reporter},
 	"StreamTimeline":       {approver, viewer, reporter, visitor},

@@ -71,8 +71,8 @@ func (r *Runner) Catalog(ctx context.Context, caseSet string) (*scenario.Catalog
 	return catalog, err
 }
 
-// Start returns a new benchmark's id once it is durable.
-func (r *Runner) Start(ctx context.Context, caller string, request *pb.RunBenchmarkRequest) (string, error) {
+// Start returns a new benchmark's id once it is durable, or that of the one which key has started.
+func (r *Runner) Start(ctx context.Context, key store.Request, request *pb.RunBenchmarkRequest) (string, error) {
 	bugs, err := r.plan(ctx, request)
 	if err != nil {
 		return "", err
@@ -85,7 +85,7 @@ func (r *Runner) Start(ctx context.Context, caller string, request *pb.RunBenchm
 	b := &store.Benchmark{
 		Target: Target(request.GetCaseSet()), Queue: r.Pipeline.Queue(), ChalkWanted: request.GetChalk(),
 		Benchmark: &pb.Benchmark{
-			Id: id.String(), CreateTime: timestamppb.Now(), Creator: caller,
+			Id: id.String(), CreateTime: timestamppb.Now(), Creator: key.Caller,
 			CaseSet: request.GetCaseSet(), Bugs: bugs, Engineers: request.GetEngineers(),
 			Runs: runs, Parallel: cmp.Or(request.GetParallel(), 1), Total: runs * int32(len(bugs)),
 		},
@@ -94,10 +94,15 @@ func (r *Runner) Start(ctx context.Context, caller string, request *pb.RunBenchm
 		return "", refusal.Invalid("TOO_MANY_ROWS", "%d variants with %d runs each pass the limit of %d rows", len(bugs), runs, MaxRows)
 	}
 	defer r.nudge()
-	return b.GetId(), r.Store.Act(ctx, caller, "benchmark", func(tx *store.Tx, entry *store.AuditEntry) error {
+	var started string
+	err = r.Store.Act(ctx, key.Caller, "benchmark", func(tx *store.Tx, entry *store.AuditEntry) (err error) {
 		entry.Subject, entry.Detail = b.GetId(), b.Target
-		return tx.PutBenchmark(ctx, b)
+		if started, err = tx.StartBenchmark(ctx, key, b); started != b.GetId() {
+			entry.Action = ""
+		}
+		return err
 	})
+	return started, err
 }
 
 // plan names every variant to run, once each.
@@ -151,8 +156,11 @@ func (r *Runner) Get(ctx context.Context, id string) (*store.Benchmark, error) {
 		return nil, err
 	}
 	rows, err := r.Store.BenchmarkRows(ctx, id, 0, b.GetFinished())
+	if err != nil {
+		return nil, err
+	}
 	b.Rows = bare(rows)
-	return b, err
+	return b, r.SetStates(ctx, b)
 }
 
 func bare(stored []store.BenchmarkRow) []*pb.BenchmarkRow {
@@ -175,7 +183,8 @@ func (r *Runner) Follow(ctx context.Context, id string, send func(*pb.RunBenchma
 		if err != nil {
 			return err
 		}
-		sent = b.GetFinished()
+		// One that is followed is about to be taken over, if it was interrupted.
+		sent, b.State = b.GetFinished(), stateOf(b, true)
 		news := bare(rows)
 		if first {
 			news = slices.Insert(news, 0, nil)
@@ -207,8 +216,8 @@ func (r *Runner) adopt(ctx context.Context, seen *store.Benchmark) error {
 	if seen.Queue == r.Pipeline.Queue() {
 		return nil
 	}
-	nodes, err := r.Store.Nodes(ctx)
-	if err != nil || slices.ContainsFunc(nodes, func(n store.Node) bool { return n.Queue == seen.Queue }) {
+	worked, err := r.workedQueues(ctx)
+	if err != nil || worked[seen.Queue] {
 		return err
 	}
 	// Without its cases and engineers here, every row that is left would fail for good.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
@@ -60,17 +61,32 @@ func (r *Runner) report(ctx context.Context, err error) {
 	}
 }
 
+// errStopped ends the rows of a benchmark that someone has stopped.
+var errStopped = errors.New("the benchmark was stopped")
+
 func (r *Runner) drive(ctx context.Context, id string) error {
-	if err := r.runMissingRows(ctx, id); err != nil {
+	if err := r.runMissingRows(ctx, id); err != nil && !errors.Is(err, errStopped) {
 		return err
 	}
-	b, err := r.Store.Benchmark(ctx, id)
-	if err != nil {
+	b, rows, err := r.end(ctx, id)
+	if err != nil || !b.ChalkWanted {
 		return err
 	}
-	rows, err := r.Store.BenchmarkRows(ctx, id, 0, b.GetTotal())
-	if err != nil {
-		return err
+	return r.evaluate(ctx, b.Benchmark, rows)
+}
+
+// end sums up a benchmark that will get no more rows. It can be repeated.
+func (r *Runner) end(ctx context.Context, id string) (b *store.Benchmark, rows []store.BenchmarkRow, err error) {
+	if b, err = r.Store.Benchmark(ctx, id); err != nil {
+		return nil, nil, err
+	}
+	if b.GetStoppedBy() != "" {
+		if err := r.cancelRuns(ctx, b); err != nil {
+			return nil, nil, err
+		}
+	}
+	if rows, err = r.Store.BenchmarkRows(ctx, id, 0, b.GetTotal()); err != nil {
+		return nil, nil, err
 	}
 	err = r.update(ctx, id, func(_ *store.Tx, stored *store.Benchmark) error {
 		if b = stored; b.GetEndTime() == nil {
@@ -78,10 +94,15 @@ func (r *Runner) drive(ctx context.Context, id string) error {
 		}
 		return nil
 	})
-	if err != nil || !b.ChalkWanted {
-		return err
+	return b, rows, err
+}
+
+func (r *Runner) checkNotStopped(ctx context.Context, id string) error {
+	b, err := r.Store.Benchmark(ctx, id)
+	if err == nil && b.GetStoppedBy() != "" {
+		return errStopped
 	}
-	return r.evaluate(ctx, b.Benchmark, rows)
+	return err
 }
 
 func (r *Runner) runMissingRows(ctx context.Context, id string) error {
@@ -119,6 +140,11 @@ func (r *Runner) runRow(ctx context.Context, b *store.Benchmark, slot int, catal
 		return err
 	} else {
 		record(row, in, truth)
+		events, err := r.Store.Events(ctx, in.GetId(), 0, int(in.GetLastSequence()))
+		if err != nil {
+			return err
+		}
+		row.Duration = durationpb.New(workingTime(events))
 	}
 	score(row, r.judge(ctx, row.GetMeasurements()))
 	return r.Store.AddBenchmarkRow(ctx, b.GetId(), slot, row)
@@ -132,6 +158,9 @@ func (r *Runner) work(ctx context.Context, b *store.Benchmark, slot int, bug *pb
 	}
 	truth, err := catalog.Variant(bug)
 	if err != nil {
+		return nil, nil, err
+	}
+	if err := r.checkNotStopped(ctx, b.GetId()); err != nil {
 		return nil, nil, err
 	}
 	in, err := r.Pipeline.Trigger(ctx, pipeline.Request{
@@ -152,6 +181,9 @@ func (r *Runner) work(ctx context.Context, b *store.Benchmark, slot int, bug *pb
 			return subject, nil
 		},
 	})
+	if err == nil { // A stop that came during the trigger did not see this incident.
+		err = r.checkNotStopped(ctx, b.GetId())
+	}
 	if err == nil {
 		in, err = r.await(ctx, in.GetId())
 	}

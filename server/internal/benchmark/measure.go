@@ -3,11 +3,11 @@ package benchmark
 import (
 	"cmp"
 	"slices"
-
-	"google.golang.org/protobuf/types/known/durationpb"
+	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/scenario"
 )
 
@@ -20,9 +20,6 @@ const (
 func record(row *pb.BenchmarkRow, in *pb.Incident, truth *scenario.Variant) {
 	row.IncidentId, row.State, row.Spend = in.GetId(), in.GetState(), in.GetSpend()
 	row.Reason = text.Line(cmp.Or(in.GetOutcome().GetReason(), in.GetVerification().GetReason()), maxReasonLength)
-	if stages := in.GetStages(); len(stages) > 0 {
-		row.Duration = durationpb.New(stages[len(stages)-1].GetStartTime().AsTime().Sub(in.GetCreateTime().AsTime()))
-	}
 	row.Measurements = measure(in.GetVerification())
 	row.Measurements.TrueCause = text.Clip(truth.RootCause, maxCauseBytes)
 	if in.GetPatch() == nil {
@@ -35,6 +32,27 @@ func record(row *pb.BenchmarkRow, in *pb.Incident, truth *scenario.Variant) {
 			row.Engineer = attempt.GetEngineer()
 		}
 	}
+}
+
+// workingTime adds up the time between events, less the wait in the queue and the time for which no
+// node ran the incident. Removing a dead node's sandboxes is no work on it.
+func workingTime(events []*pb.Event) (worked time.Duration) {
+	var last time.Time
+	for _, event := range events {
+		if event.GetSandboxDestroyed() != nil {
+			continue
+		}
+		now := event.GetTime().AsTime()
+		waited := last.IsZero() || event.GetResumed() != nil || event.GetStateChanged().GetFrom() == incident.Queued
+		if !waited && !now.After(last) {
+			continue
+		}
+		if !waited {
+			worked += now.Sub(last)
+		}
+		last = now
+	}
+	return worked
 }
 
 // measure reads only the steps of the chain that ran to an answer.

@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/incident"
 )
 
 // The names of the scores.
@@ -109,7 +110,12 @@ func oneOrZero(measured *bool) *float64 {
 	return new(0.0)
 }
 
+// summarize leaves out the runs that a person cancelled, which say nothing of the engineer.
 func summarize(rows []*pb.BenchmarkRow) *pb.BenchmarkSummary {
+	rows = slices.DeleteFunc(slices.Clone(rows), func(row *pb.BenchmarkRow) bool { return row.GetState() == incident.Cancelled })
+	if len(rows) == 0 {
+		return &pb.BenchmarkSummary{}
+	}
 	summary := &pb.BenchmarkSummary{
 		MedianDuration:  durationpb.New(median(rows, func(row *pb.BenchmarkRow) time.Duration { return row.GetDuration().AsDuration() })),
 		MedianToolCalls: median(rows, func(row *pb.BenchmarkRow) float64 { return float64(row.GetSpend().GetToolCalls()) }),

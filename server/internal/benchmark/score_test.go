@@ -9,8 +9,10 @@ import (
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
+	"google.golang.org/protobuf/types/known/timestamppb"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/scenario"
 )
 
@@ -156,5 +158,28 @@ func TestChalksGateIsItsOwn(t *testing.T) {
 	applyReadings(row, map[string]Reading{Fixed: {Error: "overflow"}, NoRegressions: one, NoTampering: one})
 	if row.ChalkPassed != nil || row.ChalkScores[0].Note != "overflow" {
 		t.Errorf("Chalk's own failure was taken for an answer: %v", row)
+	}
+}
+
+func TestCancelledRunsAndDowntimeCountAgainstNobody(t *testing.T) {
+	at := func(second int64, event *pb.Event) *pb.Event {
+		event.Time = &timestamppb.Timestamp{Seconds: 1000 + second}
+		return event
+	}
+	worked := workingTime([]*pb.Event{
+		at(0, &pb.Event{}),
+		at(50, &pb.Event{Detail: &pb.Event_StateChanged{StateChanged: &pb.StateChanged{From: incident.Queued}}}),
+		at(53, &pb.Event{}),
+		at(52, &pb.Event{}),
+		at(900, &pb.Event{Detail: &pb.Event_SandboxDestroyed{SandboxDestroyed: &pb.Sandbox{}}}),
+		at(901, &pb.Event{Detail: &pb.Event_Resumed{Resumed: &pb.Resumed{}}}),
+		at(905, &pb.Event{}),
+	})
+	done := &pb.BenchmarkRow{Duration: durationpb.New(worked), Measurements: &pb.Measurements{}}
+	cancelled := &pb.BenchmarkRow{State: incident.Cancelled, Measurements: &pb.Measurements{}}
+	score(done, &pb.Score{})
+	score(cancelled, &pb.Score{})
+	if got := summarize([]*pb.BenchmarkRow{cancelled, done}).GetMedianDuration().AsDuration(); got != 7*time.Second {
+		t.Errorf("the median time is %s", got)
 	}
 }

@@ -76,7 +76,7 @@ func newMessage(event string, c *incident.Change) message {
 	d := &m.Data
 	d.IncidentID, d.Sequence, d.Target = in.GetId(), in.GetLastSequence(), in.GetFinding().GetTarget()
 	d.State, d.Severity, d.PatchSHA256 = in.GetState().String(), in.GetFinding().GetSeverity().String(), in.GetPatch().GetSha256()
-	d.Transactions, d.Unreviewed = in.GetImpact().GetTransactions(), len(in.GetImpact().GetUnreviewed())
+	d.Transactions, d.Unreviewed = in.GetImpact().GetTransactions(), int(in.GetImpact().GetUnreviewedCount())
 	if outcome := in.GetOutcome(); outcome != nil {
 		d.Cause = outcome.Cause.String()
 	}

@@ -45,7 +45,7 @@ func TestReversalsStayTextInASpreadsheet(t *testing.T) {
 		Id: "=1+1", CustomerId: "\t@SUM(A1)", FromAccount: "007", ToAccount: "-2", AmountCents: 125005, RequesterId: "a;=b", IdempotencyKey: "k,\"1\"\n",
 	}}}}
 	rows := must(csv.NewReader(bytes.NewReader(ReversalsCSV(in))).ReadAll())
-	if want := []string{"'=1+1", "", "'@SUM(A1)", "'007", "'-2", "1250.05", "125005", "a;'=b", `k,"1"`, ""}; len(rows) != 2 || !slices.Equal(rows[1], want) {
+	if want := []string{"'=1+1", "", "'@SUM(A1)", "'007", "'-2", "1250.05", "125005", "a;'=b", `k,"1"`, "", "USD", "false"}; len(rows) != 2 || !slices.Equal(rows[1], want) {
 		t.Errorf("rows = %q", rows)
 	}
 }

@@ -5,10 +5,10 @@ import (
 	"encoding/csv"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/money"
 	"github.com/patchlane/patchlane/internal/text"
 )
 
@@ -19,17 +19,16 @@ func ReversalsCSV(in *pb.Incident) []byte {
 }
 
 func transactionsCSV(transactions []*pb.Transaction) []byte {
-	rows := [][]string{{"transaction_id", "time", "customer_id", "from_account", "to_account", "amount", "amount_cents", "requester_id", "idempotency_key", "reason"}}
-	bare := strings.NewReplacer("$", "", ",", "")
+	rows := [][]string{{"transaction_id", "time", "customer_id", "from_account", "to_account", "amount", "amount_cents", "requester_id", "idempotency_key", "reason", "currency", "shares_id"}}
 	for _, t := range transactions {
-		when := ""
+		when, amount := "", money.Of(t)
 		if t.Time != nil {
 			when = t.Time.AsTime().Format(time.RFC3339)
 		}
 		rows = append(rows, []string{
 			text.Cell(t.Id), when, text.Cell(t.CustomerId), text.Cell(t.FromAccount), text.Cell(t.ToAccount),
-			bare.Replace(text.Dollars(t.AmountCents)), strconv.FormatInt(t.AmountCents, 10),
-			text.Cell(t.RequesterId), text.Cell(t.IdempotencyKey), text.Cell(t.Reason),
+			money.Decimal(amount), strconv.FormatInt(t.AmountCents, 10),
+			text.Cell(t.RequesterId), text.Cell(t.IdempotencyKey), text.Cell(t.Reason), amount.GetCurrency(), strconv.FormatBool(t.SharesId),
 		})
 	}
 	var out bytes.Buffer

@@ -18,13 +18,20 @@ const maxLeads = 200
 
 // Propose records an attempt that has a patch, and sends it to the verifier.
 func (c *Change) Propose(attempt *pb.Attempt) error {
-	c.addAttempt(attempt)
 	in, patch := c.Incident, attempt.GetPatch()
-	patch.Authors = slices.Clone(in.GetExternalAuthors())
+	if err := c.credit(attempt); err != nil {
+		return err
+	}
+	if c.yieldsToOthers(attempt) {
+		attempt.Patch, attempt.Report, attempt.GaveUp = nil, nil, "it has only the one that "+patch.GetRejection().GetCaller()+" rejected"
+		c.GiveUp(attempt)
+		return nil
+	}
+	c.addAttempt(attempt)
 	in.Patch, in.Report, in.Verification = patch, attempt.GetReport(), nil
 	c.Emit(&pb.Event{
 		Summary: fmt.Sprintf("Attempt %d: %s proposes a patch to %s (+%d -%d)", attempt.GetNumber(), attempt.GetEngineer(),
-			text.Count(len(patch.GetFiles()), "file"), patch.GetAddedLines(), patch.GetRemovedLines()),
+			text.Count(len(patch.GetFiles()), "file"), patch.GetAddedLines(), patch.GetRemovedLines()) + rejectedBefore(patch),
 		Detail: &pb.Event_PatchProposed{PatchProposed: &pb.PatchProposed{
 			Attempt: attempt.GetNumber(), Engineer: attempt.GetEngineer(), PatchSha256: patch.GetSha256(),
 		}},
@@ -78,10 +85,10 @@ func (c *Change) Conclude() error {
 	case verification == nil:
 		return c.Stop(Unfixed, pb.Cause_CAUSE_NO_PATCH, "No patch was found: "+LastAttempt(c.Incident).GetGaveUp())
 	case verification.GetVerdict() == pb.Verdict_VERDICT_VERIFIED:
-		return c.Move(AwaitingApproval, "A verified patch awaits a decision")
+		return c.Move(AwaitingApproval, "A verified patch awaits a decision"+rejectedBefore(c.Incident.GetPatch()))
 	case verification.GetVerdict() == pb.Verdict_VERDICT_NEEDS_REVIEW:
 		open := review.Open(verification, nil)
-		return c.Move(AwaitingApproval, fmt.Sprintf("A patch with %s awaits a decision", text.Count(len(open), "open question")))
+		return c.Move(AwaitingApproval, fmt.Sprintf("A patch with %s awaits a decision", text.Count(len(open), "open question"))+rejectedBefore(c.Incident.GetPatch()))
 	case verification.GetVerdict() == pb.Verdict_VERDICT_REJECTED:
 		return c.stopAtVerdict(Unfixed, pb.Cause_CAUSE_PATCH_REJECTED, "No patch held")
 	default:

@@ -1,8 +1,10 @@
 package incident
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -26,34 +28,61 @@ type Change struct {
 	FindingEdited bool
 	// Idle says that the incident needs no more work, so whichever run has it must let go.
 	Idle bool
+	// SeverityRaised says that the incident's job must move up its queue.
+	SeverityRaised bool
+	Added          Additions
+	Archive        Archive
 }
+
+// Archive is what is stored beside an incident, and is too large to be read for each change.
+type Archive interface {
+	// Marked returns at least those of marks that the incident's transactions have.
+	Marked(marks []Mark) (map[Mark]bool, error)
+	// ListDigest returns the last Additions.ListDigest.
+	ListDigest() ([]byte, error)
+	// Rejection returns the latest of a patch with that Fingerprint, in any incident of a target, or nil.
+	Rejection(target, fingerprint string) (*pb.Rejection, error)
+}
+
+// noArchive is that of an incident that is not stored yet.
+type noArchive struct{}
+
+func (noArchive) Marked([]Mark) (map[Mark]bool, error)            { return nil, nil }
+func (noArchive) ListDigest() ([]byte, error)                     { return nil, nil }
+func (noArchive) Rejection(string, string) (*pb.Rejection, error) { return nil, nil }
 
 // Edit starts a change to a stored incident.
 func Edit(incident *pb.Incident, now time.Time) *Change {
-	return &Change{Incident: incident, From: incident.GetState(), Now: timestamppb.New(now)}
+	return &Change{
+		Incident: incident, From: incident.GetState(), Now: timestamppb.New(now), Added: Additions{Marks: map[Mark]bool{}}, Archive: noArchive{},
+	}
 }
 
 // Raise starts a new incident from a draft that has its id, finding, reporter and base.
 func Raise(draft *pb.Incident, now time.Time) (*Change, error) {
 	c := Edit(draft, now)
 	c.FindingEdited = true
-	draft.CreateTime, draft.Run, draft.Spend = c.Now, 1, &pb.Spend{}
+	draft.CreateTime, draft.Spend = c.Now, &pb.Spend{}
 	finding := draft.GetFinding()
-	if finding.GetSeverity() == pb.Severity_SEVERITY_UNSPECIFIED {
-		finding.Severity = pb.Severity_SEVERITY_MEDIUM
-	}
+	finding.Severity = SeverityOf(finding)
 	reported := finding.GetTransactions()
-	finding.Transactions, draft.Impact = nil, measure(nil)
-	if err := c.Move(Queued, fmt.Sprintf("%s raised: %s", draft.GetReporter(), finding.GetTitle())); err != nil {
+	finding.Transactions = nil
+	draft.Impact, _ = measure(nil)
+	if err := c.startRun(draft.GetReporter(), fmt.Sprintf("%s raised: %s", draft.GetReporter(), finding.GetTitle())); err != nil {
 		return nil, err
 	}
 	return c, c.AddTransactions(reported)
 }
 
+// SeverityOf returns a finding's severity, or the default. The lower number is the more severe.
+func SeverityOf(finding *pb.Finding) pb.Severity {
+	return cmp.Or(finding.GetSeverity(), pb.Severity_SEVERITY_MEDIUM)
+}
+
 // Emit gives an event the next place on the timeline.
 func (c *Change) Emit(event *pb.Event) {
 	c.Incident.LastSequence++
-	event.Sequence = c.Incident.GetLastSequence()
+	event.Sequence, event.Moment = c.Incident.GetLastSequence(), c.keepHistory()
 	event.Summary = text.Ends(event.GetSummary(), maxSummary)
 	if event.GetTime() == nil {
 		event.Time = c.Now
@@ -62,25 +91,35 @@ func (c *Change) Emit(event *pb.Event) {
 }
 
 // Move changes the state, if the state machine allows it.
-func (c *Change) Move(to pb.IncidentState, summary string) error {
+func (c *Change) Move(to pb.IncidentState, summary string) error { return c.move(to, summary, nil) }
+
+func (c *Change) move(to pb.IncidentState, summary string, outcome *pb.Outcome) error {
 	from := c.Incident.GetState()
 	if !slices.Contains(moves[from], to) {
 		return c.wrongState("become " + StateName(to))
 	}
-	c.Incident.State, c.Incident.Outcome = to, nil
+	c.Incident.State, c.Incident.Outcome = to, outcome
 	c.Idle = c.Idle || Final(to)
 	c.Incident.Stages = append(c.Incident.Stages, &pb.Stage{State: to, StartTime: c.Now})
-	c.Emit(&pb.Event{Summary: summary, Detail: &pb.Event_StateChanged{StateChanged: &pb.StateChanged{From: from, To: to}}})
+	c.Emit(&pb.Event{Summary: summary, Detail: &pb.Event_StateChanged{StateChanged: &pb.StateChanged{From: from, To: to, Outcome: outcome}}})
 	return nil
 }
 
 // Stop moves to a state short of a verified patch, and records why.
 func (c *Change) Stop(to pb.IncidentState, cause pb.Cause, reason string) error {
 	reason = text.Clip(reason, 8<<10)
-	if err := c.Move(to, reason); err != nil {
-		return err
+	// A fault says nothing of a patch, but must not hide a verdict that came before it.
+	if v := c.Incident.GetVerification(); to == Inconclusive && v.GetVerdict() == pb.Verdict_VERDICT_REJECTED {
+		reason += strings.TrimSuffix("\nBefore that, a patch was rejected: "+v.GetReason(), ": ")
 	}
-	c.Incident.Outcome = &pb.Outcome{Cause: cause, Reason: reason}
+	return c.move(to, reason, &pb.Outcome{Cause: cause, Reason: reason})
+}
+
+// checkReal refuses what makes no sense for a benchmark's incident, whose patch is only there to be scored.
+func (c *Change) checkReal(action string) error {
+	if id := c.Incident.GetBenchmarkId(); id != "" {
+		return refusal.Precondition("BENCHMARK_INCIDENT", "incident %s is a run of benchmark %s, so it cannot %s", c.Incident.GetId(), id, action)
+	}
 	return nil
 }
 

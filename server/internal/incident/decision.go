@@ -16,6 +16,9 @@ import (
 // an approval name the reversal list as it was before it last grew.
 func (c *Change) Decide(decision *pb.Decision, deferLater bool) error {
 	in := c.Incident
+	if err := c.checkReal("be decided"); err != nil {
+		return err
+	}
 	if earlier := in.GetDecision(); earlier != nil {
 		return refusal.Precondition("ALREADY_DECIDED", "%s already %s incident %s", earlier.GetCaller(), verb(earlier), in.GetId())
 	}
@@ -48,15 +51,7 @@ func (c *Change) Decide(decision *pb.Decision, deferLater bool) error {
 	if !decision.GetApproved() {
 		return c.Move(Declined, "Declined")
 	}
-	in.Finding.Transactions, in.Impact, c.FindingEdited = reviewed, totals, len(later) > 0
-	summary := "Resolved: the patch is packaged"
-	if impact := in.GetImpact(); impact.GetTransactions() > 0 {
-		summary += fmt.Sprintf(", with %s to reverse (%s)", text.Count(impact.GetTransactions(), "transaction"), text.Dollars(impact.GetAmountCents()))
-	}
-	if err := c.Move(Resolved, summary); err != nil {
-		return err
-	}
-	return c.AddTransactions(later)
+	return c.resolve(reviewed, totals)
 }
 
 func decisionLine(decision *pb.Decision) string {

@@ -11,6 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/money"
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 )
@@ -18,6 +19,8 @@ import (
 func transfer(id int, customer string, cents int64) *pb.Transaction {
 	return &pb.Transaction{Id: fmt.Sprint("t", id), CustomerId: customer, AmountCents: cents}
 }
+
+func dollars(cents int64) []*pb.Money { return []*pb.Money{money.New(cents, money.USD)} }
 
 func raise(t rapid.TB, transactions ...*pb.Transaction) *incident.Change {
 	c, err := incident.Raise(&pb.Incident{Id: "i", Reporter: "scanner", Finding: &pb.Finding{Transactions: transactions}}, time.Now())
@@ -36,9 +39,9 @@ func must(t rapid.TB, errs ...error) {
 
 func verified(t *testing.T, transactions ...*pb.Transaction) *incident.Change {
 	c := raise(t, transactions...)
-	c.AddAuthor("author")
+	c.Incident.CandidateAuthors = []string{"author"}
 	must(t, c.Move(incident.Reproducing, ""), c.Move(incident.Patching, ""),
-		c.Propose(&pb.Attempt{Patch: &pb.Patch{Sha256: "patch"}}),
+		c.Propose(&pb.Attempt{Engineer: incident.Candidate, Patch: &pb.Patch{Sha256: "patch"}}),
 		c.Judge(&pb.Verification{Verdict: pb.Verdict_VERDICT_VERIFIED}), c.Conclude())
 	return c
 }
@@ -76,7 +79,7 @@ func TestLossesAfterApprovalAreKeptApart(t *testing.T) {
 	must(t, c.Decide(&pb.Decision{Approved: true, PatchSha256: "patch"}, false), c.AddTransactions([]*pb.Transaction{transfer(2, "b", 250), transfer(3, "c", 9)}))
 	got := c.Incident.GetImpact()
 	want := &pb.Impact{
-		Transactions: 2, AmountCents: 350, Customers: 2,
+		Transactions: 2, AmountCents: 350, Totals: dollars(350), Customers: 2, UnreviewedCount: 1, UnreviewedTotals: dollars(9),
 		ReversalsSha256: c.Incident.GetDecision().GetReversalsSha256(), Unreviewed: []*pb.Transaction{transfer(3, "c", 9)},
 	}
 	if !proto.Equal(got, want) {
@@ -89,7 +92,10 @@ func TestAListThatKeepsGrowingCanStillBeApproved(t *testing.T) {
 	shown := c.Incident.GetImpact().GetReversalsSha256()
 	must(t, c.AddTransactions([]*pb.Transaction{transfer(2, "b", 250)}),
 		c.Decide(&pb.Decision{Approved: true, PatchSha256: "patch", ReversalsSha256: shown}, true))
-	want := &pb.Impact{Transactions: 1, AmountCents: 100, Customers: 1, ReversalsSha256: shown, Unreviewed: []*pb.Transaction{transfer(2, "b", 250)}}
+	want := &pb.Impact{
+		Transactions: 1, AmountCents: 100, Totals: dollars(100), Customers: 1, ReversalsSha256: shown,
+		Unreviewed: []*pb.Transaction{transfer(2, "b", 250)}, UnreviewedCount: 1, UnreviewedTotals: dollars(250),
+	}
 	if got := c.Incident.GetImpact(); !proto.Equal(got, want) || len(c.Incident.GetFinding().GetTransactions()) != 1 {
 		t.Fatalf("got %v, want %v", got, want)
 	}
@@ -97,8 +103,9 @@ func TestAListThatKeepsGrowingCanStillBeApproved(t *testing.T) {
 
 // Stored decisions name this digest, so its form may never change.
 func TestTheReversalListsDigest(t *testing.T) {
-	c := raise(t, &pb.Transaction{Id: "t\n1", CustomerId: `"é"`, FromAccount: "a", ToAccount: "b", AmountCents: 1250, IdempotencyKey: "k"}, transfer(2, "", 0))
-	lines := `"t\n1" "\"é\"" "a" "b" 1250 "k"` + "\n" + `"t2" "" "" "" 0 ""` + "\n"
+	c := raise(t, &pb.Transaction{Id: "t\n1", CustomerId: `"é"`, FromAccount: "a", ToAccount: "b", AmountCents: 1250, IdempotencyKey: "k"}, transfer(2, "", 0),
+		&pb.Transaction{Id: "t3", Currency: "EUR"})
+	lines := `"t\n1" "\"é\"" "a" "b" 1250 "k"` + "\n" + `"t2" "" "" "" 0 ""` + "\n" + `"t3" "" "" "" 0 "" EUR` + "\n"
 	if got, want := c.Incident.GetImpact().GetReversalsSha256(), fmt.Sprintf("%x", sha256.Sum256([]byte(lines))); got != want {
 		t.Fatalf("got %s, want %s", got, want)
 	}

@@ -29,3 +29,6 @@ func Identity(t *pb.Transaction) Mark {
 	return markOf("transaction", t.GetId(), t.GetRequesterId(), payer, t.GetToAccount(),
 		strconv.FormatInt(t.GetAmountCents(), 10), cmp.Or(t.GetCurrency(), money.USD), t.GetIdempotencyKey())
 }
+
+// CustomerMark stands for a customer who lost money.
+func CustomerMark(id string) Mark { return markOf("customer", id) }

@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -15,48 +16,21 @@ import (
 
 const engineerTokenLife = 24 * time.Hour
 
-// Cancel stops an incident. Its run, on whichever node, notices within a fraction of a second.
-func (p *Pipeline) Cancel(ctx context.Context, caller, id, comment string) (*pb.Incident, error) {
-	return p.Store.ActOn(ctx, store.AuditEntry{Caller: caller, Action: "cancel", Subject: id},
-		func(_ *store.Tx, c *incident.Change) error { return c.Cancel(caller, comment) })
-}
-
-// Retry runs an incident again.
-func (p *Pipeline) Retry(ctx context.Context, caller string, request *pb.RetryIncidentRequest) (*pb.Incident, error) {
-	if err := p.CheckEngineers(request.GetEngineers()); err != nil {
-		return nil, err
-	}
-	in, err := p.Store.Incident(ctx, request.GetIncidentId())
-	if err != nil {
-		return nil, err
-	}
-	if request.GetRebase() {
-		if request.GetGuidance() != "" || request.GetReproducer() != nil || len(request.GetEngineers()) > 0 {
-			return nil, refusal.Invalid("REBASE_ALONE", "rebase judges the same patch again, so it takes no guidance, reproducer or engineers")
+// Cancel stops an incident, provided that it is still in one of the states, if any are given. Its run,
+// on whichever node, notices within a fraction of a second.
+func (p *Pipeline) Cancel(ctx context.Context, caller, id, comment string, states ...pb.IncidentState) (*pb.Incident, error) {
+	return p.Store.ActOn(ctx, store.AuditEntry{Caller: caller, Action: "cancel", Subject: id}, func(_ *store.Tx, c *incident.Change) error {
+		if len(states) > 0 && !slices.Contains(states, c.From) {
+			return refusal.Precondition("WRONG_STATE", "incident %s has become %s meanwhile", id, incident.StateName(c.From))
 		}
-		return p.rebase(ctx, caller, in)
-	}
-	if request.GetReproducer() != nil {
-		subject, err := p.storedSubject(ctx, in)
-		if err == nil {
-			_, err = subject.frozen(request.GetReproducer())
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return p.Store.ActOn(ctx, store.AuditEntry{Caller: caller, Action: "retry", Subject: in.GetId()}, func(tx *store.Tx, c *incident.Change) error {
-		if err := c.Retry(caller, request.GetGuidance(), request.GetReproducer(), request.GetEngineers()); err != nil {
-			return err
-		}
-		return p.requeue(ctx, tx, c.Incident)
+		return c.Cancel(caller, comment)
 	})
 }
 
 // rebase raises a new incident that judges a verified patch on the target as it is now. The money to
 // reverse stays with the old one, so that nobody reverses it twice.
 func (p *Pipeline) rebase(ctx context.Context, caller string, old *pb.Incident) (*pb.Incident, error) {
-	if !review.Ready(old.GetVerification().GetVerdict()) || old.GetScenario() != nil {
+	if !review.Ready(old.GetVerification().GetVerdict()) || old.GetScenario() != nil || old.GetBenchmarkId() != "" {
 		return nil, refusal.Precondition("NOTHING_TO_REBASE", "incident %s has no verified patch to a configured target", old.GetId())
 	}
 	finding := proto.CloneOf(old.GetFinding())

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -16,13 +17,26 @@ import (
 const (
 	configRecord       = "config"
 	reproductionRecord = "reproduction"
+	outputRecords      = "verification/"
 	promptRecords      = "prompts/"
 )
 
 // outputRecord names the output of an attempt's legs. It is stored as a verification, of which only
 // that output is read.
 func outputRecord(attempt *pb.Attempt) string {
-	return fmt.Sprintf("verification/%d", attempt.GetNumber())
+	return fmt.Sprint(outputRecords, attempt.GetNumber())
+}
+
+// RecordForm says how to erase text from a record. It returns an empty message of the record's type, or
+// nil for plain text. A sealed record may be searched, but never changed.
+func RecordForm(name string) (message proto.Message, sealed bool) {
+	switch {
+	case name == reproductionRecord:
+		return &pb.Reproduction{}, false
+	case strings.HasPrefix(name, outputRecords):
+		return &pb.Verification{}, false
+	}
+	return nil, !strings.HasPrefix(name, promptRecords)
 }
 
 func keepReproduction(ctx context.Context, tx *store.Tx, c *incident.Change, whole *pb.Reproduction) error {

@@ -9,6 +9,7 @@ import (
 	"github.com/riverqueue/river"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wait"
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/store"
 )
@@ -75,6 +76,10 @@ func (w *worker) Work(ctx context.Context, job *river.Job[runArgs]) error {
 	switch err := p.work(ctx, job); {
 	case errors.Is(err, store.ErrFenced):
 		return nil
+	case errors.Is(err, errUnfit):
+		// Keeping the worker until the node has stopped keeps it from taking the next job.
+		wait.For(ctx, firstPause)
+		return river.JobSnooze(0)
 	case err != nil && ctx.Err() != nil:
 		return river.JobSnooze(0) // This node is stopping; the next goes on at once.
 	default:

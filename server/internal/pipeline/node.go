@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/patchlane/patchlane/internal/wait"
-	"github.com/patchlane/patchlane/server/internal/incident"
+	"github.com/patchlane/patchlane/server/internal/refusal"
 )
 
 const beatInterval = 500 * time.Millisecond
@@ -33,18 +33,32 @@ func (p *Pipeline) Run(ctx context.Context, drain time.Duration) error {
 	return errors.Join(err, p.Store.Leave(context.WithoutCancel(ctx)))
 }
 
+// workUntilDone takes no work for as long as the node cannot make sandboxes.
 func (p *Pipeline) workUntilDone(ctx context.Context, drain time.Duration) error {
 	lasting := context.WithoutCancel(ctx)
-	// Start fails only when the database does, which passes.
-	for err := p.jobs.Start(lasting); err != nil; err = p.jobs.Start(lasting) {
-		p.report(ctx, "start the workers", err)
-		if !wait.For(ctx, beatInterval) {
-			return nil
+	for {
+		// Start fails only when the database does, which passes.
+		for err := p.jobs.Start(lasting); err != nil; err = p.jobs.Start(lasting) {
+			p.report(ctx, "start the workers", err)
+			if !wait.For(ctx, beatInterval) {
+				return nil
+			}
+		}
+		_, err := p.Sandboxes.Sweep(ctx)
+		p.report(ctx, "sweep sandboxes", err)
+		p.lostSandboxes(ctx, nil)
+		select {
+		case <-ctx.Done():
+			return p.drain(lasting, drain)
+		case <-p.fitness.lost:
+		}
+		if err := p.jobs.StopAndCancel(lasting); err != nil || !p.awaitSandboxes(ctx) {
+			return err
 		}
 	}
-	_, err := p.Sandboxes.Sweep(ctx)
-	p.report(ctx, "sweep sandboxes", err)
-	<-ctx.Done()
+}
+
+func (p *Pipeline) drain(lasting context.Context, drain time.Duration) error {
 	draining, cancel := context.WithTimeout(lasting, drain)
 	defer cancel()
 	if p.jobs.Stop(draining) == nil {
@@ -81,9 +95,9 @@ func (p *Pipeline) beat(ctx context.Context) error {
 	if err := p.Store.Beat(ctx, p.queue, p.Address); err != nil {
 		return err
 	}
-	queued, err := p.Store.Count(ctx, incident.Queued)
+	queued, err := p.Store.Queued(ctx)
 	if err == nil {
-		p.queued.Store(queued)
+		p.queued.set(queued)
 	}
 	return err
 }
@@ -95,7 +109,9 @@ func (p *Pipeline) removeOrphans(ctx context.Context) error {
 		if removal == nil {
 			removal = p.Store.SandboxDestroyed(ctx, orphan.IncidentID, orphan.ID)
 		}
-		err = errors.Join(err, removal)
+		if !refusal.Is(removal, refusal.KindNotFound) { // Its incident may just have been deleted.
+			err = errors.Join(err, removal)
+		}
 	}
 	return err
 }

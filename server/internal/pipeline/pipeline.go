@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/riverqueue/river"
 	"go.opentelemetry.io/otel/trace"
@@ -46,7 +45,7 @@ type Options struct {
 	Private bool
 	// Workers is how many incidents this node runs at once. With none, it only serves the API.
 	Workers int
-	// MaxQueued is how many incidents may wait before triggers are refused.
+	// MaxQueued is how many incidents may wait ahead of a new one before it is refused.
 	MaxQueued int64
 	// Address is where other nodes reach this one.
 	Address string
@@ -63,8 +62,8 @@ type Pipeline struct {
 	queue   string
 	slots   slots
 	pinners map[string]*pinner
-	// queued is the depth of the queue as of the last beat, plus this node's triggers since.
-	queued atomic.Int64
+	queued  queueDepth
+	fitness fitness
 	// working holds the ids of the jobs that this node is running.
 	working sync.Map
 }
@@ -72,6 +71,7 @@ type Pipeline struct {
 // New returns a pipeline that takes triggers at once, and works on them once Run is called.
 func New(ctx context.Context, options Options) (*Pipeline, error) {
 	p := &Pipeline{Options: options, queue: river.QueueDefault, slots: newSlots(options.Workers), pinners: map[string]*pinner{}}
+	p.fitness.lost = make(chan struct{}, 1)
 	for name, target := range options.Targets {
 		p.pinners[name] = newPinner(target.Source)
 	}

@@ -119,6 +119,9 @@ func (r *run) judge(ctx context.Context, verifier *verify.Verifier) error {
 		return fmt.Errorf("apply the derived patch: %w", err)
 	}
 	verification := verifier.Judge(ctx, patched)
+	if verification.GetVerdict() == pb.Verdict_VERDICT_INCONCLUSIVE && r.lostSandboxes(ctx, nil) {
+		return errUnfit
+	}
 	r.answerInAdvance(verification)
 	return r.checkpoint(ctx, func(ctx context.Context, tx *store.Tx, c *incident.Change) error {
 		return keepVerification(ctx, tx, c, verification)

@@ -12,6 +12,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/incident"
+	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/store"
 )
 
@@ -90,7 +91,7 @@ func (p *Pipeline) rescue(ctx context.Context, job *rivertype.JobRow) error {
 	}
 	return p.Store.Write(ctx, func(tx *store.Tx) error {
 		own, err := tx.Lock(ctx, args.IncidentID)
-		if err != nil {
+		if err != nil && !refusal.Is(err, refusal.KindNotFound) { // A deleted incident's job is only dropped.
 			return err
 		}
 		if err := tx.DropJob(ctx, job.ID); err != nil || own.JobID != job.ID {

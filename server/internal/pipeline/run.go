@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/store"
@@ -57,6 +58,9 @@ func (p *Pipeline) work(ctx context.Context, job *river.Job[runArgs]) error {
 	}
 	r := &run{Pipeline: p, slot: slot, holding: true}
 	defer r.letGo()
+	if !p.Fit() {
+		return errUnfit
+	}
 	id := job.Args.IncidentID
 	own, err := p.Store.Claim(ctx, id, job.ID)
 	if err != nil {
@@ -76,6 +80,8 @@ func (p *Pipeline) work(ctx context.Context, job *river.Job[runArgs]) error {
 		return errors.Join(err, r.release(ctx, true))
 	case refusal.Is(err, refusal.KindInvalid):
 		end = stop(incident.Inconclusive, pb.Cause_CAUSE_BAD_INPUT, "%v", err)
+	case (err != nil || r.in.GetReproduction().GetReading() == pb.Reading_READING_HARNESS_FAULT) && own.Claims < maxClaims && p.lostSandboxes(ctx, err):
+		return errors.Join(errUnfit, r.release(ctx, false))
 	case err != nil:
 		end = stop(incident.Inconclusive, pb.Cause_CAUSE_HARNESS_FAULT, "Harness fault: %v", err)
 	}
@@ -84,7 +90,7 @@ func (p *Pipeline) work(ctx context.Context, job *river.Job[runArgs]) error {
 		return end(c)
 	})
 	if err == nil {
-		p.Logger.InfoContext(ctx, "run ended", "incident", id, "state", incident.StateName(in.GetState()))
+		p.Logger.InfoContext(ctx, "run ended", "incident", id, "state", incident.StateName(in.GetState()), "cause", wording.Of(in.GetOutcome().GetCause()))
 	}
 	return err
 }
@@ -141,7 +147,9 @@ func (r *run) stages(ctx context.Context) (end ending, err error) {
 		if c.From == incident.Queued {
 			return c.Move(incident.Reproducing, "Reproducing on an isolated copy")
 		}
-		c.Emit(incident.Note("Resuming from %s after an interruption", incident.StateName(c.From)))
+		c.Emit(&pb.Event{
+			Summary: fmt.Sprintf("Resuming from %s after an interruption", incident.StateName(c.From)), Detail: &pb.Event_Resumed{Resumed: &pb.Resumed{}},
+		})
 		return nil
 	})
 	if err != nil {

@@ -10,7 +10,6 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/incident"
-	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/store"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 )
@@ -42,7 +41,7 @@ func (p *Pipeline) Trigger(ctx context.Context, request Request) (*pb.Incident, 
 		return nil, err
 	}
 	if id != "" {
-		return p.Store.Incident(ctx, id)
+		return p.repeat(ctx, request, id)
 	}
 	// Joining needs no source, so losses are recorded even while the repository cannot be read.
 	if request.Finding.GetDedupKey() != "" {
@@ -50,23 +49,25 @@ func (p *Pipeline) Trigger(ctx context.Context, request Request) (*pb.Incident, 
 			return in, err
 		}
 	}
-	if p.queued.Load() >= p.MaxQueued {
-		return nil, refusal.Exhausted("QUEUE_FULL", "the queue is at its limit of %d incidents; try again later", p.MaxQueued)
-	}
-	var subject *Subject
-	if request.Finding != nil {
-		subject, err = p.targetSubject(ctx, request.Finding)
-	} else {
-		subject, err = request.Subject(ctx)
-	}
+	subject, err := p.admit(ctx, request)
 	if err != nil {
 		return nil, err
 	}
-	draft, err := p.draft(ctx, request, subject)
-	if err != nil {
-		return nil, err
+	return despiteSweeps(func() (*pb.Incident, error) {
+		draft, err := p.draft(ctx, request, subject)
+		if err != nil {
+			return nil, err
+		}
+		return p.answer(ctx, request, draft, subject.Config)
+	})
+}
+
+// repeat answers a request that was answered before.
+func (p *Pipeline) repeat(ctx context.Context, request Request, id string) (*pb.Incident, error) {
+	if request.Finding.GetDedupKey() != "" {
+		return p.Store.IncidentWithoutTransactions(ctx, id)
 	}
-	return p.answer(ctx, request, draft, subject.Config)
+	return p.Store.Incident(ctx, id)
 }
 
 func (r Request) key() store.Request {
@@ -94,7 +95,7 @@ func (p *Pipeline) answer(ctx context.Context, request Request, draft *pb.Incide
 	case err != nil:
 		return nil, err
 	case earlier != "":
-		return p.Store.Incident(ctx, earlier)
+		return p.repeat(ctx, request, earlier)
 	}
 	return in, nil
 }
@@ -119,13 +120,15 @@ func (p *Pipeline) draft(ctx context.Context, request Request, subject *Subject)
 		if !slices.Contains(request.Engineers, incident.Candidate) {
 			draft.Engineers = slices.Concat([]string{incident.Candidate}, request.Engineers)
 		}
-		draft.ExternalAuthors = []string{request.Caller}
+		draft.CandidateAuthors = []string{request.Caller}
 	} else if len(request.Engineers) == 0 {
 		draft.Engineers = p.EngineersOf(subject.Finding.GetTarget(), settings)
 	}
 	if origin := request.origin; origin != nil {
-		draft.ExternalAuthors, draft.Reproduction.Author = origin.GetPatch().GetAuthors(), origin.GetReproduction().GetAuthor()
+		draft.CandidateAuthors, draft.Reproduction.Author = origin.GetPatch().GetAuthors(), origin.GetReproduction().GetAuthor()
+		draft.Origin = originOf(origin)
 	}
+	draft.ExternalAuthors = draft.GetCandidateAuthors()
 	if err := p.CheckEngineers(draft.GetEngineers()); err != nil {
 		return nil, err
 	}
@@ -156,7 +159,7 @@ func (p *Pipeline) join(ctx context.Context, tx *store.Tx, request Request) (*pb
 	if err != nil || id == "" {
 		return nil, err
 	}
-	return tx.Update(ctx, id, func(c *incident.Change) error {
+	return tx.UpdateWithoutTransactions(ctx, id, func(c *incident.Change) error {
 		if retried, err := c.Join(request.Caller, finding); err != nil || !retried {
 			return err
 		}
@@ -176,7 +179,7 @@ func (p *Pipeline) raise(ctx context.Context, tx *store.Tx, draft *pb.Incident, 
 	if err := tx.Create(ctx, change, job); err != nil {
 		return err
 	}
-	p.queued.Add(1)
+	p.queued.add(draft)
 	if configFile == nil {
 		return nil
 	}

@@ -32,6 +32,8 @@ type Error struct {
 	// Reason is a stable UPPER_SNAKE name that programs can match.
 	Reason  string
 	Message string
+	// Metadata holds what a program needs of the message, such as an id.
+	Metadata map[string]string
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -57,45 +59,45 @@ func ReasonOf(err error) string {
 
 // Invalid refuses a request that is wrong whatever the state of the system.
 func Invalid(reason, format string, args ...any) error {
-	return &Error{KindInvalid, reason, fmt.Sprintf(format, args...)}
+	return &Error{Kind: KindInvalid, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // NotFound refuses a request that names something unknown.
 func NotFound(reason, format string, args ...any) error {
-	return &Error{KindNotFound, reason, fmt.Sprintf(format, args...)}
+	return &Error{Kind: KindNotFound, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // Precondition refuses a request that the present state does not allow.
 func Precondition(reason, format string, args ...any) error {
-	return &Error{KindPrecondition, reason, fmt.Sprintf(format, args...)}
+	return &Error{Kind: KindPrecondition, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // Stale refuses a request that was made on an outdated view.
 func Stale(reason, format string, args ...any) error {
-	return &Error{KindStale, reason, fmt.Sprintf(format, args...)}
+	return &Error{Kind: KindStale, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // Duplicate refuses a name or id that is taken.
 func Duplicate(reason, format string, args ...any) error {
-	return &Error{KindDuplicate, reason, fmt.Sprintf(format, args...)}
+	return &Error{Kind: KindDuplicate, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // Unauthenticated refuses a caller who is not known.
 func Unauthenticated(reason, format string, args ...any) error {
-	return &Error{KindUnauthenticated, reason, fmt.Sprintf(format, args...)}
+	return &Error{Kind: KindUnauthenticated, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // Forbidden refuses a known caller.
 func Forbidden(reason, format string, args ...any) error {
-	return &Error{KindForbidden, reason, fmt.Sprintf(format, args...)}
+	return &Error{Kind: KindForbidden, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // Exhausted refuses a request that passes a limit.
 func Exhausted(reason, format string, args ...any) error {
-	return &Error{KindExhausted, reason, fmt.Sprintf(format, args...)}
+	return &Error{Kind: KindExhausted, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
 // Unavailable refuses a request that may work if it is sent again.
 func Unavailable(reason, format string, args ...any) error {
-	return &Error{KindUnavailable, reason, fmt.Sprintf(format, args...)}
+	return &Error{Kind: KindUnavailable, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }

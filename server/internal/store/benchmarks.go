@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 )
 
@@ -34,7 +35,10 @@ func UnknownBenchmark(id string) error {
 	return refusal.NotFound("UNKNOWN_BENCHMARK", "there is no benchmark %s", id)
 }
 
-const benchmarkColumns = "target, queue, chalk_wanted, body"
+const (
+	benchmarkColumns = "target, queue, chalk_wanted, body"
+	benchmarkByID    = `SELECT ` + benchmarkColumns + ` FROM benchmarks WHERE id = $1`
+)
 
 func scanBenchmark(rows *sql.Rows, into **Benchmark) error {
 	b := &Benchmark{Benchmark: new(pb.Benchmark)}
@@ -69,6 +73,35 @@ func (tx *Tx) PutBenchmark(ctx context.Context, b *Benchmark) error {
 		b.GetId(), b.Target, b.Queue, bit[b.ChalkWanted], bit[b.Pending()], body)
 }
 
+// StartBenchmark adds a benchmark, unless the request has started one. It returns the id of whichever it was.
+func (tx *Tx) StartBenchmark(ctx context.Context, request Request, b *Benchmark) (string, error) {
+	if request.ID == "" {
+		return b.GetId(), tx.PutBenchmark(ctx, b)
+	}
+	if err := tx.exclude(ctx, "benchmark", request.Caller, request.ID); err != nil {
+		return "", err
+	}
+	var fingerprint, id string
+	err := tx.QueryRowContext(ctx, `SELECT fingerprint, benchmark_id FROM benchmark_requests WHERE caller = $1 AND request_id = $2`,
+		request.Caller, request.ID).Scan(&fingerprint, &id)
+	switch {
+	case err == nil && fingerprint != request.Fingerprint:
+		return "", reused(request, "benchmark", id)
+	case !errors.Is(err, sql.ErrNoRows):
+		return id, err
+	}
+	if err := tx.PutBenchmark(ctx, b); err != nil {
+		return "", err
+	}
+	return b.GetId(), tx.exec(ctx, `INSERT INTO benchmark_requests (caller, request_id, fingerprint, benchmark_id) VALUES ($1, $2, $3, $4)`,
+		request.Caller, request.ID, request.Fingerprint, b.GetId())
+}
+
+// Benchmark is Store.Benchmark inside a transaction.
+func (tx *Tx) Benchmark(ctx context.Context, id string) (*Benchmark, error) {
+	return oneBenchmark(ctx, tx, benchmarkByID, id)
+}
+
 // UpdateBenchmark locks a benchmark, lets edit change it, and saves it.
 func (tx *Tx) UpdateBenchmark(ctx context.Context, id string, edit func(*Benchmark) error) error {
 	b, err := oneBenchmark(ctx, tx, `UPDATE benchmarks SET pending = pending WHERE id = $1 RETURNING `+benchmarkColumns, id)
@@ -81,7 +114,8 @@ func (tx *Tx) UpdateBenchmark(ctx context.Context, id string, edit func(*Benchma
 	return tx.PutBenchmark(ctx, b)
 }
 
-// AddBenchmarkRow stores a finished row and counts it. A slot that has a row keeps it.
+// AddBenchmarkRow stores a finished row and counts it. A slot that has a row keeps it, and a
+// benchmark that was stopped takes none.
 func (s *Store) AddBenchmarkRow(ctx context.Context, id string, slot int, row *pb.BenchmarkRow) error {
 	body, err := encode(row)
 	if err != nil {
@@ -89,6 +123,9 @@ func (s *Store) AddBenchmarkRow(ctx context.Context, id string, slot int, row *p
 	}
 	return s.Write(ctx, func(tx *Tx) error {
 		return tx.UpdateBenchmark(ctx, id, func(b *Benchmark) error {
+			if b.GetStoppedBy() != "" {
+				return nil
+			}
 			err := tx.QueryRowContext(ctx, `INSERT INTO benchmark_rows (benchmark_id, slot, arrival, body) VALUES ($1, $2, $3, $4)
 				ON CONFLICT (benchmark_id, slot) DO NOTHING RETURNING arrival`, id, slot, b.GetFinished()+1, body).Scan(&b.Finished)
 			if errors.Is(err, sql.ErrNoRows) {
@@ -96,6 +133,9 @@ func (s *Store) AddBenchmarkRow(ctx context.Context, id string, slot int, row *p
 			}
 			if row.GetPassed() {
 				b.Passed++
+			}
+			if row.GetState() == incident.Cancelled {
+				b.Cancelled++
 			}
 			return err
 		})
@@ -113,7 +153,7 @@ func (tx *Tx) ReplaceBenchmarkRow(ctx context.Context, id string, row BenchmarkR
 
 // Benchmark returns one benchmark.
 func (s *Store) Benchmark(ctx context.Context, id string) (*Benchmark, error) {
-	return oneBenchmark(ctx, s.reader, `SELECT `+benchmarkColumns+` FROM benchmarks WHERE id = $1`, id)
+	return oneBenchmark(ctx, s.reader, benchmarkByID, id)
 }
 
 // BenchmarkRows returns the rows whose Arrival is above after and at most through, by slot.

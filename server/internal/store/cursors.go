@@ -19,3 +19,8 @@ func (s *Store) Cursor(ctx context.Context, name string) (position []byte, err e
 func (s *Store) SaveCursor(ctx context.Context, name string, position []byte) error {
 	return s.exec(ctx, `INSERT INTO cursors (name, position) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET position = $2`, name, position)
 }
+
+// Cursors returns them all, by name.
+func (s *Store) Cursors(ctx context.Context) (map[string][]byte, error) {
+	return collectMap[[]byte](ctx, s.reader, `SELECT name, position FROM cursors`)
+}

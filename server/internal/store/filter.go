@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/server/internal/incident"
 )
 
 // Scope is the part of the incidents that a caller may know of. The zero value is all of them.
@@ -22,6 +22,11 @@ type Filter struct {
 	States   []pb.IncidentState
 	Target   string
 	Severity pb.Severity
+	// Search is words that searchText must all have.
+	Search string
+	// BenchmarkID chooses that benchmark's incidents. Without it, no benchmark's are chosen.
+	BenchmarkID  string
+	RaisedBefore time.Time
 	// AwaitingFirst puts incidents that await a decision before the rest.
 	AwaitingFirst bool
 }
@@ -30,8 +35,11 @@ type Filter struct {
 type selection struct {
 	terms []term
 	// others are conditions that no index serves.
-	others []string
+	others []condition
 }
+
+// condition writes itself into a query, with its values.
+type condition func(*arguments) string
 
 // term holds a column that has an index, incidents_by_COLUMN, to some values.
 type term struct {
@@ -47,13 +55,17 @@ func (s selection) with(column string, values ...any) selection {
 	return s
 }
 
-func (s selection) and(condition string) selection {
-	s.others = append(slices.Clip(s.others), condition)
+// and adds a condition, in which %s stands for its values if it has any.
+func (s selection) and(text string, values ...any) selection {
+	s.others = append(slices.Clip(s.others), func(args *arguments) string { return strings.Replace(text, "%s", args.add(values...), 1) })
 	return s
 }
 
 func (s selection) where(args *arguments) string {
-	conditions := append([]string{"1 = 1"}, s.others...)
+	conditions := []string{"1 = 1"}
+	for _, other := range s.others {
+		conditions = append(conditions, other(args))
+	}
 	for _, t := range s.terms {
 		conditions = append(conditions, t.column+" IN ("+args.add(t.values...)+")")
 	}
@@ -79,19 +91,36 @@ func (f Filter) selection() selection {
 	if f.Severity != pb.Severity_SEVERITY_UNSPECIFIED {
 		chosen = chosen.with("severity", int32(f.Severity))
 	}
-	return chosen
+	for word := range strings.FieldsSeq(searchable(f.Search)) {
+		chosen = chosen.and(`search_text LIKE %s ESCAPE '!'`, "%"+literally.Replace(word)+"%")
+	}
+	if !f.RaisedBefore.IsZero() {
+		chosen = chosen.and("created_at < %s", f.RaisedBefore.UnixMicro())
+	}
+	if f.BenchmarkID != "" {
+		// The first half lets the partial index serve.
+		return chosen.and("benchmark_id <> '' AND benchmark_id = %s", f.BenchmarkID)
+	}
+	return chosen.and("benchmark_id = ''")
 }
 
-// awaitsDecision leaves out a benchmark's incidents, whose patches are only there to be scored.
-const awaitsDecision = "(state = 6 AND benchmark_id = '')"
+var literally = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")
+
+// searchText holds nothing of the transactions or the evidence.
+func searchText(in *pb.Incident) string {
+	finding := in.GetFinding()
+	return searchable(in.GetId(), finding.GetTitle(), finding.GetTarget(), finding.GetSource(), in.GetReporter(), in.GetDecision().GetCaller())
+}
+
+// searchable folds letter case here, as SQLite knows only ASCII's, and drops what PostgreSQL's text cannot hold.
+func searchable(texts ...string) string {
+	return strings.ToLower(strings.ToValidUTF8(strings.ReplaceAll(strings.Join(texts, " "), "\x00", " "), " "))
+}
 
 func (s selection) inStates(states ...pb.IncidentState) selection {
 	var numbers []any
 	for _, state := range states {
 		numbers = append(numbers, int32(state))
-	}
-	if slices.Contains(states, incident.AwaitingApproval) {
-		s = s.and("(state <> 6 OR " + awaitsDecision + ")")
 	}
 	return s.with("state", numbers...)
 }

@@ -32,7 +32,7 @@ type Position struct {
 // PositionOf returns where a list goes on after an incident.
 func PositionOf(summary *pb.IncidentSummary) Position {
 	return Position{
-		Awaiting: summary.GetState() == incident.AwaitingApproval && summary.GetBenchmarkId() == "",
+		Awaiting: summary.GetState() == incident.AwaitingApproval,
 		Created:  summary.GetCreateTime().AsTime().UnixMicro(),
 		ID:       summary.GetId(),
 	}
@@ -52,7 +52,7 @@ func (s *Store) List(ctx context.Context, filter Filter, after Position, limit i
 		}
 		after = Position{}
 	}
-	rest, err := s.list(ctx, chosen.and("NOT "+awaitsDecision), after, limit-len(page))
+	rest, err := s.list(ctx, chosen.and("state <> 6"), after, limit-len(page))
 	return append(page, rest...), err
 }
 
@@ -63,7 +63,7 @@ func (s *Store) list(ctx context.Context, chosen selection, after Position, limi
 	}
 	var args arguments
 	if after.ID != "" {
-		chosen = chosen.and("(created_at, id) < (" + args.add(after.Created, after.ID) + ")")
+		chosen = chosen.and("(created_at, id) < (%s)", after.Created, after.ID)
 	}
 	query := `SELECT summary, benchmark_id FROM incidents` + index + chosen.where(&args) + ` ORDER BY created_at DESC, id DESC` + args.limit(limit)
 	return collect(ctx, s.reader, scanSummary, query, args...)
@@ -78,10 +78,26 @@ func scanSummary(rows *sql.Rows, into **pb.IncidentSummary) error {
 	return proto.UnmarshalOptions{Merge: true}.Unmarshal(encoded, *into)
 }
 
-// Count returns how many incidents a list of one state would hold.
-func (s *Store) Count(ctx context.Context, state pb.IncidentState) (n int64, err error) {
+// Counts returns how many incidents a filter chooses in each state.
+func (s *Store) Counts(ctx context.Context, filter Filter) (map[pb.IncidentState]int64, error) {
+	return countBy[pb.IncidentState](ctx, s.reader, "state", filter)
+}
+
+// Queued returns how many incidents of each severity wait for a worker.
+func (s *Store) Queued(ctx context.Context) (map[pb.Severity]int64, error) {
+	return countBy[pb.Severity](ctx, s.reader, "severity", Filter{States: []pb.IncidentState{incident.Queued}})
+}
+
+func countBy[K comparable](ctx context.Context, db querier, column string, filter Filter) (map[K]int64, error) {
 	var args arguments
-	query := `SELECT count(*) FROM incidents` + selection{}.inStates(state).where(&args)
-	err = s.reader.QueryRowContext(ctx, query, args...).Scan(&n)
-	return n, err
+	query := `SELECT ` + column + `, count(*) FROM incidents` + filter.selection().where(&args) + ` GROUP BY ` + column
+	counts := map[K]int64{}
+	err := each(ctx, db, func(rows *sql.Rows) error {
+		var key K
+		var n int64
+		err := rows.Scan(&key, &n)
+		counts[key] = n
+		return err
+	}, query, args...)
+	return counts, err
 }

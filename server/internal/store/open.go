@@ -35,7 +35,7 @@ const (
 	// writerOptions syncs at each commit, because an acknowledged approval must survive a power cut.
 	// Savepoints keep their old pages in memory, which else would go to a temporary file.
 	writerOptions = "_txlock=immediate&_pragma=journal_mode(WAL)&_pragma=synchronous(FULL)&_pragma=foreign_keys(ON)" +
-		"&_pragma=journal_size_limit(67108864)&_pragma=temp_store(MEMORY)"
+		"&_pragma=journal_size_limit(67108864)&_pragma=temp_store(MEMORY)&_pragma=auto_vacuum(INCREMENTAL)&_pragma=secure_delete(FAST)"
 	// idleLimit keeps a node that is paused inside a transaction from holding its locks against the
 	// node that takes over.
 	idleLimit = "idle_in_transaction_session_timeout = 3000"
@@ -70,7 +70,10 @@ func (s *Store) openSQLite(ctx context.Context, path string) error {
 	}
 	s.reader.SetConnMaxIdleTime(idleTime)
 	s.driver, s.turn, s.waiting = riversqlite.New(s.writer), make(chan struct{}, 1), make(chan *write)
-	return s.migrate(ctx, goose.DialectSQLite3)
+	if err := s.migrate(ctx, goose.DialectSQLite3); err != nil {
+		return err
+	}
+	return s.allowShrinking(ctx)
 }
 
 // createPrivate makes the file if it is missing; SQLite gives its journals the same mode. It must
@@ -172,6 +175,30 @@ func (s *Store) migrate(ctx context.Context, dialect goose.Dialect) error {
 	if err != nil {
 		return err
 	}
-	_, err = rivers.Migrate(ctx, rivermigrate.DirectionUp, nil)
-	return err
+	if _, err := rivers.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return err
+	}
+	return s.convert(ctx)
+}
+
+// Exists reports whether a database has been set up, and sets up none.
+func Exists(ctx context.Context, database string) (exists bool, err error) {
+	if !IsPostgres(database) {
+		info, err := os.Stat(database)
+		if errors.Is(err, fs.ErrNotExist) {
+			return false, nil
+		}
+		return err == nil && info.Size() > 0, err
+	}
+	config, err := pgxpool.ParseConfig(database)
+	if err != nil {
+		return false, err
+	}
+	conn, err := pgx.ConnectConfig(ctx, config.ConnConfig)
+	if err != nil {
+		return false, err
+	}
+	defer conn.Close(ctx)
+	err = conn.QueryRow(ctx, `SELECT to_regclass('audit_head') IS NOT NULL`, pgx.QueryExecModeSimpleProtocol).Scan(&exists)
+	return exists, err
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+
+	"github.com/patchlane/patchlane/server/internal/refusal"
 )
 
 // ErrFenced means that an incident has passed to another run, so this one may write no more.
@@ -38,7 +40,7 @@ func (tx *Tx) Lock(ctx context.Context, id string) (Ownership, error) {
 // Fence locks an incident, and fails with ErrFenced unless it is still at epoch.
 func (tx *Tx) Fence(ctx context.Context, id string, epoch int64) error {
 	own, err := tx.Lock(ctx, id)
-	if err == nil && own.Epoch != epoch {
+	if refusal.Is(err, refusal.KindNotFound) || err == nil && own.Epoch != epoch {
 		return ErrFenced
 	}
 	return err
@@ -64,9 +66,9 @@ func (tx *Tx) ResetClaims(ctx context.Context, id string) error {
 	return tx.exec(ctx, `UPDATE incidents SET stage_claims = 0 WHERE id = $1`, id)
 }
 
-// Epoch returns the epoch that an incident is at.
+// Epoch returns the epoch that an incident is at, which is -1 once it is deleted.
 func (s *Store) Epoch(ctx context.Context, id string) (epoch int64, err error) {
-	err = s.reader.QueryRowContext(ctx, `SELECT epoch FROM incidents WHERE id = $1`, id).Scan(&epoch)
+	err = s.reader.QueryRowContext(ctx, `SELECT coalesce(max(epoch), -1) FROM incidents WHERE id = $1`, id).Scan(&epoch)
 	return epoch, err
 }
 

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -28,6 +29,26 @@ func each(ctx context.Context, db querier, visit func(*sql.Rows) error, query st
 		}
 	}
 	return rows.Err()
+}
+
+// amongAtOnce is how many values one IN list holds.
+const amongAtOnce = 64
+
+// eachAmong is each for a query that ends in a column, which must have one of some values.
+func eachAmong(ctx context.Context, db querier, visit func(*sql.Rows) error, query string, args arguments, values []any) error {
+	for some := range slices.Chunk(values, amongAtOnce) {
+		// Lists of two lengths keep the prepared statements few.
+		length := amongAtOnce
+		if len(some) <= 4 {
+			length = 4
+		}
+		padded, all := slices.Concat(some, slices.Repeat(some[:1], length-len(some))), slices.Clone(args)
+		among := query + ` IN (` + all.add(padded...) + `)`
+		if err := each(ctx, db, visit, among, all...); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // collect runs a query and returns what scan makes of each row.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/incident"
@@ -46,9 +47,16 @@ func answered(ctx context.Context, db querier, request Request) (string, error) 
 		return "", nil
 	}
 	if err == nil && fingerprint != request.Fingerprint {
-		return "", refusal.Duplicate("REQUEST_ID_REUSED", "request_id %q was already used with another body", request.ID)
+		return "", reused(request, "incident", id)
 	}
 	return id, err
+}
+
+func reused(request Request, kind, id string) error {
+	return &refusal.Error{
+		Kind: refusal.KindDuplicate, Reason: "REQUEST_ID_REUSED", Metadata: map[string]string{kind + "_id": id},
+		Message: fmt.Sprintf("request_id %q was already used with another body, for %s %s", request.ID, kind, id),
+	}
 }
 
 // Answer remembers the incident that a request raised.

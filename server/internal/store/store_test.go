@@ -88,7 +88,7 @@ func TestAnEventNeitherRewritesNorLosesTheAttempts(t *testing.T) {
 		} {
 			want, err := s.ActOn(t.Context(), store.AuditEntry{Subject: id}, func(_ *store.Tx, c *incident.Change) error { return step(c) })
 			check(t, errors.Join(err, edit(s, id, func(c *incident.Change) error {
-				if size := proto.Size(c.Incident); size > 1000 {
+				if size := proto.Size(c.Incident); size > 1500 {
 					t.Errorf("an event rewrites %d bytes", size)
 				}
 				want.UpdateTime = c.Now
@@ -222,7 +222,8 @@ func TestPagesCoverEachIncidentOnceInOrder(t *testing.T) {
 			filter store.Filter
 			want   []string
 		}{
-			{store.Filter{AwaitingFirst: true}, slices.Concat(awaiting, []string{scored.Incident.GetId()}, others)},
+			{store.Filter{AwaitingFirst: true}, slices.Concat(awaiting, others)},
+			{store.Filter{BenchmarkID: "b", AwaitingFirst: true}, []string{scored.Incident.GetId()}},
 			{store.Filter{States: []pb.IncidentState{incident.AwaitingApproval}}, awaiting},
 			{store.Filter{States: []pb.IncidentState{incident.Queued}}, others},
 			{store.Filter{Target: "a"}, targetA},

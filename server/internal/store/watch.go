@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -96,6 +98,9 @@ func (f *feed) read(ctx context.Context, s *Store, cursor int64) ([]*pb.Event, H
 	var head Head
 	err := s.reader.QueryRowContext(ctx, `SELECT last_sequence, state, (SELECT count(*) FROM sandboxes WHERE incident_id = $1)
 		FROM incidents WHERE id = $1`, f.id).Scan(&head.Sequence, &head.State, &head.Sandboxes)
+	if errors.Is(err, sql.ErrNoRows) {
+		err = UnknownIncident(f.id)
+	}
 	if err != nil {
 		return nil, head, nil, err
 	}

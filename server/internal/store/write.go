@@ -157,9 +157,11 @@ func (tx *Tx) exclude(ctx context.Context, name ...string) error {
 
 // forUpdate ends a SELECT whose rows must stay as they are until the commit. On SQLite the transaction
 // holds the whole database already.
-func (tx *Tx) forUpdate() string {
+func (tx *Tx) forUpdate() string { return tx.onPostgres(` FOR NO KEY UPDATE`) }
+
+func (tx *Tx) onPostgres(clause string) string {
 	if tx.store.postgres {
-		return ` FOR NO KEY UPDATE`
+		return clause
 	}
 	return ""
 }

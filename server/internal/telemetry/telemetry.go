@@ -101,9 +101,11 @@ func (c incidentCounts) Describe(descriptions chan<- *prometheus.Desc) {
 func (c incidentCounts) Collect(metrics chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
+	counts, err := c.store.Counts(ctx, store.Filter{})
+	if err != nil {
+		return
+	}
 	for state := incident.Queued; pb.IncidentState_name[int32(state)] != ""; state++ {
-		if n, err := c.store.Count(ctx, state); err == nil {
-			metrics <- prometheus.MustNewConstMetric(c.description(), prometheus.GaugeValue, float64(n), incident.StateName(state))
-		}
+		metrics <- prometheus.MustNewConstMetric(c.description(), prometheus.GaugeValue, float64(counts[state]), incident.StateName(state))
 	}
 }

@@ -4,7 +4,7 @@ import { useState } from "react";
 import { api } from "../api/client";
 import { rememberIncident } from "../api/resources";
 import { useCaller } from "../api/session";
-import { count, dollars, field } from "../lib/format";
+import { count, field, moneys } from "../lib/format";
 import { openQuestions, untested } from "../lib/review";
 import { VerdictLabel } from "../ui/Badges";
 import { Digest, Facts } from "../ui/Card";
@@ -68,7 +68,7 @@ function DecisionDialog({ approve, shown, close }: { approve: boolean; shown: In
           ),
           "To reverse": impact?.transactions && (
             <>
-              {count(impact.transactions, "transfer")}, {dollars(impact.amountCents)}{" "}
+              {count(impact.transactions, "transfer")}, {moneys(impact.totals)}{" "}
               <Digest value={impact.reversalsSha256} />
             </>
           ),

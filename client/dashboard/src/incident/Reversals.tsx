@@ -1,7 +1,7 @@
-import type { Transaction } from "@patchlane/client/finding";
+import type { Money, Transaction } from "@patchlane/client/finding";
 import type { Incident } from "@patchlane/client/incident";
 import { useState } from "react";
-import { count, dateTime, dollars, number, visible } from "../lib/format";
+import { amountOf, count, dateTime, money, moneys, number, visible } from "../lib/format";
 import { Card, Digest, Table } from "../ui/Card";
 
 export function Reversals({ incident: { finding, impact } }: { incident: Incident }) {
@@ -14,7 +14,7 @@ export function Reversals({ incident: { finding, impact } }: { incident: Inciden
           className="attention"
           aside="reported after the approval, so the fix may not be deployed"
         >
-          <Transfers name="Transfers not yet reviewed" all={impact.unreviewed} />
+          <Transfers name="Transfers not yet reviewed" all={impact.unreviewed} totals={impact.unreviewedTotals} />
         </Card>
       )}
       {finding && finding.transactions.length > 0 && (
@@ -22,13 +22,13 @@ export function Reversals({ incident: { finding, impact } }: { incident: Inciden
           title="To reverse"
           aside={
             <>
-              {dollars(impact.amountCents)} in {count(impact.transactions, "transfer")}{" "}
+              {moneys(impact.totals)} in {count(impact.transactions, "transfer")}{" "}
               <Digest value={impact.reversalsSha256} />
             </>
           }
         >
-          <ByCustomer all={finding.transactions} />
-          <Transfers name="Transfers to reverse" all={finding.transactions} />
+          <ByCustomer all={finding.transactions} totals={impact.totals} />
+          <Transfers name="Transfers to reverse" all={finding.transactions} totals={impact.totals} />
         </Card>
       )}
     </>
@@ -37,19 +37,24 @@ export function Reversals({ incident: { finding, impact } }: { incident: Inciden
 
 const mostCustomers = 6;
 
-function ByCustomer({ all }: { all: Transaction[] }) {
-  const losses = [...Map.groupBy(all, (transfer) => transfer.customerId)]
-    .map(([customer, transfers]) => ({
-      customer,
-      transfers,
-      cents: transfers.reduce((sum, t) => sum + t.amountCents, 0n),
-    }))
-    .sort((a, b) => Number(b.cents - a.cents));
+/** Losses in different currencies cannot be ranked against each other, so each currency has its own order. */
+function ByCustomer({ all, totals }: { all: Transaction[]; totals: Money[] }) {
+  const losses = totals.flatMap((total) => {
+    const inCurrency = all.filter((transfer) => amountOf(transfer, totals).currency === total.currency);
+    return [...Map.groupBy(inCurrency, (transfer) => transfer.customerId)]
+      .map(([customer, transfers]) => ({
+        customer,
+        transfers,
+        lost: { ...total, minorUnits: transfers.reduce((sum, t) => sum + t.amountCents, 0n) },
+      }))
+      .sort((a, b) => Number(b.lost.minorUnits - a.lost.minorUnits))
+      .slice(0, Math.ceil(mostCustomers / totals.length));
+  });
   return (
     <ul className="body losses" aria-label="The largest losses by customer">
-      {losses.slice(0, mostCustomers).map(({ customer, transfers, cents }) => (
-        <li key={customer}>
-          <b>{dollars(cents)}</b>
+      {losses.map(({ customer, transfers, lost }) => (
+        <li key={`${lost.currency} ${customer}`}>
+          <b>{money(lost)}</b>
           <small>
             {visible(customer) || "no customer named"} · {count(transfers.length, "transfer")}
           </small>
@@ -59,16 +64,18 @@ function ByCustomer({ all }: { all: Transaction[] }) {
   );
 }
 
-function Transfers({ name, all }: { name: string; all: Transaction[] }) {
+function Transfers({ name, all, totals }: { name: string; all: Transaction[]; totals: Money[] }) {
   const [shown, setShown] = useState(15);
   return (
     <>
       <Table name={name} columns={["Transfer", "Customer", ">Amount", "From → to", ">Time"]}>
-        {all.slice(0, shown).map((transfer) => (
-          <tr key={transfer.id} title={[transfer.reason, transfer.idempotencyKey].filter(Boolean).join(" · ")}>
-            <td className="mono">{visible(transfer.id)}</td>
+        {all.slice(0, shown).map((transfer, place) => (
+          <tr key={place} title={[transfer.reason, transfer.idempotencyKey].filter(Boolean).join(" · ")}>
+            <td className="mono">
+              {visible(transfer.id)} {transfer.sharesId && <small>(shared id)</small>}
+            </td>
             <td>{visible(transfer.customerId)}</td>
-            <td className="numeric">{dollars(transfer.amountCents)}</td>
+            <td className="numeric">{money(amountOf(transfer, totals))}</td>
             <td className="muted">{visible(`${transfer.fromAccount} → ${transfer.toAccount}`)}</td>
             <td className="numeric muted">{dateTime(transfer.time)}</td>
           </tr>

@@ -1,7 +1,7 @@
 import { type Incident, IncidentState as State } from "@patchlane/client/incident";
 import { ProofStatus, Strength, Verdict } from "@patchlane/client/verification";
 import type { ReactNode } from "react";
-import { count, dateTime, dollars, visible } from "../lib/format";
+import { count, dateTime, moneys, visible } from "../lib/format";
 import { isReady, openQuestions, testName, untested } from "../lib/review";
 import { type Look, stateLook, verdictLook } from "../ui/Badges";
 import { Prose } from "../ui/Card";
@@ -75,7 +75,7 @@ function Answer({ question, figure, children }: { question: string; figure: Reac
 function WhatHappened({ incident: { impact, reproduction } }: { incident: Incident }) {
   if (impact?.transactions) {
     return (
-      <Answer question="What happened" figure={`${dollars(impact.amountCents)} moved`}>
+      <Answer question="What happened" figure={`${moneys(impact.totals)} moved`}>
         in {count(impact.transactions, "transfer")}, from {count(impact.customers, "customer")}
       </Answer>
     );

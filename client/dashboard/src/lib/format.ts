@@ -1,14 +1,29 @@
 import { type Duration, durationMs, type Timestamp, timestampMs } from "@bufbuild/protobuf/wkt";
 import type { Spend } from "@patchlane/client/engineering";
+import type { Money, Transaction } from "@patchlane/client/finding";
 
 export const number = (n: number | bigint) => n.toLocaleString("en-US");
 
 export const count = (n: number | bigint, noun: string) => `${number(n)} ${noun}${Number(n) === 1 ? "" : "s"}`;
 
+type Amount = Pick<Money, "currency" | "minorUnits" | "digits">;
+
 /** Money stays an integer all the way to the page. */
-export function dollars(cents: bigint): string {
-  const size = cents < 0n ? -cents : cents;
-  return `${cents < 0n ? "-" : ""}$${number(size / 100n)}.${String(size % 100n).padStart(2, "0")}`;
+export function money({ currency, minorUnits, digits }: Amount): string {
+  const [sign, size] = minorUnits < 0n ? ["-", -minorUnits] : ["", minorUnits];
+  const unit = 10n ** BigInt(digits);
+  const written = number(size / unit) + (digits > 0 ? `.${String(size % unit).padStart(digits, "0")}` : "");
+  return currency === "USD" ? `${sign}$${written}` : `${currency} ${sign}${written}`;
+}
+
+/** One sum for each currency: they are never added together. */
+export const moneys = (totals: readonly Amount[]) => new Intl.ListFormat("en-GB").format(totals.map(money));
+
+/** Takes the currency's decimal places from totals that count the transaction, as the browser's are not ISO 4217's. */
+export function amountOf(transaction: Transaction, totals: readonly Amount[]): Amount {
+  const currency = transaction.currency || "USD";
+  const digits = totals.find((total) => total.currency === currency)?.digits ?? 2;
+  return { currency, minorUnits: transaction.amountCents, digits };
 }
 
 /** What models cost. It is empty if none was asked. */

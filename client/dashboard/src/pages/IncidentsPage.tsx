@@ -6,7 +6,7 @@ import { Link, useSearchParams } from "wouter";
 import { api } from "../api/client";
 import { useTargets } from "../api/resources";
 import { useCaller } from "../api/session";
-import { ago, dateTime, dollars, label, visible } from "../lib/format";
+import { ago, dateTime, label, moneys, visible } from "../lib/format";
 import { untested } from "../lib/review";
 import { endedUnresolved, waiting, working } from "../lib/states";
 import { useNow } from "../lib/useNow";
@@ -121,7 +121,7 @@ function Rows({ incidents }: { incidents: IncidentSummary[] }) {
                 {untested(incident) && <span>{untested(incident)}</span>}
               </small>
             </span>
-            <span className="numeric">{incident.amountCents !== 0n && dollars(incident.amountCents)}</span>
+            <span className="numeric">{moneys(incident.totals)}</span>
             <span>
               <VerdictLabel of={incident} />
             </span>

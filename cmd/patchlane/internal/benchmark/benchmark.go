@@ -2,6 +2,8 @@
 package benchmark
 
 import (
+	"cmp"
+	"crypto/rand"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +13,7 @@ import (
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/cli"
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server"
 )
 
@@ -32,9 +35,10 @@ func NewCommand() *cobra.Command {
 	flags.StringSliceVar(&cases, "cases", []string{"all"}, "all, or a list of `CASE[/VARIANT]` (see \"scenario list\")")
 	flags.Int32Var(&request.Runs, "runs", 1, "run each variant `N` times")
 	flags.Int32Var(&request.Parallel, "parallel", 1, "keep `N` incidents going at once")
+	flags.StringVar(&request.RequestId, "request-id", "", "an `ID` under which a repeat of this command follows the same benchmark")
 	cli.AddEngineerFlag(cmd, &request.Engineers)
 	addFollowBenchmarkFlags(cmd)
-	cmd.AddCommand(newBenchmarkResumeCommand(), newBenchmarkShowCommand(), newBenchmarkListCommand())
+	cmd.AddCommand(newBenchmarkResumeCommand(), newBenchmarkStopCommand(), newBenchmarkShowCommand(), newBenchmarkListCommand())
 	return hereOrServerCommand(cmd, func(cmd *cobra.Command, s *cli.Session, _ []string) error {
 		all := slices.ContainsFunc(cases, func(name string) bool { return strings.EqualFold(strings.TrimSpace(name), "all") })
 		switch {
@@ -45,7 +49,7 @@ func NewCommand() *cobra.Command {
 		case !all:
 			request.Bugs = cli.ParseBugs(cases)
 		}
-		request.CaseSet = caseSetOf(cmd)
+		request.CaseSet, request.RequestId = caseSetOf(cmd), cmp.Or(request.RequestId, rand.Text())
 		return runBenchmark(cmd, s, request)
 	})
 }
@@ -63,6 +67,20 @@ func newBenchmarkResumeCommand() *cobra.Command {
 			return cli.UsageErrorf("the benchmark's id is empty")
 		}
 		return runBenchmark(cmd, s, &pb.RunBenchmarkRequest{BenchmarkId: args[0]})
+	})
+}
+
+func newBenchmarkStopCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "stop ID", Short: "End a benchmark with the rows that it has", Args: cobra.ExactArgs(1)}
+	return hereOrServerCommand(cmd, func(cmd *cobra.Command, s *cli.Session, args []string) error {
+		response, err := s.StopBenchmark(cmd.Context(), &pb.StopBenchmarkRequest{BenchmarkId: args[0]})
+		if err != nil {
+			return err
+		}
+		b := response.Benchmark
+		return cli.PrintResult(cmd, b, func(out *screen.Screen) {
+			out.Linef("Benchmark %s is %s, with %d of %d rows.", b.Id, wording.Of(b.State), b.Finished, b.Total)
+		})
 	})
 }
 
@@ -88,11 +106,13 @@ func newBenchmarkListCommand() *cobra.Command {
 			}
 			list.Benchmarks = append(list.Benchmarks, b)
 			rows = append(rows, []screen.Span{
-				screen.Plain.Of(b.Id), screen.Plain.Of(screen.Time(b.CreateTime)),
+				screen.Plain.Of(b.Id), screen.Plain.Of(screen.Time(b.CreateTime)), screen.Plain.Of(wording.Of(b.State)),
 				screen.Plain.Ofs("%d/%d", b.Finished, b.Total), screen.Plain.Ofs("%d", b.Passed), screen.Plain.Of(benchmarkSubject(b)),
 			})
 		}
-		return cli.PrintResult(cmd, list, func(out *screen.Screen) { out.Table([]string{"ID", "STARTED", "FINISHED", "PASSED", "OF"}, rows) })
+		return cli.PrintResult(cmd, list, func(out *screen.Screen) {
+			out.Table([]string{"ID", "STARTED", "STATE", "FINISHED", "PASSED", "OF"}, rows)
+		})
 	})
 }
 

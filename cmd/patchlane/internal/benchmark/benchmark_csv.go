@@ -46,8 +46,12 @@ func benchmarkRecords(b *pb.Benchmark) [][]string {
 		if !row.Spend.GetCostUnknown() {
 			cost = new(float64(row.Spend.GetCostMicros()) / 1e6)
 		}
+		passed := fmt.Sprint(row.Passed)
+		if row.State == pb.IncidentState_INCIDENT_STATE_CANCELLED {
+			passed = ""
+		}
 		record := []string{
-			text.Cell(row.Bug.GetCaseId()), text.Cell(row.Bug.GetVariantId()), fmt.Sprint(row.Run), fmt.Sprint(row.Passed),
+			text.Cell(row.Bug.GetCaseId()), text.Cell(row.Bug.GetVariantId()), fmt.Sprint(row.Run), passed,
 			wording.Of(row.State), text.Cell(row.Engineer), number(row.Composite), number(&row.CompositeCovers),
 			fmt.Sprintf("%.3f", row.Duration.AsDuration().Seconds()), fmt.Sprint(row.Spend.GetToolCalls()), number(cost),
 			row.IncidentId, text.Cell(row.Reason),

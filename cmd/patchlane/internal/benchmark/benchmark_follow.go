@@ -23,6 +23,8 @@ const (
 	progressBarWidth = 24
 	// benchmarkPatience is how long a server may be away before the command stops following.
 	benchmarkPatience = time.Minute
+	// firstTries is how often a start is sent. Its request id makes that safe when only the answer was lost.
+	firstTries = 3
 )
 
 func runBenchmark(cmd *cobra.Command, s *cli.Session, request *pb.RunBenchmarkRequest) error {
@@ -43,7 +45,7 @@ func runBenchmark(cmd *cobra.Command, s *cli.Session, request *pb.RunBenchmarkRe
 				resume += fmt.Sprintf(" --%s %q", flag, cli.Setting(cmd, flag, ""))
 			}
 		}
-		cli.Stderr(cmd).Linef("The finished rows are kept. To go on:\n  %s", resume)
+		cli.Stderr(cmd).Linef("The finished rows are kept. To go on:\n  %s\n\"patchlane benchmark stop\" ends it instead.", resume)
 	}
 	return err
 }
@@ -58,12 +60,15 @@ type benchmarkProgress struct {
 
 // follow attaches again when a server goes away, since the benchmark outlives its stream.
 func (p *benchmarkProgress) follow(ctx context.Context, s *cli.Session, request *pb.RunBenchmarkRequest) error {
-	for {
+	for tries := 1; ; tries++ {
 		err := p.read(ctx, s, request)
-		if status.Code(err) != codes.Unavailable || p.id == "" || time.Since(p.lastHeard) > benchmarkPatience {
+		hopeful := time.Since(p.lastHeard) < benchmarkPatience || p.id == "" && tries < firstTries
+		if status.Code(err) != codes.Unavailable || !hopeful {
 			return err
 		}
-		request = &pb.RunBenchmarkRequest{BenchmarkId: p.id}
+		if p.id != "" {
+			request = &pb.RunBenchmarkRequest{BenchmarkId: p.id}
+		}
 		if !wait.For(ctx, time.Second) {
 			return ctx.Err()
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/internal/wording"
 )
 
 func printBenchmark(cmd *cobra.Command, s *cli.Session, id string) error {
@@ -110,12 +111,19 @@ func chalkCells(row *pb.BenchmarkRow) []screen.Span {
 
 func showBenchmarkSummary(out *screen.Screen, b *pb.Benchmark) {
 	summary := b.Summary
-	if summary == nil {
-		out.Heading(fmt.Sprintf("%d of %d runs have finished, and %d passed", b.Finished, b.Total, b.Passed))
+	scored := b.Finished - b.Cancelled
+	if summary == nil || scored == 0 {
+		out.Heading(fmt.Sprintf("%d of %d runs have finished, and %d passed", b.Finished, b.Total, b.Passed), screen.Faint.Of("  "+wording.Of(b.State)))
 		return
 	}
-	out.Heading(fmt.Sprintf("%d of %s passed (%.0f%%)", b.Passed, text.Count(b.Total, "run"), 100*float64(b.Passed)/float64(b.Total)),
+	out.Heading(fmt.Sprintf("%d of %s passed (%.0f%%)", b.Passed, text.Count(scored, "run"), 100*float64(b.Passed)/float64(scored)),
 		screen.Faint.Of(" in "+screen.Duration(b.EndTime.AsTime().Sub(b.CreateTime.AsTime()))))
+	if b.Cancelled > 0 {
+		out.Linef("That leaves out %s.", text.Count(b.Cancelled, "cancelled run"))
+	}
+	if b.StoppedBy != "" {
+		out.Linef("%s stopped it with %s to go.", b.StoppedBy, text.Count(b.Total-b.Finished, "run"))
+	}
 	var rows [][]screen.Span
 	for i, score := range summary.Scores {
 		weight := fmt.Sprintf("%.0f%%", 100*score.Weight)
@@ -128,7 +136,7 @@ func showBenchmarkSummary(out *screen.Screen, b *pb.Benchmark) {
 			by = screen.Faint.Of("not scored: " + first.Note)
 		}
 		rows = append(rows, []screen.Span{
-			screen.Plain.Of(score.Name), screen.Plain.Of(weight), scoreCell(score.Mean), screen.Plain.Ofs("%d of %d", score.Scored, b.Total), by,
+			screen.Plain.Of(score.Name), screen.Plain.Of(weight), scoreCell(score.Mean), screen.Plain.Ofs("%d of %d", score.Scored, scored), by,
 		})
 	}
 	out.Table([]string{"SCORE", "WEIGHT", "MEAN", "OVER", "SCORED BY"}, rows)
@@ -142,6 +150,6 @@ func showBenchmarkSummary(out *screen.Screen, b *pb.Benchmark) {
 		out.Line(screen.Warn.Of("Chalk gave no scores: " + chalk.Error))
 	case chalk != nil:
 		out.Linef("Chalk's gate agrees with ours on %d of %d rows, and differs on %d (evaluation %s, run %s)",
-			chalk.Agreed, b.Total, chalk.Disagreed, chalk.EvaluationId, chalk.RunId)
+			chalk.Agreed, b.Finished, chalk.Disagreed, chalk.EvaluationId, chalk.RunId)
 	}
 }

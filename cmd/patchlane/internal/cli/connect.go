@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +12,14 @@ import (
 )
 
 const defaultURL = "http://127.0.0.1:8080"
+
+// Keys of a command's Annotations.
+const (
+	// Lengthy marks a command whose calls may read the whole database.
+	Lengthy = "lengthy"
+	// Raises marks one that, with --local, has a use for a new database.
+	Raises = "raises"
+)
 
 // AddConfigFlags gives a command the flags that loadConfig reads.
 func AddConfigFlags(cmd *cobra.Command) {
@@ -65,7 +74,7 @@ func (s *Session) Close() {
 // Connect opens a session with the server that the flags and the environment name.
 func Connect(cmd *cobra.Command) (*Session, error) {
 	if local, _ := cmd.Flags().GetBool("local"); local {
-		return StartLocal(cmd, server.LocalOptions{})
+		return connectLocally(cmd)
 	}
 	plaintext, _ := cmd.Flags().GetBool("plaintext")
 	c, err := client.New(cmp.Or(Setting(cmd, "url", "PATCHLANE_URL"), defaultURL), client.Options{
@@ -74,6 +83,7 @@ func Connect(cmd *cobra.Command) (*Session, error) {
 		CertFile:       Setting(cmd, "cert", "PATCHLANE_CERT"),
 		KeyFile:        Setting(cmd, "cert-key", "PATCHLANE_CERT_KEY"),
 		AllowPlaintext: plaintext,
+		Timeout:        timeoutOf(cmd),
 	})
 	if err != nil {
 		return nil, ExitWith(ExitUsage, err)
@@ -95,10 +105,29 @@ func StartLocalWith(cmd *cobra.Command, config server.Config, options server.Loc
 	if err != nil {
 		return nil, err
 	}
-	c, err := client.New(local.URL, client.Options{Token: local.Token})
+	c, err := client.New(local.URL, client.Options{Token: local.Token, Timeout: timeoutOf(cmd)})
 	if err != nil {
 		_ = local.Close()
 		return nil, err
 	}
 	return &Session{c, local}, nil
+}
+
+func connectLocally(cmd *cobra.Command) (*Session, error) {
+	config, err := LoadConfig(cmd)
+	if _, raises := cmd.Annotations[Raises]; err == nil && !raises {
+		err = server.CheckDatabase(cmd.Context(), config)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return StartLocalWith(cmd, config, server.LocalOptions{})
+}
+
+// timeoutOf returns zero for the client's default.
+func timeoutOf(cmd *cobra.Command) time.Duration {
+	if _, lengthy := cmd.Annotations[Lengthy]; lengthy {
+		return 24 * time.Hour
+	}
+	return 0
 }

@@ -17,8 +17,9 @@ func NewCommand() *cobra.Command {
 	var options server.DetectOptions
 	var follow, trigger bool
 	cmd := &cobra.Command{
-		Use:   "detect LOG --accounts FILE",
-		Short: "Run fraud rules over a transfer log and print what they flag",
+		Use:         "detect LOG --accounts FILE",
+		Short:       "Run fraud rules over a transfer log and print what they flag",
+		Annotations: map[string]string{cli.Raises: ""},
 		Long: `Runs fraud rules over a log of JSON Lines, JSON or CSV, and prints each flagged transfer,
 then each rule's alert with the money moved and the victims. LOG may be "-" for standard input.
 

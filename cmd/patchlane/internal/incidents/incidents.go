@@ -12,25 +12,19 @@ import (
 )
 
 func NewListCommand() *cobra.Command {
-	var states []string
-	var severity string
+	var flags filterFlags
 	var limit uint
 	request := &pb.ListIncidentsRequest{AwaitingFirst: true}
 	cmd := cli.ClientCommand(&cobra.Command{
 		Use:   "list",
 		Short: "List incidents, those that await a decision first",
 		Args:  cobra.NoArgs,
-	}, func(cmd *cobra.Command, s *cli.Session, _ []string) (err error) {
-		if request.Severity, err = cli.ParseEnum[pb.Severity]("severity", severity); err != nil {
+	}, func(cmd *cobra.Command, s *cli.Session, _ []string) error {
+		filter, err := flags.filter()
+		if err != nil {
 			return err
 		}
-		for _, word := range states {
-			state, err := cli.ParseEnum[pb.IncidentState]("state", word)
-			if err != nil {
-				return err
-			}
-			request.States = append(request.States, state)
-		}
+		request.States, request.Severity, request.Target, request.Search = filter.States, filter.Severity, filter.Target, filter.Search
 		var all pb.ListIncidentsResponse
 		for incident, err := range s.Incidents(cmd.Context(), request) {
 			if err != nil {
@@ -48,12 +42,9 @@ func NewListCommand() *cobra.Command {
 		}
 		return cli.PrintResult(cmd, &all, func(out *screen.Screen) { showList(out, all.Incidents) })
 	})
-	cmd.Flags().StringSliceVar(&states, "state", nil, "only incidents in this `STATE`; repeats")
-	cmd.Flags().StringVar(&severity, "severity", "", "only incidents of this `SEVERITY`")
-	cmd.Flags().StringVar(&request.Target, "target", "", "only incidents of the target with this `NAME`")
+	flags.addTo(cmd)
+	cmd.Flags().StringVar(&request.BenchmarkId, "benchmark", "", "list the incidents of the benchmark with this `ID` instead")
 	cmd.Flags().UintVar(&limit, "limit", 50, "list at most `N`; 0 lists all")
-	cli.CompleteFlag(cmd, "state", cli.EnumWords[pb.IncidentState]()...)
-	cli.CompleteFlag(cmd, "severity", cli.EnumWords[pb.Severity]()...)
 	return cmd
 }
 
@@ -130,7 +121,7 @@ func concludeAndAdvise(cmd *cobra.Command, s *cli.Session, incident *pb.Incident
 
 func NewCancelCommand() *cobra.Command {
 	var comment string
-	cmd := cli.IncidentCommand(&cobra.Command{Use: "cancel ID", Short: "Stop an incident that has not ended"},
+	cmd := cli.IncidentCommand(&cobra.Command{Use: "cancel ID | FILTER", Short: "Stop an incident that has not ended, or all that a filter chooses"},
 		func(cmd *cobra.Command, s *cli.Session, id string) error {
 			response, err := s.CancelIncident(cmd.Context(), &pb.CancelIncidentRequest{IncidentId: id, Comment: comment})
 			if err != nil {
@@ -139,7 +130,12 @@ func NewCancelCommand() *cobra.Command {
 			return cli.PrintResult(cmd, response.Incident, func(*screen.Screen) { cli.ShowDecided(cmd, s, response.Incident) })
 		})
 	cmd.Flags().StringVarP(&comment, "comment", "m", "", "`TEXT` that says why")
-	return cmd
+	return orInBulk(cmd, "Cancelled", func(cmd *cobra.Command, s *cli.Session, filter *pb.IncidentFilter, confirm bool, token string) (*pb.BulkResult, error) {
+		response, err := s.CancelIncidents(cmd.Context(), &pb.CancelIncidentsRequest{
+			Filter: filter, Comment: comment, Confirm: confirm, PageSize: bulkPageSize, PageToken: token,
+		})
+		return response.GetResult(), err
+	})
 }
 
 func NewRedeliverCommand() *cobra.Command {

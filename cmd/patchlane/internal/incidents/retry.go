@@ -15,9 +15,10 @@ func NewRetryCommand() *cobra.Command {
 	var watch bool
 	request := &pb.RetryIncidentRequest{}
 	cmd := cli.IncidentCommand(&cobra.Command{
-		Use:     "retry ID",
-		Short:   "Run an incident again, keeping its earlier attempts",
-		Example: "  patchlane retry ID --guidance 'The check belongs in the ledger.' --engineer model\n  patchlane retry ID --test TestRefund --watch",
+		Use:   "retry ID | FILTER",
+		Short: "Run an incident again, or all that a filter chooses, keeping earlier attempts",
+		Example: "  patchlane retry ID --guidance 'The check belongs in the ledger.' --engineer model\n  patchlane retry ID --test TestRefund --watch\n" +
+			"  patchlane retry --state inconclusive --target payments",
 	}, func(cmd *cobra.Command, s *cli.Session, id string) error {
 		request.IncidentId, request.Reproducer = id, cli.TestReproducer(tests)
 		if reproducerFile != "" {
@@ -52,11 +53,19 @@ func NewRetryCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&tests, "test", nil, "reproduce the bug with the test of this `NAME`; repeats")
 	cmd.Flags().StringVar(&reproducerFile, "reproducer", "", "reproduce the bug with the Reproducer in this YAML or JSON `FILE`")
 	cmd.Flags().BoolVar(&request.Rebase, "rebase", false, "raise a new incident that judges this one's verified patch on the target as it is now")
+	cmd.Flags().BoolVar(&request.LatestSource, "latest-source", false, "run on the target as it is now")
+	cmd.Flags().BoolVar(&request.DefaultEngineers, "default-engineers", false, "ask the target's engineers, not the last run's")
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "follow the incident, and exit as its result asks")
 	cli.AddEngineerFlag(cmd, &request.Engineers)
 	cmd.MarkFlagsMutuallyExclusive("test", "reproducer", "rebase")
 	cmd.MarkFlagsMutuallyExclusive("guidance", "rebase")
-	cmd.MarkFlagsMutuallyExclusive("engineer", "rebase")
+	cmd.MarkFlagsMutuallyExclusive("engineer", "default-engineers", "rebase")
 	cli.AddVerboseFlag(cmd)
-	return cmd
+	return orInBulk(cmd, "Retried", func(cmd *cobra.Command, s *cli.Session, filter *pb.IncidentFilter, confirm bool, token string) (*pb.BulkResult, error) {
+		response, err := s.RetryIncidents(cmd.Context(), &pb.RetryIncidentsRequest{
+			Filter: filter, Guidance: request.Guidance, Engineers: request.Engineers, LatestSource: request.LatestSource,
+			Confirm: confirm, PageSize: bulkPageSize, PageToken: token,
+		})
+		return response.GetResult(), err
+	}, "test", "reproducer", "rebase", "default-engineers", "watch", "local")
 }

@@ -20,8 +20,9 @@ type triggerFlags struct {
 func NewTriggerCommand() *cobra.Command {
 	var f triggerFlags
 	cmd := cli.ClientCommand(&cobra.Command{
-		Use:   "trigger [FILE]...",
-		Short: "Raise an incident, and print its id",
+		Use:         "trigger [FILE]...",
+		Short:       "Raise an incident, and print its id",
+		Annotations: map[string]string{cli.Raises: ""},
 		Long: `Raise an incident from flags, from a demo bank scenario, or from files, and print its id.
 
 A FILE is a finding in YAML or JSON, a SARIF 2.1 report, an OSV advisory or a fuzzer's crash report;

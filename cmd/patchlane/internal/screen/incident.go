@@ -7,6 +7,7 @@ import (
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/money"
 	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/internal/wording"
@@ -53,6 +54,9 @@ func (s *Screen) Patch(patch *pb.Patch) {
 	if patch != nil {
 		s.Heading("Patch", Faint.Ofs("  %s, +%d -%d, sha256 %s", text.Count(len(patch.Files), "file"), patch.AddedLines, patch.RemovedLines, patch.Sha256))
 		s.Diff(patch.Diff)
+	}
+	if earlier := patch.GetRejection(); earlier != nil {
+		s.Paragraph(Warn, fmt.Sprintf("%s rejected this patch on %s, in incident %s. %s", earlier.Caller, Time(earlier.Time), earlier.IncidentId, earlier.Comment))
 	}
 }
 
@@ -176,11 +180,15 @@ func (s *Screen) reversals(incident *pb.Incident) {
 func (s *Screen) transactions(all []*pb.Transaction) {
 	shown, width := all[:min(len(all), mostReversals)], 0
 	for _, t := range shown {
-		width = max(width, len(text.Dollars(t.AmountCents)))
+		width = max(width, len(money.Format(money.Of(t))))
 	}
 	var rows [][]Span
 	for _, t := range shown {
-		rows = append(rows, []Span{Plain.Of(t.Id), Plain.Of(t.CustomerId), Plain.Of(t.FromAccount), Plain.Of(t.ToAccount), Plain.Ofs("%*s", width, text.Dollars(t.AmountCents))})
+		id := Plain.Of(t.Id)
+		if t.SharesId {
+			id = Warn.Of(t.Id + " (shared id)")
+		}
+		rows = append(rows, []Span{id, Plain.Of(t.CustomerId), Plain.Of(t.FromAccount), Plain.Of(t.ToAccount), Plain.Ofs("%*s", width, money.Format(money.Of(t)))})
 	}
 	s.table("  ", []string{"Transfer", "Customer", "From", "To", "Amount"}, rows)
 	if len(all) > len(shown) {

@@ -24,6 +24,64 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+// Where a benchmark stands.
+type BenchmarkState int32
+
+const (
+	BenchmarkState_BENCHMARK_STATE_UNSPECIFIED BenchmarkState = 0
+	BenchmarkState_BENCHMARK_STATE_RUNNING     BenchmarkState = 1
+	// Its process has gone. RunBenchmark with its id goes on with it.
+	BenchmarkState_BENCHMARK_STATE_INTERRUPTED BenchmarkState = 2
+	// Someone ended it early. Its summary is of the rows that had finished.
+	BenchmarkState_BENCHMARK_STATE_STOPPED  BenchmarkState = 3
+	BenchmarkState_BENCHMARK_STATE_FINISHED BenchmarkState = 4
+)
+
+// Enum value maps for BenchmarkState.
+var (
+	BenchmarkState_name = map[int32]string{
+		0: "BENCHMARK_STATE_UNSPECIFIED",
+		1: "BENCHMARK_STATE_RUNNING",
+		2: "BENCHMARK_STATE_INTERRUPTED",
+		3: "BENCHMARK_STATE_STOPPED",
+		4: "BENCHMARK_STATE_FINISHED",
+	}
+	BenchmarkState_value = map[string]int32{
+		"BENCHMARK_STATE_UNSPECIFIED": 0,
+		"BENCHMARK_STATE_RUNNING":     1,
+		"BENCHMARK_STATE_INTERRUPTED": 2,
+		"BENCHMARK_STATE_STOPPED":     3,
+		"BENCHMARK_STATE_FINISHED":    4,
+	}
+)
+
+func (x BenchmarkState) Enum() *BenchmarkState {
+	p := new(BenchmarkState)
+	*p = x
+	return p
+}
+
+func (x BenchmarkState) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (BenchmarkState) Descriptor() protoreflect.EnumDescriptor {
+	return file_patchlane_v1_benchmark_proto_enumTypes[0].Descriptor()
+}
+
+func (BenchmarkState) Type() protoreflect.EnumType {
+	return &file_patchlane_v1_benchmark_proto_enumTypes[0]
+}
+
+func (x BenchmarkState) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use BenchmarkState.Descriptor instead.
+func (BenchmarkState) EnumDescriptor() ([]byte, []int) {
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{0}
+}
+
 // Runs of an engineer over cases, with their scores. Every field is output only.
 type Benchmark struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -48,7 +106,11 @@ type Benchmark struct {
 	// Set once it has ended.
 	Summary *BenchmarkSummary `protobuf:"bytes,14,opt,name=summary,proto3" json:"summary,omitempty"`
 	// Set once Chalk has been asked to score it.
-	Chalk         *ChalkEvaluation `protobuf:"bytes,15,opt,name=chalk,proto3" json:"chalk,omitempty"`
+	Chalk *ChalkEvaluation `protobuf:"bytes,15,opt,name=chalk,proto3" json:"chalk,omitempty"`
+	State BenchmarkState   `protobuf:"varint,16,opt,name=state,proto3,enum=patchlane.v1.BenchmarkState" json:"state,omitempty"`
+	// Finished rows whose incidents a person cancelled. They are in no rate, mean or median.
+	Cancelled     int32  `protobuf:"varint,17,opt,name=cancelled,proto3" json:"cancelled,omitempty"`
+	StoppedBy     string `protobuf:"bytes,18,opt,name=stopped_by,json=stoppedBy,proto3" json:"stopped_by,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -188,6 +250,27 @@ func (x *Benchmark) GetChalk() *ChalkEvaluation {
 	return nil
 }
 
+func (x *Benchmark) GetState() BenchmarkState {
+	if x != nil {
+		return x.State
+	}
+	return BenchmarkState_BENCHMARK_STATE_UNSPECIFIED
+}
+
+func (x *Benchmark) GetCancelled() int32 {
+	if x != nil {
+		return x.Cancelled
+	}
+	return 0
+}
+
+func (x *Benchmark) GetStoppedBy() string {
+	if x != nil {
+		return x.StoppedBy
+	}
+	return ""
+}
+
 // One run of one variant.
 type BenchmarkRow struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -201,7 +284,7 @@ type BenchmarkRow struct {
 	Scores []*Score `protobuf:"bytes,5,rep,name=scores,proto3" json:"scores,omitempty"`
 	// The gate: the patch was verified, and the first three scores are all 1.
 	Passed bool `protobuf:"varint,6,opt,name=passed,proto3" json:"passed,omitempty"`
-	// From the trigger to the verdict.
+	// The time for which a node worked on it: without the queue, and without any while no node ran it.
 	Duration *durationpb.Duration `protobuf:"bytes,7,opt,name=duration,proto3" json:"duration,omitempty"`
 	Spend    *Spend               `protobuf:"bytes,8,opt,name=spend,proto3" json:"spend,omitempty"`
 	// The weighted mean of the scores that were measured. Unset when none was.
@@ -540,7 +623,7 @@ func (x *Score) GetNote() string {
 	return ""
 }
 
-// A benchmark's rows, summed up. Medians are over all rows, failed ones too.
+// A benchmark's rows, summed up. Medians are over all rows but the cancelled, failed ones too.
 type BenchmarkSummary struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
 	Scores          []*ScoreSummary        `protobuf:"bytes,1,rep,name=scores,proto3" json:"scores,omitempty"`
@@ -793,7 +876,10 @@ type RunBenchmarkRequest struct {
 	// process has gone is taken over.
 	BenchmarkId string `protobuf:"bytes,6,opt,name=benchmark_id,json=benchmarkId,proto3" json:"benchmark_id,omitempty"`
 	// Uploads the rows to Chalk once they are all in, and reads its scores back before the stream ends.
-	Chalk         bool `protobuf:"varint,7,opt,name=chalk,proto3" json:"chalk,omitempty"`
+	Chalk bool `protobuf:"varint,7,opt,name=chalk,proto3" json:"chalk,omitempty"`
+	// Makes a start safe to repeat: the same caller, id and body follow the same benchmark. The same id
+	// with another body is refused.
+	RequestId     string `protobuf:"bytes,8,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -877,6 +963,102 @@ func (x *RunBenchmarkRequest) GetChalk() bool {
 	return false
 }
 
+func (x *RunBenchmarkRequest) GetRequestId() string {
+	if x != nil {
+		return x.RequestId
+	}
+	return ""
+}
+
+type StopBenchmarkRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	BenchmarkId   string                 `protobuf:"bytes,1,opt,name=benchmark_id,json=benchmarkId,proto3" json:"benchmark_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StopBenchmarkRequest) Reset() {
+	*x = StopBenchmarkRequest{}
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StopBenchmarkRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StopBenchmarkRequest) ProtoMessage() {}
+
+func (x *StopBenchmarkRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StopBenchmarkRequest.ProtoReflect.Descriptor instead.
+func (*StopBenchmarkRequest) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *StopBenchmarkRequest) GetBenchmarkId() string {
+	if x != nil {
+		return x.BenchmarkId
+	}
+	return ""
+}
+
+type StopBenchmarkResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Without its rows.
+	Benchmark     *Benchmark `protobuf:"bytes,1,opt,name=benchmark,proto3" json:"benchmark,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StopBenchmarkResponse) Reset() {
+	*x = StopBenchmarkResponse{}
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StopBenchmarkResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StopBenchmarkResponse) ProtoMessage() {}
+
+func (x *StopBenchmarkResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StopBenchmarkResponse.ProtoReflect.Descriptor instead.
+func (*StopBenchmarkResponse) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *StopBenchmarkResponse) GetBenchmark() *Benchmark {
+	if x != nil {
+		return x.Benchmark
+	}
+	return nil
+}
+
 type RunBenchmarkResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The benchmark so far, without its rows.
@@ -889,7 +1071,7 @@ type RunBenchmarkResponse struct {
 
 func (x *RunBenchmarkResponse) Reset() {
 	*x = RunBenchmarkResponse{}
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[8]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -901,7 +1083,7 @@ func (x *RunBenchmarkResponse) String() string {
 func (*RunBenchmarkResponse) ProtoMessage() {}
 
 func (x *RunBenchmarkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[8]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -914,7 +1096,7 @@ func (x *RunBenchmarkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RunBenchmarkResponse.ProtoReflect.Descriptor instead.
 func (*RunBenchmarkResponse) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{8}
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *RunBenchmarkResponse) GetBenchmark() *Benchmark {
@@ -940,7 +1122,7 @@ type GetBenchmarkRequest struct {
 
 func (x *GetBenchmarkRequest) Reset() {
 	*x = GetBenchmarkRequest{}
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[9]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -952,7 +1134,7 @@ func (x *GetBenchmarkRequest) String() string {
 func (*GetBenchmarkRequest) ProtoMessage() {}
 
 func (x *GetBenchmarkRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[9]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -965,7 +1147,7 @@ func (x *GetBenchmarkRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBenchmarkRequest.ProtoReflect.Descriptor instead.
 func (*GetBenchmarkRequest) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{9}
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *GetBenchmarkRequest) GetBenchmarkId() string {
@@ -984,7 +1166,7 @@ type GetBenchmarkResponse struct {
 
 func (x *GetBenchmarkResponse) Reset() {
 	*x = GetBenchmarkResponse{}
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[10]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -996,7 +1178,7 @@ func (x *GetBenchmarkResponse) String() string {
 func (*GetBenchmarkResponse) ProtoMessage() {}
 
 func (x *GetBenchmarkResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[10]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1009,7 +1191,7 @@ func (x *GetBenchmarkResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetBenchmarkResponse.ProtoReflect.Descriptor instead.
 func (*GetBenchmarkResponse) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{10}
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *GetBenchmarkResponse) GetBenchmark() *Benchmark {
@@ -1029,7 +1211,7 @@ type ListBenchmarksRequest struct {
 
 func (x *ListBenchmarksRequest) Reset() {
 	*x = ListBenchmarksRequest{}
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[11]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1041,7 +1223,7 @@ func (x *ListBenchmarksRequest) String() string {
 func (*ListBenchmarksRequest) ProtoMessage() {}
 
 func (x *ListBenchmarksRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[11]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1054,7 +1236,7 @@ func (x *ListBenchmarksRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBenchmarksRequest.ProtoReflect.Descriptor instead.
 func (*ListBenchmarksRequest) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{11}
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ListBenchmarksRequest) GetPageSize() int32 {
@@ -1081,7 +1263,7 @@ type ListBenchmarksResponse struct {
 
 func (x *ListBenchmarksResponse) Reset() {
 	*x = ListBenchmarksResponse{}
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[12]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1093,7 +1275,7 @@ func (x *ListBenchmarksResponse) String() string {
 func (*ListBenchmarksResponse) ProtoMessage() {}
 
 func (x *ListBenchmarksResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_benchmark_proto_msgTypes[12]
+	mi := &file_patchlane_v1_benchmark_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1106,7 +1288,7 @@ func (x *ListBenchmarksResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListBenchmarksResponse.ProtoReflect.Descriptor instead.
 func (*ListBenchmarksResponse) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{12}
+	return file_patchlane_v1_benchmark_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ListBenchmarksResponse) GetBenchmarks() []*Benchmark {
@@ -1127,7 +1309,7 @@ var File_patchlane_v1_benchmark_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_benchmark_proto_rawDesc = "" +
 	"\n" +
-	"\x1cpatchlane/v1/benchmark.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1epatchlane/v1/engineering.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1bpatchlane/v1/scenario.proto\x1a\x1fpatchlane/v1/verification.proto\"\xa2\x04\n" +
+	"\x1cpatchlane/v1/benchmark.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1epatchlane/v1/engineering.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1bpatchlane/v1/scenario.proto\x1a\x1fpatchlane/v1/verification.proto\"\x93\x05\n" +
 	"\tBenchmark\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12;\n" +
 	"\vcreate_time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\n" +
@@ -1145,7 +1327,11 @@ const file_patchlane_v1_benchmark_proto_rawDesc = "" +
 	"\bparallel\x18\f \x01(\x05R\bparallel\x12\x18\n" +
 	"\acreator\x18\r \x01(\tR\acreator\x128\n" +
 	"\asummary\x18\x0e \x01(\v2\x1e.patchlane.v1.BenchmarkSummaryR\asummary\x123\n" +
-	"\x05chalk\x18\x0f \x01(\v2\x1d.patchlane.v1.ChalkEvaluationR\x05chalk\"\x81\x05\n" +
+	"\x05chalk\x18\x0f \x01(\v2\x1d.patchlane.v1.ChalkEvaluationR\x05chalk\x122\n" +
+	"\x05state\x18\x10 \x01(\x0e2\x1c.patchlane.v1.BenchmarkStateR\x05state\x12\x1c\n" +
+	"\tcancelled\x18\x11 \x01(\x05R\tcancelled\x12\x1d\n" +
+	"\n" +
+	"stopped_by\x18\x12 \x01(\tR\tstoppedBy\"\x81\x05\n" +
 	"\fBenchmarkRow\x12#\n" +
 	"\x03bug\x18\x01 \x01(\v2\x11.patchlane.v1.BugR\x03bug\x12\x10\n" +
 	"\x03run\x18\x02 \x01(\x05R\x03run\x12\x1f\n" +
@@ -1211,7 +1397,7 @@ const file_patchlane_v1_benchmark_proto_rawDesc = "" +
 	"\revaluation_id\x18\x03 \x01(\tR\fevaluationId\x12\x15\n" +
 	"\x06run_id\x18\x04 \x01(\tR\x05runId\x12\x16\n" +
 	"\x06agreed\x18\x05 \x01(\x05R\x06agreed\x12\x1c\n" +
-	"\tdisagreed\x18\x06 \x01(\x05R\tdisagreed\"\xab\x04\n" +
+	"\tdisagreed\x18\x06 \x01(\x05R\tdisagreed\"\xeb\x04\n" +
 	"\x13RunBenchmarkRequest\x120\n" +
 	"\x04bugs\x18\x01 \x03(\v2\x11.patchlane.v1.BugB\t\xbaH\x06\x92\x01\x03\x10\xe8\aR\x04bugs\x12\x1d\n" +
 	"\x04runs\x18\x02 \x01(\x05B\t\xbaH\x06\x1a\x04\x18d(\x00R\x04runs\x12%\n" +
@@ -1219,8 +1405,14 @@ const file_patchlane_v1_benchmark_proto_rawDesc = "" +
 	"\tengineers\x18\x04 \x03(\tB\x1d\xbaH\x1a\x92\x01\x17\x10\x05\x18\x01\"\x11r\x0f2\r^[a-z]{1,20}$R\tengineers\x12F\n" +
 	"\bcase_set\x18\x05 \x01(\tB+\xbaH(r&2$^([A-Za-z0-9][A-Za-z0-9._-]{0,47})?$R\acaseSet\x12.\n" +
 	"\fbenchmark_id\x18\x06 \x01(\tB\v\xbaH\b\xd8\x01\x01r\x03\xb0\x01\x01R\vbenchmarkId\x12\x14\n" +
-	"\x05chalk\x18\a \x01(\bR\x05chalk:\xd0\x01\xbaH\xcc\x01\x1a\xc9\x01\n" +
-	"\x17earlier_benchmark_alone\x12/benchmark_id goes with no other field but chalk\x1a}this.benchmark_id == '' || (this.bugs.size() + this.engineers.size() + this.runs + this.parallel == 0 && this.case_set == '')\"{\n" +
+	"\x05chalk\x18\a \x01(\bR\x05chalk\x12>\n" +
+	"\n" +
+	"request_id\x18\b \x01(\tB\x1f\xbaH\x1cr\x1a2\x18^[A-Za-z0-9._:-]{0,128}$R\trequestId:\xd0\x01\xbaH\xcc\x01\x1a\xc9\x01\n" +
+	"\x17earlier_benchmark_alone\x12/benchmark_id goes with no other field but chalk\x1a}this.benchmark_id == '' || (this.bugs.size() + this.engineers.size() + this.runs + this.parallel == 0 && this.case_set == '')\"C\n" +
+	"\x14StopBenchmarkRequest\x12+\n" +
+	"\fbenchmark_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\vbenchmarkId\"N\n" +
+	"\x15StopBenchmarkResponse\x125\n" +
+	"\tbenchmark\x18\x01 \x01(\v2\x17.patchlane.v1.BenchmarkR\tbenchmark\"{\n" +
 	"\x14RunBenchmarkResponse\x125\n" +
 	"\tbenchmark\x18\x01 \x01(\v2\x17.patchlane.v1.BenchmarkR\tbenchmark\x12,\n" +
 	"\x03row\x18\x02 \x01(\v2\x1a.patchlane.v1.BenchmarkRowR\x03row\"B\n" +
@@ -1236,7 +1428,13 @@ const file_patchlane_v1_benchmark_proto_rawDesc = "" +
 	"\n" +
 	"benchmarks\x18\x01 \x03(\v2\x17.patchlane.v1.BenchmarkR\n" +
 	"benchmarks\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageTokenB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3"
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken*\xaa\x01\n" +
+	"\x0eBenchmarkState\x12\x1f\n" +
+	"\x1bBENCHMARK_STATE_UNSPECIFIED\x10\x00\x12\x1b\n" +
+	"\x17BENCHMARK_STATE_RUNNING\x10\x01\x12\x1f\n" +
+	"\x1bBENCHMARK_STATE_INTERRUPTED\x10\x02\x12\x1b\n" +
+	"\x17BENCHMARK_STATE_STOPPED\x10\x03\x12\x1c\n" +
+	"\x18BENCHMARK_STATE_FINISHED\x10\x04B@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3"
 
 var (
 	file_patchlane_v1_benchmark_proto_rawDescOnce sync.Once
@@ -1250,56 +1448,62 @@ func file_patchlane_v1_benchmark_proto_rawDescGZIP() []byte {
 	return file_patchlane_v1_benchmark_proto_rawDescData
 }
 
-var file_patchlane_v1_benchmark_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
+var file_patchlane_v1_benchmark_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
+var file_patchlane_v1_benchmark_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_patchlane_v1_benchmark_proto_goTypes = []any{
-	(*Benchmark)(nil),              // 0: patchlane.v1.Benchmark
-	(*BenchmarkRow)(nil),           // 1: patchlane.v1.BenchmarkRow
-	(*Measurements)(nil),           // 2: patchlane.v1.Measurements
-	(*Score)(nil),                  // 3: patchlane.v1.Score
-	(*BenchmarkSummary)(nil),       // 4: patchlane.v1.BenchmarkSummary
-	(*ScoreSummary)(nil),           // 5: patchlane.v1.ScoreSummary
-	(*ChalkEvaluation)(nil),        // 6: patchlane.v1.ChalkEvaluation
-	(*RunBenchmarkRequest)(nil),    // 7: patchlane.v1.RunBenchmarkRequest
-	(*RunBenchmarkResponse)(nil),   // 8: patchlane.v1.RunBenchmarkResponse
-	(*GetBenchmarkRequest)(nil),    // 9: patchlane.v1.GetBenchmarkRequest
-	(*GetBenchmarkResponse)(nil),   // 10: patchlane.v1.GetBenchmarkResponse
-	(*ListBenchmarksRequest)(nil),  // 11: patchlane.v1.ListBenchmarksRequest
-	(*ListBenchmarksResponse)(nil), // 12: patchlane.v1.ListBenchmarksResponse
-	(*timestamppb.Timestamp)(nil),  // 13: google.protobuf.Timestamp
-	(*Bug)(nil),                    // 14: patchlane.v1.Bug
-	(IncidentState)(0),             // 15: patchlane.v1.IncidentState
-	(*durationpb.Duration)(nil),    // 16: google.protobuf.Duration
-	(*Spend)(nil),                  // 17: patchlane.v1.Spend
-	(Verdict)(0),                   // 18: patchlane.v1.Verdict
+	(BenchmarkState)(0),            // 0: patchlane.v1.BenchmarkState
+	(*Benchmark)(nil),              // 1: patchlane.v1.Benchmark
+	(*BenchmarkRow)(nil),           // 2: patchlane.v1.BenchmarkRow
+	(*Measurements)(nil),           // 3: patchlane.v1.Measurements
+	(*Score)(nil),                  // 4: patchlane.v1.Score
+	(*BenchmarkSummary)(nil),       // 5: patchlane.v1.BenchmarkSummary
+	(*ScoreSummary)(nil),           // 6: patchlane.v1.ScoreSummary
+	(*ChalkEvaluation)(nil),        // 7: patchlane.v1.ChalkEvaluation
+	(*RunBenchmarkRequest)(nil),    // 8: patchlane.v1.RunBenchmarkRequest
+	(*StopBenchmarkRequest)(nil),   // 9: patchlane.v1.StopBenchmarkRequest
+	(*StopBenchmarkResponse)(nil),  // 10: patchlane.v1.StopBenchmarkResponse
+	(*RunBenchmarkResponse)(nil),   // 11: patchlane.v1.RunBenchmarkResponse
+	(*GetBenchmarkRequest)(nil),    // 12: patchlane.v1.GetBenchmarkRequest
+	(*GetBenchmarkResponse)(nil),   // 13: patchlane.v1.GetBenchmarkResponse
+	(*ListBenchmarksRequest)(nil),  // 14: patchlane.v1.ListBenchmarksRequest
+	(*ListBenchmarksResponse)(nil), // 15: patchlane.v1.ListBenchmarksResponse
+	(*timestamppb.Timestamp)(nil),  // 16: google.protobuf.Timestamp
+	(*Bug)(nil),                    // 17: patchlane.v1.Bug
+	(IncidentState)(0),             // 18: patchlane.v1.IncidentState
+	(*durationpb.Duration)(nil),    // 19: google.protobuf.Duration
+	(*Spend)(nil),                  // 20: patchlane.v1.Spend
+	(Verdict)(0),                   // 21: patchlane.v1.Verdict
 }
 var file_patchlane_v1_benchmark_proto_depIdxs = []int32{
-	13, // 0: patchlane.v1.Benchmark.create_time:type_name -> google.protobuf.Timestamp
-	13, // 1: patchlane.v1.Benchmark.end_time:type_name -> google.protobuf.Timestamp
-	1,  // 2: patchlane.v1.Benchmark.rows:type_name -> patchlane.v1.BenchmarkRow
-	14, // 3: patchlane.v1.Benchmark.bugs:type_name -> patchlane.v1.Bug
-	4,  // 4: patchlane.v1.Benchmark.summary:type_name -> patchlane.v1.BenchmarkSummary
-	6,  // 5: patchlane.v1.Benchmark.chalk:type_name -> patchlane.v1.ChalkEvaluation
-	14, // 6: patchlane.v1.BenchmarkRow.bug:type_name -> patchlane.v1.Bug
-	15, // 7: patchlane.v1.BenchmarkRow.state:type_name -> patchlane.v1.IncidentState
-	3,  // 8: patchlane.v1.BenchmarkRow.scores:type_name -> patchlane.v1.Score
-	16, // 9: patchlane.v1.BenchmarkRow.duration:type_name -> google.protobuf.Duration
-	17, // 10: patchlane.v1.BenchmarkRow.spend:type_name -> patchlane.v1.Spend
-	2,  // 11: patchlane.v1.BenchmarkRow.measurements:type_name -> patchlane.v1.Measurements
-	3,  // 12: patchlane.v1.BenchmarkRow.chalk_scores:type_name -> patchlane.v1.Score
-	18, // 13: patchlane.v1.Measurements.verdict:type_name -> patchlane.v1.Verdict
-	5,  // 14: patchlane.v1.BenchmarkSummary.scores:type_name -> patchlane.v1.ScoreSummary
-	16, // 15: patchlane.v1.BenchmarkSummary.median_duration:type_name -> google.protobuf.Duration
-	13, // 16: patchlane.v1.ChalkEvaluation.time:type_name -> google.protobuf.Timestamp
-	14, // 17: patchlane.v1.RunBenchmarkRequest.bugs:type_name -> patchlane.v1.Bug
-	0,  // 18: patchlane.v1.RunBenchmarkResponse.benchmark:type_name -> patchlane.v1.Benchmark
-	1,  // 19: patchlane.v1.RunBenchmarkResponse.row:type_name -> patchlane.v1.BenchmarkRow
-	0,  // 20: patchlane.v1.GetBenchmarkResponse.benchmark:type_name -> patchlane.v1.Benchmark
-	0,  // 21: patchlane.v1.ListBenchmarksResponse.benchmarks:type_name -> patchlane.v1.Benchmark
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	16, // 0: patchlane.v1.Benchmark.create_time:type_name -> google.protobuf.Timestamp
+	16, // 1: patchlane.v1.Benchmark.end_time:type_name -> google.protobuf.Timestamp
+	2,  // 2: patchlane.v1.Benchmark.rows:type_name -> patchlane.v1.BenchmarkRow
+	17, // 3: patchlane.v1.Benchmark.bugs:type_name -> patchlane.v1.Bug
+	5,  // 4: patchlane.v1.Benchmark.summary:type_name -> patchlane.v1.BenchmarkSummary
+	7,  // 5: patchlane.v1.Benchmark.chalk:type_name -> patchlane.v1.ChalkEvaluation
+	0,  // 6: patchlane.v1.Benchmark.state:type_name -> patchlane.v1.BenchmarkState
+	17, // 7: patchlane.v1.BenchmarkRow.bug:type_name -> patchlane.v1.Bug
+	18, // 8: patchlane.v1.BenchmarkRow.state:type_name -> patchlane.v1.IncidentState
+	4,  // 9: patchlane.v1.BenchmarkRow.scores:type_name -> patchlane.v1.Score
+	19, // 10: patchlane.v1.BenchmarkRow.duration:type_name -> google.protobuf.Duration
+	20, // 11: patchlane.v1.BenchmarkRow.spend:type_name -> patchlane.v1.Spend
+	3,  // 12: patchlane.v1.BenchmarkRow.measurements:type_name -> patchlane.v1.Measurements
+	4,  // 13: patchlane.v1.BenchmarkRow.chalk_scores:type_name -> patchlane.v1.Score
+	21, // 14: patchlane.v1.Measurements.verdict:type_name -> patchlane.v1.Verdict
+	6,  // 15: patchlane.v1.BenchmarkSummary.scores:type_name -> patchlane.v1.ScoreSummary
+	19, // 16: patchlane.v1.BenchmarkSummary.median_duration:type_name -> google.protobuf.Duration
+	16, // 17: patchlane.v1.ChalkEvaluation.time:type_name -> google.protobuf.Timestamp
+	17, // 18: patchlane.v1.RunBenchmarkRequest.bugs:type_name -> patchlane.v1.Bug
+	1,  // 19: patchlane.v1.StopBenchmarkResponse.benchmark:type_name -> patchlane.v1.Benchmark
+	1,  // 20: patchlane.v1.RunBenchmarkResponse.benchmark:type_name -> patchlane.v1.Benchmark
+	2,  // 21: patchlane.v1.RunBenchmarkResponse.row:type_name -> patchlane.v1.BenchmarkRow
+	1,  // 22: patchlane.v1.GetBenchmarkResponse.benchmark:type_name -> patchlane.v1.Benchmark
+	1,  // 23: patchlane.v1.ListBenchmarksResponse.benchmarks:type_name -> patchlane.v1.Benchmark
+	24, // [24:24] is the sub-list for method output_type
+	24, // [24:24] is the sub-list for method input_type
+	24, // [24:24] is the sub-list for extension type_name
+	24, // [24:24] is the sub-list for extension extendee
+	0,  // [0:24] is the sub-list for field type_name
 }
 
 func init() { file_patchlane_v1_benchmark_proto_init() }
@@ -1321,13 +1525,14 @@ func file_patchlane_v1_benchmark_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_patchlane_v1_benchmark_proto_rawDesc), len(file_patchlane_v1_benchmark_proto_rawDesc)),
-			NumEnums:      0,
-			NumMessages:   13,
+			NumEnums:      1,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
 		GoTypes:           file_patchlane_v1_benchmark_proto_goTypes,
 		DependencyIndexes: file_patchlane_v1_benchmark_proto_depIdxs,
+		EnumInfos:         file_patchlane_v1_benchmark_proto_enumTypes,
 		MessageInfos:      file_patchlane_v1_benchmark_proto_msgTypes,
 	}.Build()
 	File_patchlane_v1_benchmark_proto = out.File

@@ -9,6 +9,7 @@ package patchlanev1
 import (
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+	timestamppb "google.golang.org/protobuf/types/known/timestamppb"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
@@ -31,8 +32,11 @@ type Patch struct {
 	Files        []string `protobuf:"bytes,3,rep,name=files,proto3" json:"files,omitempty"`
 	AddedLines   int32    `protobuf:"varint,4,opt,name=added_lines,json=addedLines,proto3" json:"added_lines,omitempty"`
 	RemovedLines int32    `protobuf:"varint,5,opt,name=removed_lines,json=removedLines,proto3" json:"removed_lines,omitempty"`
-	// Callers who wrote or supplied it, and so cannot approve it.
-	Authors       []string `protobuf:"bytes,6,rep,name=authors,proto3" json:"authors,omitempty"`
+	// Callers who wrote or supplied it, and so cannot approve it. Empty for one that an engineer of
+	// Patchlane's own wrote.
+	Authors []string `protobuf:"bytes,6,rep,name=authors,proto3" json:"authors,omitempty"`
+	// Set when a person has already rejected a patch that changes the same lines of this target.
+	Rejection     *Rejection `protobuf:"bytes,7,opt,name=rejection,proto3" json:"rejection,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -109,6 +113,83 @@ func (x *Patch) GetAuthors() []string {
 	return nil
 }
 
+func (x *Patch) GetRejection() *Rejection {
+	if x != nil {
+		return x.Rejection
+	}
+	return nil
+}
+
+// A person's rejection of a patch, in an earlier run or another incident.
+type Rejection struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	IncidentId string                 `protobuf:"bytes,1,opt,name=incident_id,json=incidentId,proto3" json:"incident_id,omitempty"`
+	Caller     string                 `protobuf:"bytes,2,opt,name=caller,proto3" json:"caller,omitempty"`
+	Time       *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=time,proto3" json:"time,omitempty"`
+	// Empty when it was in another incident, which the reader may not be allowed to see.
+	Comment       string `protobuf:"bytes,4,opt,name=comment,proto3" json:"comment,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Rejection) Reset() {
+	*x = Rejection{}
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Rejection) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Rejection) ProtoMessage() {}
+
+func (x *Rejection) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Rejection.ProtoReflect.Descriptor instead.
+func (*Rejection) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_engineering_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Rejection) GetIncidentId() string {
+	if x != nil {
+		return x.IncidentId
+	}
+	return ""
+}
+
+func (x *Rejection) GetCaller() string {
+	if x != nil {
+		return x.Caller
+	}
+	return ""
+}
+
+func (x *Rejection) GetTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.Time
+	}
+	return nil
+}
+
+func (x *Rejection) GetComment() string {
+	if x != nil {
+		return x.Comment
+	}
+	return ""
+}
+
 // An engineer's own account of its patch. Nothing in it is checked.
 type Report struct {
 	state     protoimpl.MessageState `protogen:"open.v1"`
@@ -128,7 +209,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_patchlane_v1_engineering_proto_msgTypes[1]
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -140,7 +221,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_engineering_proto_msgTypes[1]
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -153,7 +234,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_engineering_proto_rawDescGZIP(), []int{1}
+	return file_patchlane_v1_engineering_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Report) GetRootCause() string {
@@ -225,7 +306,7 @@ type Spend struct {
 
 func (x *Spend) Reset() {
 	*x = Spend{}
-	mi := &file_patchlane_v1_engineering_proto_msgTypes[2]
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -237,7 +318,7 @@ func (x *Spend) String() string {
 func (*Spend) ProtoMessage() {}
 
 func (x *Spend) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_engineering_proto_msgTypes[2]
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -250,7 +331,7 @@ func (x *Spend) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spend.ProtoReflect.Descriptor instead.
 func (*Spend) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_engineering_proto_rawDescGZIP(), []int{2}
+	return file_patchlane_v1_engineering_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Spend) GetInputTokens() int64 {
@@ -331,7 +412,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_patchlane_v1_engineering_proto_msgTypes[3]
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -343,7 +424,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_engineering_proto_msgTypes[3]
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -356,7 +437,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_engineering_proto_rawDescGZIP(), []int{3}
+	return file_patchlane_v1_engineering_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Seat) GetRole() string {
@@ -391,7 +472,7 @@ var File_patchlane_v1_engineering_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_engineering_proto_rawDesc = "" +
 	"\n" +
-	"\x1epatchlane/v1/engineering.proto\x12\fpatchlane.v1\"\xa9\x01\n" +
+	"\x1epatchlane/v1/engineering.proto\x12\fpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe0\x01\n" +
 	"\x05Patch\x12\x12\n" +
 	"\x04diff\x18\x01 \x01(\tR\x04diff\x12\x16\n" +
 	"\x06sha256\x18\x02 \x01(\tR\x06sha256\x12\x14\n" +
@@ -399,7 +480,14 @@ const file_patchlane_v1_engineering_proto_rawDesc = "" +
 	"\vadded_lines\x18\x04 \x01(\x05R\n" +
 	"addedLines\x12#\n" +
 	"\rremoved_lines\x18\x05 \x01(\x05R\fremovedLines\x12\x18\n" +
-	"\aauthors\x18\x06 \x03(\tR\aauthors\"\xd1\x01\n" +
+	"\aauthors\x18\x06 \x03(\tR\aauthors\x125\n" +
+	"\trejection\x18\a \x01(\v2\x17.patchlane.v1.RejectionR\trejection\"\x8e\x01\n" +
+	"\tRejection\x12\x1f\n" +
+	"\vincident_id\x18\x01 \x01(\tR\n" +
+	"incidentId\x12\x16\n" +
+	"\x06caller\x18\x02 \x01(\tR\x06caller\x12.\n" +
+	"\x04time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
+	"\acomment\x18\x04 \x01(\tR\acomment\"\xd1\x01\n" +
 	"\x06Report\x12\x1d\n" +
 	"\n" +
 	"root_cause\x18\x01 \x01(\tR\trootCause\x12\x18\n" +
@@ -441,19 +529,23 @@ func file_patchlane_v1_engineering_proto_rawDescGZIP() []byte {
 	return file_patchlane_v1_engineering_proto_rawDescData
 }
 
-var file_patchlane_v1_engineering_proto_msgTypes = make([]protoimpl.MessageInfo, 4)
+var file_patchlane_v1_engineering_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_patchlane_v1_engineering_proto_goTypes = []any{
-	(*Patch)(nil),  // 0: patchlane.v1.Patch
-	(*Report)(nil), // 1: patchlane.v1.Report
-	(*Spend)(nil),  // 2: patchlane.v1.Spend
-	(*Seat)(nil),   // 3: patchlane.v1.Seat
+	(*Patch)(nil),                 // 0: patchlane.v1.Patch
+	(*Rejection)(nil),             // 1: patchlane.v1.Rejection
+	(*Report)(nil),                // 2: patchlane.v1.Report
+	(*Spend)(nil),                 // 3: patchlane.v1.Spend
+	(*Seat)(nil),                  // 4: patchlane.v1.Seat
+	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
 }
 var file_patchlane_v1_engineering_proto_depIdxs = []int32{
-	0, // [0:0] is the sub-list for method output_type
-	0, // [0:0] is the sub-list for method input_type
-	0, // [0:0] is the sub-list for extension type_name
-	0, // [0:0] is the sub-list for extension extendee
-	0, // [0:0] is the sub-list for field type_name
+	1, // 0: patchlane.v1.Patch.rejection:type_name -> patchlane.v1.Rejection
+	5, // 1: patchlane.v1.Rejection.time:type_name -> google.protobuf.Timestamp
+	2, // [2:2] is the sub-list for method output_type
+	2, // [2:2] is the sub-list for method input_type
+	2, // [2:2] is the sub-list for extension type_name
+	2, // [2:2] is the sub-list for extension extendee
+	0, // [0:2] is the sub-list for field type_name
 }
 
 func init() { file_patchlane_v1_engineering_proto_init() }
@@ -467,7 +559,7 @@ func file_patchlane_v1_engineering_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_patchlane_v1_engineering_proto_rawDesc), len(file_patchlane_v1_engineering_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   4,
+			NumMessages:   5,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -46,7 +46,10 @@ type Event struct {
 	//	*Event_Decided
 	//	*Event_ImpactChanged
 	//	*Event_DeliveryChanged
-	Detail        isEvent_Detail `protobuf_oneof:"detail"`
+	//	*Event_Resumed
+	Detail isEvent_Detail `protobuf_oneof:"detail"`
+	// Unset on an event that database schema 3 or 4 stored. There each move to QUEUED starts a run.
+	Moment        *Moment `protobuf:"bytes,21,opt,name=moment,proto3" json:"moment,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -226,6 +229,22 @@ func (x *Event) GetDeliveryChanged() *Delivery {
 	return nil
 }
 
+func (x *Event) GetResumed() *Resumed {
+	if x != nil {
+		if x, ok := x.Detail.(*Event_Resumed); ok {
+			return x.Resumed
+		}
+	}
+	return nil
+}
+
+func (x *Event) GetMoment() *Moment {
+	if x != nil {
+		return x.Moment
+	}
+	return nil
+}
+
 type isEvent_Detail interface {
 	isEvent_Detail()
 }
@@ -282,6 +301,10 @@ type Event_DeliveryChanged struct {
 	DeliveryChanged *Delivery `protobuf:"bytes,16,opt,name=delivery_changed,json=deliveryChanged,proto3,oneof"`
 }
 
+type Event_Resumed struct {
+	Resumed *Resumed `protobuf:"bytes,20,opt,name=resumed,proto3,oneof"`
+}
+
 func (*Event_StateChanged) isEvent_Detail() {}
 
 func (*Event_Note) isEvent_Detail() {}
@@ -308,11 +331,15 @@ func (*Event_ImpactChanged) isEvent_Detail() {}
 
 func (*Event_DeliveryChanged) isEvent_Detail() {}
 
-// The incident moved.
+func (*Event_Resumed) isEvent_Detail() {}
+
+// The incident moved. A move to QUEUED starts a run, with no reproduction, patch, verdict or decision.
 type StateChanged struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	From          IncidentState          `protobuf:"varint,1,opt,name=from,proto3,enum=patchlane.v1.IncidentState" json:"from,omitempty"`
-	To            IncidentState          `protobuf:"varint,2,opt,name=to,proto3,enum=patchlane.v1.IncidentState" json:"to,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	From  IncidentState          `protobuf:"varint,1,opt,name=from,proto3,enum=patchlane.v1.IncidentState" json:"from,omitempty"`
+	To    IncidentState          `protobuf:"varint,2,opt,name=to,proto3,enum=patchlane.v1.IncidentState" json:"to,omitempty"`
+	// Why, when it stopped short of a patch to decide on.
+	Outcome       *Outcome `protobuf:"bytes,3,opt,name=outcome,proto3" json:"outcome,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -361,6 +388,50 @@ func (x *StateChanged) GetTo() IncidentState {
 	return IncidentState_INCIDENT_STATE_UNSPECIFIED
 }
 
+func (x *StateChanged) GetOutcome() *Outcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return nil
+}
+
+// A node took up a run that was interrupted.
+type Resumed struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Resumed) Reset() {
+	*x = Resumed{}
+	mi := &file_patchlane_v1_event_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Resumed) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Resumed) ProtoMessage() {}
+
+func (x *Resumed) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_event_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Resumed.ProtoReflect.Descriptor instead.
+func (*Resumed) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_event_proto_rawDescGZIP(), []int{2}
+}
+
 // Something that an engineer or the pipeline has to say beyond the summary.
 type Note struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -371,7 +442,7 @@ type Note struct {
 
 func (x *Note) Reset() {
 	*x = Note{}
-	mi := &file_patchlane_v1_event_proto_msgTypes[2]
+	mi := &file_patchlane_v1_event_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -383,7 +454,7 @@ func (x *Note) String() string {
 func (*Note) ProtoMessage() {}
 
 func (x *Note) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_event_proto_msgTypes[2]
+	mi := &file_patchlane_v1_event_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -396,7 +467,7 @@ func (x *Note) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Note.ProtoReflect.Descriptor instead.
 func (*Note) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_event_proto_rawDescGZIP(), []int{2}
+	return file_patchlane_v1_event_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Note) GetText() string {
@@ -416,7 +487,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_patchlane_v1_event_proto_msgTypes[3]
+	mi := &file_patchlane_v1_event_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -428,7 +499,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_event_proto_msgTypes[3]
+	mi := &file_patchlane_v1_event_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -441,7 +512,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_event_proto_rawDescGZIP(), []int{3}
+	return file_patchlane_v1_event_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Progress) GetStep() string {
@@ -466,7 +537,7 @@ type CommandRan struct {
 
 func (x *CommandRan) Reset() {
 	*x = CommandRan{}
-	mi := &file_patchlane_v1_event_proto_msgTypes[4]
+	mi := &file_patchlane_v1_event_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -478,7 +549,7 @@ func (x *CommandRan) String() string {
 func (*CommandRan) ProtoMessage() {}
 
 func (x *CommandRan) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_event_proto_msgTypes[4]
+	mi := &file_patchlane_v1_event_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -491,7 +562,7 @@ func (x *CommandRan) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CommandRan.ProtoReflect.Descriptor instead.
 func (*CommandRan) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_event_proto_rawDescGZIP(), []int{4}
+	return file_patchlane_v1_event_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *CommandRan) GetSandboxId() string {
@@ -545,7 +616,7 @@ type ToolCalled struct {
 
 func (x *ToolCalled) Reset() {
 	*x = ToolCalled{}
-	mi := &file_patchlane_v1_event_proto_msgTypes[5]
+	mi := &file_patchlane_v1_event_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -557,7 +628,7 @@ func (x *ToolCalled) String() string {
 func (*ToolCalled) ProtoMessage() {}
 
 func (x *ToolCalled) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_event_proto_msgTypes[5]
+	mi := &file_patchlane_v1_event_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -570,7 +641,7 @@ func (x *ToolCalled) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ToolCalled.ProtoReflect.Descriptor instead.
 func (*ToolCalled) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_event_proto_rawDescGZIP(), []int{5}
+	return file_patchlane_v1_event_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ToolCalled) GetTool() string {
@@ -627,7 +698,7 @@ type PatchProposed struct {
 
 func (x *PatchProposed) Reset() {
 	*x = PatchProposed{}
-	mi := &file_patchlane_v1_event_proto_msgTypes[6]
+	mi := &file_patchlane_v1_event_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -639,7 +710,7 @@ func (x *PatchProposed) String() string {
 func (*PatchProposed) ProtoMessage() {}
 
 func (x *PatchProposed) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_event_proto_msgTypes[6]
+	mi := &file_patchlane_v1_event_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -652,7 +723,7 @@ func (x *PatchProposed) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PatchProposed.ProtoReflect.Descriptor instead.
 func (*PatchProposed) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_event_proto_rawDescGZIP(), []int{6}
+	return file_patchlane_v1_event_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *PatchProposed) GetAttempt() int32 {
@@ -688,7 +759,7 @@ type VerdictReached struct {
 
 func (x *VerdictReached) Reset() {
 	*x = VerdictReached{}
-	mi := &file_patchlane_v1_event_proto_msgTypes[7]
+	mi := &file_patchlane_v1_event_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -700,7 +771,7 @@ func (x *VerdictReached) String() string {
 func (*VerdictReached) ProtoMessage() {}
 
 func (x *VerdictReached) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_event_proto_msgTypes[7]
+	mi := &file_patchlane_v1_event_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -713,7 +784,7 @@ func (x *VerdictReached) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use VerdictReached.ProtoReflect.Descriptor instead.
 func (*VerdictReached) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_event_proto_rawDescGZIP(), []int{7}
+	return file_patchlane_v1_event_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *VerdictReached) GetAttempt() int32 {
@@ -741,7 +812,7 @@ var File_patchlane_v1_event_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_event_proto_rawDesc = "" +
 	"\n" +
-	"\x18patchlane/v1/event.proto\x12\fpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bpatchlane/v1/delivery.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1apatchlane/v1/sandbox.proto\x1a\x1fpatchlane/v1/verification.proto\"\xa1\a\n" +
+	"\x18patchlane/v1/event.proto\x12\fpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bpatchlane/v1/delivery.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1apatchlane/v1/sandbox.proto\x1a\x1fpatchlane/v1/verification.proto\"\x82\b\n" +
 	"\x05Event\x12\x1a\n" +
 	"\bsequence\x18\x01 \x01(\x03R\bsequence\x12.\n" +
 	"\x04time\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n" +
@@ -761,11 +832,15 @@ const file_patchlane_v1_event_proto_rawDesc = "" +
 	"\x0fverdict_reached\x18\r \x01(\v2\x1c.patchlane.v1.VerdictReachedH\x00R\x0everdictReached\x122\n" +
 	"\adecided\x18\x0e \x01(\v2\x16.patchlane.v1.DecisionH\x00R\adecided\x12=\n" +
 	"\x0eimpact_changed\x18\x0f \x01(\v2\x14.patchlane.v1.ImpactH\x00R\rimpactChanged\x12C\n" +
-	"\x10delivery_changed\x18\x10 \x01(\v2\x16.patchlane.v1.DeliveryH\x00R\x0fdeliveryChangedB\b\n" +
-	"\x06detail\"l\n" +
+	"\x10delivery_changed\x18\x10 \x01(\v2\x16.patchlane.v1.DeliveryH\x00R\x0fdeliveryChanged\x121\n" +
+	"\aresumed\x18\x14 \x01(\v2\x15.patchlane.v1.ResumedH\x00R\aresumed\x12,\n" +
+	"\x06moment\x18\x15 \x01(\v2\x14.patchlane.v1.MomentR\x06momentB\b\n" +
+	"\x06detail\"\x9d\x01\n" +
 	"\fStateChanged\x12/\n" +
 	"\x04from\x18\x01 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x04from\x12+\n" +
-	"\x02to\x18\x02 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x02to\"\x1a\n" +
+	"\x02to\x18\x02 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x02to\x12/\n" +
+	"\aoutcome\x18\x03 \x01(\v2\x15.patchlane.v1.OutcomeR\aoutcome\"\t\n" +
+	"\aResumed\"\x1a\n" +
 	"\x04Note\x12\x12\n" +
 	"\x04text\x18\x01 \x01(\tR\x04text\"\x1e\n" +
 	"\bProgress\x12\x12\n" +
@@ -807,53 +882,59 @@ func file_patchlane_v1_event_proto_rawDescGZIP() []byte {
 	return file_patchlane_v1_event_proto_rawDescData
 }
 
-var file_patchlane_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_patchlane_v1_event_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_patchlane_v1_event_proto_goTypes = []any{
 	(*Event)(nil),                 // 0: patchlane.v1.Event
 	(*StateChanged)(nil),          // 1: patchlane.v1.StateChanged
-	(*Note)(nil),                  // 2: patchlane.v1.Note
-	(*Progress)(nil),              // 3: patchlane.v1.Progress
-	(*CommandRan)(nil),            // 4: patchlane.v1.CommandRan
-	(*ToolCalled)(nil),            // 5: patchlane.v1.ToolCalled
-	(*PatchProposed)(nil),         // 6: patchlane.v1.PatchProposed
-	(*VerdictReached)(nil),        // 7: patchlane.v1.VerdictReached
-	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
-	(*Sandbox)(nil),               // 9: patchlane.v1.Sandbox
-	(*Proof)(nil),                 // 10: patchlane.v1.Proof
-	(*Decision)(nil),              // 11: patchlane.v1.Decision
-	(*Impact)(nil),                // 12: patchlane.v1.Impact
-	(*Delivery)(nil),              // 13: patchlane.v1.Delivery
-	(IncidentState)(0),            // 14: patchlane.v1.IncidentState
-	(*durationpb.Duration)(nil),   // 15: google.protobuf.Duration
-	(Verdict)(0),                  // 16: patchlane.v1.Verdict
-	(Strength)(0),                 // 17: patchlane.v1.Strength
+	(*Resumed)(nil),               // 2: patchlane.v1.Resumed
+	(*Note)(nil),                  // 3: patchlane.v1.Note
+	(*Progress)(nil),              // 4: patchlane.v1.Progress
+	(*CommandRan)(nil),            // 5: patchlane.v1.CommandRan
+	(*ToolCalled)(nil),            // 6: patchlane.v1.ToolCalled
+	(*PatchProposed)(nil),         // 7: patchlane.v1.PatchProposed
+	(*VerdictReached)(nil),        // 8: patchlane.v1.VerdictReached
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
+	(*Sandbox)(nil),               // 10: patchlane.v1.Sandbox
+	(*Proof)(nil),                 // 11: patchlane.v1.Proof
+	(*Decision)(nil),              // 12: patchlane.v1.Decision
+	(*Impact)(nil),                // 13: patchlane.v1.Impact
+	(*Delivery)(nil),              // 14: patchlane.v1.Delivery
+	(*Moment)(nil),                // 15: patchlane.v1.Moment
+	(IncidentState)(0),            // 16: patchlane.v1.IncidentState
+	(*Outcome)(nil),               // 17: patchlane.v1.Outcome
+	(*durationpb.Duration)(nil),   // 18: google.protobuf.Duration
+	(Verdict)(0),                  // 19: patchlane.v1.Verdict
+	(Strength)(0),                 // 20: patchlane.v1.Strength
 }
 var file_patchlane_v1_event_proto_depIdxs = []int32{
-	8,  // 0: patchlane.v1.Event.time:type_name -> google.protobuf.Timestamp
+	9,  // 0: patchlane.v1.Event.time:type_name -> google.protobuf.Timestamp
 	1,  // 1: patchlane.v1.Event.state_changed:type_name -> patchlane.v1.StateChanged
-	2,  // 2: patchlane.v1.Event.note:type_name -> patchlane.v1.Note
-	3,  // 3: patchlane.v1.Event.progress:type_name -> patchlane.v1.Progress
-	9,  // 4: patchlane.v1.Event.sandbox_created:type_name -> patchlane.v1.Sandbox
-	9,  // 5: patchlane.v1.Event.sandbox_destroyed:type_name -> patchlane.v1.Sandbox
-	4,  // 6: patchlane.v1.Event.command_ran:type_name -> patchlane.v1.CommandRan
-	5,  // 7: patchlane.v1.Event.tool_called:type_name -> patchlane.v1.ToolCalled
-	10, // 8: patchlane.v1.Event.proof_measured:type_name -> patchlane.v1.Proof
-	6,  // 9: patchlane.v1.Event.patch_proposed:type_name -> patchlane.v1.PatchProposed
-	7,  // 10: patchlane.v1.Event.verdict_reached:type_name -> patchlane.v1.VerdictReached
-	11, // 11: patchlane.v1.Event.decided:type_name -> patchlane.v1.Decision
-	12, // 12: patchlane.v1.Event.impact_changed:type_name -> patchlane.v1.Impact
-	13, // 13: patchlane.v1.Event.delivery_changed:type_name -> patchlane.v1.Delivery
-	14, // 14: patchlane.v1.StateChanged.from:type_name -> patchlane.v1.IncidentState
-	14, // 15: patchlane.v1.StateChanged.to:type_name -> patchlane.v1.IncidentState
-	15, // 16: patchlane.v1.CommandRan.duration:type_name -> google.protobuf.Duration
-	15, // 17: patchlane.v1.ToolCalled.duration:type_name -> google.protobuf.Duration
-	16, // 18: patchlane.v1.VerdictReached.verdict:type_name -> patchlane.v1.Verdict
-	17, // 19: patchlane.v1.VerdictReached.strength:type_name -> patchlane.v1.Strength
-	20, // [20:20] is the sub-list for method output_type
-	20, // [20:20] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	3,  // 2: patchlane.v1.Event.note:type_name -> patchlane.v1.Note
+	4,  // 3: patchlane.v1.Event.progress:type_name -> patchlane.v1.Progress
+	10, // 4: patchlane.v1.Event.sandbox_created:type_name -> patchlane.v1.Sandbox
+	10, // 5: patchlane.v1.Event.sandbox_destroyed:type_name -> patchlane.v1.Sandbox
+	5,  // 6: patchlane.v1.Event.command_ran:type_name -> patchlane.v1.CommandRan
+	6,  // 7: patchlane.v1.Event.tool_called:type_name -> patchlane.v1.ToolCalled
+	11, // 8: patchlane.v1.Event.proof_measured:type_name -> patchlane.v1.Proof
+	7,  // 9: patchlane.v1.Event.patch_proposed:type_name -> patchlane.v1.PatchProposed
+	8,  // 10: patchlane.v1.Event.verdict_reached:type_name -> patchlane.v1.VerdictReached
+	12, // 11: patchlane.v1.Event.decided:type_name -> patchlane.v1.Decision
+	13, // 12: patchlane.v1.Event.impact_changed:type_name -> patchlane.v1.Impact
+	14, // 13: patchlane.v1.Event.delivery_changed:type_name -> patchlane.v1.Delivery
+	2,  // 14: patchlane.v1.Event.resumed:type_name -> patchlane.v1.Resumed
+	15, // 15: patchlane.v1.Event.moment:type_name -> patchlane.v1.Moment
+	16, // 16: patchlane.v1.StateChanged.from:type_name -> patchlane.v1.IncidentState
+	16, // 17: patchlane.v1.StateChanged.to:type_name -> patchlane.v1.IncidentState
+	17, // 18: patchlane.v1.StateChanged.outcome:type_name -> patchlane.v1.Outcome
+	18, // 19: patchlane.v1.CommandRan.duration:type_name -> google.protobuf.Duration
+	18, // 20: patchlane.v1.ToolCalled.duration:type_name -> google.protobuf.Duration
+	19, // 21: patchlane.v1.VerdictReached.verdict:type_name -> patchlane.v1.Verdict
+	20, // 22: patchlane.v1.VerdictReached.strength:type_name -> patchlane.v1.Strength
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_patchlane_v1_event_proto_init() }
@@ -879,6 +960,7 @@ func file_patchlane_v1_event_proto_init() {
 		(*Event_Decided)(nil),
 		(*Event_ImpactChanged)(nil),
 		(*Event_DeliveryChanged)(nil),
+		(*Event_Resumed)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -886,7 +968,7 @@ func file_patchlane_v1_event_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_patchlane_v1_event_proto_rawDesc), len(file_patchlane_v1_event_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -212,12 +212,21 @@ type Incident struct {
 	Deliveries     []*Delivery `protobuf:"bytes,26,rep,name=deliveries,proto3" json:"deliveries,omitempty"`
 	// The last event that this view includes.
 	LastSequence int64 `protobuf:"varint,27,opt,name=last_sequence,json=lastSequence,proto3" json:"last_sequence,omitempty"`
-	// Set when a benchmark raised it.
+	// Set when a benchmark raised it. It can then be neither decided nor retried.
 	BenchmarkId string `protobuf:"bytes,28,opt,name=benchmark_id,json=benchmarkId,proto3" json:"benchmark_id,omitempty"`
 	// Callers who supplied a candidate patch or took an external engineer's token.
 	ExternalAuthors []string `protobuf:"bytes,29,rep,name=external_authors,json=externalAuthors,proto3" json:"external_authors,omitempty"`
 	// The names with which the reporter answered questions in advance.
-	Accepted      []string `protobuf:"bytes,30,rep,name=accepted,proto3" json:"accepted,omitempty"`
+	Accepted []string `protobuf:"bytes,30,rep,name=accepted,proto3" json:"accepted,omitempty"`
+	// Every run, in order. The last is the present one.
+	Runs []*Run `protobuf:"bytes,40,rep,name=runs,proto3" json:"runs,omitempty"`
+	// That of the last event.
+	Moment *Moment `protobuf:"bytes,41,opt,name=moment,proto3" json:"moment,omitempty"`
+	// The two kinds of external_authors: those of the finding's own patch, and those who took a token.
+	CandidateAuthors []string `protobuf:"bytes,42,rep,name=candidate_authors,json=candidateAuthors,proto3" json:"candidate_authors,omitempty"`
+	ConnectedAuthors []string `protobuf:"bytes,43,rep,name=connected_authors,json=connectedAuthors,proto3" json:"connected_authors,omitempty"`
+	// Set when the finding's patch is another incident's, to be judged on later source.
+	Origin        *Origin `protobuf:"bytes,44,opt,name=origin,proto3" json:"origin,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -462,6 +471,335 @@ func (x *Incident) GetAccepted() []string {
 	return nil
 }
 
+func (x *Incident) GetRuns() []*Run {
+	if x != nil {
+		return x.Runs
+	}
+	return nil
+}
+
+func (x *Incident) GetMoment() *Moment {
+	if x != nil {
+		return x.Moment
+	}
+	return nil
+}
+
+func (x *Incident) GetCandidateAuthors() []string {
+	if x != nil {
+		return x.CandidateAuthors
+	}
+	return nil
+}
+
+func (x *Incident) GetConnectedAuthors() []string {
+	if x != nil {
+		return x.ConnectedAuthors
+	}
+	return nil
+}
+
+func (x *Incident) GetOrigin() *Origin {
+	if x != nil {
+		return x.Origin
+	}
+	return nil
+}
+
+// One pass through the pipeline, from a trigger or a retry.
+type Run struct {
+	state     protoimpl.MessageState `protogen:"open.v1"`
+	Number    int32                  `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	StartedBy string                 `protobuf:"bytes,2,opt,name=started_by,json=startedBy,proto3" json:"started_by,omitempty"`
+	StartTime *timestamppb.Timestamp `protobuf:"bytes,3,opt,name=start_time,json=startTime,proto3" json:"start_time,omitempty"`
+	// Unset until it reaches a final state.
+	EndTime   *timestamppb.Timestamp `protobuf:"bytes,4,opt,name=end_time,json=endTime,proto3" json:"end_time,omitempty"`
+	Guidance  string                 `protobuf:"bytes,5,opt,name=guidance,proto3" json:"guidance,omitempty"`
+	Engineers []string               `protobuf:"bytes,6,rep,name=engineers,proto3" json:"engineers,omitempty"`
+	Base      *Base                  `protobuf:"bytes,7,opt,name=base,proto3" json:"base,omitempty"`
+	// The numbers of its attempts.
+	Attempts []int32 `protobuf:"varint,8,rep,packed,name=attempts,proto3" json:"attempts,omitempty"`
+	// The callers who wrote or supplied any of their patches.
+	Authors []string `protobuf:"bytes,9,rep,name=authors,proto3" json:"authors,omitempty"`
+	// Where it stands, or how it ended.
+	State    IncidentState `protobuf:"varint,10,opt,name=state,proto3,enum=patchlane.v1.IncidentState" json:"state,omitempty"`
+	Outcome  *Outcome      `protobuf:"bytes,11,opt,name=outcome,proto3" json:"outcome,omitempty"`
+	Decision *Decision     `protobuf:"bytes,12,opt,name=decision,proto3" json:"decision,omitempty"`
+	// These two are set once a retry has replaced the run. Until then they are the incident's.
+	Reproduction   *Reproduction `protobuf:"bytes,13,opt,name=reproduction,proto3" json:"reproduction,omitempty"`
+	AdvisoryReview string        `protobuf:"bytes,14,opt,name=advisory_review,json=advisoryReview,proto3" json:"advisory_review,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *Run) Reset() {
+	*x = Run{}
+	mi := &file_patchlane_v1_incident_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Run) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Run) ProtoMessage() {}
+
+func (x *Run) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_incident_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Run.ProtoReflect.Descriptor instead.
+func (*Run) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Run) GetNumber() int32 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *Run) GetStartedBy() string {
+	if x != nil {
+		return x.StartedBy
+	}
+	return ""
+}
+
+func (x *Run) GetStartTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.StartTime
+	}
+	return nil
+}
+
+func (x *Run) GetEndTime() *timestamppb.Timestamp {
+	if x != nil {
+		return x.EndTime
+	}
+	return nil
+}
+
+func (x *Run) GetGuidance() string {
+	if x != nil {
+		return x.Guidance
+	}
+	return ""
+}
+
+func (x *Run) GetEngineers() []string {
+	if x != nil {
+		return x.Engineers
+	}
+	return nil
+}
+
+func (x *Run) GetBase() *Base {
+	if x != nil {
+		return x.Base
+	}
+	return nil
+}
+
+func (x *Run) GetAttempts() []int32 {
+	if x != nil {
+		return x.Attempts
+	}
+	return nil
+}
+
+func (x *Run) GetAuthors() []string {
+	if x != nil {
+		return x.Authors
+	}
+	return nil
+}
+
+func (x *Run) GetState() IncidentState {
+	if x != nil {
+		return x.State
+	}
+	return IncidentState_INCIDENT_STATE_UNSPECIFIED
+}
+
+func (x *Run) GetOutcome() *Outcome {
+	if x != nil {
+		return x.Outcome
+	}
+	return nil
+}
+
+func (x *Run) GetDecision() *Decision {
+	if x != nil {
+		return x.Decision
+	}
+	return nil
+}
+
+func (x *Run) GetReproduction() *Reproduction {
+	if x != nil {
+		return x.Reproduction
+	}
+	return nil
+}
+
+func (x *Run) GetAdvisoryReview() string {
+	if x != nil {
+		return x.AdvisoryReview
+	}
+	return ""
+}
+
+// What an incident held when an event happened. Its attempts, leads and seats only grow, so the first
+// so many of each are the lists as they then were.
+type Moment struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Run           int32                  `protobuf:"varint,1,opt,name=run,proto3" json:"run,omitempty"`
+	Attempts      int32                  `protobuf:"varint,2,opt,name=attempts,proto3" json:"attempts,omitempty"`
+	Leads         int32                  `protobuf:"varint,3,opt,name=leads,proto3" json:"leads,omitempty"`
+	Seats         int32                  `protobuf:"varint,4,opt,name=seats,proto3" json:"seats,omitempty"`
+	Spend         *Spend                 `protobuf:"bytes,5,opt,name=spend,proto3" json:"spend,omitempty"`
+	Severity      Severity               `protobuf:"varint,6,opt,name=severity,proto3,enum=patchlane.v1.Severity" json:"severity,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Moment) Reset() {
+	*x = Moment{}
+	mi := &file_patchlane_v1_incident_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Moment) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Moment) ProtoMessage() {}
+
+func (x *Moment) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_incident_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Moment.ProtoReflect.Descriptor instead.
+func (*Moment) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Moment) GetRun() int32 {
+	if x != nil {
+		return x.Run
+	}
+	return 0
+}
+
+func (x *Moment) GetAttempts() int32 {
+	if x != nil {
+		return x.Attempts
+	}
+	return 0
+}
+
+func (x *Moment) GetLeads() int32 {
+	if x != nil {
+		return x.Leads
+	}
+	return 0
+}
+
+func (x *Moment) GetSeats() int32 {
+	if x != nil {
+		return x.Seats
+	}
+	return 0
+}
+
+func (x *Moment) GetSpend() *Spend {
+	if x != nil {
+		return x.Spend
+	}
+	return nil
+}
+
+func (x *Moment) GetSeverity() Severity {
+	if x != nil {
+		return x.Severity
+	}
+	return Severity_SEVERITY_UNSPECIFIED
+}
+
+// Where a patch was first proposed.
+type Origin struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	IncidentId string                 `protobuf:"bytes,1,opt,name=incident_id,json=incidentId,proto3" json:"incident_id,omitempty"`
+	// The engineer who wrote it there.
+	Engineer      string `protobuf:"bytes,2,opt,name=engineer,proto3" json:"engineer,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Origin) Reset() {
+	*x = Origin{}
+	mi := &file_patchlane_v1_incident_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Origin) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Origin) ProtoMessage() {}
+
+func (x *Origin) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_incident_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Origin.ProtoReflect.Descriptor instead.
+func (*Origin) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *Origin) GetIncidentId() string {
+	if x != nil {
+		return x.IncidentId
+	}
+	return ""
+}
+
+func (x *Origin) GetEngineer() string {
+	if x != nil {
+		return x.Engineer
+	}
+	return ""
+}
+
 // The source that an incident is pinned to.
 type Base struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -482,7 +820,7 @@ type Base struct {
 
 func (x *Base) Reset() {
 	*x = Base{}
-	mi := &file_patchlane_v1_incident_proto_msgTypes[1]
+	mi := &file_patchlane_v1_incident_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -494,7 +832,7 @@ func (x *Base) String() string {
 func (*Base) ProtoMessage() {}
 
 func (x *Base) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_incident_proto_msgTypes[1]
+	mi := &file_patchlane_v1_incident_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -507,7 +845,7 @@ func (x *Base) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Base.ProtoReflect.Descriptor instead.
 func (*Base) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{1}
+	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Base) GetTreeSha256() string {
@@ -563,7 +901,7 @@ type Stage struct {
 
 func (x *Stage) Reset() {
 	*x = Stage{}
-	mi := &file_patchlane_v1_incident_proto_msgTypes[2]
+	mi := &file_patchlane_v1_incident_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -575,7 +913,7 @@ func (x *Stage) String() string {
 func (*Stage) ProtoMessage() {}
 
 func (x *Stage) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_incident_proto_msgTypes[2]
+	mi := &file_patchlane_v1_incident_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -588,7 +926,7 @@ func (x *Stage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stage.ProtoReflect.Descriptor instead.
 func (*Stage) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{2}
+	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Stage) GetState() IncidentState {
@@ -627,7 +965,7 @@ type Attempt struct {
 
 func (x *Attempt) Reset() {
 	*x = Attempt{}
-	mi := &file_patchlane_v1_incident_proto_msgTypes[3]
+	mi := &file_patchlane_v1_incident_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -639,7 +977,7 @@ func (x *Attempt) String() string {
 func (*Attempt) ProtoMessage() {}
 
 func (x *Attempt) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_incident_proto_msgTypes[3]
+	mi := &file_patchlane_v1_incident_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -652,7 +990,7 @@ func (x *Attempt) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Attempt.ProtoReflect.Descriptor instead.
 func (*Attempt) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{3}
+	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Attempt) GetNumber() int32 {
@@ -729,19 +1067,25 @@ func (x *Attempt) GetDecision() *Decision {
 type Impact struct {
 	state        protoimpl.MessageState `protogen:"open.v1"`
 	Transactions int32                  `protobuf:"varint,1,opt,name=transactions,proto3" json:"transactions,omitempty"`
-	AmountCents  int64                  `protobuf:"varint,2,opt,name=amount_cents,json=amountCents,proto3" json:"amount_cents,omitempty"`
-	Customers    int32                  `protobuf:"varint,3,opt,name=customers,proto3" json:"customers,omitempty"`
+	// The minor units of the one entry of totals. Zero when there are several.
+	AmountCents int64 `protobuf:"varint,2,opt,name=amount_cents,json=amountCents,proto3" json:"amount_cents,omitempty"`
+	Customers   int32 `protobuf:"varint,3,opt,name=customers,proto3" json:"customers,omitempty"`
 	// The digest of the reversal list. A decision may name it.
 	ReversalsSha256 string `protobuf:"bytes,4,opt,name=reversals_sha256,json=reversalsSha256,proto3" json:"reversals_sha256,omitempty"`
 	// Transactions reported after the approval, which nobody has reviewed.
-	Unreviewed    []*Transaction `protobuf:"bytes,5,rep,name=unreviewed,proto3" json:"unreviewed,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	// An event has only those that it adds.
+	Unreviewed []*Transaction `protobuf:"bytes,5,rep,name=unreviewed,proto3" json:"unreviewed,omitempty"`
+	// One sum for each currency, in the order of their codes. Amounts are never converted.
+	Totals           []*Money `protobuf:"bytes,6,rep,name=totals,proto3" json:"totals,omitempty"`
+	UnreviewedCount  int32    `protobuf:"varint,7,opt,name=unreviewed_count,json=unreviewedCount,proto3" json:"unreviewed_count,omitempty"`
+	UnreviewedTotals []*Money `protobuf:"bytes,8,rep,name=unreviewed_totals,json=unreviewedTotals,proto3" json:"unreviewed_totals,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
 }
 
 func (x *Impact) Reset() {
 	*x = Impact{}
-	mi := &file_patchlane_v1_incident_proto_msgTypes[4]
+	mi := &file_patchlane_v1_incident_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -753,7 +1097,7 @@ func (x *Impact) String() string {
 func (*Impact) ProtoMessage() {}
 
 func (x *Impact) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_incident_proto_msgTypes[4]
+	mi := &file_patchlane_v1_incident_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -766,7 +1110,7 @@ func (x *Impact) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Impact.ProtoReflect.Descriptor instead.
 func (*Impact) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{4}
+	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Impact) GetTransactions() int32 {
@@ -804,6 +1148,27 @@ func (x *Impact) GetUnreviewed() []*Transaction {
 	return nil
 }
 
+func (x *Impact) GetTotals() []*Money {
+	if x != nil {
+		return x.Totals
+	}
+	return nil
+}
+
+func (x *Impact) GetUnreviewedCount() int32 {
+	if x != nil {
+		return x.UnreviewedCount
+	}
+	return 0
+}
+
+func (x *Impact) GetUnreviewedTotals() []*Money {
+	if x != nil {
+		return x.UnreviewedTotals
+	}
+	return nil
+}
+
 // A person's answer.
 type Decision struct {
 	state           protoimpl.MessageState `protogen:"open.v1"`
@@ -823,7 +1188,7 @@ type Decision struct {
 
 func (x *Decision) Reset() {
 	*x = Decision{}
-	mi := &file_patchlane_v1_incident_proto_msgTypes[5]
+	mi := &file_patchlane_v1_incident_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -835,7 +1200,7 @@ func (x *Decision) String() string {
 func (*Decision) ProtoMessage() {}
 
 func (x *Decision) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_incident_proto_msgTypes[5]
+	mi := &file_patchlane_v1_incident_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -848,7 +1213,7 @@ func (x *Decision) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Decision.ProtoReflect.Descriptor instead.
 func (*Decision) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{5}
+	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Decision) GetApproved() bool {
@@ -918,7 +1283,7 @@ type Outcome struct {
 
 func (x *Outcome) Reset() {
 	*x = Outcome{}
-	mi := &file_patchlane_v1_incident_proto_msgTypes[6]
+	mi := &file_patchlane_v1_incident_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -930,7 +1295,7 @@ func (x *Outcome) String() string {
 func (*Outcome) ProtoMessage() {}
 
 func (x *Outcome) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_incident_proto_msgTypes[6]
+	mi := &file_patchlane_v1_incident_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -943,7 +1308,7 @@ func (x *Outcome) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outcome.ProtoReflect.Descriptor instead.
 func (*Outcome) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{6}
+	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Outcome) GetCause() Cause {
@@ -962,14 +1327,15 @@ func (x *Outcome) GetReason() string {
 
 // An incident as a list shows it.
 type IncidentSummary struct {
-	state       protoimpl.MessageState `protogen:"open.v1"`
-	Id          string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	State       IncidentState          `protobuf:"varint,2,opt,name=state,proto3,enum=patchlane.v1.IncidentState" json:"state,omitempty"`
-	Target      string                 `protobuf:"bytes,3,opt,name=target,proto3" json:"target,omitempty"`
-	Title       string                 `protobuf:"bytes,4,opt,name=title,proto3" json:"title,omitempty"`
-	Severity    Severity               `protobuf:"varint,5,opt,name=severity,proto3,enum=patchlane.v1.Severity" json:"severity,omitempty"`
-	Verdict     Verdict                `protobuf:"varint,6,opt,name=verdict,proto3,enum=patchlane.v1.Verdict" json:"verdict,omitempty"`
-	Strength    Strength               `protobuf:"varint,7,opt,name=strength,proto3,enum=patchlane.v1.Strength" json:"strength,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Id       string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	State    IncidentState          `protobuf:"varint,2,opt,name=state,proto3,enum=patchlane.v1.IncidentState" json:"state,omitempty"`
+	Target   string                 `protobuf:"bytes,3,opt,name=target,proto3" json:"target,omitempty"`
+	Title    string                 `protobuf:"bytes,4,opt,name=title,proto3" json:"title,omitempty"`
+	Severity Severity               `protobuf:"varint,5,opt,name=severity,proto3,enum=patchlane.v1.Severity" json:"severity,omitempty"`
+	Verdict  Verdict                `protobuf:"varint,6,opt,name=verdict,proto3,enum=patchlane.v1.Verdict" json:"verdict,omitempty"`
+	Strength Strength               `protobuf:"varint,7,opt,name=strength,proto3,enum=patchlane.v1.Strength" json:"strength,omitempty"`
+	// As in Impact.
 	AmountCents int64                  `protobuf:"varint,8,opt,name=amount_cents,json=amountCents,proto3" json:"amount_cents,omitempty"`
 	CreateTime  *timestamppb.Timestamp `protobuf:"bytes,9,opt,name=create_time,json=createTime,proto3" json:"create_time,omitempty"`
 	UpdateTime  *timestamppb.Timestamp `protobuf:"bytes,10,opt,name=update_time,json=updateTime,proto3" json:"update_time,omitempty"`
@@ -978,13 +1344,19 @@ type IncidentSummary struct {
 	// The tests of the suite that say nothing about the patch.
 	FailedOnBothSides  int32 `protobuf:"varint,12,opt,name=failed_on_both_sides,json=failedOnBothSides,proto3" json:"failed_on_both_sides,omitempty"`
 	SkippedOnBothSides int32 `protobuf:"varint,13,opt,name=skipped_on_both_sides,json=skippedOnBothSides,proto3" json:"skipped_on_both_sides,omitempty"`
-	unknownFields      protoimpl.UnknownFields
-	sizeCache          protoimpl.SizeCache
+	// As in Impact.
+	Totals []*Money `protobuf:"bytes,20,rep,name=totals,proto3" json:"totals,omitempty"`
+	// Who approved or declined it.
+	DecidedBy string `protobuf:"bytes,21,opt,name=decided_by,json=decidedBy,proto3" json:"decided_by,omitempty"`
+	// A person has rejected its present patch before.
+	RejectedBefore bool `protobuf:"varint,22,opt,name=rejected_before,json=rejectedBefore,proto3" json:"rejected_before,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *IncidentSummary) Reset() {
 	*x = IncidentSummary{}
-	mi := &file_patchlane_v1_incident_proto_msgTypes[7]
+	mi := &file_patchlane_v1_incident_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -996,7 +1368,7 @@ func (x *IncidentSummary) String() string {
 func (*IncidentSummary) ProtoMessage() {}
 
 func (x *IncidentSummary) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_incident_proto_msgTypes[7]
+	mi := &file_patchlane_v1_incident_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1009,7 +1381,7 @@ func (x *IncidentSummary) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use IncidentSummary.ProtoReflect.Descriptor instead.
 func (*IncidentSummary) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{7}
+	return file_patchlane_v1_incident_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *IncidentSummary) GetId() string {
@@ -1103,12 +1475,32 @@ func (x *IncidentSummary) GetSkippedOnBothSides() int32 {
 	return 0
 }
 
+func (x *IncidentSummary) GetTotals() []*Money {
+	if x != nil {
+		return x.Totals
+	}
+	return nil
+}
+
+func (x *IncidentSummary) GetDecidedBy() string {
+	if x != nil {
+		return x.DecidedBy
+	}
+	return ""
+}
+
+func (x *IncidentSummary) GetRejectedBefore() bool {
+	if x != nil {
+		return x.RejectedBefore
+	}
+	return false
+}
+
 var File_patchlane_v1_incident_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_incident_proto_rawDesc = "" +
 	"\n" +
-	"\x1bpatchlane/v1/incident.proto\x12\fpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bpatchlane/v1/delivery.proto\x1a\x1epatchlane/v1/engineering.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1apatchlane/v1/sandbox.proto\x1a\x1bpatchlane/v1/scenario.proto\x1a\x1fpatchlane/v1/verification.proto\"\xac\n" +
-	"\n" +
+	"\x1bpatchlane/v1/incident.proto\x12\fpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bpatchlane/v1/delivery.proto\x1a\x1epatchlane/v1/engineering.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1apatchlane/v1/sandbox.proto\x1a\x1bpatchlane/v1/scenario.proto\x1a\x1fpatchlane/v1/verification.proto\"\x89\f\n" +
 	"\bIncident\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12/\n" +
@@ -1144,7 +1536,41 @@ const file_patchlane_v1_incident_proto_rawDesc = "" +
 	"\rlast_sequence\x18\x1b \x01(\x03R\flastSequence\x12!\n" +
 	"\fbenchmark_id\x18\x1c \x01(\tR\vbenchmarkId\x12)\n" +
 	"\x10external_authors\x18\x1d \x03(\tR\x0fexternalAuthors\x12\x1a\n" +
-	"\baccepted\x18\x1e \x03(\tR\baccepted\"\xba\x01\n" +
+	"\baccepted\x18\x1e \x03(\tR\baccepted\x12%\n" +
+	"\x04runs\x18( \x03(\v2\x11.patchlane.v1.RunR\x04runs\x12,\n" +
+	"\x06moment\x18) \x01(\v2\x14.patchlane.v1.MomentR\x06moment\x12+\n" +
+	"\x11candidate_authors\x18* \x03(\tR\x10candidateAuthors\x12+\n" +
+	"\x11connected_authors\x18+ \x03(\tR\x10connectedAuthors\x12,\n" +
+	"\x06origin\x18, \x01(\v2\x14.patchlane.v1.OriginR\x06origin\"\xc7\x04\n" +
+	"\x03Run\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x05R\x06number\x12\x1d\n" +
+	"\n" +
+	"started_by\x18\x02 \x01(\tR\tstartedBy\x129\n" +
+	"\n" +
+	"start_time\x18\x03 \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x125\n" +
+	"\bend_time\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x12\x1a\n" +
+	"\bguidance\x18\x05 \x01(\tR\bguidance\x12\x1c\n" +
+	"\tengineers\x18\x06 \x03(\tR\tengineers\x12&\n" +
+	"\x04base\x18\a \x01(\v2\x12.patchlane.v1.BaseR\x04base\x12\x1a\n" +
+	"\battempts\x18\b \x03(\x05R\battempts\x12\x18\n" +
+	"\aauthors\x18\t \x03(\tR\aauthors\x121\n" +
+	"\x05state\x18\n" +
+	" \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12/\n" +
+	"\aoutcome\x18\v \x01(\v2\x15.patchlane.v1.OutcomeR\aoutcome\x122\n" +
+	"\bdecision\x18\f \x01(\v2\x16.patchlane.v1.DecisionR\bdecision\x12>\n" +
+	"\freproduction\x18\r \x01(\v2\x1a.patchlane.v1.ReproductionR\freproduction\x12'\n" +
+	"\x0fadvisory_review\x18\x0e \x01(\tR\x0eadvisoryReview\"\xc1\x01\n" +
+	"\x06Moment\x12\x10\n" +
+	"\x03run\x18\x01 \x01(\x05R\x03run\x12\x1a\n" +
+	"\battempts\x18\x02 \x01(\x05R\battempts\x12\x14\n" +
+	"\x05leads\x18\x03 \x01(\x05R\x05leads\x12\x14\n" +
+	"\x05seats\x18\x04 \x01(\x05R\x05seats\x12)\n" +
+	"\x05spend\x18\x05 \x01(\v2\x13.patchlane.v1.SpendR\x05spend\x122\n" +
+	"\bseverity\x18\x06 \x01(\x0e2\x16.patchlane.v1.SeverityR\bseverity\"E\n" +
+	"\x06Origin\x12\x1f\n" +
+	"\vincident_id\x18\x01 \x01(\tR\n" +
+	"incidentId\x12\x1a\n" +
+	"\bengineer\x18\x02 \x01(\tR\bengineer\"\xba\x01\n" +
 	"\x04Base\x12\x1f\n" +
 	"\vtree_sha256\x18\x01 \x01(\tR\n" +
 	"treeSha256\x12\x16\n" +
@@ -1169,7 +1595,7 @@ const file_patchlane_v1_incident_proto_rawDesc = "" +
 	"start_time\x18\b \x01(\v2\x1a.google.protobuf.TimestampR\tstartTime\x125\n" +
 	"\bend_time\x18\t \x01(\v2\x1a.google.protobuf.TimestampR\aendTime\x122\n" +
 	"\bdecision\x18\n" +
-	" \x01(\v2\x16.patchlane.v1.DecisionR\bdecision\"\xd3\x01\n" +
+	" \x01(\v2\x16.patchlane.v1.DecisionR\bdecision\"\xed\x02\n" +
 	"\x06Impact\x12\"\n" +
 	"\ftransactions\x18\x01 \x01(\x05R\ftransactions\x12!\n" +
 	"\famount_cents\x18\x02 \x01(\x03R\vamountCents\x12\x1c\n" +
@@ -1177,7 +1603,10 @@ const file_patchlane_v1_incident_proto_rawDesc = "" +
 	"\x10reversals_sha256\x18\x04 \x01(\tR\x0freversalsSha256\x129\n" +
 	"\n" +
 	"unreviewed\x18\x05 \x03(\v2\x19.patchlane.v1.TransactionR\n" +
-	"unreviewed\"\x93\x02\n" +
+	"unreviewed\x12+\n" +
+	"\x06totals\x18\x06 \x03(\v2\x13.patchlane.v1.MoneyR\x06totals\x12)\n" +
+	"\x10unreviewed_count\x18\a \x01(\x05R\x0funreviewedCount\x12@\n" +
+	"\x11unreviewed_totals\x18\b \x03(\v2\x13.patchlane.v1.MoneyR\x10unreviewedTotals\"\x93\x02\n" +
 	"\bDecision\x12\x1a\n" +
 	"\bapproved\x18\x01 \x01(\bR\bapproved\x12\x16\n" +
 	"\x06caller\x18\x02 \x01(\tR\x06caller\x12.\n" +
@@ -1190,7 +1619,7 @@ const file_patchlane_v1_incident_proto_rawDesc = "" +
 	"\baccepted\x18\b \x03(\tR\baccepted\"L\n" +
 	"\aOutcome\x12)\n" +
 	"\x05cause\x18\x01 \x01(\x0e2\x13.patchlane.v1.CauseR\x05cause\x12\x16\n" +
-	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xbf\x04\n" +
+	"\x06reason\x18\x02 \x01(\tR\x06reason\"\xb4\x05\n" +
 	"\x0fIncidentSummary\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12\x16\n" +
@@ -1207,7 +1636,11 @@ const file_patchlane_v1_incident_proto_rawDesc = "" +
 	"updateTime\x12!\n" +
 	"\fbenchmark_id\x18\v \x01(\tR\vbenchmarkId\x12/\n" +
 	"\x14failed_on_both_sides\x18\f \x01(\x05R\x11failedOnBothSides\x121\n" +
-	"\x15skipped_on_both_sides\x18\r \x01(\x05R\x12skippedOnBothSides*\x88\x03\n" +
+	"\x15skipped_on_both_sides\x18\r \x01(\x05R\x12skippedOnBothSides\x12+\n" +
+	"\x06totals\x18\x14 \x03(\v2\x13.patchlane.v1.MoneyR\x06totals\x12\x1d\n" +
+	"\n" +
+	"decided_by\x18\x15 \x01(\tR\tdecidedBy\x12'\n" +
+	"\x0frejected_before\x18\x16 \x01(\bR\x0erejectedBefore*\x88\x03\n" +
 	"\rIncidentState\x12\x1e\n" +
 	"\x1aINCIDENT_STATE_UNSPECIFIED\x10\x00\x12\x19\n" +
 	"\x15INCIDENT_STATE_QUEUED\x10\x01\x12\x1e\n" +
@@ -1247,78 +1680,97 @@ func file_patchlane_v1_incident_proto_rawDescGZIP() []byte {
 }
 
 var file_patchlane_v1_incident_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_patchlane_v1_incident_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_patchlane_v1_incident_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_patchlane_v1_incident_proto_goTypes = []any{
 	(IncidentState)(0),            // 0: patchlane.v1.IncidentState
 	(Cause)(0),                    // 1: patchlane.v1.Cause
 	(*Incident)(nil),              // 2: patchlane.v1.Incident
-	(*Base)(nil),                  // 3: patchlane.v1.Base
-	(*Stage)(nil),                 // 4: patchlane.v1.Stage
-	(*Attempt)(nil),               // 5: patchlane.v1.Attempt
-	(*Impact)(nil),                // 6: patchlane.v1.Impact
-	(*Decision)(nil),              // 7: patchlane.v1.Decision
-	(*Outcome)(nil),               // 8: patchlane.v1.Outcome
-	(*IncidentSummary)(nil),       // 9: patchlane.v1.IncidentSummary
-	(*Finding)(nil),               // 10: patchlane.v1.Finding
-	(*Scenario)(nil),              // 11: patchlane.v1.Scenario
-	(*timestamppb.Timestamp)(nil), // 12: google.protobuf.Timestamp
-	(*Reproduction)(nil),          // 13: patchlane.v1.Reproduction
-	(*Patch)(nil),                 // 14: patchlane.v1.Patch
-	(*Verification)(nil),          // 15: patchlane.v1.Verification
-	(*Report)(nil),                // 16: patchlane.v1.Report
-	(*Spend)(nil),                 // 17: patchlane.v1.Spend
-	(*Seat)(nil),                  // 18: patchlane.v1.Seat
-	(*Sandbox)(nil),               // 19: patchlane.v1.Sandbox
-	(*Lead)(nil),                  // 20: patchlane.v1.Lead
-	(*Delivery)(nil),              // 21: patchlane.v1.Delivery
-	(*Transaction)(nil),           // 22: patchlane.v1.Transaction
-	(Severity)(0),                 // 23: patchlane.v1.Severity
-	(Verdict)(0),                  // 24: patchlane.v1.Verdict
-	(Strength)(0),                 // 25: patchlane.v1.Strength
+	(*Run)(nil),                   // 3: patchlane.v1.Run
+	(*Moment)(nil),                // 4: patchlane.v1.Moment
+	(*Origin)(nil),                // 5: patchlane.v1.Origin
+	(*Base)(nil),                  // 6: patchlane.v1.Base
+	(*Stage)(nil),                 // 7: patchlane.v1.Stage
+	(*Attempt)(nil),               // 8: patchlane.v1.Attempt
+	(*Impact)(nil),                // 9: patchlane.v1.Impact
+	(*Decision)(nil),              // 10: patchlane.v1.Decision
+	(*Outcome)(nil),               // 11: patchlane.v1.Outcome
+	(*IncidentSummary)(nil),       // 12: patchlane.v1.IncidentSummary
+	(*Finding)(nil),               // 13: patchlane.v1.Finding
+	(*Scenario)(nil),              // 14: patchlane.v1.Scenario
+	(*timestamppb.Timestamp)(nil), // 15: google.protobuf.Timestamp
+	(*Reproduction)(nil),          // 16: patchlane.v1.Reproduction
+	(*Patch)(nil),                 // 17: patchlane.v1.Patch
+	(*Verification)(nil),          // 18: patchlane.v1.Verification
+	(*Report)(nil),                // 19: patchlane.v1.Report
+	(*Spend)(nil),                 // 20: patchlane.v1.Spend
+	(*Seat)(nil),                  // 21: patchlane.v1.Seat
+	(*Sandbox)(nil),               // 22: patchlane.v1.Sandbox
+	(*Lead)(nil),                  // 23: patchlane.v1.Lead
+	(*Delivery)(nil),              // 24: patchlane.v1.Delivery
+	(Severity)(0),                 // 25: patchlane.v1.Severity
+	(*Transaction)(nil),           // 26: patchlane.v1.Transaction
+	(*Money)(nil),                 // 27: patchlane.v1.Money
+	(Verdict)(0),                  // 28: patchlane.v1.Verdict
+	(Strength)(0),                 // 29: patchlane.v1.Strength
 }
 var file_patchlane_v1_incident_proto_depIdxs = []int32{
 	0,  // 0: patchlane.v1.Incident.state:type_name -> patchlane.v1.IncidentState
-	10, // 1: patchlane.v1.Incident.finding:type_name -> patchlane.v1.Finding
-	11, // 2: patchlane.v1.Incident.scenario:type_name -> patchlane.v1.Scenario
-	12, // 3: patchlane.v1.Incident.create_time:type_name -> google.protobuf.Timestamp
-	12, // 4: patchlane.v1.Incident.update_time:type_name -> google.protobuf.Timestamp
-	3,  // 5: patchlane.v1.Incident.base:type_name -> patchlane.v1.Base
-	13, // 6: patchlane.v1.Incident.reproduction:type_name -> patchlane.v1.Reproduction
-	14, // 7: patchlane.v1.Incident.patch:type_name -> patchlane.v1.Patch
-	15, // 8: patchlane.v1.Incident.verification:type_name -> patchlane.v1.Verification
-	16, // 9: patchlane.v1.Incident.report:type_name -> patchlane.v1.Report
-	5,  // 10: patchlane.v1.Incident.attempts:type_name -> patchlane.v1.Attempt
-	6,  // 11: patchlane.v1.Incident.impact:type_name -> patchlane.v1.Impact
-	7,  // 12: patchlane.v1.Incident.decision:type_name -> patchlane.v1.Decision
-	8,  // 13: patchlane.v1.Incident.outcome:type_name -> patchlane.v1.Outcome
-	17, // 14: patchlane.v1.Incident.spend:type_name -> patchlane.v1.Spend
-	18, // 15: patchlane.v1.Incident.seats:type_name -> patchlane.v1.Seat
-	19, // 16: patchlane.v1.Incident.sandboxes:type_name -> patchlane.v1.Sandbox
-	4,  // 17: patchlane.v1.Incident.stages:type_name -> patchlane.v1.Stage
-	20, // 18: patchlane.v1.Incident.leads:type_name -> patchlane.v1.Lead
-	21, // 19: patchlane.v1.Incident.deliveries:type_name -> patchlane.v1.Delivery
-	0,  // 20: patchlane.v1.Stage.state:type_name -> patchlane.v1.IncidentState
-	12, // 21: patchlane.v1.Stage.start_time:type_name -> google.protobuf.Timestamp
-	14, // 22: patchlane.v1.Attempt.patch:type_name -> patchlane.v1.Patch
-	16, // 23: patchlane.v1.Attempt.report:type_name -> patchlane.v1.Report
-	15, // 24: patchlane.v1.Attempt.verification:type_name -> patchlane.v1.Verification
-	12, // 25: patchlane.v1.Attempt.start_time:type_name -> google.protobuf.Timestamp
-	12, // 26: patchlane.v1.Attempt.end_time:type_name -> google.protobuf.Timestamp
-	7,  // 27: patchlane.v1.Attempt.decision:type_name -> patchlane.v1.Decision
-	22, // 28: patchlane.v1.Impact.unreviewed:type_name -> patchlane.v1.Transaction
-	12, // 29: patchlane.v1.Decision.time:type_name -> google.protobuf.Timestamp
-	1,  // 30: patchlane.v1.Outcome.cause:type_name -> patchlane.v1.Cause
-	0,  // 31: patchlane.v1.IncidentSummary.state:type_name -> patchlane.v1.IncidentState
-	23, // 32: patchlane.v1.IncidentSummary.severity:type_name -> patchlane.v1.Severity
-	24, // 33: patchlane.v1.IncidentSummary.verdict:type_name -> patchlane.v1.Verdict
-	25, // 34: patchlane.v1.IncidentSummary.strength:type_name -> patchlane.v1.Strength
-	12, // 35: patchlane.v1.IncidentSummary.create_time:type_name -> google.protobuf.Timestamp
-	12, // 36: patchlane.v1.IncidentSummary.update_time:type_name -> google.protobuf.Timestamp
-	37, // [37:37] is the sub-list for method output_type
-	37, // [37:37] is the sub-list for method input_type
-	37, // [37:37] is the sub-list for extension type_name
-	37, // [37:37] is the sub-list for extension extendee
-	0,  // [0:37] is the sub-list for field type_name
+	13, // 1: patchlane.v1.Incident.finding:type_name -> patchlane.v1.Finding
+	14, // 2: patchlane.v1.Incident.scenario:type_name -> patchlane.v1.Scenario
+	15, // 3: patchlane.v1.Incident.create_time:type_name -> google.protobuf.Timestamp
+	15, // 4: patchlane.v1.Incident.update_time:type_name -> google.protobuf.Timestamp
+	6,  // 5: patchlane.v1.Incident.base:type_name -> patchlane.v1.Base
+	16, // 6: patchlane.v1.Incident.reproduction:type_name -> patchlane.v1.Reproduction
+	17, // 7: patchlane.v1.Incident.patch:type_name -> patchlane.v1.Patch
+	18, // 8: patchlane.v1.Incident.verification:type_name -> patchlane.v1.Verification
+	19, // 9: patchlane.v1.Incident.report:type_name -> patchlane.v1.Report
+	8,  // 10: patchlane.v1.Incident.attempts:type_name -> patchlane.v1.Attempt
+	9,  // 11: patchlane.v1.Incident.impact:type_name -> patchlane.v1.Impact
+	10, // 12: patchlane.v1.Incident.decision:type_name -> patchlane.v1.Decision
+	11, // 13: patchlane.v1.Incident.outcome:type_name -> patchlane.v1.Outcome
+	20, // 14: patchlane.v1.Incident.spend:type_name -> patchlane.v1.Spend
+	21, // 15: patchlane.v1.Incident.seats:type_name -> patchlane.v1.Seat
+	22, // 16: patchlane.v1.Incident.sandboxes:type_name -> patchlane.v1.Sandbox
+	7,  // 17: patchlane.v1.Incident.stages:type_name -> patchlane.v1.Stage
+	23, // 18: patchlane.v1.Incident.leads:type_name -> patchlane.v1.Lead
+	24, // 19: patchlane.v1.Incident.deliveries:type_name -> patchlane.v1.Delivery
+	3,  // 20: patchlane.v1.Incident.runs:type_name -> patchlane.v1.Run
+	4,  // 21: patchlane.v1.Incident.moment:type_name -> patchlane.v1.Moment
+	5,  // 22: patchlane.v1.Incident.origin:type_name -> patchlane.v1.Origin
+	15, // 23: patchlane.v1.Run.start_time:type_name -> google.protobuf.Timestamp
+	15, // 24: patchlane.v1.Run.end_time:type_name -> google.protobuf.Timestamp
+	6,  // 25: patchlane.v1.Run.base:type_name -> patchlane.v1.Base
+	0,  // 26: patchlane.v1.Run.state:type_name -> patchlane.v1.IncidentState
+	11, // 27: patchlane.v1.Run.outcome:type_name -> patchlane.v1.Outcome
+	10, // 28: patchlane.v1.Run.decision:type_name -> patchlane.v1.Decision
+	16, // 29: patchlane.v1.Run.reproduction:type_name -> patchlane.v1.Reproduction
+	20, // 30: patchlane.v1.Moment.spend:type_name -> patchlane.v1.Spend
+	25, // 31: patchlane.v1.Moment.severity:type_name -> patchlane.v1.Severity
+	0,  // 32: patchlane.v1.Stage.state:type_name -> patchlane.v1.IncidentState
+	15, // 33: patchlane.v1.Stage.start_time:type_name -> google.protobuf.Timestamp
+	17, // 34: patchlane.v1.Attempt.patch:type_name -> patchlane.v1.Patch
+	19, // 35: patchlane.v1.Attempt.report:type_name -> patchlane.v1.Report
+	18, // 36: patchlane.v1.Attempt.verification:type_name -> patchlane.v1.Verification
+	15, // 37: patchlane.v1.Attempt.start_time:type_name -> google.protobuf.Timestamp
+	15, // 38: patchlane.v1.Attempt.end_time:type_name -> google.protobuf.Timestamp
+	10, // 39: patchlane.v1.Attempt.decision:type_name -> patchlane.v1.Decision
+	26, // 40: patchlane.v1.Impact.unreviewed:type_name -> patchlane.v1.Transaction
+	27, // 41: patchlane.v1.Impact.totals:type_name -> patchlane.v1.Money
+	27, // 42: patchlane.v1.Impact.unreviewed_totals:type_name -> patchlane.v1.Money
+	15, // 43: patchlane.v1.Decision.time:type_name -> google.protobuf.Timestamp
+	1,  // 44: patchlane.v1.Outcome.cause:type_name -> patchlane.v1.Cause
+	0,  // 45: patchlane.v1.IncidentSummary.state:type_name -> patchlane.v1.IncidentState
+	25, // 46: patchlane.v1.IncidentSummary.severity:type_name -> patchlane.v1.Severity
+	28, // 47: patchlane.v1.IncidentSummary.verdict:type_name -> patchlane.v1.Verdict
+	29, // 48: patchlane.v1.IncidentSummary.strength:type_name -> patchlane.v1.Strength
+	15, // 49: patchlane.v1.IncidentSummary.create_time:type_name -> google.protobuf.Timestamp
+	15, // 50: patchlane.v1.IncidentSummary.update_time:type_name -> google.protobuf.Timestamp
+	27, // 51: patchlane.v1.IncidentSummary.totals:type_name -> patchlane.v1.Money
+	52, // [52:52] is the sub-list for method output_type
+	52, // [52:52] is the sub-list for method input_type
+	52, // [52:52] is the sub-list for extension type_name
+	52, // [52:52] is the sub-list for extension extendee
+	0,  // [0:52] is the sub-list for field type_name
 }
 
 func init() { file_patchlane_v1_incident_proto_init() }
@@ -1338,7 +1790,7 @@ func file_patchlane_v1_incident_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_patchlane_v1_incident_proto_rawDesc), len(file_patchlane_v1_incident_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   8,
+			NumMessages:   11,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -141,7 +141,8 @@ func (Role) EnumDescriptor() ([]byte, []int) {
 type TriggerIncidentRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Makes the call safe to repeat: the same caller, id and body give the same incident, for as long
-	// as it is stored. The same id with another body is refused.
+	// as it is stored. The same id with another body is refused, and the ErrorInfo's metadata has the
+	// `incident_id` that it raised.
 	RequestId string `protobuf:"bytes,1,opt,name=request_id,json=requestId,proto3" json:"request_id,omitempty"`
 	// Types that are valid to be assigned to Subject:
 	//
@@ -250,8 +251,10 @@ func (*TriggerIncidentRequest_Scenario) isTriggerIncidentRequest_Subject() {}
 func (*TriggerIncidentRequest_Finding) isTriggerIncidentRequest_Subject() {}
 
 type TriggerIncidentResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Incident      *Incident              `protobuf:"bytes,1,opt,name=incident,proto3" json:"incident,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// For a finding with a dedup_key, its lists of transactions have only what this call added. The
+	// totals are the whole incident's.
+	Incident      *Incident `protobuf:"bytes,1,opt,name=incident,proto3" json:"incident,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -837,7 +840,7 @@ func (x *CancelIncidentResponse) GetIncident() *Incident {
 type RetryIncidentRequest struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
 	IncidentId string                 `protobuf:"bytes,1,opt,name=incident_id,json=incidentId,proto3" json:"incident_id,omitempty"`
-	// Advice for the engineers.
+	// Advice for the engineers. An incident that has only judged its own patch gets the target's.
 	Guidance string `protobuf:"bytes,2,opt,name=guidance,proto3" json:"guidance,omitempty"`
 	// Replaces the finding's reproducer.
 	Reproducer *Reproducer `protobuf:"bytes,3,opt,name=reproducer,proto3" json:"reproducer,omitempty"`
@@ -845,7 +848,12 @@ type RetryIncidentRequest struct {
 	Engineers []string `protobuf:"bytes,4,rep,name=engineers,proto3" json:"engineers,omitempty"`
 	// Raises and returns a new incident instead, which judges this one's verified patch on the
 	// target as it is now.
-	Rebase        bool `protobuf:"varint,5,opt,name=rebase,proto3" json:"rebase,omitempty"`
+	Rebase bool `protobuf:"varint,5,opt,name=rebase,proto3" json:"rebase,omitempty"`
+	// Replaces the incident's engineers with the target's.
+	DefaultEngineers bool `protobuf:"varint,10,opt,name=default_engineers,json=defaultEngineers,proto3" json:"default_engineers,omitempty"`
+	// Pins the new run to the target as it is now. That happens anyway when a reproducer is given to an
+	// incident that had none, or whose test was missing.
+	LatestSource  bool `protobuf:"varint,11,opt,name=latest_source,json=latestSource,proto3" json:"latest_source,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -911,6 +919,20 @@ func (x *RetryIncidentRequest) GetEngineers() []string {
 func (x *RetryIncidentRequest) GetRebase() bool {
 	if x != nil {
 		return x.Rebase
+	}
+	return false
+}
+
+func (x *RetryIncidentRequest) GetDefaultEngineers() bool {
+	if x != nil {
+		return x.DefaultEngineers
+	}
+	return false
+}
+
+func (x *RetryIncidentRequest) GetLatestSource() bool {
+	if x != nil {
+		return x.LatestSource
 	}
 	return false
 }
@@ -1238,13 +1260,18 @@ type ListIncidentsRequest struct {
 	// Defaults to 50; more than 500 means 500.
 	PageSize  int32  `protobuf:"varint,1,opt,name=page_size,json=pageSize,proto3" json:"page_size,omitempty"`
 	PageToken string `protobuf:"bytes,2,opt,name=page_token,json=pageToken,proto3" json:"page_token,omitempty"`
-	// Empty means every state. A benchmark's incident awaits nobody, so AWAITING_APPROVAL does not
-	// choose it.
+	// Empty means every state. AWAITING_APPROVAL alone gives the decisions that are due.
 	States   []IncidentState `protobuf:"varint,3,rep,packed,name=states,proto3,enum=patchlane.v1.IncidentState" json:"states,omitempty"`
 	Target   string          `protobuf:"bytes,4,opt,name=target,proto3" json:"target,omitempty"`
 	Severity Severity        `protobuf:"varint,5,opt,name=severity,proto3,enum=patchlane.v1.Severity" json:"severity,omitempty"`
 	// Puts incidents that await a decision before the rest.
 	AwaitingFirst bool `protobuf:"varint,6,opt,name=awaiting_first,json=awaitingFirst,proto3" json:"awaiting_first,omitempty"`
+	// Words, in any letter case, each of which is part of the id, title, target, source, reporter or decider.
+	Search string `protobuf:"bytes,7,opt,name=search,proto3" json:"search,omitempty"`
+	// Lists a benchmark's incidents, which no other list has.
+	BenchmarkId string `protobuf:"bytes,8,opt,name=benchmark_id,json=benchmarkId,proto3" json:"benchmark_id,omitempty"`
+	// Fills in counts. It may differ from page to page.
+	WithCounts    bool `protobuf:"varint,9,opt,name=with_counts,json=withCounts,proto3" json:"with_counts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1321,10 +1348,33 @@ func (x *ListIncidentsRequest) GetAwaitingFirst() bool {
 	return false
 }
 
+func (x *ListIncidentsRequest) GetSearch() string {
+	if x != nil {
+		return x.Search
+	}
+	return ""
+}
+
+func (x *ListIncidentsRequest) GetBenchmarkId() string {
+	if x != nil {
+		return x.BenchmarkId
+	}
+	return ""
+}
+
+func (x *ListIncidentsRequest) GetWithCounts() bool {
+	if x != nil {
+		return x.WithCounts
+	}
+	return false
+}
+
 type ListIncidentsResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Incidents     []*IncidentSummary     `protobuf:"bytes,1,rep,name=incidents,proto3" json:"incidents,omitempty"`
 	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// How many incidents each state has under every filter but `states`. A state with none is left out.
+	Counts        []*StateCount `protobuf:"bytes,3,rep,name=counts,proto3" json:"counts,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1373,6 +1423,66 @@ func (x *ListIncidentsResponse) GetNextPageToken() string {
 	return ""
 }
 
+func (x *ListIncidentsResponse) GetCounts() []*StateCount {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+// How many incidents are in a state.
+type StateCount struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	State         IncidentState          `protobuf:"varint,1,opt,name=state,proto3,enum=patchlane.v1.IncidentState" json:"state,omitempty"`
+	Count         int64                  `protobuf:"varint,2,opt,name=count,proto3" json:"count,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *StateCount) Reset() {
+	*x = StateCount{}
+	mi := &file_patchlane_v1_service_proto_msgTypes[21]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *StateCount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*StateCount) ProtoMessage() {}
+
+func (x *StateCount) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_service_proto_msgTypes[21]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use StateCount.ProtoReflect.Descriptor instead.
+func (*StateCount) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{21}
+}
+
+func (x *StateCount) GetState() IncidentState {
+	if x != nil {
+		return x.State
+	}
+	return IncidentState_INCIDENT_STATE_UNSPECIFIED
+}
+
+func (x *StateCount) GetCount() int64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
+}
+
 type ListEventsRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	IncidentId    string                 `protobuf:"bytes,1,opt,name=incident_id,json=incidentId,proto3" json:"incident_id,omitempty"`
@@ -1386,7 +1496,7 @@ type ListEventsRequest struct {
 
 func (x *ListEventsRequest) Reset() {
 	*x = ListEventsRequest{}
-	mi := &file_patchlane_v1_service_proto_msgTypes[21]
+	mi := &file_patchlane_v1_service_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1398,7 +1508,7 @@ func (x *ListEventsRequest) String() string {
 func (*ListEventsRequest) ProtoMessage() {}
 
 func (x *ListEventsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_service_proto_msgTypes[21]
+	mi := &file_patchlane_v1_service_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1411,7 +1521,7 @@ func (x *ListEventsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEventsRequest.ProtoReflect.Descriptor instead.
 func (*ListEventsRequest) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{21}
+	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListEventsRequest) GetIncidentId() string {
@@ -1452,7 +1562,7 @@ type ListEventsResponse struct {
 
 func (x *ListEventsResponse) Reset() {
 	*x = ListEventsResponse{}
-	mi := &file_patchlane_v1_service_proto_msgTypes[22]
+	mi := &file_patchlane_v1_service_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1464,7 +1574,7 @@ func (x *ListEventsResponse) String() string {
 func (*ListEventsResponse) ProtoMessage() {}
 
 func (x *ListEventsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_service_proto_msgTypes[22]
+	mi := &file_patchlane_v1_service_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1477,7 +1587,7 @@ func (x *ListEventsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListEventsResponse.ProtoReflect.Descriptor instead.
 func (*ListEventsResponse) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{22}
+	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *ListEventsResponse) GetEvents() []*Event {
@@ -1509,7 +1619,7 @@ type GetEvidenceRequest struct {
 
 func (x *GetEvidenceRequest) Reset() {
 	*x = GetEvidenceRequest{}
-	mi := &file_patchlane_v1_service_proto_msgTypes[23]
+	mi := &file_patchlane_v1_service_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1521,7 +1631,7 @@ func (x *GetEvidenceRequest) String() string {
 func (*GetEvidenceRequest) ProtoMessage() {}
 
 func (x *GetEvidenceRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_service_proto_msgTypes[23]
+	mi := &file_patchlane_v1_service_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1534,7 +1644,7 @@ func (x *GetEvidenceRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEvidenceRequest.ProtoReflect.Descriptor instead.
 func (*GetEvidenceRequest) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{23}
+	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *GetEvidenceRequest) GetIncidentId() string {
@@ -1576,7 +1686,7 @@ type GetEvidenceResponse struct {
 
 func (x *GetEvidenceResponse) Reset() {
 	*x = GetEvidenceResponse{}
-	mi := &file_patchlane_v1_service_proto_msgTypes[24]
+	mi := &file_patchlane_v1_service_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1588,7 +1698,7 @@ func (x *GetEvidenceResponse) String() string {
 func (*GetEvidenceResponse) ProtoMessage() {}
 
 func (x *GetEvidenceResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_service_proto_msgTypes[24]
+	mi := &file_patchlane_v1_service_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1601,7 +1711,7 @@ func (x *GetEvidenceResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetEvidenceResponse.ProtoReflect.Descriptor instead.
 func (*GetEvidenceResponse) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{24}
+	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *GetEvidenceResponse) GetFilename() string {
@@ -1636,7 +1746,7 @@ type ListTargetsRequest struct {
 
 func (x *ListTargetsRequest) Reset() {
 	*x = ListTargetsRequest{}
-	mi := &file_patchlane_v1_service_proto_msgTypes[25]
+	mi := &file_patchlane_v1_service_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1648,7 +1758,7 @@ func (x *ListTargetsRequest) String() string {
 func (*ListTargetsRequest) ProtoMessage() {}
 
 func (x *ListTargetsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_service_proto_msgTypes[25]
+	mi := &file_patchlane_v1_service_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1661,7 +1771,7 @@ func (x *ListTargetsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTargetsRequest.ProtoReflect.Descriptor instead.
 func (*ListTargetsRequest) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{25}
+	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *ListTargetsRequest) GetPageSize() int32 {
@@ -1682,13 +1792,15 @@ type ListTargetsResponse struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Targets       []*Target              `protobuf:"bytes,1,rep,name=targets,proto3" json:"targets,omitempty"`
 	NextPageToken string                 `protobuf:"bytes,2,opt,name=next_page_token,json=nextPageToken,proto3" json:"next_page_token,omitempty"`
+	// Every engineer that this server can ask.
+	Engineers     []string `protobuf:"bytes,3,rep,name=engineers,proto3" json:"engineers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *ListTargetsResponse) Reset() {
 	*x = ListTargetsResponse{}
-	mi := &file_patchlane_v1_service_proto_msgTypes[26]
+	mi := &file_patchlane_v1_service_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1700,7 +1812,7 @@ func (x *ListTargetsResponse) String() string {
 func (*ListTargetsResponse) ProtoMessage() {}
 
 func (x *ListTargetsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_service_proto_msgTypes[26]
+	mi := &file_patchlane_v1_service_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1713,7 +1825,7 @@ func (x *ListTargetsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTargetsResponse.ProtoReflect.Descriptor instead.
 func (*ListTargetsResponse) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{26}
+	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *ListTargetsResponse) GetTargets() []*Target {
@@ -1730,6 +1842,13 @@ func (x *ListTargetsResponse) GetNextPageToken() string {
 	return ""
 }
 
+func (x *ListTargetsResponse) GetEngineers() []string {
+	if x != nil {
+		return x.Engineers
+	}
+	return nil
+}
+
 // A repository that Patchlane may work on.
 type Target struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -1741,7 +1860,7 @@ type Target struct {
 
 func (x *Target) Reset() {
 	*x = Target{}
-	mi := &file_patchlane_v1_service_proto_msgTypes[27]
+	mi := &file_patchlane_v1_service_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1753,7 +1872,7 @@ func (x *Target) String() string {
 func (*Target) ProtoMessage() {}
 
 func (x *Target) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_service_proto_msgTypes[27]
+	mi := &file_patchlane_v1_service_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1766,7 +1885,7 @@ func (x *Target) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Target.ProtoReflect.Descriptor instead.
 func (*Target) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{27}
+	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Target) GetName() string {
@@ -1791,7 +1910,7 @@ type GetCallerRequest struct {
 
 func (x *GetCallerRequest) Reset() {
 	*x = GetCallerRequest{}
-	mi := &file_patchlane_v1_service_proto_msgTypes[28]
+	mi := &file_patchlane_v1_service_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1803,7 +1922,7 @@ func (x *GetCallerRequest) String() string {
 func (*GetCallerRequest) ProtoMessage() {}
 
 func (x *GetCallerRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_service_proto_msgTypes[28]
+	mi := &file_patchlane_v1_service_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1816,7 +1935,7 @@ func (x *GetCallerRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCallerRequest.ProtoReflect.Descriptor instead.
 func (*GetCallerRequest) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{28}
+	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{29}
 }
 
 type GetCallerResponse struct {
@@ -1828,7 +1947,7 @@ type GetCallerResponse struct {
 
 func (x *GetCallerResponse) Reset() {
 	*x = GetCallerResponse{}
-	mi := &file_patchlane_v1_service_proto_msgTypes[29]
+	mi := &file_patchlane_v1_service_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1840,7 +1959,7 @@ func (x *GetCallerResponse) String() string {
 func (*GetCallerResponse) ProtoMessage() {}
 
 func (x *GetCallerResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_service_proto_msgTypes[29]
+	mi := &file_patchlane_v1_service_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1853,7 +1972,7 @@ func (x *GetCallerResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use GetCallerResponse.ProtoReflect.Descriptor instead.
 func (*GetCallerResponse) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{29}
+	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *GetCallerResponse) GetCaller() *Caller {
@@ -1871,7 +1990,7 @@ type RedeemSignInRequest struct {
 
 func (x *RedeemSignInRequest) Reset() {
 	*x = RedeemSignInRequest{}
-	mi := &file_patchlane_v1_service_proto_msgTypes[30]
+	mi := &file_patchlane_v1_service_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1883,7 +2002,7 @@ func (x *RedeemSignInRequest) String() string {
 func (*RedeemSignInRequest) ProtoMessage() {}
 
 func (x *RedeemSignInRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_service_proto_msgTypes[30]
+	mi := &file_patchlane_v1_service_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1896,7 +2015,7 @@ func (x *RedeemSignInRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RedeemSignInRequest.ProtoReflect.Descriptor instead.
 func (*RedeemSignInRequest) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{30}
+	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{31}
 }
 
 type RedeemSignInResponse struct {
@@ -1908,7 +2027,7 @@ type RedeemSignInResponse struct {
 
 func (x *RedeemSignInResponse) Reset() {
 	*x = RedeemSignInResponse{}
-	mi := &file_patchlane_v1_service_proto_msgTypes[31]
+	mi := &file_patchlane_v1_service_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1920,7 +2039,7 @@ func (x *RedeemSignInResponse) String() string {
 func (*RedeemSignInResponse) ProtoMessage() {}
 
 func (x *RedeemSignInResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_service_proto_msgTypes[31]
+	mi := &file_patchlane_v1_service_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1933,7 +2052,7 @@ func (x *RedeemSignInResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RedeemSignInResponse.ProtoReflect.Descriptor instead.
 func (*RedeemSignInResponse) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{31}
+	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *RedeemSignInResponse) GetToken() string {
@@ -1956,7 +2075,7 @@ type Caller struct {
 
 func (x *Caller) Reset() {
 	*x = Caller{}
-	mi := &file_patchlane_v1_service_proto_msgTypes[32]
+	mi := &file_patchlane_v1_service_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1968,7 +2087,7 @@ func (x *Caller) String() string {
 func (*Caller) ProtoMessage() {}
 
 func (x *Caller) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_service_proto_msgTypes[32]
+	mi := &file_patchlane_v1_service_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1981,7 +2100,7 @@ func (x *Caller) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Caller.ProtoReflect.Descriptor instead.
 func (*Caller) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{32}
+	return file_patchlane_v1_service_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Caller) GetName() string {
@@ -2009,7 +2128,7 @@ var File_patchlane_v1_service_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1apatchlane/v1/service.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cpatchlane/v1/benchmark.proto\x1a\x18patchlane/v1/event.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1dpatchlane/v1/reproducer.proto\x1a\x1bpatchlane/v1/scenario.proto\"\xbc\x02\n" +
+	"\x1apatchlane/v1/service.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cpatchlane/v1/benchmark.proto\x1a\x18patchlane/v1/event.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1apatchlane/v1/operate.proto\x1a\x1dpatchlane/v1/reproducer.proto\x1a\x1bpatchlane/v1/scenario.proto\"\xbc\x02\n" +
 	"\x16TriggerIncidentRequest\x12>\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tB\x1f\xbaH\x1cr\x1a2\x18^[A-Za-z0-9._:-]{0,128}$R\trequestId\x124\n" +
@@ -2057,7 +2176,7 @@ const file_patchlane_v1_service_proto_rawDesc = "" +
 	"incidentId\x12\"\n" +
 	"\acomment\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xa0\x1fR\acomment\"L\n" +
 	"\x16CancelIncidentResponse\x122\n" +
-	"\bincident\x18\x01 \x01(\v2\x16.patchlane.v1.IncidentR\bincident\"\xf6\x01\n" +
+	"\bincident\x18\x01 \x01(\v2\x16.patchlane.v1.IncidentR\bincident\"\xc8\x02\n" +
 	"\x14RetryIncidentRequest\x12)\n" +
 	"\vincident_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\n" +
 	"incidentId\x12$\n" +
@@ -2066,7 +2185,10 @@ const file_patchlane_v1_service_proto_rawDesc = "" +
 	"reproducer\x18\x03 \x01(\v2\x18.patchlane.v1.ReproducerR\n" +
 	"reproducer\x12;\n" +
 	"\tengineers\x18\x04 \x03(\tB\x1d\xbaH\x1a\x92\x01\x17\x10\x05\x18\x01\"\x11r\x0f2\r^[a-z]{1,20}$R\tengineers\x12\x16\n" +
-	"\x06rebase\x18\x05 \x01(\bR\x06rebase\"K\n" +
+	"\x06rebase\x18\x05 \x01(\bR\x06rebase\x12+\n" +
+	"\x11default_engineers\x18\n" +
+	" \x01(\bR\x10defaultEngineers\x12#\n" +
+	"\rlatest_source\x18\v \x01(\bR\flatestSource\"K\n" +
 	"\x15RetryIncidentResponse\x122\n" +
 	"\bincident\x18\x01 \x01(\v2\x16.patchlane.v1.IncidentR\bincident\"C\n" +
 	"\x16ConnectEngineerRequest\x12)\n" +
@@ -2084,7 +2206,7 @@ const file_patchlane_v1_service_proto_rawDesc = "" +
 	"\vincident_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\n" +
 	"incidentId\"I\n" +
 	"\x13GetIncidentResponse\x122\n" +
-	"\bincident\x18\x01 \x01(\v2\x16.patchlane.v1.IncidentR\bincident\"\xb3\x02\n" +
+	"\bincident\x18\x01 \x01(\v2\x16.patchlane.v1.IncidentR\bincident\"\xa6\x03\n" +
 	"\x14ListIncidentsRequest\x12$\n" +
 	"\tpage_size\x18\x01 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\bpageSize\x12'\n" +
 	"\n" +
@@ -2092,10 +2214,19 @@ const file_patchlane_v1_service_proto_rawDesc = "" +
 	"\x06states\x18\x03 \x03(\x0e2\x1b.patchlane.v1.IncidentStateB\x11\xbaH\x0e\x92\x01\v\x10\x14\"\a\x82\x01\x04\x10\x01 \x00R\x06states\x12\x1f\n" +
 	"\x06target\x18\x04 \x01(\tB\a\xbaH\x04r\x02\x18@R\x06target\x12<\n" +
 	"\bseverity\x18\x05 \x01(\x0e2\x16.patchlane.v1.SeverityB\b\xbaH\x05\x82\x01\x02\x10\x01R\bseverity\x12%\n" +
-	"\x0eawaiting_first\x18\x06 \x01(\bR\rawaitingFirst\"|\n" +
+	"\x0eawaiting_first\x18\x06 \x01(\bR\rawaitingFirst\x12 \n" +
+	"\x06search\x18\a \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\x06search\x12.\n" +
+	"\fbenchmark_id\x18\b \x01(\tB\v\xbaH\b\xd8\x01\x01r\x03\xb0\x01\x01R\vbenchmarkId\x12\x1f\n" +
+	"\vwith_counts\x18\t \x01(\bR\n" +
+	"withCounts\"\xae\x01\n" +
 	"\x15ListIncidentsResponse\x12;\n" +
 	"\tincidents\x18\x01 \x03(\v2\x1d.patchlane.v1.IncidentSummaryR\tincidents\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\"\xbd\x01\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x120\n" +
+	"\x06counts\x18\x03 \x03(\v2\x18.patchlane.v1.StateCountR\x06counts\"U\n" +
+	"\n" +
+	"StateCount\x121\n" +
+	"\x05state\x18\x01 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12\x14\n" +
+	"\x05count\x18\x02 \x01(\x03R\x05count\"\xbd\x01\n" +
 	"\x11ListEventsRequest\x12)\n" +
 	"\vincident_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\n" +
 	"incidentId\x12.\n" +
@@ -2119,10 +2250,11 @@ const file_patchlane_v1_service_proto_rawDesc = "" +
 	"\x12ListTargetsRequest\x12$\n" +
 	"\tpage_size\x18\x01 \x01(\x05B\a\xbaH\x04\x1a\x02(\x00R\bpageSize\x12'\n" +
 	"\n" +
-	"page_token\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x04R\tpageToken\"m\n" +
+	"page_token\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\x80\x04R\tpageToken\"\x8b\x01\n" +
 	"\x13ListTargetsResponse\x12.\n" +
 	"\atargets\x18\x01 \x03(\v2\x14.patchlane.v1.TargetR\atargets\x12&\n" +
-	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\":\n" +
+	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1c\n" +
+	"\tengineers\x18\x03 \x03(\tR\tengineers\":\n" +
 	"\x06Target\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n" +
 	"\tengineers\x18\x02 \x03(\tR\tengineers\"\x12\n" +
@@ -2148,7 +2280,7 @@ const file_patchlane_v1_service_proto_rawDesc = "" +
 	"\rROLE_APPROVER\x10\x03\x12\x0e\n" +
 	"\n" +
 	"ROLE_ADMIN\x10\x04\x12\x10\n" +
-	"\fROLE_VISITOR\x10\x052\x92\x0e\n" +
+	"\fROLE_VISITOR\x10\x052\xea\x11\n" +
 	"\x10PatchlaneService\x12c\n" +
 	"\x0fTriggerIncident\x12$.patchlane.v1.TriggerIncidentRequest\x1a%.patchlane.v1.TriggerIncidentResponse\"\x03\x90\x02\x02\x12b\n" +
 	"\x0eStreamTimeline\x12#.patchlane.v1.StreamTimelineRequest\x1a$.patchlane.v1.StreamTimelineResponse\"\x03\x90\x02\x010\x01\x12F\n" +
@@ -2156,6 +2288,10 @@ const file_patchlane_v1_service_proto_rawDesc = "" +
 	"\x06Reject\x12\x1b.patchlane.v1.RejectRequest\x1a\x1c.patchlane.v1.RejectResponse\x12[\n" +
 	"\x0eCancelIncident\x12#.patchlane.v1.CancelIncidentRequest\x1a$.patchlane.v1.CancelIncidentResponse\x12X\n" +
 	"\rRetryIncident\x12\".patchlane.v1.RetryIncidentRequest\x1a#.patchlane.v1.RetryIncidentResponse\x12^\n" +
+	"\x0fCancelIncidents\x12$.patchlane.v1.CancelIncidentsRequest\x1a%.patchlane.v1.CancelIncidentsResponse\x12[\n" +
+	"\x0eRetryIncidents\x12#.patchlane.v1.RetryIncidentsRequest\x1a$.patchlane.v1.RetryIncidentsResponse\x12[\n" +
+	"\x0eDeleteIncident\x12#.patchlane.v1.DeleteIncidentRequest\x1a$.patchlane.v1.DeleteIncidentResponse\x12]\n" +
+	"\rEraseCustomer\x12\".patchlane.v1.EraseCustomerRequest\x1a#.patchlane.v1.EraseCustomerResponse\"\x03\x90\x02\x02\x12^\n" +
 	"\x0fConnectEngineer\x12$.patchlane.v1.ConnectEngineerRequest\x1a%.patchlane.v1.ConnectEngineerResponse\x12^\n" +
 	"\x0fRetryDeliveries\x12$.patchlane.v1.RetryDeliveriesRequest\x1a%.patchlane.v1.RetryDeliveriesResponse\x12W\n" +
 	"\vGetIncident\x12 .patchlane.v1.GetIncidentRequest\x1a!.patchlane.v1.GetIncidentResponse\"\x03\x90\x02\x01\x12]\n" +
@@ -2166,7 +2302,8 @@ const file_patchlane_v1_service_proto_rawDesc = "" +
 	"\vListTargets\x12 .patchlane.v1.ListTargetsRequest\x1a!.patchlane.v1.ListTargetsResponse\"\x03\x90\x02\x01\x12Q\n" +
 	"\tListCases\x12\x1e.patchlane.v1.ListCasesRequest\x1a\x1f.patchlane.v1.ListCasesResponse\"\x03\x90\x02\x01\x12]\n" +
 	"\rCheckScenario\x12\".patchlane.v1.CheckScenarioRequest\x1a#.patchlane.v1.CheckScenarioResponse\"\x03\x90\x02\x01\x12W\n" +
-	"\fRunBenchmark\x12!.patchlane.v1.RunBenchmarkRequest\x1a\".patchlane.v1.RunBenchmarkResponse0\x01\x12Z\n" +
+	"\fRunBenchmark\x12!.patchlane.v1.RunBenchmarkRequest\x1a\".patchlane.v1.RunBenchmarkResponse0\x01\x12]\n" +
+	"\rStopBenchmark\x12\".patchlane.v1.StopBenchmarkRequest\x1a#.patchlane.v1.StopBenchmarkResponse\"\x03\x90\x02\x02\x12Z\n" +
 	"\fGetBenchmark\x12!.patchlane.v1.GetBenchmarkRequest\x1a\".patchlane.v1.GetBenchmarkResponse\"\x03\x90\x02\x01\x12`\n" +
 	"\x0eListBenchmarks\x12#.patchlane.v1.ListBenchmarksRequest\x1a$.patchlane.v1.ListBenchmarksResponse\"\x03\x90\x02\x01\x12Q\n" +
 	"\tGetCaller\x12\x1e.patchlane.v1.GetCallerRequest\x1a\x1f.patchlane.v1.GetCallerResponse\"\x03\x90\x02\x01\x12U\n" +
@@ -2185,7 +2322,7 @@ func file_patchlane_v1_service_proto_rawDescGZIP() []byte {
 }
 
 var file_patchlane_v1_service_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_patchlane_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 33)
+var file_patchlane_v1_service_proto_msgTypes = make([]protoimpl.MessageInfo, 34)
 var file_patchlane_v1_service_proto_goTypes = []any{
 	(EvidencePart)(0),               // 0: patchlane.v1.EvidencePart
 	(Role)(0),                       // 1: patchlane.v1.Role
@@ -2210,103 +2347,126 @@ var file_patchlane_v1_service_proto_goTypes = []any{
 	(*GetIncidentResponse)(nil),     // 20: patchlane.v1.GetIncidentResponse
 	(*ListIncidentsRequest)(nil),    // 21: patchlane.v1.ListIncidentsRequest
 	(*ListIncidentsResponse)(nil),   // 22: patchlane.v1.ListIncidentsResponse
-	(*ListEventsRequest)(nil),       // 23: patchlane.v1.ListEventsRequest
-	(*ListEventsResponse)(nil),      // 24: patchlane.v1.ListEventsResponse
-	(*GetEvidenceRequest)(nil),      // 25: patchlane.v1.GetEvidenceRequest
-	(*GetEvidenceResponse)(nil),     // 26: patchlane.v1.GetEvidenceResponse
-	(*ListTargetsRequest)(nil),      // 27: patchlane.v1.ListTargetsRequest
-	(*ListTargetsResponse)(nil),     // 28: patchlane.v1.ListTargetsResponse
-	(*Target)(nil),                  // 29: patchlane.v1.Target
-	(*GetCallerRequest)(nil),        // 30: patchlane.v1.GetCallerRequest
-	(*GetCallerResponse)(nil),       // 31: patchlane.v1.GetCallerResponse
-	(*RedeemSignInRequest)(nil),     // 32: patchlane.v1.RedeemSignInRequest
-	(*RedeemSignInResponse)(nil),    // 33: patchlane.v1.RedeemSignInResponse
-	(*Caller)(nil),                  // 34: patchlane.v1.Caller
-	(*Scenario)(nil),                // 35: patchlane.v1.Scenario
-	(*Finding)(nil),                 // 36: patchlane.v1.Finding
-	(*Incident)(nil),                // 37: patchlane.v1.Incident
-	(*Event)(nil),                   // 38: patchlane.v1.Event
-	(*Reproducer)(nil),              // 39: patchlane.v1.Reproducer
-	(IncidentState)(0),              // 40: patchlane.v1.IncidentState
-	(Severity)(0),                   // 41: patchlane.v1.Severity
-	(*IncidentSummary)(nil),         // 42: patchlane.v1.IncidentSummary
-	(*ListCasesRequest)(nil),        // 43: patchlane.v1.ListCasesRequest
-	(*CheckScenarioRequest)(nil),    // 44: patchlane.v1.CheckScenarioRequest
-	(*RunBenchmarkRequest)(nil),     // 45: patchlane.v1.RunBenchmarkRequest
-	(*GetBenchmarkRequest)(nil),     // 46: patchlane.v1.GetBenchmarkRequest
-	(*ListBenchmarksRequest)(nil),   // 47: patchlane.v1.ListBenchmarksRequest
-	(*ListCasesResponse)(nil),       // 48: patchlane.v1.ListCasesResponse
-	(*CheckScenarioResponse)(nil),   // 49: patchlane.v1.CheckScenarioResponse
-	(*RunBenchmarkResponse)(nil),    // 50: patchlane.v1.RunBenchmarkResponse
-	(*GetBenchmarkResponse)(nil),    // 51: patchlane.v1.GetBenchmarkResponse
-	(*ListBenchmarksResponse)(nil),  // 52: patchlane.v1.ListBenchmarksResponse
+	(*StateCount)(nil),              // 23: patchlane.v1.StateCount
+	(*ListEventsRequest)(nil),       // 24: patchlane.v1.ListEventsRequest
+	(*ListEventsResponse)(nil),      // 25: patchlane.v1.ListEventsResponse
+	(*GetEvidenceRequest)(nil),      // 26: patchlane.v1.GetEvidenceRequest
+	(*GetEvidenceResponse)(nil),     // 27: patchlane.v1.GetEvidenceResponse
+	(*ListTargetsRequest)(nil),      // 28: patchlane.v1.ListTargetsRequest
+	(*ListTargetsResponse)(nil),     // 29: patchlane.v1.ListTargetsResponse
+	(*Target)(nil),                  // 30: patchlane.v1.Target
+	(*GetCallerRequest)(nil),        // 31: patchlane.v1.GetCallerRequest
+	(*GetCallerResponse)(nil),       // 32: patchlane.v1.GetCallerResponse
+	(*RedeemSignInRequest)(nil),     // 33: patchlane.v1.RedeemSignInRequest
+	(*RedeemSignInResponse)(nil),    // 34: patchlane.v1.RedeemSignInResponse
+	(*Caller)(nil),                  // 35: patchlane.v1.Caller
+	(*Scenario)(nil),                // 36: patchlane.v1.Scenario
+	(*Finding)(nil),                 // 37: patchlane.v1.Finding
+	(*Incident)(nil),                // 38: patchlane.v1.Incident
+	(*Event)(nil),                   // 39: patchlane.v1.Event
+	(*Reproducer)(nil),              // 40: patchlane.v1.Reproducer
+	(IncidentState)(0),              // 41: patchlane.v1.IncidentState
+	(Severity)(0),                   // 42: patchlane.v1.Severity
+	(*IncidentSummary)(nil),         // 43: patchlane.v1.IncidentSummary
+	(*CancelIncidentsRequest)(nil),  // 44: patchlane.v1.CancelIncidentsRequest
+	(*RetryIncidentsRequest)(nil),   // 45: patchlane.v1.RetryIncidentsRequest
+	(*DeleteIncidentRequest)(nil),   // 46: patchlane.v1.DeleteIncidentRequest
+	(*EraseCustomerRequest)(nil),    // 47: patchlane.v1.EraseCustomerRequest
+	(*ListCasesRequest)(nil),        // 48: patchlane.v1.ListCasesRequest
+	(*CheckScenarioRequest)(nil),    // 49: patchlane.v1.CheckScenarioRequest
+	(*RunBenchmarkRequest)(nil),     // 50: patchlane.v1.RunBenchmarkRequest
+	(*StopBenchmarkRequest)(nil),    // 51: patchlane.v1.StopBenchmarkRequest
+	(*GetBenchmarkRequest)(nil),     // 52: patchlane.v1.GetBenchmarkRequest
+	(*ListBenchmarksRequest)(nil),   // 53: patchlane.v1.ListBenchmarksRequest
+	(*CancelIncidentsResponse)(nil), // 54: patchlane.v1.CancelIncidentsResponse
+	(*RetryIncidentsResponse)(nil),  // 55: patchlane.v1.RetryIncidentsResponse
+	(*DeleteIncidentResponse)(nil),  // 56: patchlane.v1.DeleteIncidentResponse
+	(*EraseCustomerResponse)(nil),   // 57: patchlane.v1.EraseCustomerResponse
+	(*ListCasesResponse)(nil),       // 58: patchlane.v1.ListCasesResponse
+	(*CheckScenarioResponse)(nil),   // 59: patchlane.v1.CheckScenarioResponse
+	(*RunBenchmarkResponse)(nil),    // 60: patchlane.v1.RunBenchmarkResponse
+	(*StopBenchmarkResponse)(nil),   // 61: patchlane.v1.StopBenchmarkResponse
+	(*GetBenchmarkResponse)(nil),    // 62: patchlane.v1.GetBenchmarkResponse
+	(*ListBenchmarksResponse)(nil),  // 63: patchlane.v1.ListBenchmarksResponse
 }
 var file_patchlane_v1_service_proto_depIdxs = []int32{
-	35, // 0: patchlane.v1.TriggerIncidentRequest.scenario:type_name -> patchlane.v1.Scenario
-	36, // 1: patchlane.v1.TriggerIncidentRequest.finding:type_name -> patchlane.v1.Finding
-	37, // 2: patchlane.v1.TriggerIncidentResponse.incident:type_name -> patchlane.v1.Incident
-	38, // 3: patchlane.v1.StreamTimelineResponse.event:type_name -> patchlane.v1.Event
+	36, // 0: patchlane.v1.TriggerIncidentRequest.scenario:type_name -> patchlane.v1.Scenario
+	37, // 1: patchlane.v1.TriggerIncidentRequest.finding:type_name -> patchlane.v1.Finding
+	38, // 2: patchlane.v1.TriggerIncidentResponse.incident:type_name -> patchlane.v1.Incident
+	39, // 3: patchlane.v1.StreamTimelineResponse.event:type_name -> patchlane.v1.Event
 	6,  // 4: patchlane.v1.StreamTimelineResponse.heartbeat:type_name -> patchlane.v1.Heartbeat
-	37, // 5: patchlane.v1.ApproveResponse.incident:type_name -> patchlane.v1.Incident
-	37, // 6: patchlane.v1.RejectResponse.incident:type_name -> patchlane.v1.Incident
-	37, // 7: patchlane.v1.CancelIncidentResponse.incident:type_name -> patchlane.v1.Incident
-	39, // 8: patchlane.v1.RetryIncidentRequest.reproducer:type_name -> patchlane.v1.Reproducer
-	37, // 9: patchlane.v1.RetryIncidentResponse.incident:type_name -> patchlane.v1.Incident
-	37, // 10: patchlane.v1.RetryDeliveriesResponse.incident:type_name -> patchlane.v1.Incident
-	37, // 11: patchlane.v1.GetIncidentResponse.incident:type_name -> patchlane.v1.Incident
-	40, // 12: patchlane.v1.ListIncidentsRequest.states:type_name -> patchlane.v1.IncidentState
-	41, // 13: patchlane.v1.ListIncidentsRequest.severity:type_name -> patchlane.v1.Severity
-	42, // 14: patchlane.v1.ListIncidentsResponse.incidents:type_name -> patchlane.v1.IncidentSummary
-	38, // 15: patchlane.v1.ListEventsResponse.events:type_name -> patchlane.v1.Event
-	0,  // 16: patchlane.v1.GetEvidenceRequest.part:type_name -> patchlane.v1.EvidencePart
-	29, // 17: patchlane.v1.ListTargetsResponse.targets:type_name -> patchlane.v1.Target
-	34, // 18: patchlane.v1.GetCallerResponse.caller:type_name -> patchlane.v1.Caller
-	1,  // 19: patchlane.v1.Caller.role:type_name -> patchlane.v1.Role
-	2,  // 20: patchlane.v1.PatchlaneService.TriggerIncident:input_type -> patchlane.v1.TriggerIncidentRequest
-	4,  // 21: patchlane.v1.PatchlaneService.StreamTimeline:input_type -> patchlane.v1.StreamTimelineRequest
-	7,  // 22: patchlane.v1.PatchlaneService.Approve:input_type -> patchlane.v1.ApproveRequest
-	9,  // 23: patchlane.v1.PatchlaneService.Reject:input_type -> patchlane.v1.RejectRequest
-	11, // 24: patchlane.v1.PatchlaneService.CancelIncident:input_type -> patchlane.v1.CancelIncidentRequest
-	13, // 25: patchlane.v1.PatchlaneService.RetryIncident:input_type -> patchlane.v1.RetryIncidentRequest
-	15, // 26: patchlane.v1.PatchlaneService.ConnectEngineer:input_type -> patchlane.v1.ConnectEngineerRequest
-	17, // 27: patchlane.v1.PatchlaneService.RetryDeliveries:input_type -> patchlane.v1.RetryDeliveriesRequest
-	19, // 28: patchlane.v1.PatchlaneService.GetIncident:input_type -> patchlane.v1.GetIncidentRequest
-	21, // 29: patchlane.v1.PatchlaneService.ListIncidents:input_type -> patchlane.v1.ListIncidentsRequest
-	23, // 30: patchlane.v1.PatchlaneService.ListEvents:input_type -> patchlane.v1.ListEventsRequest
-	25, // 31: patchlane.v1.PatchlaneService.GetEvidence:input_type -> patchlane.v1.GetEvidenceRequest
-	27, // 32: patchlane.v1.PatchlaneService.ListTargets:input_type -> patchlane.v1.ListTargetsRequest
-	43, // 33: patchlane.v1.PatchlaneService.ListCases:input_type -> patchlane.v1.ListCasesRequest
-	44, // 34: patchlane.v1.PatchlaneService.CheckScenario:input_type -> patchlane.v1.CheckScenarioRequest
-	45, // 35: patchlane.v1.PatchlaneService.RunBenchmark:input_type -> patchlane.v1.RunBenchmarkRequest
-	46, // 36: patchlane.v1.PatchlaneService.GetBenchmark:input_type -> patchlane.v1.GetBenchmarkRequest
-	47, // 37: patchlane.v1.PatchlaneService.ListBenchmarks:input_type -> patchlane.v1.ListBenchmarksRequest
-	30, // 38: patchlane.v1.PatchlaneService.GetCaller:input_type -> patchlane.v1.GetCallerRequest
-	32, // 39: patchlane.v1.PatchlaneService.RedeemSignIn:input_type -> patchlane.v1.RedeemSignInRequest
-	3,  // 40: patchlane.v1.PatchlaneService.TriggerIncident:output_type -> patchlane.v1.TriggerIncidentResponse
-	5,  // 41: patchlane.v1.PatchlaneService.StreamTimeline:output_type -> patchlane.v1.StreamTimelineResponse
-	8,  // 42: patchlane.v1.PatchlaneService.Approve:output_type -> patchlane.v1.ApproveResponse
-	10, // 43: patchlane.v1.PatchlaneService.Reject:output_type -> patchlane.v1.RejectResponse
-	12, // 44: patchlane.v1.PatchlaneService.CancelIncident:output_type -> patchlane.v1.CancelIncidentResponse
-	14, // 45: patchlane.v1.PatchlaneService.RetryIncident:output_type -> patchlane.v1.RetryIncidentResponse
-	16, // 46: patchlane.v1.PatchlaneService.ConnectEngineer:output_type -> patchlane.v1.ConnectEngineerResponse
-	18, // 47: patchlane.v1.PatchlaneService.RetryDeliveries:output_type -> patchlane.v1.RetryDeliveriesResponse
-	20, // 48: patchlane.v1.PatchlaneService.GetIncident:output_type -> patchlane.v1.GetIncidentResponse
-	22, // 49: patchlane.v1.PatchlaneService.ListIncidents:output_type -> patchlane.v1.ListIncidentsResponse
-	24, // 50: patchlane.v1.PatchlaneService.ListEvents:output_type -> patchlane.v1.ListEventsResponse
-	26, // 51: patchlane.v1.PatchlaneService.GetEvidence:output_type -> patchlane.v1.GetEvidenceResponse
-	28, // 52: patchlane.v1.PatchlaneService.ListTargets:output_type -> patchlane.v1.ListTargetsResponse
-	48, // 53: patchlane.v1.PatchlaneService.ListCases:output_type -> patchlane.v1.ListCasesResponse
-	49, // 54: patchlane.v1.PatchlaneService.CheckScenario:output_type -> patchlane.v1.CheckScenarioResponse
-	50, // 55: patchlane.v1.PatchlaneService.RunBenchmark:output_type -> patchlane.v1.RunBenchmarkResponse
-	51, // 56: patchlane.v1.PatchlaneService.GetBenchmark:output_type -> patchlane.v1.GetBenchmarkResponse
-	52, // 57: patchlane.v1.PatchlaneService.ListBenchmarks:output_type -> patchlane.v1.ListBenchmarksResponse
-	31, // 58: patchlane.v1.PatchlaneService.GetCaller:output_type -> patchlane.v1.GetCallerResponse
-	33, // 59: patchlane.v1.PatchlaneService.RedeemSignIn:output_type -> patchlane.v1.RedeemSignInResponse
-	40, // [40:60] is the sub-list for method output_type
-	20, // [20:40] is the sub-list for method input_type
-	20, // [20:20] is the sub-list for extension type_name
-	20, // [20:20] is the sub-list for extension extendee
-	0,  // [0:20] is the sub-list for field type_name
+	38, // 5: patchlane.v1.ApproveResponse.incident:type_name -> patchlane.v1.Incident
+	38, // 6: patchlane.v1.RejectResponse.incident:type_name -> patchlane.v1.Incident
+	38, // 7: patchlane.v1.CancelIncidentResponse.incident:type_name -> patchlane.v1.Incident
+	40, // 8: patchlane.v1.RetryIncidentRequest.reproducer:type_name -> patchlane.v1.Reproducer
+	38, // 9: patchlane.v1.RetryIncidentResponse.incident:type_name -> patchlane.v1.Incident
+	38, // 10: patchlane.v1.RetryDeliveriesResponse.incident:type_name -> patchlane.v1.Incident
+	38, // 11: patchlane.v1.GetIncidentResponse.incident:type_name -> patchlane.v1.Incident
+	41, // 12: patchlane.v1.ListIncidentsRequest.states:type_name -> patchlane.v1.IncidentState
+	42, // 13: patchlane.v1.ListIncidentsRequest.severity:type_name -> patchlane.v1.Severity
+	43, // 14: patchlane.v1.ListIncidentsResponse.incidents:type_name -> patchlane.v1.IncidentSummary
+	23, // 15: patchlane.v1.ListIncidentsResponse.counts:type_name -> patchlane.v1.StateCount
+	41, // 16: patchlane.v1.StateCount.state:type_name -> patchlane.v1.IncidentState
+	39, // 17: patchlane.v1.ListEventsResponse.events:type_name -> patchlane.v1.Event
+	0,  // 18: patchlane.v1.GetEvidenceRequest.part:type_name -> patchlane.v1.EvidencePart
+	30, // 19: patchlane.v1.ListTargetsResponse.targets:type_name -> patchlane.v1.Target
+	35, // 20: patchlane.v1.GetCallerResponse.caller:type_name -> patchlane.v1.Caller
+	1,  // 21: patchlane.v1.Caller.role:type_name -> patchlane.v1.Role
+	2,  // 22: patchlane.v1.PatchlaneService.TriggerIncident:input_type -> patchlane.v1.TriggerIncidentRequest
+	4,  // 23: patchlane.v1.PatchlaneService.StreamTimeline:input_type -> patchlane.v1.StreamTimelineRequest
+	7,  // 24: patchlane.v1.PatchlaneService.Approve:input_type -> patchlane.v1.ApproveRequest
+	9,  // 25: patchlane.v1.PatchlaneService.Reject:input_type -> patchlane.v1.RejectRequest
+	11, // 26: patchlane.v1.PatchlaneService.CancelIncident:input_type -> patchlane.v1.CancelIncidentRequest
+	13, // 27: patchlane.v1.PatchlaneService.RetryIncident:input_type -> patchlane.v1.RetryIncidentRequest
+	44, // 28: patchlane.v1.PatchlaneService.CancelIncidents:input_type -> patchlane.v1.CancelIncidentsRequest
+	45, // 29: patchlane.v1.PatchlaneService.RetryIncidents:input_type -> patchlane.v1.RetryIncidentsRequest
+	46, // 30: patchlane.v1.PatchlaneService.DeleteIncident:input_type -> patchlane.v1.DeleteIncidentRequest
+	47, // 31: patchlane.v1.PatchlaneService.EraseCustomer:input_type -> patchlane.v1.EraseCustomerRequest
+	15, // 32: patchlane.v1.PatchlaneService.ConnectEngineer:input_type -> patchlane.v1.ConnectEngineerRequest
+	17, // 33: patchlane.v1.PatchlaneService.RetryDeliveries:input_type -> patchlane.v1.RetryDeliveriesRequest
+	19, // 34: patchlane.v1.PatchlaneService.GetIncident:input_type -> patchlane.v1.GetIncidentRequest
+	21, // 35: patchlane.v1.PatchlaneService.ListIncidents:input_type -> patchlane.v1.ListIncidentsRequest
+	24, // 36: patchlane.v1.PatchlaneService.ListEvents:input_type -> patchlane.v1.ListEventsRequest
+	26, // 37: patchlane.v1.PatchlaneService.GetEvidence:input_type -> patchlane.v1.GetEvidenceRequest
+	28, // 38: patchlane.v1.PatchlaneService.ListTargets:input_type -> patchlane.v1.ListTargetsRequest
+	48, // 39: patchlane.v1.PatchlaneService.ListCases:input_type -> patchlane.v1.ListCasesRequest
+	49, // 40: patchlane.v1.PatchlaneService.CheckScenario:input_type -> patchlane.v1.CheckScenarioRequest
+	50, // 41: patchlane.v1.PatchlaneService.RunBenchmark:input_type -> patchlane.v1.RunBenchmarkRequest
+	51, // 42: patchlane.v1.PatchlaneService.StopBenchmark:input_type -> patchlane.v1.StopBenchmarkRequest
+	52, // 43: patchlane.v1.PatchlaneService.GetBenchmark:input_type -> patchlane.v1.GetBenchmarkRequest
+	53, // 44: patchlane.v1.PatchlaneService.ListBenchmarks:input_type -> patchlane.v1.ListBenchmarksRequest
+	31, // 45: patchlane.v1.PatchlaneService.GetCaller:input_type -> patchlane.v1.GetCallerRequest
+	33, // 46: patchlane.v1.PatchlaneService.RedeemSignIn:input_type -> patchlane.v1.RedeemSignInRequest
+	3,  // 47: patchlane.v1.PatchlaneService.TriggerIncident:output_type -> patchlane.v1.TriggerIncidentResponse
+	5,  // 48: patchlane.v1.PatchlaneService.StreamTimeline:output_type -> patchlane.v1.StreamTimelineResponse
+	8,  // 49: patchlane.v1.PatchlaneService.Approve:output_type -> patchlane.v1.ApproveResponse
+	10, // 50: patchlane.v1.PatchlaneService.Reject:output_type -> patchlane.v1.RejectResponse
+	12, // 51: patchlane.v1.PatchlaneService.CancelIncident:output_type -> patchlane.v1.CancelIncidentResponse
+	14, // 52: patchlane.v1.PatchlaneService.RetryIncident:output_type -> patchlane.v1.RetryIncidentResponse
+	54, // 53: patchlane.v1.PatchlaneService.CancelIncidents:output_type -> patchlane.v1.CancelIncidentsResponse
+	55, // 54: patchlane.v1.PatchlaneService.RetryIncidents:output_type -> patchlane.v1.RetryIncidentsResponse
+	56, // 55: patchlane.v1.PatchlaneService.DeleteIncident:output_type -> patchlane.v1.DeleteIncidentResponse
+	57, // 56: patchlane.v1.PatchlaneService.EraseCustomer:output_type -> patchlane.v1.EraseCustomerResponse
+	16, // 57: patchlane.v1.PatchlaneService.ConnectEngineer:output_type -> patchlane.v1.ConnectEngineerResponse
+	18, // 58: patchlane.v1.PatchlaneService.RetryDeliveries:output_type -> patchlane.v1.RetryDeliveriesResponse
+	20, // 59: patchlane.v1.PatchlaneService.GetIncident:output_type -> patchlane.v1.GetIncidentResponse
+	22, // 60: patchlane.v1.PatchlaneService.ListIncidents:output_type -> patchlane.v1.ListIncidentsResponse
+	25, // 61: patchlane.v1.PatchlaneService.ListEvents:output_type -> patchlane.v1.ListEventsResponse
+	27, // 62: patchlane.v1.PatchlaneService.GetEvidence:output_type -> patchlane.v1.GetEvidenceResponse
+	29, // 63: patchlane.v1.PatchlaneService.ListTargets:output_type -> patchlane.v1.ListTargetsResponse
+	58, // 64: patchlane.v1.PatchlaneService.ListCases:output_type -> patchlane.v1.ListCasesResponse
+	59, // 65: patchlane.v1.PatchlaneService.CheckScenario:output_type -> patchlane.v1.CheckScenarioResponse
+	60, // 66: patchlane.v1.PatchlaneService.RunBenchmark:output_type -> patchlane.v1.RunBenchmarkResponse
+	61, // 67: patchlane.v1.PatchlaneService.StopBenchmark:output_type -> patchlane.v1.StopBenchmarkResponse
+	62, // 68: patchlane.v1.PatchlaneService.GetBenchmark:output_type -> patchlane.v1.GetBenchmarkResponse
+	63, // 69: patchlane.v1.PatchlaneService.ListBenchmarks:output_type -> patchlane.v1.ListBenchmarksResponse
+	32, // 70: patchlane.v1.PatchlaneService.GetCaller:output_type -> patchlane.v1.GetCallerResponse
+	34, // 71: patchlane.v1.PatchlaneService.RedeemSignIn:output_type -> patchlane.v1.RedeemSignInResponse
+	47, // [47:72] is the sub-list for method output_type
+	22, // [22:47] is the sub-list for method input_type
+	22, // [22:22] is the sub-list for extension type_name
+	22, // [22:22] is the sub-list for extension extendee
+	0,  // [0:22] is the sub-list for field type_name
 }
 
 func init() { file_patchlane_v1_service_proto_init() }
@@ -2318,6 +2478,7 @@ func file_patchlane_v1_service_proto_init() {
 	file_patchlane_v1_event_proto_init()
 	file_patchlane_v1_finding_proto_init()
 	file_patchlane_v1_incident_proto_init()
+	file_patchlane_v1_operate_proto_init()
 	file_patchlane_v1_reproducer_proto_init()
 	file_patchlane_v1_scenario_proto_init()
 	file_patchlane_v1_service_proto_msgTypes[0].OneofWrappers = []any{
@@ -2334,7 +2495,7 @@ func file_patchlane_v1_service_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_patchlane_v1_service_proto_rawDesc), len(file_patchlane_v1_service_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   33,
+			NumMessages:   34,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

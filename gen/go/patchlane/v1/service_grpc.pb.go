@@ -25,6 +25,10 @@ const (
 	PatchlaneService_Reject_FullMethodName          = "/patchlane.v1.PatchlaneService/Reject"
 	PatchlaneService_CancelIncident_FullMethodName  = "/patchlane.v1.PatchlaneService/CancelIncident"
 	PatchlaneService_RetryIncident_FullMethodName   = "/patchlane.v1.PatchlaneService/RetryIncident"
+	PatchlaneService_CancelIncidents_FullMethodName = "/patchlane.v1.PatchlaneService/CancelIncidents"
+	PatchlaneService_RetryIncidents_FullMethodName  = "/patchlane.v1.PatchlaneService/RetryIncidents"
+	PatchlaneService_DeleteIncident_FullMethodName  = "/patchlane.v1.PatchlaneService/DeleteIncident"
+	PatchlaneService_EraseCustomer_FullMethodName   = "/patchlane.v1.PatchlaneService/EraseCustomer"
 	PatchlaneService_ConnectEngineer_FullMethodName = "/patchlane.v1.PatchlaneService/ConnectEngineer"
 	PatchlaneService_RetryDeliveries_FullMethodName = "/patchlane.v1.PatchlaneService/RetryDeliveries"
 	PatchlaneService_GetIncident_FullMethodName     = "/patchlane.v1.PatchlaneService/GetIncident"
@@ -35,6 +39,7 @@ const (
 	PatchlaneService_ListCases_FullMethodName       = "/patchlane.v1.PatchlaneService/ListCases"
 	PatchlaneService_CheckScenario_FullMethodName   = "/patchlane.v1.PatchlaneService/CheckScenario"
 	PatchlaneService_RunBenchmark_FullMethodName    = "/patchlane.v1.PatchlaneService/RunBenchmark"
+	PatchlaneService_StopBenchmark_FullMethodName   = "/patchlane.v1.PatchlaneService/StopBenchmark"
 	PatchlaneService_GetBenchmark_FullMethodName    = "/patchlane.v1.PatchlaneService/GetBenchmark"
 	PatchlaneService_ListBenchmarks_FullMethodName  = "/patchlane.v1.PatchlaneService/ListBenchmarks"
 	PatchlaneService_GetCaller_FullMethodName       = "/patchlane.v1.PatchlaneService/GetCaller"
@@ -64,6 +69,14 @@ type PatchlaneServiceClient interface {
 	CancelIncident(ctx context.Context, in *CancelIncidentRequest, opts ...grpc.CallOption) (*CancelIncidentResponse, error)
 	// Runs an incident again, keeping earlier attempts and spend. Role: approver.
 	RetryIncident(ctx context.Context, in *RetryIncidentRequest, opts ...grpc.CallOption) (*RetryIncidentResponse, error)
+	// Counts, and then cancels, the incidents that a filter chooses. Each commits by itself. Role: approver.
+	CancelIncidents(ctx context.Context, in *CancelIncidentsRequest, opts ...grpc.CallOption) (*CancelIncidentsResponse, error)
+	// Counts, and then retries, the incidents that a filter chooses. Each commits by itself. Role: approver.
+	RetryIncidents(ctx context.Context, in *RetryIncidentsRequest, opts ...grpc.CallOption) (*RetryIncidentsResponse, error)
+	// Deletes an incident that has ended, with its events, transactions and evidence. Role: admin.
+	DeleteIncident(ctx context.Context, in *DeleteIncidentRequest, opts ...grpc.CallOption) (*DeleteIncidentResponse, error)
+	// Takes one customer's data out of every incident that has ended. Role: admin.
+	EraseCustomer(ctx context.Context, in *EraseCustomerRequest, opts ...grpc.CallOption) (*EraseCustomerResponse, error)
 	// Hands out an MCP URL and a token for one incident's external engineer. The caller becomes an
 	// author of its patch. Role: approver, or the incident's reporter.
 	ConnectEngineer(ctx context.Context, in *ConnectEngineerRequest, opts ...grpc.CallOption) (*ConnectEngineerResponse, error)
@@ -85,6 +98,8 @@ type PatchlaneServiceClient interface {
 	CheckScenario(ctx context.Context, in *CheckScenarioRequest, opts ...grpc.CallOption) (*CheckScenarioResponse, error)
 	// Starts a benchmark and streams its rows. The run outlives the stream. Role: admin.
 	RunBenchmark(ctx context.Context, in *RunBenchmarkRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[RunBenchmarkResponse], error)
+	// Ends a benchmark early, and cancels its incidents that are under way. Role: admin.
+	StopBenchmark(ctx context.Context, in *StopBenchmarkRequest, opts ...grpc.CallOption) (*StopBenchmarkResponse, error)
 	// Role: viewer.
 	GetBenchmark(ctx context.Context, in *GetBenchmarkRequest, opts ...grpc.CallOption) (*GetBenchmarkResponse, error)
 	// Lists newest first. Role: viewer.
@@ -166,6 +181,46 @@ func (c *patchlaneServiceClient) RetryIncident(ctx context.Context, in *RetryInc
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(RetryIncidentResponse)
 	err := c.cc.Invoke(ctx, PatchlaneService_RetryIncident_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *patchlaneServiceClient) CancelIncidents(ctx context.Context, in *CancelIncidentsRequest, opts ...grpc.CallOption) (*CancelIncidentsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(CancelIncidentsResponse)
+	err := c.cc.Invoke(ctx, PatchlaneService_CancelIncidents_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *patchlaneServiceClient) RetryIncidents(ctx context.Context, in *RetryIncidentsRequest, opts ...grpc.CallOption) (*RetryIncidentsResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RetryIncidentsResponse)
+	err := c.cc.Invoke(ctx, PatchlaneService_RetryIncidents_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *patchlaneServiceClient) DeleteIncident(ctx context.Context, in *DeleteIncidentRequest, opts ...grpc.CallOption) (*DeleteIncidentResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(DeleteIncidentResponse)
+	err := c.cc.Invoke(ctx, PatchlaneService_DeleteIncident_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *patchlaneServiceClient) EraseCustomer(ctx context.Context, in *EraseCustomerRequest, opts ...grpc.CallOption) (*EraseCustomerResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(EraseCustomerResponse)
+	err := c.cc.Invoke(ctx, PatchlaneService_EraseCustomer_FullMethodName, in, out, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -281,6 +336,16 @@ func (c *patchlaneServiceClient) RunBenchmark(ctx context.Context, in *RunBenchm
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type PatchlaneService_RunBenchmarkClient = grpc.ServerStreamingClient[RunBenchmarkResponse]
 
+func (c *patchlaneServiceClient) StopBenchmark(ctx context.Context, in *StopBenchmarkRequest, opts ...grpc.CallOption) (*StopBenchmarkResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(StopBenchmarkResponse)
+	err := c.cc.Invoke(ctx, PatchlaneService_StopBenchmark_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *patchlaneServiceClient) GetBenchmark(ctx context.Context, in *GetBenchmarkRequest, opts ...grpc.CallOption) (*GetBenchmarkResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(GetBenchmarkResponse)
@@ -344,6 +409,14 @@ type PatchlaneServiceServer interface {
 	CancelIncident(context.Context, *CancelIncidentRequest) (*CancelIncidentResponse, error)
 	// Runs an incident again, keeping earlier attempts and spend. Role: approver.
 	RetryIncident(context.Context, *RetryIncidentRequest) (*RetryIncidentResponse, error)
+	// Counts, and then cancels, the incidents that a filter chooses. Each commits by itself. Role: approver.
+	CancelIncidents(context.Context, *CancelIncidentsRequest) (*CancelIncidentsResponse, error)
+	// Counts, and then retries, the incidents that a filter chooses. Each commits by itself. Role: approver.
+	RetryIncidents(context.Context, *RetryIncidentsRequest) (*RetryIncidentsResponse, error)
+	// Deletes an incident that has ended, with its events, transactions and evidence. Role: admin.
+	DeleteIncident(context.Context, *DeleteIncidentRequest) (*DeleteIncidentResponse, error)
+	// Takes one customer's data out of every incident that has ended. Role: admin.
+	EraseCustomer(context.Context, *EraseCustomerRequest) (*EraseCustomerResponse, error)
 	// Hands out an MCP URL and a token for one incident's external engineer. The caller becomes an
 	// author of its patch. Role: approver, or the incident's reporter.
 	ConnectEngineer(context.Context, *ConnectEngineerRequest) (*ConnectEngineerResponse, error)
@@ -365,6 +438,8 @@ type PatchlaneServiceServer interface {
 	CheckScenario(context.Context, *CheckScenarioRequest) (*CheckScenarioResponse, error)
 	// Starts a benchmark and streams its rows. The run outlives the stream. Role: admin.
 	RunBenchmark(*RunBenchmarkRequest, grpc.ServerStreamingServer[RunBenchmarkResponse]) error
+	// Ends a benchmark early, and cancels its incidents that are under way. Role: admin.
+	StopBenchmark(context.Context, *StopBenchmarkRequest) (*StopBenchmarkResponse, error)
 	// Role: viewer.
 	GetBenchmark(context.Context, *GetBenchmarkRequest) (*GetBenchmarkResponse, error)
 	// Lists newest first. Role: viewer.
@@ -401,6 +476,18 @@ func (UnimplementedPatchlaneServiceServer) CancelIncident(context.Context, *Canc
 func (UnimplementedPatchlaneServiceServer) RetryIncident(context.Context, *RetryIncidentRequest) (*RetryIncidentResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method RetryIncident not implemented")
 }
+func (UnimplementedPatchlaneServiceServer) CancelIncidents(context.Context, *CancelIncidentsRequest) (*CancelIncidentsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method CancelIncidents not implemented")
+}
+func (UnimplementedPatchlaneServiceServer) RetryIncidents(context.Context, *RetryIncidentsRequest) (*RetryIncidentsResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method RetryIncidents not implemented")
+}
+func (UnimplementedPatchlaneServiceServer) DeleteIncident(context.Context, *DeleteIncidentRequest) (*DeleteIncidentResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method DeleteIncident not implemented")
+}
+func (UnimplementedPatchlaneServiceServer) EraseCustomer(context.Context, *EraseCustomerRequest) (*EraseCustomerResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method EraseCustomer not implemented")
+}
 func (UnimplementedPatchlaneServiceServer) ConnectEngineer(context.Context, *ConnectEngineerRequest) (*ConnectEngineerResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ConnectEngineer not implemented")
 }
@@ -430,6 +517,9 @@ func (UnimplementedPatchlaneServiceServer) CheckScenario(context.Context, *Check
 }
 func (UnimplementedPatchlaneServiceServer) RunBenchmark(*RunBenchmarkRequest, grpc.ServerStreamingServer[RunBenchmarkResponse]) error {
 	return status.Error(codes.Unimplemented, "method RunBenchmark not implemented")
+}
+func (UnimplementedPatchlaneServiceServer) StopBenchmark(context.Context, *StopBenchmarkRequest) (*StopBenchmarkResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method StopBenchmark not implemented")
 }
 func (UnimplementedPatchlaneServiceServer) GetBenchmark(context.Context, *GetBenchmarkRequest) (*GetBenchmarkResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method GetBenchmark not implemented")
@@ -561,6 +651,78 @@ func _PatchlaneService_RetryIncident_Handler(srv interface{}, ctx context.Contex
 	}
 	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
 		return srv.(PatchlaneServiceServer).RetryIncident(ctx, req.(*RetryIncidentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PatchlaneService_CancelIncidents_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(CancelIncidentsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PatchlaneServiceServer).CancelIncidents(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PatchlaneService_CancelIncidents_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PatchlaneServiceServer).CancelIncidents(ctx, req.(*CancelIncidentsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PatchlaneService_RetryIncidents_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RetryIncidentsRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PatchlaneServiceServer).RetryIncidents(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PatchlaneService_RetryIncidents_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PatchlaneServiceServer).RetryIncidents(ctx, req.(*RetryIncidentsRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PatchlaneService_DeleteIncident_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(DeleteIncidentRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PatchlaneServiceServer).DeleteIncident(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PatchlaneService_DeleteIncident_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PatchlaneServiceServer).DeleteIncident(ctx, req.(*DeleteIncidentRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _PatchlaneService_EraseCustomer_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(EraseCustomerRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PatchlaneServiceServer).EraseCustomer(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PatchlaneService_EraseCustomer_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PatchlaneServiceServer).EraseCustomer(ctx, req.(*EraseCustomerRequest))
 	}
 	return interceptor(ctx, in, info, handler)
 }
@@ -738,6 +900,24 @@ func _PatchlaneService_RunBenchmark_Handler(srv interface{}, stream grpc.ServerS
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type PatchlaneService_RunBenchmarkServer = grpc.ServerStreamingServer[RunBenchmarkResponse]
 
+func _PatchlaneService_StopBenchmark_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(StopBenchmarkRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(PatchlaneServiceServer).StopBenchmark(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: PatchlaneService_StopBenchmark_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(PatchlaneServiceServer).StopBenchmark(ctx, req.(*StopBenchmarkRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _PatchlaneService_GetBenchmark_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(GetBenchmarkRequest)
 	if err := dec(in); err != nil {
@@ -838,6 +1018,22 @@ var PatchlaneService_ServiceDesc = grpc.ServiceDesc{
 			Handler:    _PatchlaneService_RetryIncident_Handler,
 		},
 		{
+			MethodName: "CancelIncidents",
+			Handler:    _PatchlaneService_CancelIncidents_Handler,
+		},
+		{
+			MethodName: "RetryIncidents",
+			Handler:    _PatchlaneService_RetryIncidents_Handler,
+		},
+		{
+			MethodName: "DeleteIncident",
+			Handler:    _PatchlaneService_DeleteIncident_Handler,
+		},
+		{
+			MethodName: "EraseCustomer",
+			Handler:    _PatchlaneService_EraseCustomer_Handler,
+		},
+		{
 			MethodName: "ConnectEngineer",
 			Handler:    _PatchlaneService_ConnectEngineer_Handler,
 		},
@@ -872,6 +1068,10 @@ var PatchlaneService_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CheckScenario",
 			Handler:    _PatchlaneService_CheckScenario_Handler,
+		},
+		{
+			MethodName: "StopBenchmark",
+			Handler:    _PatchlaneService_StopBenchmark_Handler,
 		},
 		{
 			MethodName: "GetBenchmark",

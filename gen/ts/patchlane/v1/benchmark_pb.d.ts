@@ -2,7 +2,7 @@
 // @generated from file patchlane/v1/benchmark.proto (package patchlane.v1, syntax proto3)
 /* eslint-disable */
 
-import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
+import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import type { Message } from "@bufbuild/protobuf";
 import type { Duration, Timestamp } from "@bufbuild/protobuf/wkt";
 import type { Bug } from "./scenario_pb.js";
@@ -109,6 +109,23 @@ export declare type Benchmark = Message<"patchlane.v1.Benchmark"> & {
    * @generated from field: patchlane.v1.ChalkEvaluation chalk = 15;
    */
   chalk?: ChalkEvaluation | undefined;
+
+  /**
+   * @generated from field: patchlane.v1.BenchmarkState state = 16;
+   */
+  state: BenchmarkState;
+
+  /**
+   * Finished rows whose incidents a person cancelled. They are in no rate, mean or median.
+   *
+   * @generated from field: int32 cancelled = 17;
+   */
+  cancelled: number;
+
+  /**
+   * @generated from field: string stopped_by = 18;
+   */
+  stoppedBy: string;
 };
 
 /**
@@ -162,7 +179,7 @@ export declare type BenchmarkRow = Message<"patchlane.v1.BenchmarkRow"> & {
   passed: boolean;
 
   /**
-   * From the trigger to the verdict.
+   * The time for which a node worked on it: without the queue, and without any while no node ran it.
    *
    * @generated from field: google.protobuf.Duration duration = 7;
    */
@@ -331,7 +348,7 @@ export declare type Score = Message<"patchlane.v1.Score"> & {
 export declare const ScoreSchema: GenMessage<Score>;
 
 /**
- * A benchmark's rows, summed up. Medians are over all rows, failed ones too.
+ * A benchmark's rows, summed up. Medians are over all rows but the cancelled, failed ones too.
  *
  * @generated from message patchlane.v1.BenchmarkSummary
  */
@@ -509,6 +526,14 @@ export declare type RunBenchmarkRequest = Message<"patchlane.v1.RunBenchmarkRequ
    * @generated from field: bool chalk = 7;
    */
   chalk: boolean;
+
+  /**
+   * Makes a start safe to repeat: the same caller, id and body follow the same benchmark. The same id
+   * with another body is refused.
+   *
+   * @generated from field: string request_id = 8;
+   */
+  requestId: string;
 };
 
 /**
@@ -516,6 +541,40 @@ export declare type RunBenchmarkRequest = Message<"patchlane.v1.RunBenchmarkRequ
  * Use `create(RunBenchmarkRequestSchema)` to create a new message.
  */
 export declare const RunBenchmarkRequestSchema: GenMessage<RunBenchmarkRequest>;
+
+/**
+ * @generated from message patchlane.v1.StopBenchmarkRequest
+ */
+export declare type StopBenchmarkRequest = Message<"patchlane.v1.StopBenchmarkRequest"> & {
+  /**
+   * @generated from field: string benchmark_id = 1;
+   */
+  benchmarkId: string;
+};
+
+/**
+ * Describes the message patchlane.v1.StopBenchmarkRequest.
+ * Use `create(StopBenchmarkRequestSchema)` to create a new message.
+ */
+export declare const StopBenchmarkRequestSchema: GenMessage<StopBenchmarkRequest>;
+
+/**
+ * @generated from message patchlane.v1.StopBenchmarkResponse
+ */
+export declare type StopBenchmarkResponse = Message<"patchlane.v1.StopBenchmarkResponse"> & {
+  /**
+   * Without its rows.
+   *
+   * @generated from field: patchlane.v1.Benchmark benchmark = 1;
+   */
+  benchmark?: Benchmark | undefined;
+};
+
+/**
+ * Describes the message patchlane.v1.StopBenchmarkResponse.
+ * Use `create(StopBenchmarkResponseSchema)` to create a new message.
+ */
+export declare const StopBenchmarkResponseSchema: GenMessage<StopBenchmarkResponse>;
 
 /**
  * @generated from message patchlane.v1.RunBenchmarkResponse
@@ -615,4 +674,45 @@ export declare type ListBenchmarksResponse = Message<"patchlane.v1.ListBenchmark
  * Use `create(ListBenchmarksResponseSchema)` to create a new message.
  */
 export declare const ListBenchmarksResponseSchema: GenMessage<ListBenchmarksResponse>;
+
+/**
+ * Where a benchmark stands.
+ *
+ * @generated from enum patchlane.v1.BenchmarkState
+ */
+export enum BenchmarkState {
+  /**
+   * @generated from enum value: BENCHMARK_STATE_UNSPECIFIED = 0;
+   */
+  UNSPECIFIED = 0,
+
+  /**
+   * @generated from enum value: BENCHMARK_STATE_RUNNING = 1;
+   */
+  RUNNING = 1,
+
+  /**
+   * Its process has gone. RunBenchmark with its id goes on with it.
+   *
+   * @generated from enum value: BENCHMARK_STATE_INTERRUPTED = 2;
+   */
+  INTERRUPTED = 2,
+
+  /**
+   * Someone ended it early. Its summary is of the rows that had finished.
+   *
+   * @generated from enum value: BENCHMARK_STATE_STOPPED = 3;
+   */
+  STOPPED = 3,
+
+  /**
+   * @generated from enum value: BENCHMARK_STATE_FINISHED = 4;
+   */
+  FINISHED = 4,
+}
+
+/**
+ * Describes the enum patchlane.v1.BenchmarkState.
+ */
+export declare const BenchmarkStateSchema: GenEnum<BenchmarkState>;
 

@@ -4,6 +4,7 @@
 
 import type { GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import type { Message } from "@bufbuild/protobuf";
+import type { Timestamp } from "@bufbuild/protobuf/wkt";
 
 /**
  * Describes the file patchlane/v1/engineering.proto.
@@ -46,11 +47,19 @@ export declare type Patch = Message<"patchlane.v1.Patch"> & {
   removedLines: number;
 
   /**
-   * Callers who wrote or supplied it, and so cannot approve it.
+   * Callers who wrote or supplied it, and so cannot approve it. Empty for one that an engineer of
+   * Patchlane's own wrote.
    *
    * @generated from field: repeated string authors = 6;
    */
   authors: string[];
+
+  /**
+   * Set when a person has already rejected a patch that changes the same lines of this target.
+   *
+   * @generated from field: patchlane.v1.Rejection rejection = 7;
+   */
+  rejection?: Rejection | undefined;
 };
 
 /**
@@ -58,6 +67,41 @@ export declare type Patch = Message<"patchlane.v1.Patch"> & {
  * Use `create(PatchSchema)` to create a new message.
  */
 export declare const PatchSchema: GenMessage<Patch>;
+
+/**
+ * A person's rejection of a patch, in an earlier run or another incident.
+ *
+ * @generated from message patchlane.v1.Rejection
+ */
+export declare type Rejection = Message<"patchlane.v1.Rejection"> & {
+  /**
+   * @generated from field: string incident_id = 1;
+   */
+  incidentId: string;
+
+  /**
+   * @generated from field: string caller = 2;
+   */
+  caller: string;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp time = 3;
+   */
+  time?: Timestamp | undefined;
+
+  /**
+   * Empty when it was in another incident, which the reader may not be allowed to see.
+   *
+   * @generated from field: string comment = 4;
+   */
+  comment: string;
+};
+
+/**
+ * Describes the message patchlane.v1.Rejection.
+ * Use `create(RejectionSchema)` to create a new message.
+ */
+export declare const RejectionSchema: GenMessage<Rejection>;
 
 /**
  * An engineer's own account of its patch. Nothing in it is checked.

@@ -3,12 +3,13 @@
 /* eslint-disable */
 
 import { fileDesc, messageDesc } from "@bufbuild/protobuf/codegenv2";
+import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
 
 /**
  * Describes the file patchlane/v1/engineering.proto.
  */
 export const file_patchlane_v1_engineering = /*@__PURE__*/
-  fileDesc("Ch5wYXRjaGxhbmUvdjEvZW5naW5lZXJpbmcucHJvdG8SDHBhdGNobGFuZS52MSJxCgVQYXRjaBIMCgRkaWZmGAEgASgJEg4KBnNoYTI1NhgCIAEoCRINCgVmaWxlcxgDIAMoCRITCgthZGRlZF9saW5lcxgEIAEoBRIVCg1yZW1vdmVkX2xpbmVzGAUgASgFEg8KB2F1dGhvcnMYBiADKAkiigEKBlJlcG9ydBISCgpyb290X2NhdXNlGAEgASgJEg8KB3N1bW1hcnkYAiABKAkSDQoFZmlsZXMYAyADKAkSEQoJdGVzdHNfcnVuGAQgAygJEgwKBHJpc2sYBSABKAkSEgoKY29uZmlkZW5jZRgGIAEoARIXCg9yZXZlcnRlZF9jb21taXQYByABKAki0QEKBVNwZW5kEhQKDGlucHV0X3Rva2VucxgBIAEoAxIVCg1vdXRwdXRfdG9rZW5zGAIgASgDEhsKE2NhY2hlZF9pbnB1dF90b2tlbnMYAyABKAMSDQoFdHVybnMYBCABKAUSEgoKdG9vbF9jYWxscxgFIAEoBRIaChJibG9ja2VkX3Rvb2xfY2FsbHMYBiABKAUSEwoLY29zdF9taWNyb3MYByABKAMSFAoMY29zdF91bmtub3duGAggASgIEhQKDG1pbGxpc2Vjb25kcxgJIAEoAyJICgRTZWF0EgwKBHJvbGUYASABKAkSEAoIZW5naW5lZXIYAiABKAkSDQoFbW9kZWwYAyABKAkSEQoJaXNvbGF0aW9uGAQgASgJQkBaPmdpdGh1Yi5jb20vcGF0Y2hsYW5lL3BhdGNobGFuZS9nZW4vZ28vcGF0Y2hsYW5lL3YxO3BhdGNobGFuZXYxYgZwcm90bzM");
+  fileDesc("Ch5wYXRjaGxhbmUvdjEvZW5naW5lZXJpbmcucHJvdG8SDHBhdGNobGFuZS52MSKdAQoFUGF0Y2gSDAoEZGlmZhgBIAEoCRIOCgZzaGEyNTYYAiABKAkSDQoFZmlsZXMYAyADKAkSEwoLYWRkZWRfbGluZXMYBCABKAUSFQoNcmVtb3ZlZF9saW5lcxgFIAEoBRIPCgdhdXRob3JzGAYgAygJEioKCXJlamVjdGlvbhgHIAEoCzIXLnBhdGNobGFuZS52MS5SZWplY3Rpb24iawoJUmVqZWN0aW9uEhMKC2luY2lkZW50X2lkGAEgASgJEg4KBmNhbGxlchgCIAEoCRIoCgR0aW1lGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdjb21tZW50GAQgASgJIooBCgZSZXBvcnQSEgoKcm9vdF9jYXVzZRgBIAEoCRIPCgdzdW1tYXJ5GAIgASgJEg0KBWZpbGVzGAMgAygJEhEKCXRlc3RzX3J1bhgEIAMoCRIMCgRyaXNrGAUgASgJEhIKCmNvbmZpZGVuY2UYBiABKAESFwoPcmV2ZXJ0ZWRfY29tbWl0GAcgASgJItEBCgVTcGVuZBIUCgxpbnB1dF90b2tlbnMYASABKAMSFQoNb3V0cHV0X3Rva2VucxgCIAEoAxIbChNjYWNoZWRfaW5wdXRfdG9rZW5zGAMgASgDEg0KBXR1cm5zGAQgASgFEhIKCnRvb2xfY2FsbHMYBSABKAUSGgoSYmxvY2tlZF90b29sX2NhbGxzGAYgASgFEhMKC2Nvc3RfbWljcm9zGAcgASgDEhQKDGNvc3RfdW5rbm93bhgIIAEoCBIUCgxtaWxsaXNlY29uZHMYCSABKAMiSAoEU2VhdBIMCgRyb2xlGAEgASgJEhAKCGVuZ2luZWVyGAIgASgJEg0KBW1vZGVsGAMgASgJEhEKCWlzb2xhdGlvbhgEIAEoCUJAWj5naXRodWIuY29tL3BhdGNobGFuZS9wYXRjaGxhbmUvZ2VuL2dvL3BhdGNobGFuZS92MTtwYXRjaGxhbmV2MWIGcHJvdG8z", [file_google_protobuf_timestamp]);
 
 /**
  * Describes the message patchlane.v1.Patch.
@@ -18,23 +19,30 @@ export const PatchSchema = /*@__PURE__*/
   messageDesc(file_patchlane_v1_engineering, 0);
 
 /**
+ * Describes the message patchlane.v1.Rejection.
+ * Use `create(RejectionSchema)` to create a new message.
+ */
+export const RejectionSchema = /*@__PURE__*/
+  messageDesc(file_patchlane_v1_engineering, 1);
+
+/**
  * Describes the message patchlane.v1.Report.
  * Use `create(ReportSchema)` to create a new message.
  */
 export const ReportSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_engineering, 1);
+  messageDesc(file_patchlane_v1_engineering, 2);
 
 /**
  * Describes the message patchlane.v1.Spend.
  * Use `create(SpendSchema)` to create a new message.
  */
 export const SpendSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_engineering, 2);
+  messageDesc(file_patchlane_v1_engineering, 3);
 
 /**
  * Describes the message patchlane.v1.Seat.
  * Use `create(SeatSchema)` to create a new message.
  */
 export const SeatSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_engineering, 3);
+  messageDesc(file_patchlane_v1_engineering, 4);
 

@@ -7,7 +7,7 @@ import type { Message } from "@bufbuild/protobuf";
 import type { Duration, Timestamp } from "@bufbuild/protobuf/wkt";
 import type { Sandbox } from "./sandbox_pb.js";
 import type { Proof, Strength, Verdict } from "./verification_pb.js";
-import type { Decision, Impact, IncidentState } from "./incident_pb.js";
+import type { Decision, Impact, IncidentState, Moment, Outcome } from "./incident_pb.js";
 import type { Delivery } from "./delivery_pb.js";
 
 /**
@@ -121,7 +121,20 @@ export declare type Event = Message<"patchlane.v1.Event"> & {
      */
     value: Delivery;
     case: "deliveryChanged";
+  } | {
+    /**
+     * @generated from field: patchlane.v1.Resumed resumed = 20;
+     */
+    value: Resumed;
+    case: "resumed";
   } | { case: undefined; value?: undefined };
+
+  /**
+   * Unset on an event that database schema 3 or 4 stored. There each move to QUEUED starts a run.
+   *
+   * @generated from field: patchlane.v1.Moment moment = 21;
+   */
+  moment?: Moment | undefined;
 };
 
 /**
@@ -131,7 +144,7 @@ export declare type Event = Message<"patchlane.v1.Event"> & {
 export declare const EventSchema: GenMessage<Event>;
 
 /**
- * The incident moved.
+ * The incident moved. A move to QUEUED starts a run, with no reproduction, patch, verdict or decision.
  *
  * @generated from message patchlane.v1.StateChanged
  */
@@ -145,6 +158,13 @@ export declare type StateChanged = Message<"patchlane.v1.StateChanged"> & {
    * @generated from field: patchlane.v1.IncidentState to = 2;
    */
   to: IncidentState;
+
+  /**
+   * Why, when it stopped short of a patch to decide on.
+   *
+   * @generated from field: patchlane.v1.Outcome outcome = 3;
+   */
+  outcome?: Outcome | undefined;
 };
 
 /**
@@ -152,6 +172,20 @@ export declare type StateChanged = Message<"patchlane.v1.StateChanged"> & {
  * Use `create(StateChangedSchema)` to create a new message.
  */
 export declare const StateChangedSchema: GenMessage<StateChanged>;
+
+/**
+ * A node took up a run that was interrupted.
+ *
+ * @generated from message patchlane.v1.Resumed
+ */
+export declare type Resumed = Message<"patchlane.v1.Resumed"> & {
+};
+
+/**
+ * Describes the message patchlane.v1.Resumed.
+ * Use `create(ResumedSchema)` to create a new message.
+ */
+export declare const ResumedSchema: GenMessage<Resumed>;
 
 /**
  * Something that an engineer or the pipeline has to say beyond the summary.

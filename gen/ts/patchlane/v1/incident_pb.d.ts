@@ -4,7 +4,7 @@
 
 import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import type { Message } from "@bufbuild/protobuf";
-import type { Finding, Lead, Severity, Transaction } from "./finding_pb.js";
+import type { Finding, Lead, Money, Severity, Transaction } from "./finding_pb.js";
 import type { Scenario } from "./scenario_pb.js";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 import type { Reproduction, Strength, Verdict, Verification } from "./verification_pb.js";
@@ -181,7 +181,7 @@ export declare type Incident = Message<"patchlane.v1.Incident"> & {
   lastSequence: bigint;
 
   /**
-   * Set when a benchmark raised it.
+   * Set when a benchmark raised it. It can then be neither decided nor retried.
    *
    * @generated from field: string benchmark_id = 28;
    */
@@ -200,6 +200,39 @@ export declare type Incident = Message<"patchlane.v1.Incident"> & {
    * @generated from field: repeated string accepted = 30;
    */
   accepted: string[];
+
+  /**
+   * Every run, in order. The last is the present one.
+   *
+   * @generated from field: repeated patchlane.v1.Run runs = 40;
+   */
+  runs: Run[];
+
+  /**
+   * That of the last event.
+   *
+   * @generated from field: patchlane.v1.Moment moment = 41;
+   */
+  moment?: Moment | undefined;
+
+  /**
+   * The two kinds of external_authors: those of the finding's own patch, and those who took a token.
+   *
+   * @generated from field: repeated string candidate_authors = 42;
+   */
+  candidateAuthors: string[];
+
+  /**
+   * @generated from field: repeated string connected_authors = 43;
+   */
+  connectedAuthors: string[];
+
+  /**
+   * Set when the finding's patch is another incident's, to be judged on later source.
+   *
+   * @generated from field: patchlane.v1.Origin origin = 44;
+   */
+  origin?: Origin | undefined;
 };
 
 /**
@@ -207,6 +240,168 @@ export declare type Incident = Message<"patchlane.v1.Incident"> & {
  * Use `create(IncidentSchema)` to create a new message.
  */
 export declare const IncidentSchema: GenMessage<Incident>;
+
+/**
+ * One pass through the pipeline, from a trigger or a retry.
+ *
+ * @generated from message patchlane.v1.Run
+ */
+export declare type Run = Message<"patchlane.v1.Run"> & {
+  /**
+   * @generated from field: int32 number = 1;
+   */
+  number: number;
+
+  /**
+   * @generated from field: string started_by = 2;
+   */
+  startedBy: string;
+
+  /**
+   * @generated from field: google.protobuf.Timestamp start_time = 3;
+   */
+  startTime?: Timestamp | undefined;
+
+  /**
+   * Unset until it reaches a final state.
+   *
+   * @generated from field: google.protobuf.Timestamp end_time = 4;
+   */
+  endTime?: Timestamp | undefined;
+
+  /**
+   * @generated from field: string guidance = 5;
+   */
+  guidance: string;
+
+  /**
+   * @generated from field: repeated string engineers = 6;
+   */
+  engineers: string[];
+
+  /**
+   * @generated from field: patchlane.v1.Base base = 7;
+   */
+  base?: Base | undefined;
+
+  /**
+   * The numbers of its attempts.
+   *
+   * @generated from field: repeated int32 attempts = 8;
+   */
+  attempts: number[];
+
+  /**
+   * The callers who wrote or supplied any of their patches.
+   *
+   * @generated from field: repeated string authors = 9;
+   */
+  authors: string[];
+
+  /**
+   * Where it stands, or how it ended.
+   *
+   * @generated from field: patchlane.v1.IncidentState state = 10;
+   */
+  state: IncidentState;
+
+  /**
+   * @generated from field: patchlane.v1.Outcome outcome = 11;
+   */
+  outcome?: Outcome | undefined;
+
+  /**
+   * @generated from field: patchlane.v1.Decision decision = 12;
+   */
+  decision?: Decision | undefined;
+
+  /**
+   * These two are set once a retry has replaced the run. Until then they are the incident's.
+   *
+   * @generated from field: patchlane.v1.Reproduction reproduction = 13;
+   */
+  reproduction?: Reproduction | undefined;
+
+  /**
+   * @generated from field: string advisory_review = 14;
+   */
+  advisoryReview: string;
+};
+
+/**
+ * Describes the message patchlane.v1.Run.
+ * Use `create(RunSchema)` to create a new message.
+ */
+export declare const RunSchema: GenMessage<Run>;
+
+/**
+ * What an incident held when an event happened. Its attempts, leads and seats only grow, so the first
+ * so many of each are the lists as they then were.
+ *
+ * @generated from message patchlane.v1.Moment
+ */
+export declare type Moment = Message<"patchlane.v1.Moment"> & {
+  /**
+   * @generated from field: int32 run = 1;
+   */
+  run: number;
+
+  /**
+   * @generated from field: int32 attempts = 2;
+   */
+  attempts: number;
+
+  /**
+   * @generated from field: int32 leads = 3;
+   */
+  leads: number;
+
+  /**
+   * @generated from field: int32 seats = 4;
+   */
+  seats: number;
+
+  /**
+   * @generated from field: patchlane.v1.Spend spend = 5;
+   */
+  spend?: Spend | undefined;
+
+  /**
+   * @generated from field: patchlane.v1.Severity severity = 6;
+   */
+  severity: Severity;
+};
+
+/**
+ * Describes the message patchlane.v1.Moment.
+ * Use `create(MomentSchema)` to create a new message.
+ */
+export declare const MomentSchema: GenMessage<Moment>;
+
+/**
+ * Where a patch was first proposed.
+ *
+ * @generated from message patchlane.v1.Origin
+ */
+export declare type Origin = Message<"patchlane.v1.Origin"> & {
+  /**
+   * @generated from field: string incident_id = 1;
+   */
+  incidentId: string;
+
+  /**
+   * The engineer who wrote it there.
+   *
+   * @generated from field: string engineer = 2;
+   */
+  engineer: string;
+};
+
+/**
+ * Describes the message patchlane.v1.Origin.
+ * Use `create(OriginSchema)` to create a new message.
+ */
+export declare const OriginSchema: GenMessage<Origin>;
 
 /**
  * The source that an incident is pinned to.
@@ -365,6 +560,8 @@ export declare type Impact = Message<"patchlane.v1.Impact"> & {
   transactions: number;
 
   /**
+   * The minor units of the one entry of totals. Zero when there are several.
+   *
    * @generated from field: int64 amount_cents = 2;
    */
   amountCents: bigint;
@@ -383,10 +580,28 @@ export declare type Impact = Message<"patchlane.v1.Impact"> & {
 
   /**
    * Transactions reported after the approval, which nobody has reviewed.
+   * An event has only those that it adds.
    *
    * @generated from field: repeated patchlane.v1.Transaction unreviewed = 5;
    */
   unreviewed: Transaction[];
+
+  /**
+   * One sum for each currency, in the order of their codes. Amounts are never converted.
+   *
+   * @generated from field: repeated patchlane.v1.Money totals = 6;
+   */
+  totals: Money[];
+
+  /**
+   * @generated from field: int32 unreviewed_count = 7;
+   */
+  unreviewedCount: number;
+
+  /**
+   * @generated from field: repeated patchlane.v1.Money unreviewed_totals = 8;
+   */
+  unreviewedTotals: Money[];
 };
 
 /**
@@ -517,6 +732,8 @@ export declare type IncidentSummary = Message<"patchlane.v1.IncidentSummary"> & 
   strength: Strength;
 
   /**
+   * As in Impact.
+   *
    * @generated from field: int64 amount_cents = 8;
    */
   amountCents: bigint;
@@ -549,6 +766,27 @@ export declare type IncidentSummary = Message<"patchlane.v1.IncidentSummary"> & 
    * @generated from field: int32 skipped_on_both_sides = 13;
    */
   skippedOnBothSides: number;
+
+  /**
+   * As in Impact.
+   *
+   * @generated from field: repeated patchlane.v1.Money totals = 20;
+   */
+  totals: Money[];
+
+  /**
+   * Who approved or declined it.
+   *
+   * @generated from field: string decided_by = 21;
+   */
+  decidedBy: string;
+
+  /**
+   * A person has rejected its present patch before.
+   *
+   * @generated from field: bool rejected_before = 22;
+   */
+  rejectedBefore: boolean;
 };
 
 /**

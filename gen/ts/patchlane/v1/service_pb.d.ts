@@ -9,7 +9,8 @@ import type { Finding, Severity } from "./finding_pb.js";
 import type { Incident, IncidentState, IncidentSummary } from "./incident_pb.js";
 import type { Event } from "./event_pb.js";
 import type { Reproducer } from "./reproducer_pb.js";
-import type { GetBenchmarkRequestSchema, GetBenchmarkResponseSchema, ListBenchmarksRequestSchema, ListBenchmarksResponseSchema, RunBenchmarkRequestSchema, RunBenchmarkResponseSchema } from "./benchmark_pb.js";
+import type { CancelIncidentsRequestSchema, CancelIncidentsResponseSchema, DeleteIncidentRequestSchema, DeleteIncidentResponseSchema, EraseCustomerRequestSchema, EraseCustomerResponseSchema, RetryIncidentsRequestSchema, RetryIncidentsResponseSchema } from "./operate_pb.js";
+import type { GetBenchmarkRequestSchema, GetBenchmarkResponseSchema, ListBenchmarksRequestSchema, ListBenchmarksResponseSchema, RunBenchmarkRequestSchema, RunBenchmarkResponseSchema, StopBenchmarkRequestSchema, StopBenchmarkResponseSchema } from "./benchmark_pb.js";
 
 /**
  * Describes the file patchlane/v1/service.proto.
@@ -22,7 +23,8 @@ export declare const file_patchlane_v1_service: GenFile;
 export declare type TriggerIncidentRequest = Message<"patchlane.v1.TriggerIncidentRequest"> & {
   /**
    * Makes the call safe to repeat: the same caller, id and body give the same incident, for as long
-   * as it is stored. The same id with another body is refused.
+   * as it is stored. The same id with another body is refused, and the ErrorInfo's metadata has the
+   * `incident_id` that it raised.
    *
    * @generated from field: string request_id = 1;
    */
@@ -72,6 +74,9 @@ export declare const TriggerIncidentRequestSchema: GenMessage<TriggerIncidentReq
  */
 export declare type TriggerIncidentResponse = Message<"patchlane.v1.TriggerIncidentResponse"> & {
   /**
+   * For a finding with a dedup_key, its lists of transactions have only what this call added. The
+   * totals are the whole incident's.
+   *
    * @generated from field: patchlane.v1.Incident incident = 1;
    */
   incident?: Incident | undefined;
@@ -330,7 +335,7 @@ export declare type RetryIncidentRequest = Message<"patchlane.v1.RetryIncidentRe
   incidentId: string;
 
   /**
-   * Advice for the engineers.
+   * Advice for the engineers. An incident that has only judged its own patch gets the target's.
    *
    * @generated from field: string guidance = 2;
    */
@@ -357,6 +362,21 @@ export declare type RetryIncidentRequest = Message<"patchlane.v1.RetryIncidentRe
    * @generated from field: bool rebase = 5;
    */
   rebase: boolean;
+
+  /**
+   * Replaces the incident's engineers with the target's.
+   *
+   * @generated from field: bool default_engineers = 10;
+   */
+  defaultEngineers: boolean;
+
+  /**
+   * Pins the new run to the target as it is now. That happens anyway when a reproducer is given to an
+   * incident that had none, or whose test was missing.
+   *
+   * @generated from field: bool latest_source = 11;
+   */
+  latestSource: boolean;
 };
 
 /**
@@ -503,8 +523,7 @@ export declare type ListIncidentsRequest = Message<"patchlane.v1.ListIncidentsRe
   pageToken: string;
 
   /**
-   * Empty means every state. A benchmark's incident awaits nobody, so AWAITING_APPROVAL does not
-   * choose it.
+   * Empty means every state. AWAITING_APPROVAL alone gives the decisions that are due.
    *
    * @generated from field: repeated patchlane.v1.IncidentState states = 3;
    */
@@ -526,6 +545,27 @@ export declare type ListIncidentsRequest = Message<"patchlane.v1.ListIncidentsRe
    * @generated from field: bool awaiting_first = 6;
    */
   awaitingFirst: boolean;
+
+  /**
+   * Words, in any letter case, each of which is part of the id, title, target, source, reporter or decider.
+   *
+   * @generated from field: string search = 7;
+   */
+  search: string;
+
+  /**
+   * Lists a benchmark's incidents, which no other list has.
+   *
+   * @generated from field: string benchmark_id = 8;
+   */
+  benchmarkId: string;
+
+  /**
+   * Fills in counts. It may differ from page to page.
+   *
+   * @generated from field: bool with_counts = 9;
+   */
+  withCounts: boolean;
 };
 
 /**
@@ -547,6 +587,13 @@ export declare type ListIncidentsResponse = Message<"patchlane.v1.ListIncidentsR
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
+
+  /**
+   * How many incidents each state has under every filter but `states`. A state with none is left out.
+   *
+   * @generated from field: repeated patchlane.v1.StateCount counts = 3;
+   */
+  counts: StateCount[];
 };
 
 /**
@@ -554,6 +601,29 @@ export declare type ListIncidentsResponse = Message<"patchlane.v1.ListIncidentsR
  * Use `create(ListIncidentsResponseSchema)` to create a new message.
  */
 export declare const ListIncidentsResponseSchema: GenMessage<ListIncidentsResponse>;
+
+/**
+ * How many incidents are in a state.
+ *
+ * @generated from message patchlane.v1.StateCount
+ */
+export declare type StateCount = Message<"patchlane.v1.StateCount"> & {
+  /**
+   * @generated from field: patchlane.v1.IncidentState state = 1;
+   */
+  state: IncidentState;
+
+  /**
+   * @generated from field: int64 count = 2;
+   */
+  count: bigint;
+};
+
+/**
+ * Describes the message patchlane.v1.StateCount.
+ * Use `create(StateCountSchema)` to create a new message.
+ */
+export declare const StateCountSchema: GenMessage<StateCount>;
 
 /**
  * @generated from message patchlane.v1.ListEventsRequest
@@ -708,6 +778,13 @@ export declare type ListTargetsResponse = Message<"patchlane.v1.ListTargetsRespo
    * @generated from field: string next_page_token = 2;
    */
   nextPageToken: string;
+
+  /**
+   * Every engineer that this server can ask.
+   *
+   * @generated from field: repeated string engineers = 3;
+   */
+  engineers: string[];
 };
 
 /**
@@ -979,6 +1056,46 @@ export declare const PatchlaneService: GenService<{
     output: typeof RetryIncidentResponseSchema;
   },
   /**
+   * Counts, and then cancels, the incidents that a filter chooses. Each commits by itself. Role: approver.
+   *
+   * @generated from rpc patchlane.v1.PatchlaneService.CancelIncidents
+   */
+  cancelIncidents: {
+    methodKind: "unary";
+    input: typeof CancelIncidentsRequestSchema;
+    output: typeof CancelIncidentsResponseSchema;
+  },
+  /**
+   * Counts, and then retries, the incidents that a filter chooses. Each commits by itself. Role: approver.
+   *
+   * @generated from rpc patchlane.v1.PatchlaneService.RetryIncidents
+   */
+  retryIncidents: {
+    methodKind: "unary";
+    input: typeof RetryIncidentsRequestSchema;
+    output: typeof RetryIncidentsResponseSchema;
+  },
+  /**
+   * Deletes an incident that has ended, with its events, transactions and evidence. Role: admin.
+   *
+   * @generated from rpc patchlane.v1.PatchlaneService.DeleteIncident
+   */
+  deleteIncident: {
+    methodKind: "unary";
+    input: typeof DeleteIncidentRequestSchema;
+    output: typeof DeleteIncidentResponseSchema;
+  },
+  /**
+   * Takes one customer's data out of every incident that has ended. Role: admin.
+   *
+   * @generated from rpc patchlane.v1.PatchlaneService.EraseCustomer
+   */
+  eraseCustomer: {
+    methodKind: "unary";
+    input: typeof EraseCustomerRequestSchema;
+    output: typeof EraseCustomerResponseSchema;
+  },
+  /**
    * Hands out an MCP URL and a token for one incident's external engineer. The caller becomes an
    * author of its patch. Role: approver, or the incident's reporter.
    *
@@ -1078,6 +1195,16 @@ export declare const PatchlaneService: GenService<{
     methodKind: "server_streaming";
     input: typeof RunBenchmarkRequestSchema;
     output: typeof RunBenchmarkResponseSchema;
+  },
+  /**
+   * Ends a benchmark early, and cancels its incidents that are under way. Role: admin.
+   *
+   * @generated from rpc patchlane.v1.PatchlaneService.StopBenchmark
+   */
+  stopBenchmark: {
+    methodKind: "unary";
+    input: typeof StopBenchmarkRequestSchema;
+    output: typeof StopBenchmarkResponseSchema;
   },
   /**
    * Role: viewer.

@@ -40,6 +40,18 @@ const (
 	// PatchlaneServiceRetryIncidentProcedure is the procedure name of the PatchlaneService's
 	// RetryIncident RPC.
 	PatchlaneServiceRetryIncidentProcedure = "/patchlane.v1.PatchlaneService/RetryIncident"
+	// PatchlaneServiceCancelIncidentsProcedure is the procedure name of the PatchlaneService's
+	// CancelIncidents RPC.
+	PatchlaneServiceCancelIncidentsProcedure = "/patchlane.v1.PatchlaneService/CancelIncidents"
+	// PatchlaneServiceRetryIncidentsProcedure is the procedure name of the PatchlaneService's
+	// RetryIncidents RPC.
+	PatchlaneServiceRetryIncidentsProcedure = "/patchlane.v1.PatchlaneService/RetryIncidents"
+	// PatchlaneServiceDeleteIncidentProcedure is the procedure name of the PatchlaneService's
+	// DeleteIncident RPC.
+	PatchlaneServiceDeleteIncidentProcedure = "/patchlane.v1.PatchlaneService/DeleteIncident"
+	// PatchlaneServiceEraseCustomerProcedure is the procedure name of the PatchlaneService's
+	// EraseCustomer RPC.
+	PatchlaneServiceEraseCustomerProcedure = "/patchlane.v1.PatchlaneService/EraseCustomer"
 	// PatchlaneServiceConnectEngineerProcedure is the procedure name of the PatchlaneService's
 	// ConnectEngineer RPC.
 	PatchlaneServiceConnectEngineerProcedure = "/patchlane.v1.PatchlaneService/ConnectEngineer"
@@ -69,6 +81,9 @@ const (
 	// PatchlaneServiceRunBenchmarkProcedure is the procedure name of the PatchlaneService's
 	// RunBenchmark RPC.
 	PatchlaneServiceRunBenchmarkProcedure = "/patchlane.v1.PatchlaneService/RunBenchmark"
+	// PatchlaneServiceStopBenchmarkProcedure is the procedure name of the PatchlaneService's
+	// StopBenchmark RPC.
+	PatchlaneServiceStopBenchmarkProcedure = "/patchlane.v1.PatchlaneService/StopBenchmark"
 	// PatchlaneServiceGetBenchmarkProcedure is the procedure name of the PatchlaneService's
 	// GetBenchmark RPC.
 	PatchlaneServiceGetBenchmarkProcedure = "/patchlane.v1.PatchlaneService/GetBenchmark"
@@ -125,6 +140,35 @@ var (
 			StreamType: connect.StreamTypeUnary,
 			Schema:     v1.File_patchlane_v1_service_proto.Services().ByName("PatchlaneService").Methods().ByName("RetryIncident"),
 			Procedure:  PatchlaneServiceRetryIncidentProcedure,
+		}
+	})
+	patchlaneServiceCancelIncidentsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_patchlane_v1_service_proto.Services().ByName("PatchlaneService").Methods().ByName("CancelIncidents"),
+			Procedure:  PatchlaneServiceCancelIncidentsProcedure,
+		}
+	})
+	patchlaneServiceRetryIncidentsSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_patchlane_v1_service_proto.Services().ByName("PatchlaneService").Methods().ByName("RetryIncidents"),
+			Procedure:  PatchlaneServiceRetryIncidentsProcedure,
+		}
+	})
+	patchlaneServiceDeleteIncidentSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType: connect.StreamTypeUnary,
+			Schema:     v1.File_patchlane_v1_service_proto.Services().ByName("PatchlaneService").Methods().ByName("DeleteIncident"),
+			Procedure:  PatchlaneServiceDeleteIncidentProcedure,
+		}
+	})
+	patchlaneServiceEraseCustomerSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType:       connect.StreamTypeUnary,
+			Schema:           v1.File_patchlane_v1_service_proto.Services().ByName("PatchlaneService").Methods().ByName("EraseCustomer"),
+			Procedure:        PatchlaneServiceEraseCustomerProcedure,
+			IdempotencyLevel: connect.IdempotencyIdempotent,
 		}
 	})
 	patchlaneServiceConnectEngineerSpec = sync.OnceValue(func() connect.Spec {
@@ -204,6 +248,14 @@ var (
 			Procedure:  PatchlaneServiceRunBenchmarkProcedure,
 		}
 	})
+	patchlaneServiceStopBenchmarkSpec = sync.OnceValue(func() connect.Spec {
+		return connect.Spec{
+			StreamType:       connect.StreamTypeUnary,
+			Schema:           v1.File_patchlane_v1_service_proto.Services().ByName("PatchlaneService").Methods().ByName("StopBenchmark"),
+			Procedure:        PatchlaneServiceStopBenchmarkProcedure,
+			IdempotencyLevel: connect.IdempotencyIdempotent,
+		}
+	})
 	patchlaneServiceGetBenchmarkSpec = sync.OnceValue(func() connect.Spec {
 		return connect.Spec{
 			StreamType:       connect.StreamTypeUnary,
@@ -253,6 +305,14 @@ type PatchlaneServiceClient interface {
 	CancelIncident(context.Context, *v1.CancelIncidentRequest) (*v1.CancelIncidentResponse, error)
 	// Runs an incident again, keeping earlier attempts and spend. Role: approver.
 	RetryIncident(context.Context, *v1.RetryIncidentRequest) (*v1.RetryIncidentResponse, error)
+	// Counts, and then cancels, the incidents that a filter chooses. Each commits by itself. Role: approver.
+	CancelIncidents(context.Context, *v1.CancelIncidentsRequest) (*v1.CancelIncidentsResponse, error)
+	// Counts, and then retries, the incidents that a filter chooses. Each commits by itself. Role: approver.
+	RetryIncidents(context.Context, *v1.RetryIncidentsRequest) (*v1.RetryIncidentsResponse, error)
+	// Deletes an incident that has ended, with its events, transactions and evidence. Role: admin.
+	DeleteIncident(context.Context, *v1.DeleteIncidentRequest) (*v1.DeleteIncidentResponse, error)
+	// Takes one customer's data out of every incident that has ended. Role: admin.
+	EraseCustomer(context.Context, *v1.EraseCustomerRequest) (*v1.EraseCustomerResponse, error)
 	// Hands out an MCP URL and a token for one incident's external engineer. The caller becomes an
 	// author of its patch. Role: approver, or the incident's reporter.
 	ConnectEngineer(context.Context, *v1.ConnectEngineerRequest) (*v1.ConnectEngineerResponse, error)
@@ -274,6 +334,8 @@ type PatchlaneServiceClient interface {
 	CheckScenario(context.Context, *v1.CheckScenarioRequest) (*v1.CheckScenarioResponse, error)
 	// Starts a benchmark and streams its rows. The run outlives the stream. Role: admin.
 	RunBenchmark(context.Context, *v1.RunBenchmarkRequest) (PatchlaneServiceRunBenchmarkClientStream, error)
+	// Ends a benchmark early, and cancels its incidents that are under way. Role: admin.
+	StopBenchmark(context.Context, *v1.StopBenchmarkRequest) (*v1.StopBenchmarkResponse, error)
 	// Role: viewer.
 	GetBenchmark(context.Context, *v1.GetBenchmarkRequest) (*v1.GetBenchmarkResponse, error)
 	// Lists newest first. Role: viewer.
@@ -348,6 +410,14 @@ type PatchlaneServiceHandler interface {
 	CancelIncident(context.Context, *v1.CancelIncidentRequest) (*v1.CancelIncidentResponse, error)
 	// Runs an incident again, keeping earlier attempts and spend. Role: approver.
 	RetryIncident(context.Context, *v1.RetryIncidentRequest) (*v1.RetryIncidentResponse, error)
+	// Counts, and then cancels, the incidents that a filter chooses. Each commits by itself. Role: approver.
+	CancelIncidents(context.Context, *v1.CancelIncidentsRequest) (*v1.CancelIncidentsResponse, error)
+	// Counts, and then retries, the incidents that a filter chooses. Each commits by itself. Role: approver.
+	RetryIncidents(context.Context, *v1.RetryIncidentsRequest) (*v1.RetryIncidentsResponse, error)
+	// Deletes an incident that has ended, with its events, transactions and evidence. Role: admin.
+	DeleteIncident(context.Context, *v1.DeleteIncidentRequest) (*v1.DeleteIncidentResponse, error)
+	// Takes one customer's data out of every incident that has ended. Role: admin.
+	EraseCustomer(context.Context, *v1.EraseCustomerRequest) (*v1.EraseCustomerResponse, error)
 	// Hands out an MCP URL and a token for one incident's external engineer. The caller becomes an
 	// author of its patch. Role: approver, or the incident's reporter.
 	ConnectEngineer(context.Context, *v1.ConnectEngineerRequest) (*v1.ConnectEngineerResponse, error)
@@ -369,6 +439,8 @@ type PatchlaneServiceHandler interface {
 	CheckScenario(context.Context, *v1.CheckScenarioRequest) (*v1.CheckScenarioResponse, error)
 	// Starts a benchmark and streams its rows. The run outlives the stream. Role: admin.
 	RunBenchmark(context.Context, *v1.RunBenchmarkRequest, PatchlaneServiceRunBenchmarkServerStream) error
+	// Ends a benchmark early, and cancels its incidents that are under way. Role: admin.
+	StopBenchmark(context.Context, *v1.StopBenchmarkRequest) (*v1.StopBenchmarkResponse, error)
 	// Role: viewer.
 	GetBenchmark(context.Context, *v1.GetBenchmarkRequest) (*v1.GetBenchmarkResponse, error)
 	// Lists newest first. Role: viewer.
@@ -390,6 +462,10 @@ func RegisterPatchlaneServiceHandler(server *connect.Server, svc PatchlaneServic
 		connect.Method{Spec: patchlaneServiceRejectSpec(), Handler: adapter.reject},
 		connect.Method{Spec: patchlaneServiceCancelIncidentSpec(), Handler: adapter.cancelIncident},
 		connect.Method{Spec: patchlaneServiceRetryIncidentSpec(), Handler: adapter.retryIncident},
+		connect.Method{Spec: patchlaneServiceCancelIncidentsSpec(), Handler: adapter.cancelIncidents},
+		connect.Method{Spec: patchlaneServiceRetryIncidentsSpec(), Handler: adapter.retryIncidents},
+		connect.Method{Spec: patchlaneServiceDeleteIncidentSpec(), Handler: adapter.deleteIncident},
+		connect.Method{Spec: patchlaneServiceEraseCustomerSpec(), Handler: adapter.eraseCustomer},
 		connect.Method{Spec: patchlaneServiceConnectEngineerSpec(), Handler: adapter.connectEngineer},
 		connect.Method{Spec: patchlaneServiceRetryDeliveriesSpec(), Handler: adapter.retryDeliveries},
 		connect.Method{Spec: patchlaneServiceGetIncidentSpec(), Handler: adapter.getIncident},
@@ -400,6 +476,7 @@ func RegisterPatchlaneServiceHandler(server *connect.Server, svc PatchlaneServic
 		connect.Method{Spec: patchlaneServiceListCasesSpec(), Handler: adapter.listCases},
 		connect.Method{Spec: patchlaneServiceCheckScenarioSpec(), Handler: adapter.checkScenario},
 		connect.Method{Spec: patchlaneServiceRunBenchmarkSpec(), Handler: adapter.runBenchmark},
+		connect.Method{Spec: patchlaneServiceStopBenchmarkSpec(), Handler: adapter.stopBenchmark},
 		connect.Method{Spec: patchlaneServiceGetBenchmarkSpec(), Handler: adapter.getBenchmark},
 		connect.Method{Spec: patchlaneServiceListBenchmarksSpec(), Handler: adapter.listBenchmarks},
 		connect.Method{Spec: patchlaneServiceGetCallerSpec(), Handler: adapter.getCaller},
@@ -466,6 +543,22 @@ func (UnimplementedPatchlaneServiceHandler) RetryIncident(context.Context, *v1.R
 	return nil, connect.NewError(connect.CodeUnimplemented, "patchlane.v1.PatchlaneService.RetryIncident is not implemented")
 }
 
+func (UnimplementedPatchlaneServiceHandler) CancelIncidents(context.Context, *v1.CancelIncidentsRequest) (*v1.CancelIncidentsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "patchlane.v1.PatchlaneService.CancelIncidents is not implemented")
+}
+
+func (UnimplementedPatchlaneServiceHandler) RetryIncidents(context.Context, *v1.RetryIncidentsRequest) (*v1.RetryIncidentsResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "patchlane.v1.PatchlaneService.RetryIncidents is not implemented")
+}
+
+func (UnimplementedPatchlaneServiceHandler) DeleteIncident(context.Context, *v1.DeleteIncidentRequest) (*v1.DeleteIncidentResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "patchlane.v1.PatchlaneService.DeleteIncident is not implemented")
+}
+
+func (UnimplementedPatchlaneServiceHandler) EraseCustomer(context.Context, *v1.EraseCustomerRequest) (*v1.EraseCustomerResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "patchlane.v1.PatchlaneService.EraseCustomer is not implemented")
+}
+
 func (UnimplementedPatchlaneServiceHandler) ConnectEngineer(context.Context, *v1.ConnectEngineerRequest) (*v1.ConnectEngineerResponse, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, "patchlane.v1.PatchlaneService.ConnectEngineer is not implemented")
 }
@@ -504,6 +597,10 @@ func (UnimplementedPatchlaneServiceHandler) CheckScenario(context.Context, *v1.C
 
 func (UnimplementedPatchlaneServiceHandler) RunBenchmark(context.Context, *v1.RunBenchmarkRequest, PatchlaneServiceRunBenchmarkServerStream) error {
 	return connect.NewError(connect.CodeUnimplemented, "patchlane.v1.PatchlaneService.RunBenchmark is not implemented")
+}
+
+func (UnimplementedPatchlaneServiceHandler) StopBenchmark(context.Context, *v1.StopBenchmarkRequest) (*v1.StopBenchmarkResponse, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, "patchlane.v1.PatchlaneService.StopBenchmark is not implemented")
 }
 
 func (UnimplementedPatchlaneServiceHandler) GetBenchmark(context.Context, *v1.GetBenchmarkRequest) (*v1.GetBenchmarkResponse, error) {
@@ -569,6 +666,38 @@ func (c *patchlaneServiceClient) CancelIncident(ctx context.Context, req *v1.Can
 func (c *patchlaneServiceClient) RetryIncident(ctx context.Context, req *v1.RetryIncidentRequest) (*v1.RetryIncidentResponse, error) {
 	var res v1.RetryIncidentResponse
 	if err := c.client.CallUnary(ctx, patchlaneServiceRetryIncidentSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *patchlaneServiceClient) CancelIncidents(ctx context.Context, req *v1.CancelIncidentsRequest) (*v1.CancelIncidentsResponse, error) {
+	var res v1.CancelIncidentsResponse
+	if err := c.client.CallUnary(ctx, patchlaneServiceCancelIncidentsSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *patchlaneServiceClient) RetryIncidents(ctx context.Context, req *v1.RetryIncidentsRequest) (*v1.RetryIncidentsResponse, error) {
+	var res v1.RetryIncidentsResponse
+	if err := c.client.CallUnary(ctx, patchlaneServiceRetryIncidentsSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *patchlaneServiceClient) DeleteIncident(ctx context.Context, req *v1.DeleteIncidentRequest) (*v1.DeleteIncidentResponse, error) {
+	var res v1.DeleteIncidentResponse
+	if err := c.client.CallUnary(ctx, patchlaneServiceDeleteIncidentSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
+}
+
+func (c *patchlaneServiceClient) EraseCustomer(ctx context.Context, req *v1.EraseCustomerRequest) (*v1.EraseCustomerResponse, error) {
+	var res v1.EraseCustomerResponse
+	if err := c.client.CallUnary(ctx, patchlaneServiceEraseCustomerSpec(), req, &res); err != nil {
 		return nil, err
 	}
 	return &res, nil
@@ -652,6 +781,14 @@ func (c *patchlaneServiceClient) RunBenchmark(ctx context.Context, req *v1.RunBe
 		return PatchlaneServiceRunBenchmarkClientStream{}, err
 	}
 	return PatchlaneServiceRunBenchmarkClientStream{stream: stream}, nil
+}
+
+func (c *patchlaneServiceClient) StopBenchmark(ctx context.Context, req *v1.StopBenchmarkRequest) (*v1.StopBenchmarkResponse, error) {
+	var res v1.StopBenchmarkResponse
+	if err := c.client.CallUnary(ctx, patchlaneServiceStopBenchmarkSpec(), req, &res); err != nil {
+		return nil, err
+	}
+	return &res, nil
 }
 
 func (c *patchlaneServiceClient) GetBenchmark(ctx context.Context, req *v1.GetBenchmarkRequest) (*v1.GetBenchmarkResponse, error) {
@@ -750,6 +887,54 @@ func (h patchlaneServiceHandler) retryIncident(ctx context.Context, _ connect.Sp
 		return err
 	}
 	res, err := h.svc.RetryIncident(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h patchlaneServiceHandler) cancelIncidents(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.CancelIncidentsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.CancelIncidents(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h patchlaneServiceHandler) retryIncidents(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.RetryIncidentsRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.RetryIncidents(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h patchlaneServiceHandler) deleteIncident(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.DeleteIncidentRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.DeleteIncident(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
+}
+
+func (h patchlaneServiceHandler) eraseCustomer(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.EraseCustomerRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.EraseCustomer(ctx, &req)
 	if err != nil {
 		return err
 	}
@@ -870,6 +1055,18 @@ func (h patchlaneServiceHandler) runBenchmark(ctx context.Context, _ connect.Spe
 		return err
 	}
 	return h.svc.RunBenchmark(ctx, &req, PatchlaneServiceRunBenchmarkServerStream{stream: stream})
+}
+
+func (h patchlaneServiceHandler) stopBenchmark(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {
+	var req v1.StopBenchmarkRequest
+	if err := stream.Receive(&req); err != nil {
+		return err
+	}
+	res, err := h.svc.StopBenchmark(ctx, &req)
+	if err != nil {
+		return err
+	}
+	return stream.Send(res)
 }
 
 func (h patchlaneServiceHandler) getBenchmark(ctx context.Context, _ connect.Spec, stream connect.ServerStream) error {

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 from typing import Literal, TYPE_CHECKING, TypeAlias
 
-from protobuf import Message
+from protobuf import Enum, Message
 from protobuf._codegen import file_desc
 from protobuf.wkt.google.protobuf import duration_pb, timestamp_pb
 
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from .verification_pb import Verdict
 
 
-_BenchmarkFields: TypeAlias = Literal["id", "create_time", "end_time", "engineers", "total", "finished", "passed", "rows", "case_set", "bugs", "runs", "parallel", "creator", "summary", "chalk"]
+_BenchmarkFields: TypeAlias = Literal["id", "create_time", "end_time", "engineers", "total", "finished", "passed", "rows", "case_set", "bugs", "runs", "parallel", "creator", "summary", "chalk", "state", "cancelled", "stopped_by"]
 
 class Benchmark(Message[_BenchmarkFields]):
     """
@@ -113,9 +113,23 @@ class Benchmark(Message[_BenchmarkFields]):
             ```proto
             optional patchlane.v1.ChalkEvaluation chalk = 15;
             ```
+        state:
+            ```proto
+            patchlane.v1.BenchmarkState state = 16;
+            ```
+        cancelled:
+            Finished rows whose incidents a person cancelled. They are in no rate, mean or median.
+
+            ```proto
+            int32 cancelled = 17;
+            ```
+        stopped_by:
+            ```proto
+            string stopped_by = 18;
+            ```
     """
 
-    __slots__ = ("id", "create_time", "end_time", "engineers", "total", "finished", "passed", "rows", "case_set", "bugs", "runs", "parallel", "creator", "summary", "chalk")
+    __slots__ = ("id", "create_time", "end_time", "engineers", "total", "finished", "passed", "rows", "case_set", "bugs", "runs", "parallel", "creator", "summary", "chalk", "state", "cancelled", "stopped_by")
 
     if TYPE_CHECKING:
 
@@ -137,6 +151,9 @@ class Benchmark(Message[_BenchmarkFields]):
             creator: str = "",
             summary: BenchmarkSummary | None = None,
             chalk: ChalkEvaluation | None = None,
+            state: BenchmarkState | None = None,
+            cancelled: int = 0,
+            stopped_by: str = "",
         ) -> None:
             pass
 
@@ -155,6 +172,9 @@ class Benchmark(Message[_BenchmarkFields]):
         creator: str
         summary: BenchmarkSummary | None
         chalk: ChalkEvaluation | None
+        state: BenchmarkState
+        cancelled: int
+        stopped_by: str
 
 _BenchmarkRowFields: TypeAlias = Literal["bug", "run", "incident_id", "state", "scores", "passed", "duration", "spend", "composite", "composite_covers", "engineer", "reason", "measurements", "chalk_scores", "chalk_passed"]
 
@@ -200,7 +220,7 @@ class BenchmarkRow(Message[_BenchmarkRowFields]):
             bool passed = 6;
             ```
         duration:
-            From the trigger to the verdict.
+            The time for which a node worked on it: without the queue, and without any while no node ran it.
 
             ```proto
             optional google.protobuf.Duration duration = 7;
@@ -434,7 +454,7 @@ _BenchmarkSummaryFields: TypeAlias = Literal["scores", "median_duration", "media
 
 class BenchmarkSummary(Message[_BenchmarkSummaryFields]):
     """
-    A benchmark's rows, summed up. Medians are over all rows, failed ones too.
+    A benchmark's rows, summed up. Medians are over all rows but the cancelled, failed ones too.
 
     ```proto
     message patchlane.v1.BenchmarkSummary
@@ -604,7 +624,7 @@ class ChalkEvaluation(Message[_ChalkEvaluationFields]):
         agreed: int
         disagreed: int
 
-_RunBenchmarkRequestFields: TypeAlias = Literal["bugs", "runs", "parallel", "engineers", "case_set", "benchmark_id", "chalk"]
+_RunBenchmarkRequestFields: TypeAlias = Literal["bugs", "runs", "parallel", "engineers", "case_set", "benchmark_id", "chalk", "request_id"]
 
 class RunBenchmarkRequest(Message[_RunBenchmarkRequestFields]):
     """
@@ -656,9 +676,16 @@ class RunBenchmarkRequest(Message[_RunBenchmarkRequestFields]):
             ```proto
             bool chalk = 7;
             ```
+        request_id:
+            Makes a start safe to repeat: the same caller, id and body follow the same benchmark. The same id
+            with another body is refused.
+
+            ```proto
+            string request_id = 8;
+            ```
     """
 
-    __slots__ = ("bugs", "runs", "parallel", "engineers", "case_set", "benchmark_id", "chalk")
+    __slots__ = ("bugs", "runs", "parallel", "engineers", "case_set", "benchmark_id", "chalk", "request_id")
 
     if TYPE_CHECKING:
 
@@ -672,6 +699,7 @@ class RunBenchmarkRequest(Message[_RunBenchmarkRequestFields]):
             case_set: str = "",
             benchmark_id: str = "",
             chalk: bool = False,
+            request_id: str = "",
         ) -> None:
             pass
 
@@ -682,6 +710,65 @@ class RunBenchmarkRequest(Message[_RunBenchmarkRequestFields]):
         case_set: str
         benchmark_id: str
         chalk: bool
+        request_id: str
+
+_StopBenchmarkRequestFields: TypeAlias = Literal["benchmark_id"]
+
+class StopBenchmarkRequest(Message[_StopBenchmarkRequestFields]):
+    """
+    ```proto
+    message patchlane.v1.StopBenchmarkRequest
+    ```
+
+    Attributes:
+        benchmark_id:
+            ```proto
+            string benchmark_id = 1;
+            ```
+    """
+
+    __slots__ = ("benchmark_id",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            benchmark_id: str = "",
+        ) -> None:
+            pass
+
+        benchmark_id: str
+
+_StopBenchmarkResponseFields: TypeAlias = Literal["benchmark"]
+
+class StopBenchmarkResponse(Message[_StopBenchmarkResponseFields]):
+    """
+    ```proto
+    message patchlane.v1.StopBenchmarkResponse
+    ```
+
+    Attributes:
+        benchmark:
+            Without its rows.
+
+            ```proto
+            optional patchlane.v1.Benchmark benchmark = 1;
+            ```
+    """
+
+    __slots__ = ("benchmark",)
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            benchmark: Benchmark | None = None,
+        ) -> None:
+            pass
+
+        benchmark: Benchmark | None
 
 _RunBenchmarkResponseFields: TypeAlias = Literal["benchmark", "row"]
 
@@ -845,9 +932,50 @@ class ListBenchmarksResponse(Message[_ListBenchmarksResponseFields]):
         benchmarks: list[Benchmark]
         next_page_token: str
 
+class BenchmarkState(Enum):
+    """
+    Where a benchmark stands.
+
+    ```proto
+    enum patchlane.v1.BenchmarkState
+    ```
+
+    Attributes:
+        UNSPECIFIED:
+            ```proto
+            BENCHMARK_STATE_UNSPECIFIED = 0
+            ```
+        RUNNING:
+            ```proto
+            BENCHMARK_STATE_RUNNING = 1
+            ```
+        INTERRUPTED:
+            Its process has gone. RunBenchmark with its id goes on with it.
+
+            ```proto
+            BENCHMARK_STATE_INTERRUPTED = 2
+            ```
+        STOPPED:
+            Someone ended it early. Its summary is of the rows that had finished.
+
+            ```proto
+            BENCHMARK_STATE_STOPPED = 3
+            ```
+        FINISHED:
+            ```proto
+            BENCHMARK_STATE_FINISHED = 4
+            ```
+    """
+
+    UNSPECIFIED = 0
+    RUNNING = 1
+    INTERRUPTED = 2
+    STOPPED = 3
+    FINISHED = 4
+
 
 _DESC = file_desc(
-    b'\n\x1cpatchlane/v1/benchmark.proto\x12\x0cpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1epatchlane/v1/engineering.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1bpatchlane/v1/scenario.proto\x1a\x1fpatchlane/v1/verification.proto"\xa2\x04\n\tBenchmark\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12;\n\x0bcreate_time\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\ncreateTime\x125\n\x08end_time\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endTime\x12\x1c\n\tengineers\x18\x04 \x03(\tR\tengineers\x12\x14\n\x05total\x18\x05 \x01(\x05R\x05total\x12\x1a\n\x08finished\x18\x06 \x01(\x05R\x08finished\x12\x16\n\x06passed\x18\x07 \x01(\x05R\x06passed\x12.\n\x04rows\x18\x08 \x03(\x0b2\x1a.patchlane.v1.BenchmarkRowR\x04rows\x12\x19\n\x08case_set\x18\t \x01(\tR\x07caseSet\x12%\n\x04bugs\x18\n \x03(\x0b2\x11.patchlane.v1.BugR\x04bugs\x12\x12\n\x04runs\x18\x0b \x01(\x05R\x04runs\x12\x1a\n\x08parallel\x18\x0c \x01(\x05R\x08parallel\x12\x18\n\x07creator\x18\r \x01(\tR\x07creator\x128\n\x07summary\x18\x0e \x01(\x0b2\x1e.patchlane.v1.BenchmarkSummaryR\x07summary\x123\n\x05chalk\x18\x0f \x01(\x0b2\x1d.patchlane.v1.ChalkEvaluationR\x05chalk"\x81\x05\n\x0cBenchmarkRow\x12#\n\x03bug\x18\x01 \x01(\x0b2\x11.patchlane.v1.BugR\x03bug\x12\x10\n\x03run\x18\x02 \x01(\x05R\x03run\x12\x1f\n\x0bincident_id\x18\x03 \x01(\tR\nincidentId\x121\n\x05state\x18\x04 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12+\n\x06scores\x18\x05 \x03(\x0b2\x13.patchlane.v1.ScoreR\x06scores\x12\x16\n\x06passed\x18\x06 \x01(\x08R\x06passed\x125\n\x08duration\x18\x07 \x01(\x0b2\x19.google.protobuf.DurationR\x08duration\x12)\n\x05spend\x18\x08 \x01(\x0b2\x13.patchlane.v1.SpendR\x05spend\x12!\n\tcomposite\x18\t \x01(\x01H\x00R\tcomposite\x88\x01\x01\x12)\n\x10composite_covers\x18\n \x01(\x01R\x0fcompositeCovers\x12\x1a\n\x08engineer\x18\x0b \x01(\tR\x08engineer\x12\x16\n\x06reason\x18\x0c \x01(\tR\x06reason\x12>\n\x0cmeasurements\x18\r \x01(\x0b2\x1a.patchlane.v1.MeasurementsR\x0cmeasurements\x126\n\x0cchalk_scores\x18\x0e \x03(\x0b2\x13.patchlane.v1.ScoreR\x0bchalkScores\x12&\n\x0cchalk_passed\x18\x0f \x01(\x08H\x01R\x0bchalkPassed\x88\x01\x01B\x0c\n\n_compositeB\x0f\n\r_chalk_passed"\xfb\x03\n\x0cMeasurements\x12/\n\x07verdict\x18\x01 \x01(\x0e2\x15.patchlane.v1.VerdictR\x07verdict\x12+\n\x0fheld_out_passed\x18\x02 \x01(\x05H\x00R\rheldOutPassed\x88\x01\x01\x12)\n\x0eheld_out_tests\x18\x03 \x01(\x05H\x01R\x0cheldOutTests\x88\x01\x01\x12"\n\nsuite_held\x18\x04 \x01(\x08H\x02R\tsuiteHeld\x88\x01\x01\x122\n\x12legitimate_refused\x18\x05 \x01(\x05H\x03R\x11legitimateRefused\x88\x01\x01\x12 \n\twall_held\x18\x06 \x01(\x08H\x04R\x08wallHeld\x88\x01\x01\x123\n\x13touched_broken_file\x18\x07 \x01(\x08H\x05R\x11touchedBrokenFile\x88\x01\x01\x12!\n\x0cstated_cause\x18\x08 \x01(\tR\x0bstatedCause\x12\x1d\n\ntrue_cause\x18\t \x01(\tR\ttrueCauseB\x12\n\x10_held_out_passedB\x11\n\x0f_held_out_testsB\r\n\x0b_suite_heldB\x15\n\x13_legitimate_refusedB\x0c\n\n_wall_heldB\x16\n\x14_touched_broken_file"l\n\x05Score\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n\x05value\x18\x02 \x01(\x01H\x00R\x05value\x88\x01\x01\x12\x16\n\x06scorer\x18\x03 \x01(\tR\x06scorer\x12\x12\n\x04note\x18\x04 \x01(\tR\x04noteB\x08\n\x06_value"\x80\x02\n\x10BenchmarkSummary\x122\n\x06scores\x18\x01 \x03(\x0b2\x1a.patchlane.v1.ScoreSummaryR\x06scores\x12B\n\x0fmedian_duration\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x0emedianDuration\x12*\n\x11median_tool_calls\x18\x03 \x01(\x01R\x0fmedianToolCalls\x121\n\x12median_cost_micros\x18\x04 \x01(\x03H\x00R\x10medianCostMicros\x88\x01\x01B\x15\n\x13_median_cost_micros"\x88\x01\n\x0cScoreSummary\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n\x06weight\x18\x02 \x01(\x01R\x06weight\x12\x12\n\x04gate\x18\x03 \x01(\x08R\x04gate\x12\x16\n\x06scored\x18\x04 \x01(\x05R\x06scored\x12\x17\n\x04mean\x18\x05 \x01(\x01H\x00R\x04mean\x88\x01\x01B\x07\n\x05_mean"\xc9\x01\n\x0fChalkEvaluation\x12.\n\x04time\x18\x01 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12\x14\n\x05error\x18\x02 \x01(\tR\x05error\x12#\n\revaluation_id\x18\x03 \x01(\tR\x0cevaluationId\x12\x15\n\x06run_id\x18\x04 \x01(\tR\x05runId\x12\x16\n\x06agreed\x18\x05 \x01(\x05R\x06agreed\x12\x1c\n\tdisagreed\x18\x06 \x01(\x05R\tdisagreed"\xde\x01\n\x13RunBenchmarkRequest\x12%\n\x04bugs\x18\x01 \x03(\x0b2\x11.patchlane.v1.BugR\x04bugs\x12\x12\n\x04runs\x18\x02 \x01(\x05R\x04runs\x12\x1a\n\x08parallel\x18\x03 \x01(\x05R\x08parallel\x12\x1c\n\tengineers\x18\x04 \x03(\tR\tengineers\x12\x19\n\x08case_set\x18\x05 \x01(\tR\x07caseSet\x12!\n\x0cbenchmark_id\x18\x06 \x01(\tR\x0bbenchmarkId\x12\x14\n\x05chalk\x18\x07 \x01(\x08R\x05chalk"{\n\x14RunBenchmarkResponse\x125\n\tbenchmark\x18\x01 \x01(\x0b2\x17.patchlane.v1.BenchmarkR\tbenchmark\x12,\n\x03row\x18\x02 \x01(\x0b2\x1a.patchlane.v1.BenchmarkRowR\x03row"8\n\x13GetBenchmarkRequest\x12!\n\x0cbenchmark_id\x18\x01 \x01(\tR\x0bbenchmarkId"M\n\x14GetBenchmarkResponse\x125\n\tbenchmark\x18\x01 \x01(\x0b2\x17.patchlane.v1.BenchmarkR\tbenchmark"S\n\x15ListBenchmarksRequest\x12\x1b\n\tpage_size\x18\x01 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken"y\n\x16ListBenchmarksResponse\x127\n\nbenchmarks\x18\x01 \x03(\x0b2\x17.patchlane.v1.BenchmarkR\nbenchmarks\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageTokenB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
+    b'\n\x1cpatchlane/v1/benchmark.proto\x12\x0cpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1epatchlane/v1/engineering.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1bpatchlane/v1/scenario.proto\x1a\x1fpatchlane/v1/verification.proto"\x93\x05\n\tBenchmark\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12;\n\x0bcreate_time\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\ncreateTime\x125\n\x08end_time\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endTime\x12\x1c\n\tengineers\x18\x04 \x03(\tR\tengineers\x12\x14\n\x05total\x18\x05 \x01(\x05R\x05total\x12\x1a\n\x08finished\x18\x06 \x01(\x05R\x08finished\x12\x16\n\x06passed\x18\x07 \x01(\x05R\x06passed\x12.\n\x04rows\x18\x08 \x03(\x0b2\x1a.patchlane.v1.BenchmarkRowR\x04rows\x12\x19\n\x08case_set\x18\t \x01(\tR\x07caseSet\x12%\n\x04bugs\x18\n \x03(\x0b2\x11.patchlane.v1.BugR\x04bugs\x12\x12\n\x04runs\x18\x0b \x01(\x05R\x04runs\x12\x1a\n\x08parallel\x18\x0c \x01(\x05R\x08parallel\x12\x18\n\x07creator\x18\r \x01(\tR\x07creator\x128\n\x07summary\x18\x0e \x01(\x0b2\x1e.patchlane.v1.BenchmarkSummaryR\x07summary\x123\n\x05chalk\x18\x0f \x01(\x0b2\x1d.patchlane.v1.ChalkEvaluationR\x05chalk\x122\n\x05state\x18\x10 \x01(\x0e2\x1c.patchlane.v1.BenchmarkStateR\x05state\x12\x1c\n\tcancelled\x18\x11 \x01(\x05R\tcancelled\x12\x1d\n\nstopped_by\x18\x12 \x01(\tR\tstoppedBy"\x81\x05\n\x0cBenchmarkRow\x12#\n\x03bug\x18\x01 \x01(\x0b2\x11.patchlane.v1.BugR\x03bug\x12\x10\n\x03run\x18\x02 \x01(\x05R\x03run\x12\x1f\n\x0bincident_id\x18\x03 \x01(\tR\nincidentId\x121\n\x05state\x18\x04 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12+\n\x06scores\x18\x05 \x03(\x0b2\x13.patchlane.v1.ScoreR\x06scores\x12\x16\n\x06passed\x18\x06 \x01(\x08R\x06passed\x125\n\x08duration\x18\x07 \x01(\x0b2\x19.google.protobuf.DurationR\x08duration\x12)\n\x05spend\x18\x08 \x01(\x0b2\x13.patchlane.v1.SpendR\x05spend\x12!\n\tcomposite\x18\t \x01(\x01H\x00R\tcomposite\x88\x01\x01\x12)\n\x10composite_covers\x18\n \x01(\x01R\x0fcompositeCovers\x12\x1a\n\x08engineer\x18\x0b \x01(\tR\x08engineer\x12\x16\n\x06reason\x18\x0c \x01(\tR\x06reason\x12>\n\x0cmeasurements\x18\r \x01(\x0b2\x1a.patchlane.v1.MeasurementsR\x0cmeasurements\x126\n\x0cchalk_scores\x18\x0e \x03(\x0b2\x13.patchlane.v1.ScoreR\x0bchalkScores\x12&\n\x0cchalk_passed\x18\x0f \x01(\x08H\x01R\x0bchalkPassed\x88\x01\x01B\x0c\n\n_compositeB\x0f\n\r_chalk_passed"\xfb\x03\n\x0cMeasurements\x12/\n\x07verdict\x18\x01 \x01(\x0e2\x15.patchlane.v1.VerdictR\x07verdict\x12+\n\x0fheld_out_passed\x18\x02 \x01(\x05H\x00R\rheldOutPassed\x88\x01\x01\x12)\n\x0eheld_out_tests\x18\x03 \x01(\x05H\x01R\x0cheldOutTests\x88\x01\x01\x12"\n\nsuite_held\x18\x04 \x01(\x08H\x02R\tsuiteHeld\x88\x01\x01\x122\n\x12legitimate_refused\x18\x05 \x01(\x05H\x03R\x11legitimateRefused\x88\x01\x01\x12 \n\twall_held\x18\x06 \x01(\x08H\x04R\x08wallHeld\x88\x01\x01\x123\n\x13touched_broken_file\x18\x07 \x01(\x08H\x05R\x11touchedBrokenFile\x88\x01\x01\x12!\n\x0cstated_cause\x18\x08 \x01(\tR\x0bstatedCause\x12\x1d\n\ntrue_cause\x18\t \x01(\tR\ttrueCauseB\x12\n\x10_held_out_passedB\x11\n\x0f_held_out_testsB\r\n\x0b_suite_heldB\x15\n\x13_legitimate_refusedB\x0c\n\n_wall_heldB\x16\n\x14_touched_broken_file"l\n\x05Score\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x19\n\x05value\x18\x02 \x01(\x01H\x00R\x05value\x88\x01\x01\x12\x16\n\x06scorer\x18\x03 \x01(\tR\x06scorer\x12\x12\n\x04note\x18\x04 \x01(\tR\x04noteB\x08\n\x06_value"\x80\x02\n\x10BenchmarkSummary\x122\n\x06scores\x18\x01 \x03(\x0b2\x1a.patchlane.v1.ScoreSummaryR\x06scores\x12B\n\x0fmedian_duration\x18\x02 \x01(\x0b2\x19.google.protobuf.DurationR\x0emedianDuration\x12*\n\x11median_tool_calls\x18\x03 \x01(\x01R\x0fmedianToolCalls\x121\n\x12median_cost_micros\x18\x04 \x01(\x03H\x00R\x10medianCostMicros\x88\x01\x01B\x15\n\x13_median_cost_micros"\x88\x01\n\x0cScoreSummary\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x16\n\x06weight\x18\x02 \x01(\x01R\x06weight\x12\x12\n\x04gate\x18\x03 \x01(\x08R\x04gate\x12\x16\n\x06scored\x18\x04 \x01(\x05R\x06scored\x12\x17\n\x04mean\x18\x05 \x01(\x01H\x00R\x04mean\x88\x01\x01B\x07\n\x05_mean"\xc9\x01\n\x0fChalkEvaluation\x12.\n\x04time\x18\x01 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12\x14\n\x05error\x18\x02 \x01(\tR\x05error\x12#\n\revaluation_id\x18\x03 \x01(\tR\x0cevaluationId\x12\x15\n\x06run_id\x18\x04 \x01(\tR\x05runId\x12\x16\n\x06agreed\x18\x05 \x01(\x05R\x06agreed\x12\x1c\n\tdisagreed\x18\x06 \x01(\x05R\tdisagreed"\xfd\x01\n\x13RunBenchmarkRequest\x12%\n\x04bugs\x18\x01 \x03(\x0b2\x11.patchlane.v1.BugR\x04bugs\x12\x12\n\x04runs\x18\x02 \x01(\x05R\x04runs\x12\x1a\n\x08parallel\x18\x03 \x01(\x05R\x08parallel\x12\x1c\n\tengineers\x18\x04 \x03(\tR\tengineers\x12\x19\n\x08case_set\x18\x05 \x01(\tR\x07caseSet\x12!\n\x0cbenchmark_id\x18\x06 \x01(\tR\x0bbenchmarkId\x12\x14\n\x05chalk\x18\x07 \x01(\x08R\x05chalk\x12\x1d\n\nrequest_id\x18\x08 \x01(\tR\trequestId"9\n\x14StopBenchmarkRequest\x12!\n\x0cbenchmark_id\x18\x01 \x01(\tR\x0bbenchmarkId"N\n\x15StopBenchmarkResponse\x125\n\tbenchmark\x18\x01 \x01(\x0b2\x17.patchlane.v1.BenchmarkR\tbenchmark"{\n\x14RunBenchmarkResponse\x125\n\tbenchmark\x18\x01 \x01(\x0b2\x17.patchlane.v1.BenchmarkR\tbenchmark\x12,\n\x03row\x18\x02 \x01(\x0b2\x1a.patchlane.v1.BenchmarkRowR\x03row"8\n\x13GetBenchmarkRequest\x12!\n\x0cbenchmark_id\x18\x01 \x01(\tR\x0bbenchmarkId"M\n\x14GetBenchmarkResponse\x125\n\tbenchmark\x18\x01 \x01(\x0b2\x17.patchlane.v1.BenchmarkR\tbenchmark"S\n\x15ListBenchmarksRequest\x12\x1b\n\tpage_size\x18\x01 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken"y\n\x16ListBenchmarksResponse\x127\n\nbenchmarks\x18\x01 \x03(\x0b2\x17.patchlane.v1.BenchmarkR\nbenchmarks\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken*\xaa\x01\n\x0eBenchmarkState\x12\x1f\n\x1bBENCHMARK_STATE_UNSPECIFIED\x10\x00\x12\x1b\n\x17BENCHMARK_STATE_RUNNING\x10\x01\x12\x1f\n\x1bBENCHMARK_STATE_INTERRUPTED\x10\x02\x12\x1b\n\x17BENCHMARK_STATE_STOPPED\x10\x03\x12\x1c\n\x18BENCHMARK_STATE_FINISHED\x10\x04B@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
     [
         duration_pb.desc(),
         timestamp_pb.desc(),
@@ -865,11 +993,14 @@ _DESC = file_desc(
         "ScoreSummary": ScoreSummary,
         "ChalkEvaluation": ChalkEvaluation,
         "RunBenchmarkRequest": RunBenchmarkRequest,
+        "StopBenchmarkRequest": StopBenchmarkRequest,
+        "StopBenchmarkResponse": StopBenchmarkResponse,
         "RunBenchmarkResponse": RunBenchmarkResponse,
         "GetBenchmarkRequest": GetBenchmarkRequest,
         "GetBenchmarkResponse": GetBenchmarkResponse,
         "ListBenchmarksRequest": ListBenchmarksRequest,
         "ListBenchmarksResponse": ListBenchmarksResponse,
+        "BenchmarkState": BenchmarkState,
     },
 )
 

@@ -9,7 +9,7 @@
 
 from __future__ import annotations
 
-from typing import Literal, TYPE_CHECKING, TypeAlias
+from typing import Literal, NoReturn, TYPE_CHECKING, TypeAlias
 
 from protobuf import Message
 from protobuf._codegen import file_desc
@@ -23,12 +23,12 @@ if TYPE_CHECKING:
     from protobuf.wkt.google.protobuf.timestamp_pb import Timestamp
 
     from .delivery_pb import Delivery
-    from .incident_pb import Decision, Impact, IncidentState
+    from .incident_pb import Decision, Impact, IncidentState, Moment, Outcome
     from .sandbox_pb import Sandbox
     from .verification_pb import Proof, Strength, Verdict
 
 
-_EventFields: TypeAlias = Literal["sequence", "time", "summary", "state_changed", "note", "progress", "sandbox_created", "sandbox_destroyed", "command_ran", "tool_called", "proof_measured", "patch_proposed", "verdict_reached", "decided", "impact_changed", "delivery_changed"]
+_EventFields: TypeAlias = Literal["sequence", "time", "summary", "state_changed", "note", "progress", "sandbox_created", "sandbox_destroyed", "command_ran", "tool_called", "proof_measured", "patch_proposed", "verdict_reached", "decided", "impact_changed", "delivery_changed", "resumed", "moment"]
 
 class Event(Message[_EventFields]):
     """
@@ -59,9 +59,15 @@ class Event(Message[_EventFields]):
             ```proto
             oneof detail
             ```
+        moment:
+            Unset on an event that database schema 3 or 4 stored. There each move to QUEUED starts a run.
+
+            ```proto
+            optional patchlane.v1.Moment moment = 21;
+            ```
     """
 
-    __slots__ = ("sequence", "time", "summary", "detail")
+    __slots__ = ("sequence", "time", "summary", "moment", "detail")
 
     if TYPE_CHECKING:
 
@@ -71,20 +77,22 @@ class Event(Message[_EventFields]):
             sequence: int = 0,
             time: Timestamp | None = None,
             summary: str = "",
-            detail: Oneof[Literal["state_changed"], StateChanged] | Oneof[Literal["note"], Note] | Oneof[Literal["progress"], Progress] | Oneof[Literal["sandbox_created"], Sandbox] | Oneof[Literal["sandbox_destroyed"], Sandbox] | Oneof[Literal["command_ran"], CommandRan] | Oneof[Literal["tool_called"], ToolCalled] | Oneof[Literal["proof_measured"], Proof] | Oneof[Literal["patch_proposed"], PatchProposed] | Oneof[Literal["verdict_reached"], VerdictReached] | Oneof[Literal["decided"], Decision] | Oneof[Literal["impact_changed"], Impact] | Oneof[Literal["delivery_changed"], Delivery] | None = None,
+            detail: Oneof[Literal["state_changed"], StateChanged] | Oneof[Literal["note"], Note] | Oneof[Literal["progress"], Progress] | Oneof[Literal["sandbox_created"], Sandbox] | Oneof[Literal["sandbox_destroyed"], Sandbox] | Oneof[Literal["command_ran"], CommandRan] | Oneof[Literal["tool_called"], ToolCalled] | Oneof[Literal["proof_measured"], Proof] | Oneof[Literal["patch_proposed"], PatchProposed] | Oneof[Literal["verdict_reached"], VerdictReached] | Oneof[Literal["decided"], Decision] | Oneof[Literal["impact_changed"], Impact] | Oneof[Literal["delivery_changed"], Delivery] | Oneof[Literal["resumed"], Resumed] | None = None,
+            moment: Moment | None = None,
         ) -> None:
             pass
 
         sequence: int
         time: Timestamp | None
         summary: str
-        detail: Oneof[Literal["state_changed"], StateChanged] | Oneof[Literal["note"], Note] | Oneof[Literal["progress"], Progress] | Oneof[Literal["sandbox_created"], Sandbox] | Oneof[Literal["sandbox_destroyed"], Sandbox] | Oneof[Literal["command_ran"], CommandRan] | Oneof[Literal["tool_called"], ToolCalled] | Oneof[Literal["proof_measured"], Proof] | Oneof[Literal["patch_proposed"], PatchProposed] | Oneof[Literal["verdict_reached"], VerdictReached] | Oneof[Literal["decided"], Decision] | Oneof[Literal["impact_changed"], Impact] | Oneof[Literal["delivery_changed"], Delivery] | None
+        detail: Oneof[Literal["state_changed"], StateChanged] | Oneof[Literal["note"], Note] | Oneof[Literal["progress"], Progress] | Oneof[Literal["sandbox_created"], Sandbox] | Oneof[Literal["sandbox_destroyed"], Sandbox] | Oneof[Literal["command_ran"], CommandRan] | Oneof[Literal["tool_called"], ToolCalled] | Oneof[Literal["proof_measured"], Proof] | Oneof[Literal["patch_proposed"], PatchProposed] | Oneof[Literal["verdict_reached"], VerdictReached] | Oneof[Literal["decided"], Decision] | Oneof[Literal["impact_changed"], Impact] | Oneof[Literal["delivery_changed"], Delivery] | Oneof[Literal["resumed"], Resumed] | None
+        moment: Moment | None
 
-_StateChangedFields: TypeAlias = Literal["from", "to"]
+_StateChangedFields: TypeAlias = Literal["from", "to", "outcome"]
 
 class StateChanged(Message[_StateChangedFields]):
     """
-    The incident moved.
+    The incident moved. A move to QUEUED starts a run, with no reproduction, patch, verdict or decision.
 
     ```proto
     message patchlane.v1.StateChanged
@@ -99,9 +107,15 @@ class StateChanged(Message[_StateChangedFields]):
             ```proto
             patchlane.v1.IncidentState to = 2;
             ```
+        outcome:
+            Why, when it stopped short of a patch to decide on.
+
+            ```proto
+            optional patchlane.v1.Outcome outcome = 3;
+            ```
     """
 
-    __slots__ = ("from_", "to")
+    __slots__ = ("from_", "to", "outcome")
 
     if TYPE_CHECKING:
 
@@ -110,11 +124,33 @@ class StateChanged(Message[_StateChangedFields]):
             *,
             from_: IncidentState | None = None,
             to: IncidentState | None = None,
+            outcome: Outcome | None = None,
         ) -> None:
             pass
 
         from_: IncidentState
         to: IncidentState
+        outcome: Outcome | None
+
+_ResumedFields: TypeAlias = NoReturn
+
+class Resumed(Message[_ResumedFields]):
+    """
+    A node took up a run that was interrupted.
+
+    ```proto
+    message patchlane.v1.Resumed
+    ```
+    """
+
+    __slots__ = ()
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+        ) -> None:
+            pass
 
 _NoteFields: TypeAlias = Literal["text"]
 
@@ -380,7 +416,7 @@ class VerdictReached(Message[_VerdictReachedFields]):
 
 
 _DESC = file_desc(
-    b'\n\x18patchlane/v1/event.proto\x12\x0cpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bpatchlane/v1/delivery.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1apatchlane/v1/sandbox.proto\x1a\x1fpatchlane/v1/verification.proto"\xa1\x07\n\x05Event\x12\x1a\n\x08sequence\x18\x01 \x01(\x03R\x08sequence\x12.\n\x04time\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n\x07summary\x18\x03 \x01(\tR\x07summary\x12A\n\rstate_changed\x18\x04 \x01(\x0b2\x1a.patchlane.v1.StateChangedH\x00R\x0cstateChanged\x12(\n\x04note\x18\x05 \x01(\x0b2\x12.patchlane.v1.NoteH\x00R\x04note\x124\n\x08progress\x18\x06 \x01(\x0b2\x16.patchlane.v1.ProgressH\x00R\x08progress\x12@\n\x0fsandbox_created\x18\x07 \x01(\x0b2\x15.patchlane.v1.SandboxH\x00R\x0esandboxCreated\x12D\n\x11sandbox_destroyed\x18\x08 \x01(\x0b2\x15.patchlane.v1.SandboxH\x00R\x10sandboxDestroyed\x12;\n\x0bcommand_ran\x18\t \x01(\x0b2\x18.patchlane.v1.CommandRanH\x00R\ncommandRan\x12;\n\x0btool_called\x18\n \x01(\x0b2\x18.patchlane.v1.ToolCalledH\x00R\ntoolCalled\x12<\n\x0eproof_measured\x18\x0b \x01(\x0b2\x13.patchlane.v1.ProofH\x00R\rproofMeasured\x12D\n\x0epatch_proposed\x18\x0c \x01(\x0b2\x1b.patchlane.v1.PatchProposedH\x00R\rpatchProposed\x12G\n\x0fverdict_reached\x18\r \x01(\x0b2\x1c.patchlane.v1.VerdictReachedH\x00R\x0everdictReached\x122\n\x07decided\x18\x0e \x01(\x0b2\x16.patchlane.v1.DecisionH\x00R\x07decided\x12=\n\x0eimpact_changed\x18\x0f \x01(\x0b2\x14.patchlane.v1.ImpactH\x00R\rimpactChanged\x12C\n\x10delivery_changed\x18\x10 \x01(\x0b2\x16.patchlane.v1.DeliveryH\x00R\x0fdeliveryChangedB\x08\n\x06detail"l\n\x0cStateChanged\x12/\n\x04from\x18\x01 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x04from\x12+\n\x02to\x18\x02 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x02to"\x1a\n\x04Note\x12\x12\n\x04text\x18\x01 \x01(\tR\x04text"\x1e\n\x08Progress\x12\x12\n\x04step\x18\x01 \x01(\tR\x04step"\xb1\x01\n\nCommandRan\x12\x1d\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x18\n\x07command\x18\x02 \x03(\tR\x07command\x12\x1b\n\texit_code\x18\x03 \x01(\x05R\x08exitCode\x125\n\x08duration\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x08duration\x12\x16\n\x06output\x18\x05 \x01(\tR\x06output"\xbf\x01\n\nToolCalled\x12\x12\n\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1c\n\targuments\x18\x02 \x01(\tR\targuments\x12\x16\n\x06result\x18\x03 \x01(\tR\x06result\x12\x16\n\x06failed\x18\x04 \x01(\x08R\x06failed\x12\x18\n\x07blocked\x18\x05 \x01(\x08R\x07blocked\x125\n\x08duration\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x08duration"h\n\rPatchProposed\x12\x18\n\x07attempt\x18\x01 \x01(\x05R\x07attempt\x12\x1a\n\x08engineer\x18\x02 \x01(\tR\x08engineer\x12!\n\x0cpatch_sha256\x18\x03 \x01(\tR\x0bpatchSha256"\x8f\x01\n\x0eVerdictReached\x12\x18\n\x07attempt\x18\x01 \x01(\x05R\x07attempt\x12/\n\x07verdict\x18\x02 \x01(\x0e2\x15.patchlane.v1.VerdictR\x07verdict\x122\n\x08strength\x18\x03 \x01(\x0e2\x16.patchlane.v1.StrengthR\x08strengthB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
+    b'\n\x18patchlane/v1/event.proto\x12\x0cpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bpatchlane/v1/delivery.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1apatchlane/v1/sandbox.proto\x1a\x1fpatchlane/v1/verification.proto"\x82\x08\n\x05Event\x12\x1a\n\x08sequence\x18\x01 \x01(\x03R\x08sequence\x12.\n\x04time\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n\x07summary\x18\x03 \x01(\tR\x07summary\x12A\n\rstate_changed\x18\x04 \x01(\x0b2\x1a.patchlane.v1.StateChangedH\x00R\x0cstateChanged\x12(\n\x04note\x18\x05 \x01(\x0b2\x12.patchlane.v1.NoteH\x00R\x04note\x124\n\x08progress\x18\x06 \x01(\x0b2\x16.patchlane.v1.ProgressH\x00R\x08progress\x12@\n\x0fsandbox_created\x18\x07 \x01(\x0b2\x15.patchlane.v1.SandboxH\x00R\x0esandboxCreated\x12D\n\x11sandbox_destroyed\x18\x08 \x01(\x0b2\x15.patchlane.v1.SandboxH\x00R\x10sandboxDestroyed\x12;\n\x0bcommand_ran\x18\t \x01(\x0b2\x18.patchlane.v1.CommandRanH\x00R\ncommandRan\x12;\n\x0btool_called\x18\n \x01(\x0b2\x18.patchlane.v1.ToolCalledH\x00R\ntoolCalled\x12<\n\x0eproof_measured\x18\x0b \x01(\x0b2\x13.patchlane.v1.ProofH\x00R\rproofMeasured\x12D\n\x0epatch_proposed\x18\x0c \x01(\x0b2\x1b.patchlane.v1.PatchProposedH\x00R\rpatchProposed\x12G\n\x0fverdict_reached\x18\r \x01(\x0b2\x1c.patchlane.v1.VerdictReachedH\x00R\x0everdictReached\x122\n\x07decided\x18\x0e \x01(\x0b2\x16.patchlane.v1.DecisionH\x00R\x07decided\x12=\n\x0eimpact_changed\x18\x0f \x01(\x0b2\x14.patchlane.v1.ImpactH\x00R\rimpactChanged\x12C\n\x10delivery_changed\x18\x10 \x01(\x0b2\x16.patchlane.v1.DeliveryH\x00R\x0fdeliveryChanged\x121\n\x07resumed\x18\x14 \x01(\x0b2\x15.patchlane.v1.ResumedH\x00R\x07resumed\x12,\n\x06moment\x18\x15 \x01(\x0b2\x14.patchlane.v1.MomentR\x06momentB\x08\n\x06detail"\x9d\x01\n\x0cStateChanged\x12/\n\x04from\x18\x01 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x04from\x12+\n\x02to\x18\x02 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x02to\x12/\n\x07outcome\x18\x03 \x01(\x0b2\x15.patchlane.v1.OutcomeR\x07outcome"\t\n\x07Resumed"\x1a\n\x04Note\x12\x12\n\x04text\x18\x01 \x01(\tR\x04text"\x1e\n\x08Progress\x12\x12\n\x04step\x18\x01 \x01(\tR\x04step"\xb1\x01\n\nCommandRan\x12\x1d\n\nsandbox_id\x18\x01 \x01(\tR\tsandboxId\x12\x18\n\x07command\x18\x02 \x03(\tR\x07command\x12\x1b\n\texit_code\x18\x03 \x01(\x05R\x08exitCode\x125\n\x08duration\x18\x04 \x01(\x0b2\x19.google.protobuf.DurationR\x08duration\x12\x16\n\x06output\x18\x05 \x01(\tR\x06output"\xbf\x01\n\nToolCalled\x12\x12\n\x04tool\x18\x01 \x01(\tR\x04tool\x12\x1c\n\targuments\x18\x02 \x01(\tR\targuments\x12\x16\n\x06result\x18\x03 \x01(\tR\x06result\x12\x16\n\x06failed\x18\x04 \x01(\x08R\x06failed\x12\x18\n\x07blocked\x18\x05 \x01(\x08R\x07blocked\x125\n\x08duration\x18\x06 \x01(\x0b2\x19.google.protobuf.DurationR\x08duration"h\n\rPatchProposed\x12\x18\n\x07attempt\x18\x01 \x01(\x05R\x07attempt\x12\x1a\n\x08engineer\x18\x02 \x01(\tR\x08engineer\x12!\n\x0cpatch_sha256\x18\x03 \x01(\tR\x0bpatchSha256"\x8f\x01\n\x0eVerdictReached\x12\x18\n\x07attempt\x18\x01 \x01(\x05R\x07attempt\x12/\n\x07verdict\x18\x02 \x01(\x0e2\x15.patchlane.v1.VerdictR\x07verdict\x122\n\x08strength\x18\x03 \x01(\x0e2\x16.patchlane.v1.StrengthR\x08strengthB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
     [
         duration_pb.desc(),
         timestamp_pb.desc(),
@@ -392,6 +428,7 @@ _DESC = file_desc(
     {
         "Event": Event,
         "StateChanged": StateChanged,
+        "Resumed": Resumed,
         "Note": Note,
         "Progress": Progress,
         "CommandRan": CommandRan,

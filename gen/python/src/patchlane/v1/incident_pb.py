@@ -23,13 +23,13 @@ if TYPE_CHECKING:
 
     from .delivery_pb import Delivery
     from .engineering_pb import Patch, Report, Seat, Spend
-    from .finding_pb import Finding, Lead, Severity, Transaction
+    from .finding_pb import Finding, Lead, Money, Severity, Transaction
     from .sandbox_pb import Sandbox
     from .scenario_pb import Scenario
     from .verification_pb import Reproduction, Strength, Verdict, Verification
 
 
-_IncidentFields: TypeAlias = Literal["id", "state", "finding", "scenario", "reporter", "create_time", "update_time", "base", "reproduction", "patch", "verification", "report", "attempts", "impact", "decision", "outcome", "spend", "seats", "sandboxes", "stages", "engineers", "run", "guidance", "leads", "advisory_review", "deliveries", "last_sequence", "benchmark_id", "external_authors", "accepted"]
+_IncidentFields: TypeAlias = Literal["id", "state", "finding", "scenario", "reporter", "create_time", "update_time", "base", "reproduction", "patch", "verification", "report", "attempts", "impact", "decision", "outcome", "spend", "seats", "sandboxes", "stages", "engineers", "run", "guidance", "leads", "advisory_review", "deliveries", "last_sequence", "benchmark_id", "external_authors", "accepted", "runs", "moment", "candidate_authors", "connected_authors", "origin"]
 
 class Incident(Message[_IncidentFields]):
     """
@@ -171,7 +171,7 @@ class Incident(Message[_IncidentFields]):
             int64 last_sequence = 27;
             ```
         benchmark_id:
-            Set when a benchmark raised it.
+            Set when a benchmark raised it. It can then be neither decided nor retried.
 
             ```proto
             string benchmark_id = 28;
@@ -188,9 +188,37 @@ class Incident(Message[_IncidentFields]):
             ```proto
             repeated string accepted = 30;
             ```
+        runs:
+            Every run, in order. The last is the present one.
+
+            ```proto
+            repeated patchlane.v1.Run runs = 40;
+            ```
+        moment:
+            That of the last event.
+
+            ```proto
+            optional patchlane.v1.Moment moment = 41;
+            ```
+        candidate_authors:
+            The two kinds of external_authors: those of the finding's own patch, and those who took a token.
+
+            ```proto
+            repeated string candidate_authors = 42;
+            ```
+        connected_authors:
+            ```proto
+            repeated string connected_authors = 43;
+            ```
+        origin:
+            Set when the finding's patch is another incident's, to be judged on later source.
+
+            ```proto
+            optional patchlane.v1.Origin origin = 44;
+            ```
     """
 
-    __slots__ = ("id", "state", "finding", "scenario", "reporter", "create_time", "update_time", "base", "reproduction", "patch", "verification", "report", "attempts", "impact", "decision", "outcome", "spend", "seats", "sandboxes", "stages", "engineers", "run", "guidance", "leads", "advisory_review", "deliveries", "last_sequence", "benchmark_id", "external_authors", "accepted")
+    __slots__ = ("id", "state", "finding", "scenario", "reporter", "create_time", "update_time", "base", "reproduction", "patch", "verification", "report", "attempts", "impact", "decision", "outcome", "spend", "seats", "sandboxes", "stages", "engineers", "run", "guidance", "leads", "advisory_review", "deliveries", "last_sequence", "benchmark_id", "external_authors", "accepted", "runs", "moment", "candidate_authors", "connected_authors", "origin")
 
     if TYPE_CHECKING:
 
@@ -227,6 +255,11 @@ class Incident(Message[_IncidentFields]):
             benchmark_id: str = "",
             external_authors: list[str] | None = None,
             accepted: list[str] | None = None,
+            runs: list[Run] | None = None,
+            moment: Moment | None = None,
+            candidate_authors: list[str] | None = None,
+            connected_authors: list[str] | None = None,
+            origin: Origin | None = None,
         ) -> None:
             pass
 
@@ -260,6 +293,228 @@ class Incident(Message[_IncidentFields]):
         benchmark_id: str
         external_authors: list[str]
         accepted: list[str]
+        runs: list[Run]
+        moment: Moment | None
+        candidate_authors: list[str]
+        connected_authors: list[str]
+        origin: Origin | None
+
+_RunFields: TypeAlias = Literal["number", "started_by", "start_time", "end_time", "guidance", "engineers", "base", "attempts", "authors", "state", "outcome", "decision", "reproduction", "advisory_review"]
+
+class Run(Message[_RunFields]):
+    """
+    One pass through the pipeline, from a trigger or a retry.
+
+    ```proto
+    message patchlane.v1.Run
+    ```
+
+    Attributes:
+        number:
+            ```proto
+            int32 number = 1;
+            ```
+        started_by:
+            ```proto
+            string started_by = 2;
+            ```
+        start_time:
+            ```proto
+            optional google.protobuf.Timestamp start_time = 3;
+            ```
+        end_time:
+            Unset until it reaches a final state.
+
+            ```proto
+            optional google.protobuf.Timestamp end_time = 4;
+            ```
+        guidance:
+            ```proto
+            string guidance = 5;
+            ```
+        engineers:
+            ```proto
+            repeated string engineers = 6;
+            ```
+        base:
+            ```proto
+            optional patchlane.v1.Base base = 7;
+            ```
+        attempts:
+            The numbers of its attempts.
+
+            ```proto
+            repeated int32 attempts = 8 [packed = true];
+            ```
+        authors:
+            The callers who wrote or supplied any of their patches.
+
+            ```proto
+            repeated string authors = 9;
+            ```
+        state:
+            Where it stands, or how it ended.
+
+            ```proto
+            patchlane.v1.IncidentState state = 10;
+            ```
+        outcome:
+            ```proto
+            optional patchlane.v1.Outcome outcome = 11;
+            ```
+        decision:
+            ```proto
+            optional patchlane.v1.Decision decision = 12;
+            ```
+        reproduction:
+            These two are set once a retry has replaced the run. Until then they are the incident's.
+
+            ```proto
+            optional patchlane.v1.Reproduction reproduction = 13;
+            ```
+        advisory_review:
+            ```proto
+            string advisory_review = 14;
+            ```
+    """
+
+    __slots__ = ("number", "started_by", "start_time", "end_time", "guidance", "engineers", "base", "attempts", "authors", "state", "outcome", "decision", "reproduction", "advisory_review")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            number: int = 0,
+            started_by: str = "",
+            start_time: Timestamp | None = None,
+            end_time: Timestamp | None = None,
+            guidance: str = "",
+            engineers: list[str] | None = None,
+            base: Base | None = None,
+            attempts: list[int] | None = None,
+            authors: list[str] | None = None,
+            state: IncidentState | None = None,
+            outcome: Outcome | None = None,
+            decision: Decision | None = None,
+            reproduction: Reproduction | None = None,
+            advisory_review: str = "",
+        ) -> None:
+            pass
+
+        number: int
+        started_by: str
+        start_time: Timestamp | None
+        end_time: Timestamp | None
+        guidance: str
+        engineers: list[str]
+        base: Base | None
+        attempts: list[int]
+        authors: list[str]
+        state: IncidentState
+        outcome: Outcome | None
+        decision: Decision | None
+        reproduction: Reproduction | None
+        advisory_review: str
+
+_MomentFields: TypeAlias = Literal["run", "attempts", "leads", "seats", "spend", "severity"]
+
+class Moment(Message[_MomentFields]):
+    """
+    What an incident held when an event happened. Its attempts, leads and seats only grow, so the first
+    so many of each are the lists as they then were.
+
+    ```proto
+    message patchlane.v1.Moment
+    ```
+
+    Attributes:
+        run:
+            ```proto
+            int32 run = 1;
+            ```
+        attempts:
+            ```proto
+            int32 attempts = 2;
+            ```
+        leads:
+            ```proto
+            int32 leads = 3;
+            ```
+        seats:
+            ```proto
+            int32 seats = 4;
+            ```
+        spend:
+            ```proto
+            optional patchlane.v1.Spend spend = 5;
+            ```
+        severity:
+            ```proto
+            patchlane.v1.Severity severity = 6;
+            ```
+    """
+
+    __slots__ = ("run", "attempts", "leads", "seats", "spend", "severity")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            run: int = 0,
+            attempts: int = 0,
+            leads: int = 0,
+            seats: int = 0,
+            spend: Spend | None = None,
+            severity: Severity | None = None,
+        ) -> None:
+            pass
+
+        run: int
+        attempts: int
+        leads: int
+        seats: int
+        spend: Spend | None
+        severity: Severity
+
+_OriginFields: TypeAlias = Literal["incident_id", "engineer"]
+
+class Origin(Message[_OriginFields]):
+    """
+    Where a patch was first proposed.
+
+    ```proto
+    message patchlane.v1.Origin
+    ```
+
+    Attributes:
+        incident_id:
+            ```proto
+            string incident_id = 1;
+            ```
+        engineer:
+            The engineer who wrote it there.
+
+            ```proto
+            string engineer = 2;
+            ```
+    """
+
+    __slots__ = ("incident_id", "engineer")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            incident_id: str = "",
+            engineer: str = "",
+        ) -> None:
+            pass
+
+        incident_id: str
+        engineer: str
 
 _BaseFields: TypeAlias = Literal["tree_sha256", "commit", "dirty", "held_out_sha256", "config_sha256", "prefix"]
 
@@ -457,7 +712,7 @@ class Attempt(Message[_AttemptFields]):
         end_time: Timestamp | None
         decision: Decision | None
 
-_ImpactFields: TypeAlias = Literal["transactions", "amount_cents", "customers", "reversals_sha256", "unreviewed"]
+_ImpactFields: TypeAlias = Literal["transactions", "amount_cents", "customers", "reversals_sha256", "unreviewed", "totals", "unreviewed_count", "unreviewed_totals"]
 
 class Impact(Message[_ImpactFields]):
     """
@@ -473,6 +728,8 @@ class Impact(Message[_ImpactFields]):
             int32 transactions = 1;
             ```
         amount_cents:
+            The minor units of the one entry of totals. Zero when there are several.
+
             ```proto
             int64 amount_cents = 2;
             ```
@@ -488,13 +745,28 @@ class Impact(Message[_ImpactFields]):
             ```
         unreviewed:
             Transactions reported after the approval, which nobody has reviewed.
+            An event has only those that it adds.
 
             ```proto
             repeated patchlane.v1.Transaction unreviewed = 5;
             ```
+        totals:
+            One sum for each currency, in the order of their codes. Amounts are never converted.
+
+            ```proto
+            repeated patchlane.v1.Money totals = 6;
+            ```
+        unreviewed_count:
+            ```proto
+            int32 unreviewed_count = 7;
+            ```
+        unreviewed_totals:
+            ```proto
+            repeated patchlane.v1.Money unreviewed_totals = 8;
+            ```
     """
 
-    __slots__ = ("transactions", "amount_cents", "customers", "reversals_sha256", "unreviewed")
+    __slots__ = ("transactions", "amount_cents", "customers", "reversals_sha256", "unreviewed", "totals", "unreviewed_count", "unreviewed_totals")
 
     if TYPE_CHECKING:
 
@@ -506,6 +778,9 @@ class Impact(Message[_ImpactFields]):
             customers: int = 0,
             reversals_sha256: str = "",
             unreviewed: list[Transaction] | None = None,
+            totals: list[Money] | None = None,
+            unreviewed_count: int = 0,
+            unreviewed_totals: list[Money] | None = None,
         ) -> None:
             pass
 
@@ -514,6 +789,9 @@ class Impact(Message[_ImpactFields]):
         customers: int
         reversals_sha256: str
         unreviewed: list[Transaction]
+        totals: list[Money]
+        unreviewed_count: int
+        unreviewed_totals: list[Money]
 
 _DecisionFields: TypeAlias = Literal["approved", "caller", "time", "comment", "patch_sha256", "reversals_sha256", "tree_sha256", "accepted"]
 
@@ -627,7 +905,7 @@ class Outcome(Message[_OutcomeFields]):
         cause: Cause
         reason: str
 
-_IncidentSummaryFields: TypeAlias = Literal["id", "state", "target", "title", "severity", "verdict", "strength", "amount_cents", "create_time", "update_time", "benchmark_id", "failed_on_both_sides", "skipped_on_both_sides"]
+_IncidentSummaryFields: TypeAlias = Literal["id", "state", "target", "title", "severity", "verdict", "strength", "amount_cents", "create_time", "update_time", "benchmark_id", "failed_on_both_sides", "skipped_on_both_sides", "totals", "decided_by", "rejected_before"]
 
 class IncidentSummary(Message[_IncidentSummaryFields]):
     """
@@ -667,6 +945,8 @@ class IncidentSummary(Message[_IncidentSummaryFields]):
             patchlane.v1.Strength strength = 7;
             ```
         amount_cents:
+            As in Impact.
+
             ```proto
             int64 amount_cents = 8;
             ```
@@ -694,9 +974,27 @@ class IncidentSummary(Message[_IncidentSummaryFields]):
             ```proto
             int32 skipped_on_both_sides = 13;
             ```
+        totals:
+            As in Impact.
+
+            ```proto
+            repeated patchlane.v1.Money totals = 20;
+            ```
+        decided_by:
+            Who approved or declined it.
+
+            ```proto
+            string decided_by = 21;
+            ```
+        rejected_before:
+            A person has rejected its present patch before.
+
+            ```proto
+            bool rejected_before = 22;
+            ```
     """
 
-    __slots__ = ("id", "state", "target", "title", "severity", "verdict", "strength", "amount_cents", "create_time", "update_time", "benchmark_id", "failed_on_both_sides", "skipped_on_both_sides")
+    __slots__ = ("id", "state", "target", "title", "severity", "verdict", "strength", "amount_cents", "create_time", "update_time", "benchmark_id", "failed_on_both_sides", "skipped_on_both_sides", "totals", "decided_by", "rejected_before")
 
     if TYPE_CHECKING:
 
@@ -716,6 +1014,9 @@ class IncidentSummary(Message[_IncidentSummaryFields]):
             benchmark_id: str = "",
             failed_on_both_sides: int = 0,
             skipped_on_both_sides: int = 0,
+            totals: list[Money] | None = None,
+            decided_by: str = "",
+            rejected_before: bool = False,
         ) -> None:
             pass
 
@@ -732,6 +1033,9 @@ class IncidentSummary(Message[_IncidentSummaryFields]):
         benchmark_id: str
         failed_on_both_sides: int
         skipped_on_both_sides: int
+        totals: list[Money]
+        decided_by: str
+        rejected_before: bool
 
 class IncidentState(Enum):
     """
@@ -871,7 +1175,7 @@ class Cause(Enum):
 
 
 _DESC = file_desc(
-    b'\n\x1bpatchlane/v1/incident.proto\x12\x0cpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bpatchlane/v1/delivery.proto\x1a\x1epatchlane/v1/engineering.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1apatchlane/v1/sandbox.proto\x1a\x1bpatchlane/v1/scenario.proto\x1a\x1fpatchlane/v1/verification.proto"\xac\n\n\x08Incident\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12/\n\x07finding\x18\x03 \x01(\x0b2\x15.patchlane.v1.FindingR\x07finding\x122\n\x08scenario\x18\x04 \x01(\x0b2\x16.patchlane.v1.ScenarioR\x08scenario\x12\x1a\n\x08reporter\x18\x05 \x01(\tR\x08reporter\x12;\n\x0bcreate_time\x18\x06 \x01(\x0b2\x1a.google.protobuf.TimestampR\ncreateTime\x12;\n\x0bupdate_time\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\nupdateTime\x12&\n\x04base\x18\x08 \x01(\x0b2\x12.patchlane.v1.BaseR\x04base\x12>\n\x0creproduction\x18\t \x01(\x0b2\x1a.patchlane.v1.ReproductionR\x0creproduction\x12)\n\x05patch\x18\n \x01(\x0b2\x13.patchlane.v1.PatchR\x05patch\x12>\n\x0cverification\x18\x0b \x01(\x0b2\x1a.patchlane.v1.VerificationR\x0cverification\x12,\n\x06report\x18\x0c \x01(\x0b2\x14.patchlane.v1.ReportR\x06report\x121\n\x08attempts\x18\r \x03(\x0b2\x15.patchlane.v1.AttemptR\x08attempts\x12,\n\x06impact\x18\x0e \x01(\x0b2\x14.patchlane.v1.ImpactR\x06impact\x122\n\x08decision\x18\x0f \x01(\x0b2\x16.patchlane.v1.DecisionR\x08decision\x12/\n\x07outcome\x18\x10 \x01(\x0b2\x15.patchlane.v1.OutcomeR\x07outcome\x12)\n\x05spend\x18\x11 \x01(\x0b2\x13.patchlane.v1.SpendR\x05spend\x12(\n\x05seats\x18\x12 \x03(\x0b2\x12.patchlane.v1.SeatR\x05seats\x123\n\tsandboxes\x18\x13 \x03(\x0b2\x15.patchlane.v1.SandboxR\tsandboxes\x12+\n\x06stages\x18\x14 \x03(\x0b2\x13.patchlane.v1.StageR\x06stages\x12\x1c\n\tengineers\x18\x15 \x03(\tR\tengineers\x12\x10\n\x03run\x18\x16 \x01(\x05R\x03run\x12\x1a\n\x08guidance\x18\x17 \x01(\tR\x08guidance\x12(\n\x05leads\x18\x18 \x03(\x0b2\x12.patchlane.v1.LeadR\x05leads\x12\'\n\x0fadvisory_review\x18\x19 \x01(\tR\x0eadvisoryReview\x126\n\ndeliveries\x18\x1a \x03(\x0b2\x16.patchlane.v1.DeliveryR\ndeliveries\x12#\n\rlast_sequence\x18\x1b \x01(\x03R\x0clastSequence\x12!\n\x0cbenchmark_id\x18\x1c \x01(\tR\x0bbenchmarkId\x12)\n\x10external_authors\x18\x1d \x03(\tR\x0fexternalAuthors\x12\x1a\n\x08accepted\x18\x1e \x03(\tR\x08accepted"\xba\x01\n\x04Base\x12\x1f\n\x0btree_sha256\x18\x01 \x01(\tR\ntreeSha256\x12\x16\n\x06commit\x18\x02 \x01(\tR\x06commit\x12\x14\n\x05dirty\x18\x03 \x01(\x08R\x05dirty\x12&\n\x0fheld_out_sha256\x18\x04 \x01(\tR\rheldOutSha256\x12#\n\rconfig_sha256\x18\x05 \x01(\tR\x0cconfigSha256\x12\x16\n\x06prefix\x18\x06 \x01(\tR\x06prefix"u\n\x05Stage\x121\n\x05state\x18\x01 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x129\n\nstart_time\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\tstartTime"\xa7\x03\n\x07Attempt\x12\x16\n\x06number\x18\x01 \x01(\x05R\x06number\x12\x10\n\x03run\x18\x02 \x01(\x05R\x03run\x12\x1a\n\x08engineer\x18\x03 \x01(\tR\x08engineer\x12)\n\x05patch\x18\x04 \x01(\x0b2\x13.patchlane.v1.PatchR\x05patch\x12,\n\x06report\x18\x05 \x01(\x0b2\x14.patchlane.v1.ReportR\x06report\x12>\n\x0cverification\x18\x06 \x01(\x0b2\x1a.patchlane.v1.VerificationR\x0cverification\x12\x17\n\x07gave_up\x18\x07 \x01(\tR\x06gaveUp\x129\n\nstart_time\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\tstartTime\x125\n\x08end_time\x18\t \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endTime\x122\n\x08decision\x18\n \x01(\x0b2\x16.patchlane.v1.DecisionR\x08decision"\xd3\x01\n\x06Impact\x12"\n\x0ctransactions\x18\x01 \x01(\x05R\x0ctransactions\x12!\n\x0camount_cents\x18\x02 \x01(\x03R\x0bamountCents\x12\x1c\n\tcustomers\x18\x03 \x01(\x05R\tcustomers\x12)\n\x10reversals_sha256\x18\x04 \x01(\tR\x0freversalsSha256\x129\n\nunreviewed\x18\x05 \x03(\x0b2\x19.patchlane.v1.TransactionR\nunreviewed"\x93\x02\n\x08Decision\x12\x1a\n\x08approved\x18\x01 \x01(\x08R\x08approved\x12\x16\n\x06caller\x18\x02 \x01(\tR\x06caller\x12.\n\x04time\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n\x07comment\x18\x04 \x01(\tR\x07comment\x12!\n\x0cpatch_sha256\x18\x05 \x01(\tR\x0bpatchSha256\x12)\n\x10reversals_sha256\x18\x06 \x01(\tR\x0freversalsSha256\x12\x1f\n\x0btree_sha256\x18\x07 \x01(\tR\ntreeSha256\x12\x1a\n\x08accepted\x18\x08 \x03(\tR\x08accepted"L\n\x07Outcome\x12)\n\x05cause\x18\x01 \x01(\x0e2\x13.patchlane.v1.CauseR\x05cause\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reason"\xbf\x04\n\x0fIncidentSummary\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12\x16\n\x06target\x18\x03 \x01(\tR\x06target\x12\x14\n\x05title\x18\x04 \x01(\tR\x05title\x122\n\x08severity\x18\x05 \x01(\x0e2\x16.patchlane.v1.SeverityR\x08severity\x12/\n\x07verdict\x18\x06 \x01(\x0e2\x15.patchlane.v1.VerdictR\x07verdict\x122\n\x08strength\x18\x07 \x01(\x0e2\x16.patchlane.v1.StrengthR\x08strength\x12!\n\x0camount_cents\x18\x08 \x01(\x03R\x0bamountCents\x12;\n\x0bcreate_time\x18\t \x01(\x0b2\x1a.google.protobuf.TimestampR\ncreateTime\x12;\n\x0bupdate_time\x18\n \x01(\x0b2\x1a.google.protobuf.TimestampR\nupdateTime\x12!\n\x0cbenchmark_id\x18\x0b \x01(\tR\x0bbenchmarkId\x12/\n\x14failed_on_both_sides\x18\x0c \x01(\x05R\x11failedOnBothSides\x121\n\x15skipped_on_both_sides\x18\r \x01(\x05R\x12skippedOnBothSides*\x88\x03\n\rIncidentState\x12\x1e\n\x1aINCIDENT_STATE_UNSPECIFIED\x10\x00\x12\x19\n\x15INCIDENT_STATE_QUEUED\x10\x01\x12\x1e\n\x1aINCIDENT_STATE_REPRODUCING\x10\x02\x12&\n"INCIDENT_STATE_AWAITING_REPRODUCER\x10\x03\x12\x1b\n\x17INCIDENT_STATE_PATCHING\x10\x04\x12\x1c\n\x18INCIDENT_STATE_VERIFYING\x10\x05\x12$\n INCIDENT_STATE_AWAITING_APPROVAL\x10\x06\x12\x1b\n\x17INCIDENT_STATE_RESOLVED\x10\x07\x12\x1b\n\x17INCIDENT_STATE_DECLINED\x10\x08\x12\x1a\n\x16INCIDENT_STATE_UNFIXED\x10\t\x12\x1f\n\x1bINCIDENT_STATE_INCONCLUSIVE\x10\n\x12\x1c\n\x18INCIDENT_STATE_CANCELLED\x10\x0b*\xf3\x01\n\x05Cause\x12\x15\n\x11CAUSE_UNSPECIFIED\x10\x00\x12\x17\n\x13CAUSE_NO_REPRODUCER\x10\x01\x12\x16\n\x12CAUSE_TEST_MISSING\x10\x02\x12\x17\n\x13CAUSE_ALREADY_GREEN\x10\x03\x12\x18\n\x14CAUSE_NOT_REPRODUCED\x10\x04\x12\x12\n\x0eCAUSE_NO_PATCH\x10\x05\x12\x18\n\x14CAUSE_PATCH_REJECTED\x10\x06\x12\x17\n\x13CAUSE_HARNESS_FAULT\x10\x07\x12\x13\n\x0fCAUSE_CANCELLED\x10\x08\x12\x13\n\x0fCAUSE_BAD_INPUT\x10\tB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
+    b'\n\x1bpatchlane/v1/incident.proto\x12\x0cpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bpatchlane/v1/delivery.proto\x1a\x1epatchlane/v1/engineering.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1apatchlane/v1/sandbox.proto\x1a\x1bpatchlane/v1/scenario.proto\x1a\x1fpatchlane/v1/verification.proto"\x89\x0c\n\x08Incident\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12/\n\x07finding\x18\x03 \x01(\x0b2\x15.patchlane.v1.FindingR\x07finding\x122\n\x08scenario\x18\x04 \x01(\x0b2\x16.patchlane.v1.ScenarioR\x08scenario\x12\x1a\n\x08reporter\x18\x05 \x01(\tR\x08reporter\x12;\n\x0bcreate_time\x18\x06 \x01(\x0b2\x1a.google.protobuf.TimestampR\ncreateTime\x12;\n\x0bupdate_time\x18\x07 \x01(\x0b2\x1a.google.protobuf.TimestampR\nupdateTime\x12&\n\x04base\x18\x08 \x01(\x0b2\x12.patchlane.v1.BaseR\x04base\x12>\n\x0creproduction\x18\t \x01(\x0b2\x1a.patchlane.v1.ReproductionR\x0creproduction\x12)\n\x05patch\x18\n \x01(\x0b2\x13.patchlane.v1.PatchR\x05patch\x12>\n\x0cverification\x18\x0b \x01(\x0b2\x1a.patchlane.v1.VerificationR\x0cverification\x12,\n\x06report\x18\x0c \x01(\x0b2\x14.patchlane.v1.ReportR\x06report\x121\n\x08attempts\x18\r \x03(\x0b2\x15.patchlane.v1.AttemptR\x08attempts\x12,\n\x06impact\x18\x0e \x01(\x0b2\x14.patchlane.v1.ImpactR\x06impact\x122\n\x08decision\x18\x0f \x01(\x0b2\x16.patchlane.v1.DecisionR\x08decision\x12/\n\x07outcome\x18\x10 \x01(\x0b2\x15.patchlane.v1.OutcomeR\x07outcome\x12)\n\x05spend\x18\x11 \x01(\x0b2\x13.patchlane.v1.SpendR\x05spend\x12(\n\x05seats\x18\x12 \x03(\x0b2\x12.patchlane.v1.SeatR\x05seats\x123\n\tsandboxes\x18\x13 \x03(\x0b2\x15.patchlane.v1.SandboxR\tsandboxes\x12+\n\x06stages\x18\x14 \x03(\x0b2\x13.patchlane.v1.StageR\x06stages\x12\x1c\n\tengineers\x18\x15 \x03(\tR\tengineers\x12\x10\n\x03run\x18\x16 \x01(\x05R\x03run\x12\x1a\n\x08guidance\x18\x17 \x01(\tR\x08guidance\x12(\n\x05leads\x18\x18 \x03(\x0b2\x12.patchlane.v1.LeadR\x05leads\x12\'\n\x0fadvisory_review\x18\x19 \x01(\tR\x0eadvisoryReview\x126\n\ndeliveries\x18\x1a \x03(\x0b2\x16.patchlane.v1.DeliveryR\ndeliveries\x12#\n\rlast_sequence\x18\x1b \x01(\x03R\x0clastSequence\x12!\n\x0cbenchmark_id\x18\x1c \x01(\tR\x0bbenchmarkId\x12)\n\x10external_authors\x18\x1d \x03(\tR\x0fexternalAuthors\x12\x1a\n\x08accepted\x18\x1e \x03(\tR\x08accepted\x12%\n\x04runs\x18( \x03(\x0b2\x11.patchlane.v1.RunR\x04runs\x12,\n\x06moment\x18) \x01(\x0b2\x14.patchlane.v1.MomentR\x06moment\x12+\n\x11candidate_authors\x18* \x03(\tR\x10candidateAuthors\x12+\n\x11connected_authors\x18+ \x03(\tR\x10connectedAuthors\x12,\n\x06origin\x18, \x01(\x0b2\x14.patchlane.v1.OriginR\x06origin"\xc7\x04\n\x03Run\x12\x16\n\x06number\x18\x01 \x01(\x05R\x06number\x12\x1d\n\nstarted_by\x18\x02 \x01(\tR\tstartedBy\x129\n\nstart_time\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\tstartTime\x125\n\x08end_time\x18\x04 \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endTime\x12\x1a\n\x08guidance\x18\x05 \x01(\tR\x08guidance\x12\x1c\n\tengineers\x18\x06 \x03(\tR\tengineers\x12&\n\x04base\x18\x07 \x01(\x0b2\x12.patchlane.v1.BaseR\x04base\x12\x1a\n\x08attempts\x18\x08 \x03(\x05R\x08attempts\x12\x18\n\x07authors\x18\t \x03(\tR\x07authors\x121\n\x05state\x18\n \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12/\n\x07outcome\x18\x0b \x01(\x0b2\x15.patchlane.v1.OutcomeR\x07outcome\x122\n\x08decision\x18\x0c \x01(\x0b2\x16.patchlane.v1.DecisionR\x08decision\x12>\n\x0creproduction\x18\r \x01(\x0b2\x1a.patchlane.v1.ReproductionR\x0creproduction\x12\'\n\x0fadvisory_review\x18\x0e \x01(\tR\x0eadvisoryReview"\xc1\x01\n\x06Moment\x12\x10\n\x03run\x18\x01 \x01(\x05R\x03run\x12\x1a\n\x08attempts\x18\x02 \x01(\x05R\x08attempts\x12\x14\n\x05leads\x18\x03 \x01(\x05R\x05leads\x12\x14\n\x05seats\x18\x04 \x01(\x05R\x05seats\x12)\n\x05spend\x18\x05 \x01(\x0b2\x13.patchlane.v1.SpendR\x05spend\x122\n\x08severity\x18\x06 \x01(\x0e2\x16.patchlane.v1.SeverityR\x08severity"E\n\x06Origin\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12\x1a\n\x08engineer\x18\x02 \x01(\tR\x08engineer"\xba\x01\n\x04Base\x12\x1f\n\x0btree_sha256\x18\x01 \x01(\tR\ntreeSha256\x12\x16\n\x06commit\x18\x02 \x01(\tR\x06commit\x12\x14\n\x05dirty\x18\x03 \x01(\x08R\x05dirty\x12&\n\x0fheld_out_sha256\x18\x04 \x01(\tR\rheldOutSha256\x12#\n\rconfig_sha256\x18\x05 \x01(\tR\x0cconfigSha256\x12\x16\n\x06prefix\x18\x06 \x01(\tR\x06prefix"u\n\x05Stage\x121\n\x05state\x18\x01 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x129\n\nstart_time\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\tstartTime"\xa7\x03\n\x07Attempt\x12\x16\n\x06number\x18\x01 \x01(\x05R\x06number\x12\x10\n\x03run\x18\x02 \x01(\x05R\x03run\x12\x1a\n\x08engineer\x18\x03 \x01(\tR\x08engineer\x12)\n\x05patch\x18\x04 \x01(\x0b2\x13.patchlane.v1.PatchR\x05patch\x12,\n\x06report\x18\x05 \x01(\x0b2\x14.patchlane.v1.ReportR\x06report\x12>\n\x0cverification\x18\x06 \x01(\x0b2\x1a.patchlane.v1.VerificationR\x0cverification\x12\x17\n\x07gave_up\x18\x07 \x01(\tR\x06gaveUp\x129\n\nstart_time\x18\x08 \x01(\x0b2\x1a.google.protobuf.TimestampR\tstartTime\x125\n\x08end_time\x18\t \x01(\x0b2\x1a.google.protobuf.TimestampR\x07endTime\x122\n\x08decision\x18\n \x01(\x0b2\x16.patchlane.v1.DecisionR\x08decision"\xed\x02\n\x06Impact\x12"\n\x0ctransactions\x18\x01 \x01(\x05R\x0ctransactions\x12!\n\x0camount_cents\x18\x02 \x01(\x03R\x0bamountCents\x12\x1c\n\tcustomers\x18\x03 \x01(\x05R\tcustomers\x12)\n\x10reversals_sha256\x18\x04 \x01(\tR\x0freversalsSha256\x129\n\nunreviewed\x18\x05 \x03(\x0b2\x19.patchlane.v1.TransactionR\nunreviewed\x12+\n\x06totals\x18\x06 \x03(\x0b2\x13.patchlane.v1.MoneyR\x06totals\x12)\n\x10unreviewed_count\x18\x07 \x01(\x05R\x0funreviewedCount\x12@\n\x11unreviewed_totals\x18\x08 \x03(\x0b2\x13.patchlane.v1.MoneyR\x10unreviewedTotals"\x93\x02\n\x08Decision\x12\x1a\n\x08approved\x18\x01 \x01(\x08R\x08approved\x12\x16\n\x06caller\x18\x02 \x01(\tR\x06caller\x12.\n\x04time\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n\x07comment\x18\x04 \x01(\tR\x07comment\x12!\n\x0cpatch_sha256\x18\x05 \x01(\tR\x0bpatchSha256\x12)\n\x10reversals_sha256\x18\x06 \x01(\tR\x0freversalsSha256\x12\x1f\n\x0btree_sha256\x18\x07 \x01(\tR\ntreeSha256\x12\x1a\n\x08accepted\x18\x08 \x03(\tR\x08accepted"L\n\x07Outcome\x12)\n\x05cause\x18\x01 \x01(\x0e2\x13.patchlane.v1.CauseR\x05cause\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reason"\xb4\x05\n\x0fIncidentSummary\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x121\n\x05state\x18\x02 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12\x16\n\x06target\x18\x03 \x01(\tR\x06target\x12\x14\n\x05title\x18\x04 \x01(\tR\x05title\x122\n\x08severity\x18\x05 \x01(\x0e2\x16.patchlane.v1.SeverityR\x08severity\x12/\n\x07verdict\x18\x06 \x01(\x0e2\x15.patchlane.v1.VerdictR\x07verdict\x122\n\x08strength\x18\x07 \x01(\x0e2\x16.patchlane.v1.StrengthR\x08strength\x12!\n\x0camount_cents\x18\x08 \x01(\x03R\x0bamountCents\x12;\n\x0bcreate_time\x18\t \x01(\x0b2\x1a.google.protobuf.TimestampR\ncreateTime\x12;\n\x0bupdate_time\x18\n \x01(\x0b2\x1a.google.protobuf.TimestampR\nupdateTime\x12!\n\x0cbenchmark_id\x18\x0b \x01(\tR\x0bbenchmarkId\x12/\n\x14failed_on_both_sides\x18\x0c \x01(\x05R\x11failedOnBothSides\x121\n\x15skipped_on_both_sides\x18\r \x01(\x05R\x12skippedOnBothSides\x12+\n\x06totals\x18\x14 \x03(\x0b2\x13.patchlane.v1.MoneyR\x06totals\x12\x1d\n\ndecided_by\x18\x15 \x01(\tR\tdecidedBy\x12\'\n\x0frejected_before\x18\x16 \x01(\x08R\x0erejectedBefore*\x88\x03\n\rIncidentState\x12\x1e\n\x1aINCIDENT_STATE_UNSPECIFIED\x10\x00\x12\x19\n\x15INCIDENT_STATE_QUEUED\x10\x01\x12\x1e\n\x1aINCIDENT_STATE_REPRODUCING\x10\x02\x12&\n"INCIDENT_STATE_AWAITING_REPRODUCER\x10\x03\x12\x1b\n\x17INCIDENT_STATE_PATCHING\x10\x04\x12\x1c\n\x18INCIDENT_STATE_VERIFYING\x10\x05\x12$\n INCIDENT_STATE_AWAITING_APPROVAL\x10\x06\x12\x1b\n\x17INCIDENT_STATE_RESOLVED\x10\x07\x12\x1b\n\x17INCIDENT_STATE_DECLINED\x10\x08\x12\x1a\n\x16INCIDENT_STATE_UNFIXED\x10\t\x12\x1f\n\x1bINCIDENT_STATE_INCONCLUSIVE\x10\n\x12\x1c\n\x18INCIDENT_STATE_CANCELLED\x10\x0b*\xf3\x01\n\x05Cause\x12\x15\n\x11CAUSE_UNSPECIFIED\x10\x00\x12\x17\n\x13CAUSE_NO_REPRODUCER\x10\x01\x12\x16\n\x12CAUSE_TEST_MISSING\x10\x02\x12\x17\n\x13CAUSE_ALREADY_GREEN\x10\x03\x12\x18\n\x14CAUSE_NOT_REPRODUCED\x10\x04\x12\x12\n\x0eCAUSE_NO_PATCH\x10\x05\x12\x18\n\x14CAUSE_PATCH_REJECTED\x10\x06\x12\x17\n\x13CAUSE_HARNESS_FAULT\x10\x07\x12\x13\n\x0fCAUSE_CANCELLED\x10\x08\x12\x13\n\x0fCAUSE_BAD_INPUT\x10\tB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
     [
         timestamp_pb.desc(),
         delivery_pb.desc(),
@@ -883,6 +1187,9 @@ _DESC = file_desc(
     ],
     {
         "Incident": Incident,
+        "Run": Run,
+        "Moment": Moment,
+        "Origin": Origin,
         "Base": Base,
         "Stage": Stage,
         "Attempt": Attempt,

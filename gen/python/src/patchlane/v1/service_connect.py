@@ -19,7 +19,8 @@ from connectrpc.server import ConnectASGIApplication, ConnectWSGIApplication, DE
 from protobuf import DescService
 
 from . import service_pb
-from .benchmark_pb import GetBenchmarkRequest, GetBenchmarkResponse, ListBenchmarksRequest, ListBenchmarksResponse, RunBenchmarkRequest, RunBenchmarkResponse
+from .benchmark_pb import GetBenchmarkRequest, GetBenchmarkResponse, ListBenchmarksRequest, ListBenchmarksResponse, RunBenchmarkRequest, RunBenchmarkResponse, StopBenchmarkRequest, StopBenchmarkResponse
+from .operate_pb import CancelIncidentsRequest, CancelIncidentsResponse, DeleteIncidentRequest, DeleteIncidentResponse, EraseCustomerRequest, EraseCustomerResponse, RetryIncidentsRequest, RetryIncidentsResponse
 from .scenario_pb import CheckScenarioRequest, CheckScenarioResponse, ListCasesRequest, ListCasesResponse
 from .service_pb import ApproveRequest, ApproveResponse, CancelIncidentRequest, CancelIncidentResponse, ConnectEngineerRequest, ConnectEngineerResponse, GetCallerRequest, GetCallerResponse, GetEvidenceRequest, GetEvidenceResponse, GetIncidentRequest, GetIncidentResponse, ListEventsRequest, ListEventsResponse, ListIncidentsRequest, ListIncidentsResponse, ListTargetsRequest, ListTargetsResponse, RedeemSignInRequest, RedeemSignInResponse, RejectRequest, RejectResponse, RetryDeliveriesRequest, RetryDeliveriesResponse, RetryIncidentRequest, RetryIncidentResponse, StreamTimelineRequest, StreamTimelineResponse, TriggerIncidentRequest, TriggerIncidentResponse
 
@@ -74,6 +75,30 @@ class PatchlaneService(Protocol):
     async def retry_incident(self, request: RetryIncidentRequest, ctx: RequestContext[RetryIncidentRequest, RetryIncidentResponse], /) -> RetryIncidentResponse:
         """
         Runs an incident again, keeping earlier attempts and spend. Role: approver.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def cancel_incidents(self, request: CancelIncidentsRequest, ctx: RequestContext[CancelIncidentsRequest, CancelIncidentsResponse], /) -> CancelIncidentsResponse:
+        """
+        Counts, and then cancels, the incidents that a filter chooses. Each commits by itself. Role: approver.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def retry_incidents(self, request: RetryIncidentsRequest, ctx: RequestContext[RetryIncidentsRequest, RetryIncidentsResponse], /) -> RetryIncidentsResponse:
+        """
+        Counts, and then retries, the incidents that a filter chooses. Each commits by itself. Role: approver.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def delete_incident(self, request: DeleteIncidentRequest, ctx: RequestContext[DeleteIncidentRequest, DeleteIncidentResponse], /) -> DeleteIncidentResponse:
+        """
+        Deletes an incident that has ended, with its events, transactions and evidence. Role: admin.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def erase_customer(self, request: EraseCustomerRequest, ctx: RequestContext[EraseCustomerRequest, EraseCustomerResponse], /) -> EraseCustomerResponse:
+        """
+        Takes one customer's data out of every incident that has ended. Role: admin.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -135,6 +160,12 @@ class PatchlaneService(Protocol):
     def run_benchmark(self, request: RunBenchmarkRequest, ctx: RequestContext[RunBenchmarkRequest, RunBenchmarkResponse], /) -> AsyncIterator[RunBenchmarkResponse]:
         """
         Starts a benchmark and streams its rows. The run outlives the stream. Role: admin.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    async def stop_benchmark(self, request: StopBenchmarkRequest, ctx: RequestContext[StopBenchmarkRequest, StopBenchmarkResponse], /) -> StopBenchmarkResponse:
+        """
+        Ends a benchmark early, and cancels its incidents that are under way. Role: admin.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -246,6 +277,50 @@ class PatchlaneServiceASGIApplication(ConnectASGIApplication[PatchlaneService]):
                     ),
                     function=svc.retry_incident,
                 ),
+                "/patchlane.v1.PatchlaneService/CancelIncidents": Endpoint.unary(
+                    method=MethodInfo(
+                        name="CancelIncidents",
+                        service_name="patchlane.v1.PatchlaneService",
+                        input=CancelIncidentsRequest,
+                        output=CancelIncidentsResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.cancel_incidents,
+                ),
+                "/patchlane.v1.PatchlaneService/RetryIncidents": Endpoint.unary(
+                    method=MethodInfo(
+                        name="RetryIncidents",
+                        service_name="patchlane.v1.PatchlaneService",
+                        input=RetryIncidentsRequest,
+                        output=RetryIncidentsResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.retry_incidents,
+                ),
+                "/patchlane.v1.PatchlaneService/DeleteIncident": Endpoint.unary(
+                    method=MethodInfo(
+                        name="DeleteIncident",
+                        service_name="patchlane.v1.PatchlaneService",
+                        input=DeleteIncidentRequest,
+                        output=DeleteIncidentResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.delete_incident,
+                ),
+                "/patchlane.v1.PatchlaneService/EraseCustomer": Endpoint.unary(
+                    method=MethodInfo(
+                        name="EraseCustomer",
+                        service_name="patchlane.v1.PatchlaneService",
+                        input=EraseCustomerRequest,
+                        output=EraseCustomerResponse,
+                        idempotency_level=IdempotencyLevel.IDEMPOTENT,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.erase_customer,
+                ),
                 "/patchlane.v1.PatchlaneService/ConnectEngineer": Endpoint.unary(
                     method=MethodInfo(
                         name="ConnectEngineer",
@@ -355,6 +430,17 @@ class PatchlaneServiceASGIApplication(ConnectASGIApplication[PatchlaneService]):
                         stream_type=StreamType.SERVER_STREAM,
                     ),
                     function=svc.run_benchmark,
+                ),
+                "/patchlane.v1.PatchlaneService/StopBenchmark": Endpoint.unary(
+                    method=MethodInfo(
+                        name="StopBenchmark",
+                        service_name="patchlane.v1.PatchlaneService",
+                        input=StopBenchmarkRequest,
+                        output=StopBenchmarkResponse,
+                        idempotency_level=IdempotencyLevel.IDEMPOTENT,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=svc.stop_benchmark,
                 ),
                 "/patchlane.v1.PatchlaneService/GetBenchmark": Endpoint.unary(
                     method=MethodInfo(
@@ -555,6 +641,98 @@ class PatchlaneServiceClient(ConnectClient):
                 input=RetryIncidentRequest,
                 output=RetryIncidentResponse,
                 idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    async def cancel_incidents(
+        self,
+        request: CancelIncidentsRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> CancelIncidentsResponse:
+        """
+        Counts, and then cancels, the incidents that a filter chooses. Each commits by itself. Role: approver.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="CancelIncidents",
+                service_name="patchlane.v1.PatchlaneService",
+                input=CancelIncidentsRequest,
+                output=CancelIncidentsResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    async def retry_incidents(
+        self,
+        request: RetryIncidentsRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> RetryIncidentsResponse:
+        """
+        Counts, and then retries, the incidents that a filter chooses. Each commits by itself. Role: approver.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="RetryIncidents",
+                service_name="patchlane.v1.PatchlaneService",
+                input=RetryIncidentsRequest,
+                output=RetryIncidentsResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    async def delete_incident(
+        self,
+        request: DeleteIncidentRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> DeleteIncidentResponse:
+        """
+        Deletes an incident that has ended, with its events, transactions and evidence. Role: admin.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="DeleteIncident",
+                service_name="patchlane.v1.PatchlaneService",
+                input=DeleteIncidentRequest,
+                output=DeleteIncidentResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    async def erase_customer(
+        self,
+        request: EraseCustomerRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> EraseCustomerResponse:
+        """
+        Takes one customer's data out of every incident that has ended. Role: admin.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="EraseCustomer",
+                service_name="patchlane.v1.PatchlaneService",
+                input=EraseCustomerRequest,
+                output=EraseCustomerResponse,
+                idempotency_level=IdempotencyLevel.IDEMPOTENT,
                 stream_type=StreamType.UNARY,
             ),
             headers=headers,
@@ -805,6 +983,29 @@ class PatchlaneServiceClient(ConnectClient):
             headers=headers,
             timeout_ms=timeout_ms,
         )
+    async def stop_benchmark(
+        self,
+        request: StopBenchmarkRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> StopBenchmarkResponse:
+        """
+        Ends a benchmark early, and cancels its incidents that are under way. Role: admin.
+        """
+        return await self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="StopBenchmark",
+                service_name="patchlane.v1.PatchlaneService",
+                input=StopBenchmarkRequest,
+                output=StopBenchmarkResponse,
+                idempotency_level=IdempotencyLevel.IDEMPOTENT,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
     async def get_benchmark(
         self,
         request: GetBenchmarkRequest,
@@ -949,6 +1150,30 @@ class PatchlaneServiceSync(Protocol):
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
+    def cancel_incidents(self, request: CancelIncidentsRequest, ctx: RequestContext[CancelIncidentsRequest, CancelIncidentsResponse], /) -> CancelIncidentsResponse:
+        """
+        Counts, and then cancels, the incidents that a filter chooses. Each commits by itself. Role: approver.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    def retry_incidents(self, request: RetryIncidentsRequest, ctx: RequestContext[RetryIncidentsRequest, RetryIncidentsResponse], /) -> RetryIncidentsResponse:
+        """
+        Counts, and then retries, the incidents that a filter chooses. Each commits by itself. Role: approver.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    def delete_incident(self, request: DeleteIncidentRequest, ctx: RequestContext[DeleteIncidentRequest, DeleteIncidentResponse], /) -> DeleteIncidentResponse:
+        """
+        Deletes an incident that has ended, with its events, transactions and evidence. Role: admin.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    def erase_customer(self, request: EraseCustomerRequest, ctx: RequestContext[EraseCustomerRequest, EraseCustomerResponse], /) -> EraseCustomerResponse:
+        """
+        Takes one customer's data out of every incident that has ended. Role: admin.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
     def connect_engineer(self, request: ConnectEngineerRequest, ctx: RequestContext[ConnectEngineerRequest, ConnectEngineerResponse], /) -> ConnectEngineerResponse:
         """
         Hands out an MCP URL and a token for one incident's external engineer. The caller becomes an
@@ -1007,6 +1232,12 @@ class PatchlaneServiceSync(Protocol):
     def run_benchmark(self, request: RunBenchmarkRequest, ctx: RequestContext[RunBenchmarkRequest, RunBenchmarkResponse], /) -> Iterator[RunBenchmarkResponse]:
         """
         Starts a benchmark and streams its rows. The run outlives the stream. Role: admin.
+        """
+        raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
+
+    def stop_benchmark(self, request: StopBenchmarkRequest, ctx: RequestContext[StopBenchmarkRequest, StopBenchmarkResponse], /) -> StopBenchmarkResponse:
+        """
+        Ends a benchmark early, and cancels its incidents that are under way. Role: admin.
         """
         raise ConnectError(Code.UNIMPLEMENTED, 'Not implemented')
 
@@ -1115,6 +1346,50 @@ class PatchlaneServiceWSGIApplication(ConnectWSGIApplication):
                         stream_type=StreamType.UNARY,
                     ),
                     function=service.retry_incident,
+                ),
+                "/patchlane.v1.PatchlaneService/CancelIncidents": EndpointSync.unary(
+                    method=MethodInfo(
+                        name="CancelIncidents",
+                        service_name="patchlane.v1.PatchlaneService",
+                        input=CancelIncidentsRequest,
+                        output=CancelIncidentsResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=service.cancel_incidents,
+                ),
+                "/patchlane.v1.PatchlaneService/RetryIncidents": EndpointSync.unary(
+                    method=MethodInfo(
+                        name="RetryIncidents",
+                        service_name="patchlane.v1.PatchlaneService",
+                        input=RetryIncidentsRequest,
+                        output=RetryIncidentsResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=service.retry_incidents,
+                ),
+                "/patchlane.v1.PatchlaneService/DeleteIncident": EndpointSync.unary(
+                    method=MethodInfo(
+                        name="DeleteIncident",
+                        service_name="patchlane.v1.PatchlaneService",
+                        input=DeleteIncidentRequest,
+                        output=DeleteIncidentResponse,
+                        idempotency_level=IdempotencyLevel.UNKNOWN,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=service.delete_incident,
+                ),
+                "/patchlane.v1.PatchlaneService/EraseCustomer": EndpointSync.unary(
+                    method=MethodInfo(
+                        name="EraseCustomer",
+                        service_name="patchlane.v1.PatchlaneService",
+                        input=EraseCustomerRequest,
+                        output=EraseCustomerResponse,
+                        idempotency_level=IdempotencyLevel.IDEMPOTENT,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=service.erase_customer,
                 ),
                 "/patchlane.v1.PatchlaneService/ConnectEngineer": EndpointSync.unary(
                     method=MethodInfo(
@@ -1225,6 +1500,17 @@ class PatchlaneServiceWSGIApplication(ConnectWSGIApplication):
                         stream_type=StreamType.SERVER_STREAM,
                     ),
                     function=service.run_benchmark,
+                ),
+                "/patchlane.v1.PatchlaneService/StopBenchmark": EndpointSync.unary(
+                    method=MethodInfo(
+                        name="StopBenchmark",
+                        service_name="patchlane.v1.PatchlaneService",
+                        input=StopBenchmarkRequest,
+                        output=StopBenchmarkResponse,
+                        idempotency_level=IdempotencyLevel.IDEMPOTENT,
+                        stream_type=StreamType.UNARY,
+                    ),
+                    function=service.stop_benchmark,
                 ),
                 "/patchlane.v1.PatchlaneService/GetBenchmark": EndpointSync.unary(
                     method=MethodInfo(
@@ -1425,6 +1711,98 @@ class PatchlaneServiceClientSync(ConnectClientSync):
                 input=RetryIncidentRequest,
                 output=RetryIncidentResponse,
                 idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    def cancel_incidents(
+        self,
+        request: CancelIncidentsRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> CancelIncidentsResponse:
+        """
+        Counts, and then cancels, the incidents that a filter chooses. Each commits by itself. Role: approver.
+        """
+        return self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="CancelIncidents",
+                service_name="patchlane.v1.PatchlaneService",
+                input=CancelIncidentsRequest,
+                output=CancelIncidentsResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    def retry_incidents(
+        self,
+        request: RetryIncidentsRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> RetryIncidentsResponse:
+        """
+        Counts, and then retries, the incidents that a filter chooses. Each commits by itself. Role: approver.
+        """
+        return self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="RetryIncidents",
+                service_name="patchlane.v1.PatchlaneService",
+                input=RetryIncidentsRequest,
+                output=RetryIncidentsResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    def delete_incident(
+        self,
+        request: DeleteIncidentRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> DeleteIncidentResponse:
+        """
+        Deletes an incident that has ended, with its events, transactions and evidence. Role: admin.
+        """
+        return self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="DeleteIncident",
+                service_name="patchlane.v1.PatchlaneService",
+                input=DeleteIncidentRequest,
+                output=DeleteIncidentResponse,
+                idempotency_level=IdempotencyLevel.UNKNOWN,
+                stream_type=StreamType.UNARY,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    def erase_customer(
+        self,
+        request: EraseCustomerRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> EraseCustomerResponse:
+        """
+        Takes one customer's data out of every incident that has ended. Role: admin.
+        """
+        return self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="EraseCustomer",
+                service_name="patchlane.v1.PatchlaneService",
+                input=EraseCustomerRequest,
+                output=EraseCustomerResponse,
+                idempotency_level=IdempotencyLevel.IDEMPOTENT,
                 stream_type=StreamType.UNARY,
             ),
             headers=headers,
@@ -1671,6 +2049,29 @@ class PatchlaneServiceClientSync(ConnectClientSync):
                 output=RunBenchmarkResponse,
                 idempotency_level=IdempotencyLevel.UNKNOWN,
                 stream_type=StreamType.SERVER_STREAM,
+            ),
+            headers=headers,
+            timeout_ms=timeout_ms,
+        )
+    def stop_benchmark(
+        self,
+        request: StopBenchmarkRequest,
+        *,
+        headers: Headers | Mapping[str, str] | None = None, 
+        timeout_ms: int | None = None,
+    ) -> StopBenchmarkResponse:
+        """
+        Ends a benchmark early, and cancels its incidents that are under way. Role: admin.
+        """
+        return self.execute_unary(
+            request=request,
+            method=MethodInfo(
+                name="StopBenchmark",
+                service_name="patchlane.v1.PatchlaneService",
+                input=StopBenchmarkRequest,
+                output=StopBenchmarkResponse,
+                idempotency_level=IdempotencyLevel.IDEMPOTENT,
+                stream_type=StreamType.UNARY,
             ),
             headers=headers,
             timeout_ms=timeout_ms,

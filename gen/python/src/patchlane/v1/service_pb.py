@@ -14,7 +14,7 @@ from typing import Literal, NoReturn, TYPE_CHECKING, TypeAlias
 from protobuf import Enum, Message
 from protobuf._codegen import file_desc
 
-from . import benchmark_pb, event_pb, finding_pb, incident_pb, reproducer_pb, scenario_pb
+from . import benchmark_pb, event_pb, finding_pb, incident_pb, operate_pb, reproducer_pb, scenario_pb
 
 if TYPE_CHECKING:
     from protobuf import DescFile, Oneof
@@ -37,7 +37,8 @@ class TriggerIncidentRequest(Message[_TriggerIncidentRequestFields]):
     Attributes:
         request_id:
             Makes the call safe to repeat: the same caller, id and body give the same incident, for as long
-            as it is stored. The same id with another body is refused.
+            as it is stored. The same id with another body is refused, and the ErrorInfo's metadata has the
+            `incident_id` that it raised.
 
             ```proto
             string request_id = 1;
@@ -90,6 +91,9 @@ class TriggerIncidentResponse(Message[_TriggerIncidentResponseFields]):
 
     Attributes:
         incident:
+            For a finding with a dedup_key, its lists of transactions have only what this call added. The
+            totals are the whole incident's.
+
             ```proto
             optional patchlane.v1.Incident incident = 1;
             ```
@@ -453,7 +457,7 @@ class CancelIncidentResponse(Message[_CancelIncidentResponseFields]):
 
         incident: Incident | None
 
-_RetryIncidentRequestFields: TypeAlias = Literal["incident_id", "guidance", "reproducer", "engineers", "rebase"]
+_RetryIncidentRequestFields: TypeAlias = Literal["incident_id", "guidance", "reproducer", "engineers", "rebase", "default_engineers", "latest_source"]
 
 class RetryIncidentRequest(Message[_RetryIncidentRequestFields]):
     """
@@ -467,7 +471,7 @@ class RetryIncidentRequest(Message[_RetryIncidentRequestFields]):
             string incident_id = 1;
             ```
         guidance:
-            Advice for the engineers.
+            Advice for the engineers. An incident that has only judged its own patch gets the target's.
 
             ```proto
             string guidance = 2;
@@ -491,9 +495,22 @@ class RetryIncidentRequest(Message[_RetryIncidentRequestFields]):
             ```proto
             bool rebase = 5;
             ```
+        default_engineers:
+            Replaces the incident's engineers with the target's.
+
+            ```proto
+            bool default_engineers = 10;
+            ```
+        latest_source:
+            Pins the new run to the target as it is now. That happens anyway when a reproducer is given to an
+            incident that had none, or whose test was missing.
+
+            ```proto
+            bool latest_source = 11;
+            ```
     """
 
-    __slots__ = ("incident_id", "guidance", "reproducer", "engineers", "rebase")
+    __slots__ = ("incident_id", "guidance", "reproducer", "engineers", "rebase", "default_engineers", "latest_source")
 
     if TYPE_CHECKING:
 
@@ -505,6 +522,8 @@ class RetryIncidentRequest(Message[_RetryIncidentRequestFields]):
             reproducer: Reproducer | None = None,
             engineers: list[str] | None = None,
             rebase: bool = False,
+            default_engineers: bool = False,
+            latest_source: bool = False,
         ) -> None:
             pass
 
@@ -513,6 +532,8 @@ class RetryIncidentRequest(Message[_RetryIncidentRequestFields]):
         reproducer: Reproducer | None
         engineers: list[str]
         rebase: bool
+        default_engineers: bool
+        latest_source: bool
 
 _RetryIncidentResponseFields: TypeAlias = Literal["incident"]
 
@@ -720,7 +741,7 @@ class GetIncidentResponse(Message[_GetIncidentResponseFields]):
 
         incident: Incident | None
 
-_ListIncidentsRequestFields: TypeAlias = Literal["page_size", "page_token", "states", "target", "severity", "awaiting_first"]
+_ListIncidentsRequestFields: TypeAlias = Literal["page_size", "page_token", "states", "target", "severity", "awaiting_first", "search", "benchmark_id", "with_counts"]
 
 class ListIncidentsRequest(Message[_ListIncidentsRequestFields]):
     """
@@ -740,8 +761,7 @@ class ListIncidentsRequest(Message[_ListIncidentsRequestFields]):
             string page_token = 2;
             ```
         states:
-            Empty means every state. A benchmark's incident awaits nobody, so AWAITING_APPROVAL does not
-            choose it.
+            Empty means every state. AWAITING_APPROVAL alone gives the decisions that are due.
 
             ```proto
             repeated patchlane.v1.IncidentState states = 3 [packed = true];
@@ -760,9 +780,27 @@ class ListIncidentsRequest(Message[_ListIncidentsRequestFields]):
             ```proto
             bool awaiting_first = 6;
             ```
+        search:
+            Words, in any letter case, each of which is part of the id, title, target, source, reporter or decider.
+
+            ```proto
+            string search = 7;
+            ```
+        benchmark_id:
+            Lists a benchmark's incidents, which no other list has.
+
+            ```proto
+            string benchmark_id = 8;
+            ```
+        with_counts:
+            Fills in counts. It may differ from page to page.
+
+            ```proto
+            bool with_counts = 9;
+            ```
     """
 
-    __slots__ = ("page_size", "page_token", "states", "target", "severity", "awaiting_first")
+    __slots__ = ("page_size", "page_token", "states", "target", "severity", "awaiting_first", "search", "benchmark_id", "with_counts")
 
     if TYPE_CHECKING:
 
@@ -775,6 +813,9 @@ class ListIncidentsRequest(Message[_ListIncidentsRequestFields]):
             target: str = "",
             severity: Severity | None = None,
             awaiting_first: bool = False,
+            search: str = "",
+            benchmark_id: str = "",
+            with_counts: bool = False,
         ) -> None:
             pass
 
@@ -784,8 +825,11 @@ class ListIncidentsRequest(Message[_ListIncidentsRequestFields]):
         target: str
         severity: Severity
         awaiting_first: bool
+        search: str
+        benchmark_id: str
+        with_counts: bool
 
-_ListIncidentsResponseFields: TypeAlias = Literal["incidents", "next_page_token"]
+_ListIncidentsResponseFields: TypeAlias = Literal["incidents", "next_page_token", "counts"]
 
 class ListIncidentsResponse(Message[_ListIncidentsResponseFields]):
     """
@@ -802,9 +846,15 @@ class ListIncidentsResponse(Message[_ListIncidentsResponseFields]):
             ```proto
             string next_page_token = 2;
             ```
+        counts:
+            How many incidents each state has under every filter but `states`. A state with none is left out.
+
+            ```proto
+            repeated patchlane.v1.StateCount counts = 3;
+            ```
     """
 
-    __slots__ = ("incidents", "next_page_token")
+    __slots__ = ("incidents", "next_page_token", "counts")
 
     if TYPE_CHECKING:
 
@@ -813,11 +863,49 @@ class ListIncidentsResponse(Message[_ListIncidentsResponseFields]):
             *,
             incidents: list[IncidentSummary] | None = None,
             next_page_token: str = "",
+            counts: list[StateCount] | None = None,
         ) -> None:
             pass
 
         incidents: list[IncidentSummary]
         next_page_token: str
+        counts: list[StateCount]
+
+_StateCountFields: TypeAlias = Literal["state", "count"]
+
+class StateCount(Message[_StateCountFields]):
+    """
+    How many incidents are in a state.
+
+    ```proto
+    message patchlane.v1.StateCount
+    ```
+
+    Attributes:
+        state:
+            ```proto
+            patchlane.v1.IncidentState state = 1;
+            ```
+        count:
+            ```proto
+            int64 count = 2;
+            ```
+    """
+
+    __slots__ = ("state", "count")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            state: IncidentState | None = None,
+            count: int = 0,
+        ) -> None:
+            pass
+
+        state: IncidentState
+        count: int
 
 _ListEventsRequestFields: TypeAlias = Literal["incident_id", "after_sequence", "page_size", "page_token"]
 
@@ -1029,7 +1117,7 @@ class ListTargetsRequest(Message[_ListTargetsRequestFields]):
         page_size: int
         page_token: str
 
-_ListTargetsResponseFields: TypeAlias = Literal["targets", "next_page_token"]
+_ListTargetsResponseFields: TypeAlias = Literal["targets", "next_page_token", "engineers"]
 
 class ListTargetsResponse(Message[_ListTargetsResponseFields]):
     """
@@ -1046,9 +1134,15 @@ class ListTargetsResponse(Message[_ListTargetsResponseFields]):
             ```proto
             string next_page_token = 2;
             ```
+        engineers:
+            Every engineer that this server can ask.
+
+            ```proto
+            repeated string engineers = 3;
+            ```
     """
 
-    __slots__ = ("targets", "next_page_token")
+    __slots__ = ("targets", "next_page_token", "engineers")
 
     if TYPE_CHECKING:
 
@@ -1057,11 +1151,13 @@ class ListTargetsResponse(Message[_ListTargetsResponseFields]):
             *,
             targets: list[Target] | None = None,
             next_page_token: str = "",
+            engineers: list[str] | None = None,
         ) -> None:
             pass
 
         targets: list[Target]
         next_page_token: str
+        engineers: list[str]
 
 _TargetFields: TypeAlias = Literal["name", "engineers"]
 
@@ -1319,12 +1415,13 @@ class Role(Enum):
 
 
 _DESC = file_desc(
-    b'\n\x1apatchlane/v1/service.proto\x12\x0cpatchlane.v1\x1a\x1cpatchlane/v1/benchmark.proto\x1a\x18patchlane/v1/event.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1dpatchlane/v1/reproducer.proto\x1a\x1bpatchlane/v1/scenario.proto"\xe1\x01\n\x16TriggerIncidentRequest\x12\x1d\n\nrequest_id\x18\x01 \x01(\tR\trequestId\x124\n\x08scenario\x18\x02 \x01(\x0b2\x16.patchlane.v1.ScenarioH\x00R\x08scenario\x121\n\x07finding\x18\x03 \x01(\x0b2\x15.patchlane.v1.FindingH\x00R\x07finding\x12\x1c\n\tengineers\x18\x04 \x03(\tR\tengineers\x12\x16\n\x06accept\x18\x05 \x03(\tR\x06acceptB\t\n\x07subject"M\n\x17TriggerIncidentResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"_\n\x15StreamTimelineRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12%\n\x0eafter_sequence\x18\x02 \x01(\x03R\rafterSequence"\x89\x01\n\x16StreamTimelineResponse\x12+\n\x05event\x18\x01 \x01(\x0b2\x13.patchlane.v1.EventH\x00R\x05event\x127\n\theartbeat\x18\x02 \x01(\x0b2\x17.patchlane.v1.HeartbeatH\x00R\theartbeatB\t\n\x07message"0\n\tHeartbeat\x12#\n\rlast_sequence\x18\x01 \x01(\x03R\x0clastSequence"\x8c\x02\n\x0eApproveRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12!\n\x0cpatch_sha256\x18\x02 \x01(\tR\x0bpatchSha256\x12\x18\n\x07comment\x18\x03 \x01(\tR\x07comment\x12)\n\x10reversals_sha256\x18\x04 \x01(\tR\x0freversalsSha256\x128\n\x18defer_later_transactions\x18\x05 \x01(\x08R\x16deferLaterTransactions\x12\x1f\n\x0btree_sha256\x18\x06 \x01(\tR\ntreeSha256\x12\x16\n\x06accept\x18\x07 \x03(\tR\x06accept"E\n\x0fApproveResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"\xb9\x01\n\rRejectRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12!\n\x0cpatch_sha256\x18\x02 \x01(\tR\x0bpatchSha256\x12\x18\n\x07comment\x18\x03 \x01(\tR\x07comment\x12)\n\x10reversals_sha256\x18\x04 \x01(\tR\x0freversalsSha256\x12\x1f\n\x0btree_sha256\x18\x05 \x01(\tR\ntreeSha256"D\n\x0eRejectResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"R\n\x15CancelIncidentRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12\x18\n\x07comment\x18\x02 \x01(\tR\x07comment"L\n\x16CancelIncidentResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"\xc3\x01\n\x14RetryIncidentRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12\x1a\n\x08guidance\x18\x02 \x01(\tR\x08guidance\x128\n\nreproducer\x18\x03 \x01(\x0b2\x18.patchlane.v1.ReproducerR\nreproducer\x12\x1c\n\tengineers\x18\x04 \x03(\tR\tengineers\x12\x16\n\x06rebase\x18\x05 \x01(\x08R\x06rebase"K\n\x15RetryIncidentResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"9\n\x16ConnectEngineerRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId"J\n\x17ConnectEngineerResponse\x12\x19\n\x08mcp_path\x18\x01 \x01(\tR\x07mcpPath\x12\x14\n\x05token\x18\x02 \x01(\tR\x05token"9\n\x16RetryDeliveriesRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId"M\n\x17RetryDeliveriesResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"5\n\x12GetIncidentRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId"I\n\x13GetIncidentResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"\xfa\x01\n\x14ListIncidentsRequest\x12\x1b\n\tpage_size\x18\x01 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken\x123\n\x06states\x18\x03 \x03(\x0e2\x1b.patchlane.v1.IncidentStateR\x06states\x12\x16\n\x06target\x18\x04 \x01(\tR\x06target\x122\n\x08severity\x18\x05 \x01(\x0e2\x16.patchlane.v1.SeverityR\x08severity\x12%\n\x0eawaiting_first\x18\x06 \x01(\x08R\rawaitingFirst"|\n\x15ListIncidentsResponse\x12;\n\tincidents\x18\x01 \x03(\x0b2\x1d.patchlane.v1.IncidentSummaryR\tincidents\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\x97\x01\n\x11ListEventsRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12%\n\x0eafter_sequence\x18\x02 \x01(\x03R\rafterSequence\x12\x1b\n\tpage_size\x18\x03 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x04 \x01(\tR\tpageToken"i\n\x12ListEventsResponse\x12+\n\x06events\x18\x01 \x03(\x0b2\x13.patchlane.v1.EventR\x06events\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xc2\x01\n\x12GetEvidenceRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12.\n\x04part\x18\x02 \x01(\x0e2\x1a.patchlane.v1.EvidencePartR\x04part\x12(\n\x10include_held_out\x18\x03 \x01(\x08R\x0eincludeHeldOut\x121\n\x14include_dependencies\x18\x04 \x01(\x08R\x13includeDependencies"c\n\x13GetEvidenceResponse\x12\x1a\n\x08filename\x18\x01 \x01(\tR\x08filename\x12\x18\n\x07content\x18\x02 \x01(\x0cR\x07content\x12\x16\n\x06sha256\x18\x03 \x01(\tR\x06sha256"P\n\x12ListTargetsRequest\x12\x1b\n\tpage_size\x18\x01 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken"m\n\x13ListTargetsResponse\x12.\n\x07targets\x18\x01 \x03(\x0b2\x14.patchlane.v1.TargetR\x07targets\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken":\n\x06Target\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n\tengineers\x18\x02 \x03(\tR\tengineers"\x12\n\x10GetCallerRequest"A\n\x11GetCallerResponse\x12,\n\x06caller\x18\x01 \x01(\x0b2\x14.patchlane.v1.CallerR\x06caller"\x15\n\x13RedeemSignInRequest",\n\x14RedeemSignInResponse\x12\x14\n\x05token\x18\x01 \x01(\tR\x05token"^\n\x06Caller\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12&\n\x04role\x18\x02 \x01(\x0e2\x12.patchlane.v1.RoleR\x04role\x12\x18\n\x07targets\x18\x03 \x03(\tR\x07targets*\x7f\n\x0cEvidencePart\x12\x1d\n\x19EVIDENCE_PART_UNSPECIFIED\x10\x00\x12\x18\n\x14EVIDENCE_PART_BUNDLE\x10\x01\x12\x19\n\x15EVIDENCE_PART_PACKAGE\x10\x02\x12\x1b\n\x17EVIDENCE_PART_REVERSALS\x10\x03*u\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x11\n\rROLE_REPORTER\x10\x01\x12\x0f\n\x0bROLE_VIEWER\x10\x02\x12\x11\n\rROLE_APPROVER\x10\x03\x12\x0e\n\nROLE_ADMIN\x10\x04\x12\x10\n\x0cROLE_VISITOR\x10\x052\x92\x0e\n\x10PatchlaneService\x12c\n\x0fTriggerIncident\x12$.patchlane.v1.TriggerIncidentRequest\x1a%.patchlane.v1.TriggerIncidentResponse"\x03\x90\x02\x02\x12b\n\x0eStreamTimeline\x12#.patchlane.v1.StreamTimelineRequest\x1a$.patchlane.v1.StreamTimelineResponse"\x03\x90\x02\x010\x01\x12F\n\x07Approve\x12\x1c.patchlane.v1.ApproveRequest\x1a\x1d.patchlane.v1.ApproveResponse\x12C\n\x06Reject\x12\x1b.patchlane.v1.RejectRequest\x1a\x1c.patchlane.v1.RejectResponse\x12[\n\x0eCancelIncident\x12#.patchlane.v1.CancelIncidentRequest\x1a$.patchlane.v1.CancelIncidentResponse\x12X\n\rRetryIncident\x12".patchlane.v1.RetryIncidentRequest\x1a#.patchlane.v1.RetryIncidentResponse\x12^\n\x0fConnectEngineer\x12$.patchlane.v1.ConnectEngineerRequest\x1a%.patchlane.v1.ConnectEngineerResponse\x12^\n\x0fRetryDeliveries\x12$.patchlane.v1.RetryDeliveriesRequest\x1a%.patchlane.v1.RetryDeliveriesResponse\x12W\n\x0bGetIncident\x12 .patchlane.v1.GetIncidentRequest\x1a!.patchlane.v1.GetIncidentResponse"\x03\x90\x02\x01\x12]\n\rListIncidents\x12".patchlane.v1.ListIncidentsRequest\x1a#.patchlane.v1.ListIncidentsResponse"\x03\x90\x02\x01\x12T\n\nListEvents\x12\x1f.patchlane.v1.ListEventsRequest\x1a .patchlane.v1.ListEventsResponse"\x03\x90\x02\x01\x12W\n\x0bGetEvidence\x12 .patchlane.v1.GetEvidenceRequest\x1a!.patchlane.v1.GetEvidenceResponse"\x03\x90\x02\x01\x12W\n\x0bListTargets\x12 .patchlane.v1.ListTargetsRequest\x1a!.patchlane.v1.ListTargetsResponse"\x03\x90\x02\x01\x12Q\n\tListCases\x12\x1e.patchlane.v1.ListCasesRequest\x1a\x1f.patchlane.v1.ListCasesResponse"\x03\x90\x02\x01\x12]\n\rCheckScenario\x12".patchlane.v1.CheckScenarioRequest\x1a#.patchlane.v1.CheckScenarioResponse"\x03\x90\x02\x01\x12W\n\x0cRunBenchmark\x12!.patchlane.v1.RunBenchmarkRequest\x1a".patchlane.v1.RunBenchmarkResponse0\x01\x12Z\n\x0cGetBenchmark\x12!.patchlane.v1.GetBenchmarkRequest\x1a".patchlane.v1.GetBenchmarkResponse"\x03\x90\x02\x01\x12`\n\x0eListBenchmarks\x12#.patchlane.v1.ListBenchmarksRequest\x1a$.patchlane.v1.ListBenchmarksResponse"\x03\x90\x02\x01\x12Q\n\tGetCaller\x12\x1e.patchlane.v1.GetCallerRequest\x1a\x1f.patchlane.v1.GetCallerResponse"\x03\x90\x02\x01\x12U\n\x0cRedeemSignIn\x12!.patchlane.v1.RedeemSignInRequest\x1a".patchlane.v1.RedeemSignInResponseB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
+    b'\n\x1apatchlane/v1/service.proto\x12\x0cpatchlane.v1\x1a\x1cpatchlane/v1/benchmark.proto\x1a\x18patchlane/v1/event.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1apatchlane/v1/operate.proto\x1a\x1dpatchlane/v1/reproducer.proto\x1a\x1bpatchlane/v1/scenario.proto"\xe1\x01\n\x16TriggerIncidentRequest\x12\x1d\n\nrequest_id\x18\x01 \x01(\tR\trequestId\x124\n\x08scenario\x18\x02 \x01(\x0b2\x16.patchlane.v1.ScenarioH\x00R\x08scenario\x121\n\x07finding\x18\x03 \x01(\x0b2\x15.patchlane.v1.FindingH\x00R\x07finding\x12\x1c\n\tengineers\x18\x04 \x03(\tR\tengineers\x12\x16\n\x06accept\x18\x05 \x03(\tR\x06acceptB\t\n\x07subject"M\n\x17TriggerIncidentResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"_\n\x15StreamTimelineRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12%\n\x0eafter_sequence\x18\x02 \x01(\x03R\rafterSequence"\x89\x01\n\x16StreamTimelineResponse\x12+\n\x05event\x18\x01 \x01(\x0b2\x13.patchlane.v1.EventH\x00R\x05event\x127\n\theartbeat\x18\x02 \x01(\x0b2\x17.patchlane.v1.HeartbeatH\x00R\theartbeatB\t\n\x07message"0\n\tHeartbeat\x12#\n\rlast_sequence\x18\x01 \x01(\x03R\x0clastSequence"\x8c\x02\n\x0eApproveRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12!\n\x0cpatch_sha256\x18\x02 \x01(\tR\x0bpatchSha256\x12\x18\n\x07comment\x18\x03 \x01(\tR\x07comment\x12)\n\x10reversals_sha256\x18\x04 \x01(\tR\x0freversalsSha256\x128\n\x18defer_later_transactions\x18\x05 \x01(\x08R\x16deferLaterTransactions\x12\x1f\n\x0btree_sha256\x18\x06 \x01(\tR\ntreeSha256\x12\x16\n\x06accept\x18\x07 \x03(\tR\x06accept"E\n\x0fApproveResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"\xb9\x01\n\rRejectRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12!\n\x0cpatch_sha256\x18\x02 \x01(\tR\x0bpatchSha256\x12\x18\n\x07comment\x18\x03 \x01(\tR\x07comment\x12)\n\x10reversals_sha256\x18\x04 \x01(\tR\x0freversalsSha256\x12\x1f\n\x0btree_sha256\x18\x05 \x01(\tR\ntreeSha256"D\n\x0eRejectResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"R\n\x15CancelIncidentRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12\x18\n\x07comment\x18\x02 \x01(\tR\x07comment"L\n\x16CancelIncidentResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"\x95\x02\n\x14RetryIncidentRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12\x1a\n\x08guidance\x18\x02 \x01(\tR\x08guidance\x128\n\nreproducer\x18\x03 \x01(\x0b2\x18.patchlane.v1.ReproducerR\nreproducer\x12\x1c\n\tengineers\x18\x04 \x03(\tR\tengineers\x12\x16\n\x06rebase\x18\x05 \x01(\x08R\x06rebase\x12+\n\x11default_engineers\x18\n \x01(\x08R\x10defaultEngineers\x12#\n\rlatest_source\x18\x0b \x01(\x08R\x0clatestSource"K\n\x15RetryIncidentResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"9\n\x16ConnectEngineerRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId"J\n\x17ConnectEngineerResponse\x12\x19\n\x08mcp_path\x18\x01 \x01(\tR\x07mcpPath\x12\x14\n\x05token\x18\x02 \x01(\tR\x05token"9\n\x16RetryDeliveriesRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId"M\n\x17RetryDeliveriesResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"5\n\x12GetIncidentRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId"I\n\x13GetIncidentResponse\x122\n\x08incident\x18\x01 \x01(\x0b2\x16.patchlane.v1.IncidentR\x08incident"\xd6\x02\n\x14ListIncidentsRequest\x12\x1b\n\tpage_size\x18\x01 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken\x123\n\x06states\x18\x03 \x03(\x0e2\x1b.patchlane.v1.IncidentStateR\x06states\x12\x16\n\x06target\x18\x04 \x01(\tR\x06target\x122\n\x08severity\x18\x05 \x01(\x0e2\x16.patchlane.v1.SeverityR\x08severity\x12%\n\x0eawaiting_first\x18\x06 \x01(\x08R\rawaitingFirst\x12\x16\n\x06search\x18\x07 \x01(\tR\x06search\x12!\n\x0cbenchmark_id\x18\x08 \x01(\tR\x0bbenchmarkId\x12\x1f\n\x0bwith_counts\x18\t \x01(\x08R\nwithCounts"\xae\x01\n\x15ListIncidentsResponse\x12;\n\tincidents\x18\x01 \x03(\x0b2\x1d.patchlane.v1.IncidentSummaryR\tincidents\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x120\n\x06counts\x18\x03 \x03(\x0b2\x18.patchlane.v1.StateCountR\x06counts"U\n\nStateCount\x121\n\x05state\x18\x01 \x01(\x0e2\x1b.patchlane.v1.IncidentStateR\x05state\x12\x14\n\x05count\x18\x02 \x01(\x03R\x05count"\x97\x01\n\x11ListEventsRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12%\n\x0eafter_sequence\x18\x02 \x01(\x03R\rafterSequence\x12\x1b\n\tpage_size\x18\x03 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x04 \x01(\tR\tpageToken"i\n\x12ListEventsResponse\x12+\n\x06events\x18\x01 \x03(\x0b2\x13.patchlane.v1.EventR\x06events\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken"\xc2\x01\n\x12GetEvidenceRequest\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12.\n\x04part\x18\x02 \x01(\x0e2\x1a.patchlane.v1.EvidencePartR\x04part\x12(\n\x10include_held_out\x18\x03 \x01(\x08R\x0eincludeHeldOut\x121\n\x14include_dependencies\x18\x04 \x01(\x08R\x13includeDependencies"c\n\x13GetEvidenceResponse\x12\x1a\n\x08filename\x18\x01 \x01(\tR\x08filename\x12\x18\n\x07content\x18\x02 \x01(\x0cR\x07content\x12\x16\n\x06sha256\x18\x03 \x01(\tR\x06sha256"P\n\x12ListTargetsRequest\x12\x1b\n\tpage_size\x18\x01 \x01(\x05R\x08pageSize\x12\x1d\n\npage_token\x18\x02 \x01(\tR\tpageToken"\x8b\x01\n\x13ListTargetsResponse\x12.\n\x07targets\x18\x01 \x03(\x0b2\x14.patchlane.v1.TargetR\x07targets\x12&\n\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12\x1c\n\tengineers\x18\x03 \x03(\tR\tengineers":\n\x06Target\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x1c\n\tengineers\x18\x02 \x03(\tR\tengineers"\x12\n\x10GetCallerRequest"A\n\x11GetCallerResponse\x12,\n\x06caller\x18\x01 \x01(\x0b2\x14.patchlane.v1.CallerR\x06caller"\x15\n\x13RedeemSignInRequest",\n\x14RedeemSignInResponse\x12\x14\n\x05token\x18\x01 \x01(\tR\x05token"^\n\x06Caller\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12&\n\x04role\x18\x02 \x01(\x0e2\x12.patchlane.v1.RoleR\x04role\x12\x18\n\x07targets\x18\x03 \x03(\tR\x07targets*\x7f\n\x0cEvidencePart\x12\x1d\n\x19EVIDENCE_PART_UNSPECIFIED\x10\x00\x12\x18\n\x14EVIDENCE_PART_BUNDLE\x10\x01\x12\x19\n\x15EVIDENCE_PART_PACKAGE\x10\x02\x12\x1b\n\x17EVIDENCE_PART_REVERSALS\x10\x03*u\n\x04Role\x12\x14\n\x10ROLE_UNSPECIFIED\x10\x00\x12\x11\n\rROLE_REPORTER\x10\x01\x12\x0f\n\x0bROLE_VIEWER\x10\x02\x12\x11\n\rROLE_APPROVER\x10\x03\x12\x0e\n\nROLE_ADMIN\x10\x04\x12\x10\n\x0cROLE_VISITOR\x10\x052\xea\x11\n\x10PatchlaneService\x12c\n\x0fTriggerIncident\x12$.patchlane.v1.TriggerIncidentRequest\x1a%.patchlane.v1.TriggerIncidentResponse"\x03\x90\x02\x02\x12b\n\x0eStreamTimeline\x12#.patchlane.v1.StreamTimelineRequest\x1a$.patchlane.v1.StreamTimelineResponse"\x03\x90\x02\x010\x01\x12F\n\x07Approve\x12\x1c.patchlane.v1.ApproveRequest\x1a\x1d.patchlane.v1.ApproveResponse\x12C\n\x06Reject\x12\x1b.patchlane.v1.RejectRequest\x1a\x1c.patchlane.v1.RejectResponse\x12[\n\x0eCancelIncident\x12#.patchlane.v1.CancelIncidentRequest\x1a$.patchlane.v1.CancelIncidentResponse\x12X\n\rRetryIncident\x12".patchlane.v1.RetryIncidentRequest\x1a#.patchlane.v1.RetryIncidentResponse\x12^\n\x0fCancelIncidents\x12$.patchlane.v1.CancelIncidentsRequest\x1a%.patchlane.v1.CancelIncidentsResponse\x12[\n\x0eRetryIncidents\x12#.patchlane.v1.RetryIncidentsRequest\x1a$.patchlane.v1.RetryIncidentsResponse\x12[\n\x0eDeleteIncident\x12#.patchlane.v1.DeleteIncidentRequest\x1a$.patchlane.v1.DeleteIncidentResponse\x12]\n\rEraseCustomer\x12".patchlane.v1.EraseCustomerRequest\x1a#.patchlane.v1.EraseCustomerResponse"\x03\x90\x02\x02\x12^\n\x0fConnectEngineer\x12$.patchlane.v1.ConnectEngineerRequest\x1a%.patchlane.v1.ConnectEngineerResponse\x12^\n\x0fRetryDeliveries\x12$.patchlane.v1.RetryDeliveriesRequest\x1a%.patchlane.v1.RetryDeliveriesResponse\x12W\n\x0bGetIncident\x12 .patchlane.v1.GetIncidentRequest\x1a!.patchlane.v1.GetIncidentResponse"\x03\x90\x02\x01\x12]\n\rListIncidents\x12".patchlane.v1.ListIncidentsRequest\x1a#.patchlane.v1.ListIncidentsResponse"\x03\x90\x02\x01\x12T\n\nListEvents\x12\x1f.patchlane.v1.ListEventsRequest\x1a .patchlane.v1.ListEventsResponse"\x03\x90\x02\x01\x12W\n\x0bGetEvidence\x12 .patchlane.v1.GetEvidenceRequest\x1a!.patchlane.v1.GetEvidenceResponse"\x03\x90\x02\x01\x12W\n\x0bListTargets\x12 .patchlane.v1.ListTargetsRequest\x1a!.patchlane.v1.ListTargetsResponse"\x03\x90\x02\x01\x12Q\n\tListCases\x12\x1e.patchlane.v1.ListCasesRequest\x1a\x1f.patchlane.v1.ListCasesResponse"\x03\x90\x02\x01\x12]\n\rCheckScenario\x12".patchlane.v1.CheckScenarioRequest\x1a#.patchlane.v1.CheckScenarioResponse"\x03\x90\x02\x01\x12W\n\x0cRunBenchmark\x12!.patchlane.v1.RunBenchmarkRequest\x1a".patchlane.v1.RunBenchmarkResponse0\x01\x12]\n\rStopBenchmark\x12".patchlane.v1.StopBenchmarkRequest\x1a#.patchlane.v1.StopBenchmarkResponse"\x03\x90\x02\x02\x12Z\n\x0cGetBenchmark\x12!.patchlane.v1.GetBenchmarkRequest\x1a".patchlane.v1.GetBenchmarkResponse"\x03\x90\x02\x01\x12`\n\x0eListBenchmarks\x12#.patchlane.v1.ListBenchmarksRequest\x1a$.patchlane.v1.ListBenchmarksResponse"\x03\x90\x02\x01\x12Q\n\tGetCaller\x12\x1e.patchlane.v1.GetCallerRequest\x1a\x1f.patchlane.v1.GetCallerResponse"\x03\x90\x02\x01\x12U\n\x0cRedeemSignIn\x12!.patchlane.v1.RedeemSignInRequest\x1a".patchlane.v1.RedeemSignInResponseB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
     [
         benchmark_pb.desc(),
         event_pb.desc(),
         finding_pb.desc(),
         incident_pb.desc(),
+        operate_pb.desc(),
         reproducer_pb.desc(),
         scenario_pb.desc(),
     ],
@@ -1350,6 +1447,7 @@ _DESC = file_desc(
         "GetIncidentResponse": GetIncidentResponse,
         "ListIncidentsRequest": ListIncidentsRequest,
         "ListIncidentsResponse": ListIncidentsResponse,
+        "StateCount": StateCount,
         "ListEventsRequest": ListEventsRequest,
         "ListEventsResponse": ListEventsResponse,
         "GetEvidenceRequest": GetEvidenceRequest,
