@@ -24,13 +24,18 @@ func (p *Pipeline) EngineerStatus(ctx context.Context, id string) (engineer.Stat
 	}
 	status := engineer.Status{
 		NeedsReproducer: in.GetFinding().GetReproducer() == nil,
-		NeedsChanged:    in.GetRun() > 1 || in.GetReproduction().GetAuthor() != "",
+		NeedsChanged:    in.GetRun() > 1 || p.writtenByEngineer(in.GetReproduction()),
 	}
 	if outcome := outcomeForEngineer(in); outcome != "" {
 		withheld := newRedactor(in.GetFinding().GetTransactions()).sparing(testNames(in), in.GetPatch().GetFiles())
 		status.Outcome = withheld.words(outcome)
 	}
 	return status, nil
+}
+
+// writtenByEngineer is false for a reproducer that a caller brought, and so has already.
+func (p *Pipeline) writtenByEngineer(reproduction *pb.Reproduction) bool {
+	return p.Engineers[reproduction.GetAuthor()] != nil
 }
 
 // outcomeForEngineer is empty while the incident may still need one. It leaves out the outcome's own
