@@ -34,7 +34,8 @@ func Describe(stored *pb.Proof) {
 }
 
 // conclude gathers the results, of which there may be fewer than steps, and gives the verdict.
-func conclude(chain []step, results []proof.Result) *pb.Verification {
+// shown holds the examples and their questions, and may be nil.
+func conclude(chain []step, results []proof.Result, shown *pb.Verification) *pb.Verification {
 	v := &pb.Verification{Hashes: &pb.TreeHashes{}}
 	var independent []string
 	for i, current := range chain {
@@ -50,6 +51,7 @@ func conclude(chain []step, results []proof.Result) *pb.Verification {
 			independent = append(independent, result.Independent)
 		}
 	}
+	proto.Merge(v, shown)
 	v.Flags, v.Questions = tidyFlags(v.Flags), tidyQuestions(v.Questions)
 	decide(v, independent)
 	return v
@@ -139,5 +141,5 @@ func Feedback(verification *pb.Verification) string {
 			lines = append(lines, question.GetMessage())
 		}
 	}
-	return strings.Join(append([]string{headline}, lines...), "\n")
+	return strings.Join(slices.Concat([]string{headline}, lines, exampleLines(verification)), "\n")
 }

@@ -45,6 +45,8 @@ type Inputs struct {
 	HeldOut *tree.Tree
 	// Original is the base before the reproducer's files. It may be nil where there are none.
 	Original *tree.Tree
+	// Examples is zero where none are wanted.
+	Examples ExampleSettings
 	// Emit may be nil, and is called from several goroutines.
 	Emit func(*pb.Event)
 }
@@ -88,20 +90,25 @@ func (v *Verifier) Judge(ctx context.Context, patched *tree.Tree) *pb.Verificati
 	ctx, abandon := context.WithCancel(ctx)
 	patch := v.base.NewPatch(ctx, patched)
 	var working sync.WaitGroup
-	results := v.measure(ctx, patch, &working)
+	var shown *pb.Verification
+	var looking sync.WaitGroup
+	results := v.measure(ctx, patch, &working, func() {
+		looking.Go(func() { shown = v.Examples(ctx, nil, patched) })
+	})
+	looking.Wait()
 	abandon()
 	working.Wait()
 	v.closing.Go(patch.Close) // The verdict need not wait for this.
 
-	verification := conclude(v.chain, results)
+	verification := conclude(v.chain, results, shown)
 	verification.Hashes.Before, verification.Hashes.After = v.inputs.Lab.Base.Digest(), patched.Digest()
 	verification.Legs, verification.Duration = patch.Legs(), durationpb.New(time.Since(began))
 	return verification
 }
 
 // measure runs the proofs side by side, as far as their gates allow. It returns the results up to the
-// first gate that did not hold.
-func (v *Verifier) measure(ctx context.Context, patch *proof.Patch, working *sync.WaitGroup) []proof.Result {
+// first gate that did not hold. It calls green once the reproducer is.
+func (v *Verifier) measure(ctx context.Context, patch *proof.Patch, working *sync.WaitGroup, green func()) []proof.Result {
 	var started []*measure.Future[proof.Result]
 	var results []proof.Result
 	for i, current := range v.chain {
@@ -120,6 +127,9 @@ func (v *Verifier) measure(ctx context.Context, patch *proof.Patch, working *syn
 		// Reproduce has announced the first.
 		if i > 0 {
 			announce(v.inputs.Emit, message(current.Description, result))
+		}
+		if current.Kind == pb.ProofKind_PROOF_KIND_GREEN && result.Status == proof.Held {
+			green()
 		}
 		if current.Gate != proof.NoGate && result.Status != proof.Held {
 			break

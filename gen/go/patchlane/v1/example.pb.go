@@ -7,6 +7,7 @@
 package patchlanev1
 
 import (
+	_ "buf.build/gen/go/bufbuild/protovalidate/protocolbuffers/go/buf/validate"
 	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
 	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	durationpb "google.golang.org/protobuf/types/known/durationpb"
@@ -99,7 +100,7 @@ type Example struct {
 	// from run to run.
 	Before string `protobuf:"bytes,5,opt,name=before,proto3" json:"before,omitempty"`
 	After  string `protobuf:"bytes,6,opt,name=after,proto3" json:"after,omitempty"`
-	// The test that makes the call. It is empty for an HTTP or command reproducer.
+	// The test that makes the call.
 	Test string `protobuf:"bytes,7,opt,name=test,proto3" json:"test,omitempty"`
 	// The call is the reproducer's, or a variation of it.
 	FromReproducer bool `protobuf:"varint,8,opt,name=from_reproducer,json=fromReproducer,proto3" json:"from_reproducer,omitempty"`
@@ -110,10 +111,12 @@ type Example struct {
 	Line int32  `protobuf:"varint,11,opt,name=line,proto3" json:"line,omitempty"`
 	// The example as a test that expects `after`, and as one that expects `before`. Either is absent
 	// where it could not be written.
-	TestOfAfter   *ExampleTest `protobuf:"bytes,12,opt,name=test_of_after,json=testOfAfter,proto3" json:"test_of_after,omitempty"`
-	TestOfBefore  *ExampleTest `protobuf:"bytes,13,opt,name=test_of_before,json=testOfBefore,proto3" json:"test_of_before,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	TestOfAfter  *ExampleTest `protobuf:"bytes,12,opt,name=test_of_after,json=testOfAfter,proto3" json:"test_of_after,omitempty"`
+	TestOfBefore *ExampleTest `protobuf:"bytes,13,opt,name=test_of_before,json=testOfBefore,proto3" json:"test_of_before,omitempty"`
+	// For an example that is as before, a test that expects any result but this one.
+	TestOfAnyOther *ExampleTest `protobuf:"bytes,14,opt,name=test_of_any_other,json=testOfAnyOther,proto3" json:"test_of_any_other,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Example) Reset() {
@@ -237,6 +240,68 @@ func (x *Example) GetTestOfBefore() *ExampleTest {
 	return nil
 }
 
+func (x *Example) GetTestOfAnyOther() *ExampleTest {
+	if x != nil {
+		return x.TestOfAnyOther
+	}
+	return nil
+}
+
+// What a finding asks of the search for examples.
+type ExampleOptions struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// How many to show. Zero looks for none. Unset means the target's or the server's setting, or else 10.
+	Count *int32 `protobuf:"varint,1,opt,name=count,proto3,oneof" json:"count,omitempty"`
+	// Run each `test_of_after` with the patch, and keep only those that pass. This costs one more build.
+	CheckTests    bool `protobuf:"varint,2,opt,name=check_tests,json=checkTests,proto3" json:"check_tests,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExampleOptions) Reset() {
+	*x = ExampleOptions{}
+	mi := &file_patchlane_v1_example_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExampleOptions) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExampleOptions) ProtoMessage() {}
+
+func (x *ExampleOptions) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_example_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExampleOptions.ProtoReflect.Descriptor instead.
+func (*ExampleOptions) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *ExampleOptions) GetCount() int32 {
+	if x != nil && x.Count != nil {
+		return *x.Count
+	}
+	return 0
+}
+
+func (x *ExampleOptions) GetCheckTests() bool {
+	if x != nil {
+		return x.CheckTests
+	}
+	return false
+}
+
 // An example as a new test file in the project's own framework.
 type ExampleTest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -249,7 +314,7 @@ type ExampleTest struct {
 
 func (x *ExampleTest) Reset() {
 	*x = ExampleTest{}
-	mi := &file_patchlane_v1_example_proto_msgTypes[1]
+	mi := &file_patchlane_v1_example_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -261,7 +326,7 @@ func (x *ExampleTest) String() string {
 func (*ExampleTest) ProtoMessage() {}
 
 func (x *ExampleTest) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_example_proto_msgTypes[1]
+	mi := &file_patchlane_v1_example_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -274,7 +339,7 @@ func (x *ExampleTest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExampleTest.ProtoReflect.Descriptor instead.
 func (*ExampleTest) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{1}
+	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *ExampleTest) GetName() string {
@@ -308,7 +373,7 @@ type ExampleSearch struct {
 
 func (x *ExampleSearch) Reset() {
 	*x = ExampleSearch{}
-	mi := &file_patchlane_v1_example_proto_msgTypes[2]
+	mi := &file_patchlane_v1_example_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -320,7 +385,7 @@ func (x *ExampleSearch) String() string {
 func (*ExampleSearch) ProtoMessage() {}
 
 func (x *ExampleSearch) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_example_proto_msgTypes[2]
+	mi := &file_patchlane_v1_example_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -333,7 +398,7 @@ func (x *ExampleSearch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExampleSearch.ProtoReflect.Descriptor instead.
 func (*ExampleSearch) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{2}
+	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ExampleSearch) GetInputsTried() int32 {
@@ -383,7 +448,7 @@ type LineRange struct {
 
 func (x *LineRange) Reset() {
 	*x = LineRange{}
-	mi := &file_patchlane_v1_example_proto_msgTypes[3]
+	mi := &file_patchlane_v1_example_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -395,7 +460,7 @@ func (x *LineRange) String() string {
 func (*LineRange) ProtoMessage() {}
 
 func (x *LineRange) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_example_proto_msgTypes[3]
+	mi := &file_patchlane_v1_example_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -408,7 +473,7 @@ func (x *LineRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LineRange.ProtoReflect.Descriptor instead.
 func (*LineRange) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{3}
+	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *LineRange) GetPath() string {
@@ -444,7 +509,7 @@ type ExampleGap struct {
 
 func (x *ExampleGap) Reset() {
 	*x = ExampleGap{}
-	mi := &file_patchlane_v1_example_proto_msgTypes[4]
+	mi := &file_patchlane_v1_example_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -456,7 +521,7 @@ func (x *ExampleGap) String() string {
 func (*ExampleGap) ProtoMessage() {}
 
 func (x *ExampleGap) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_example_proto_msgTypes[4]
+	mi := &file_patchlane_v1_example_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -469,7 +534,7 @@ func (x *ExampleGap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExampleGap.ProtoReflect.Descriptor instead.
 func (*ExampleGap) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{4}
+	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *ExampleGap) GetWhere() string {
@@ -490,7 +555,7 @@ var File_patchlane_v1_example_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_example_proto_rawDesc = "" +
 	"\n" +
-	"\x1apatchlane/v1/example.proto\x12\fpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dpatchlane/v1/reproducer.proto\"\xa7\x03\n" +
+	"\x1apatchlane/v1/example.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dpatchlane/v1/reproducer.proto\"\xed\x03\n" +
 	"\aExample\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12-\n" +
 	"\x04kind\x18\x02 \x01(\x0e2\x19.patchlane.v1.ExampleKindR\x04kind\x12\x12\n" +
@@ -505,7 +570,13 @@ const file_patchlane_v1_example_proto_rawDesc = "" +
 	" \x01(\tR\x04path\x12\x12\n" +
 	"\x04line\x18\v \x01(\x05R\x04line\x12=\n" +
 	"\rtest_of_after\x18\f \x01(\v2\x19.patchlane.v1.ExampleTestR\vtestOfAfter\x12?\n" +
-	"\x0etest_of_before\x18\r \x01(\v2\x19.patchlane.v1.ExampleTestR\ftestOfBefore\"I\n" +
+	"\x0etest_of_before\x18\r \x01(\v2\x19.patchlane.v1.ExampleTestR\ftestOfBefore\x12D\n" +
+	"\x11test_of_any_other\x18\x0e \x01(\v2\x19.patchlane.v1.ExampleTestR\x0etestOfAnyOther\"a\n" +
+	"\x0eExampleOptions\x12$\n" +
+	"\x05count\x18\x01 \x01(\x05B\t\xbaH\x06\x1a\x04\x18d(\x00H\x00R\x05count\x88\x01\x01\x12\x1f\n" +
+	"\vcheck_tests\x18\x02 \x01(\bR\n" +
+	"checkTestsB\b\n" +
+	"\x06_count\"I\n" +
 	"\vExampleTest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12&\n" +
 	"\x04file\x18\x02 \x01(\v2\x12.patchlane.v1.FileR\x04file\"\xf1\x01\n" +
@@ -544,30 +615,32 @@ func file_patchlane_v1_example_proto_rawDescGZIP() []byte {
 }
 
 var file_patchlane_v1_example_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_patchlane_v1_example_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_patchlane_v1_example_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_patchlane_v1_example_proto_goTypes = []any{
 	(ExampleKind)(0),            // 0: patchlane.v1.ExampleKind
 	(*Example)(nil),             // 1: patchlane.v1.Example
-	(*ExampleTest)(nil),         // 2: patchlane.v1.ExampleTest
-	(*ExampleSearch)(nil),       // 3: patchlane.v1.ExampleSearch
-	(*LineRange)(nil),           // 4: patchlane.v1.LineRange
-	(*ExampleGap)(nil),          // 5: patchlane.v1.ExampleGap
-	(*File)(nil),                // 6: patchlane.v1.File
-	(*durationpb.Duration)(nil), // 7: google.protobuf.Duration
+	(*ExampleOptions)(nil),      // 2: patchlane.v1.ExampleOptions
+	(*ExampleTest)(nil),         // 3: patchlane.v1.ExampleTest
+	(*ExampleSearch)(nil),       // 4: patchlane.v1.ExampleSearch
+	(*LineRange)(nil),           // 5: patchlane.v1.LineRange
+	(*ExampleGap)(nil),          // 6: patchlane.v1.ExampleGap
+	(*File)(nil),                // 7: patchlane.v1.File
+	(*durationpb.Duration)(nil), // 8: google.protobuf.Duration
 }
 var file_patchlane_v1_example_proto_depIdxs = []int32{
 	0, // 0: patchlane.v1.Example.kind:type_name -> patchlane.v1.ExampleKind
-	2, // 1: patchlane.v1.Example.test_of_after:type_name -> patchlane.v1.ExampleTest
-	2, // 2: patchlane.v1.Example.test_of_before:type_name -> patchlane.v1.ExampleTest
-	6, // 3: patchlane.v1.ExampleTest.file:type_name -> patchlane.v1.File
-	4, // 4: patchlane.v1.ExampleSearch.unreached:type_name -> patchlane.v1.LineRange
-	5, // 5: patchlane.v1.ExampleSearch.gaps:type_name -> patchlane.v1.ExampleGap
-	7, // 6: patchlane.v1.ExampleSearch.duration:type_name -> google.protobuf.Duration
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	3, // 1: patchlane.v1.Example.test_of_after:type_name -> patchlane.v1.ExampleTest
+	3, // 2: patchlane.v1.Example.test_of_before:type_name -> patchlane.v1.ExampleTest
+	3, // 3: patchlane.v1.Example.test_of_any_other:type_name -> patchlane.v1.ExampleTest
+	7, // 4: patchlane.v1.ExampleTest.file:type_name -> patchlane.v1.File
+	5, // 5: patchlane.v1.ExampleSearch.unreached:type_name -> patchlane.v1.LineRange
+	6, // 6: patchlane.v1.ExampleSearch.gaps:type_name -> patchlane.v1.ExampleGap
+	8, // 7: patchlane.v1.ExampleSearch.duration:type_name -> google.protobuf.Duration
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_patchlane_v1_example_proto_init() }
@@ -576,13 +649,14 @@ func file_patchlane_v1_example_proto_init() {
 		return
 	}
 	file_patchlane_v1_reproducer_proto_init()
+	file_patchlane_v1_example_proto_msgTypes[1].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_patchlane_v1_example_proto_rawDesc), len(file_patchlane_v1_example_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -100,7 +100,9 @@ type Finding struct {
 	// A caller's findings with one target and key join one incident, until that is cancelled.
 	DedupKey string `protobuf:"bytes,10,opt,name=dedup_key,json=dedupKey,proto3" json:"dedup_key,omitempty"`
 	// What raised it: a rule id or a scanner's name.
-	Source        string `protobuf:"bytes,11,opt,name=source,proto3" json:"source,omitempty"`
+	Source string `protobuf:"bytes,11,opt,name=source,proto3" json:"source,omitempty"`
+	// How to look for examples of what a patch does.
+	Examples      *ExampleOptions `protobuf:"bytes,20,opt,name=examples,proto3" json:"examples,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -210,6 +212,13 @@ func (x *Finding) GetSource() string {
 		return x.Source
 	}
 	return ""
+}
+
+func (x *Finding) GetExamples() *ExampleOptions {
+	if x != nil {
+		return x.Examples
+	}
+	return nil
 }
 
 // One piece of a finding's evidence.
@@ -531,7 +540,7 @@ var File_patchlane_v1_finding_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_finding_proto_rawDesc = "" +
 	"\n" +
-	"\x1apatchlane/v1/finding.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dpatchlane/v1/reproducer.proto\"\xcd\x04\n" +
+	"\x1apatchlane/v1/finding.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1apatchlane/v1/example.proto\x1a\x1dpatchlane/v1/reproducer.proto\"\x87\x05\n" +
 	"\aFinding\x12@\n" +
 	"\x06target\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$R\x06target\x12 \n" +
 	"\x05title\x18\x02 \x01(\tB\n" +
@@ -549,7 +558,8 @@ const file_patchlane_v1_finding_proto_rawDesc = "" +
 	"\x05leads\x18\t \x03(\v2\x12.patchlane.v1.LeadB\t\xbaH\x06\x92\x01\x03\x10\xc8\x01R\x05leads\x12%\n" +
 	"\tdedup_key\x18\n" +
 	" \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\bdedupKey\x12 \n" +
-	"\x06source\x18\v \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\x06source\"F\n" +
+	"\x06source\x18\v \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\x06source\x128\n" +
+	"\bexamples\x18\x14 \x01(\v2\x1c.patchlane.v1.ExampleOptionsR\bexamples\"F\n" +
 	"\aExhibit\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\x04name\x12\x1d\n" +
 	"\x04text\x18\x02 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x10R\x04text\"\x94\x01\n" +
@@ -608,7 +618,8 @@ var file_patchlane_v1_finding_proto_goTypes = []any{
 	(*Transaction)(nil),           // 4: patchlane.v1.Transaction
 	(*Money)(nil),                 // 5: patchlane.v1.Money
 	(*Reproducer)(nil),            // 6: patchlane.v1.Reproducer
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(*ExampleOptions)(nil),        // 7: patchlane.v1.ExampleOptions
+	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
 }
 var file_patchlane_v1_finding_proto_depIdxs = []int32{
 	0, // 0: patchlane.v1.Finding.severity:type_name -> patchlane.v1.Severity
@@ -616,12 +627,13 @@ var file_patchlane_v1_finding_proto_depIdxs = []int32{
 	4, // 2: patchlane.v1.Finding.transactions:type_name -> patchlane.v1.Transaction
 	6, // 3: patchlane.v1.Finding.reproducer:type_name -> patchlane.v1.Reproducer
 	3, // 4: patchlane.v1.Finding.leads:type_name -> patchlane.v1.Lead
-	7, // 5: patchlane.v1.Transaction.time:type_name -> google.protobuf.Timestamp
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	7, // 5: patchlane.v1.Finding.examples:type_name -> patchlane.v1.ExampleOptions
+	8, // 6: patchlane.v1.Transaction.time:type_name -> google.protobuf.Timestamp
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_patchlane_v1_finding_proto_init() }
@@ -629,6 +641,7 @@ func file_patchlane_v1_finding_proto_init() {
 	if File_patchlane_v1_finding_proto != nil {
 		return
 	}
+	file_patchlane_v1_example_proto_init()
 	file_patchlane_v1_reproducer_proto_init()
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -59,7 +59,7 @@ export declare type Example = Message<"patchlane.v1.Example"> & {
   after: string;
 
   /**
-   * The test that makes the call. It is empty for an HTTP or command reproducer.
+   * The test that makes the call.
    *
    * @generated from field: string test = 7;
    */
@@ -103,6 +103,13 @@ export declare type Example = Message<"patchlane.v1.Example"> & {
    * @generated from field: patchlane.v1.ExampleTest test_of_before = 13;
    */
   testOfBefore?: ExampleTest | undefined;
+
+  /**
+   * For an example that is as before, a test that expects any result but this one.
+   *
+   * @generated from field: patchlane.v1.ExampleTest test_of_any_other = 14;
+   */
+  testOfAnyOther?: ExampleTest | undefined;
 };
 
 /**
@@ -110,6 +117,33 @@ export declare type Example = Message<"patchlane.v1.Example"> & {
  * Use `create(ExampleSchema)` to create a new message.
  */
 export declare const ExampleSchema: GenMessage<Example>;
+
+/**
+ * What a finding asks of the search for examples.
+ *
+ * @generated from message patchlane.v1.ExampleOptions
+ */
+export declare type ExampleOptions = Message<"patchlane.v1.ExampleOptions"> & {
+  /**
+   * How many to show. Zero looks for none. Unset means the target's or the server's setting, or else 10.
+   *
+   * @generated from field: optional int32 count = 1;
+   */
+  count?: number | undefined;
+
+  /**
+   * Run each `test_of_after` with the patch, and keep only those that pass. This costs one more build.
+   *
+   * @generated from field: bool check_tests = 2;
+   */
+  checkTests: boolean;
+};
+
+/**
+ * Describes the message patchlane.v1.ExampleOptions.
+ * Use `create(ExampleOptionsSchema)` to create a new message.
+ */
+export declare const ExampleOptionsSchema: GenMessage<ExampleOptions>;
 
 /**
  * An example as a new test file in the project's own framework.

@@ -5,6 +5,7 @@
 import type { GenEnum, GenFile, GenMessage } from "@bufbuild/protobuf/codegenv2";
 import type { Message } from "@bufbuild/protobuf";
 import type { Reproducer } from "./reproducer_pb.js";
+import type { ExampleOptions } from "./example_pb.js";
 import type { Timestamp } from "@bufbuild/protobuf/wkt";
 
 /**
@@ -88,6 +89,13 @@ export declare type Finding = Message<"patchlane.v1.Finding"> & {
    * @generated from field: string source = 11;
    */
   source: string;
+
+  /**
+   * How to look for examples of what a patch does.
+   *
+   * @generated from field: patchlane.v1.ExampleOptions examples = 20;
+   */
+  examples?: ExampleOptions | undefined;
 };
 
 /**

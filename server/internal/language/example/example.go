@@ -68,6 +68,8 @@ type Test struct {
 	ID, Name string
 	// Reproducer is set if it is, or holds, one of Subject.Reproducer.
 	Reproducer bool
+	// RoundTrials, if set, bounds its variations in each of a search's few rounds, where each is costly.
+	RoundTrials int
 }
 
 // Block is a piece of product code that runs whole or not at all: a run of statements, an operand
@@ -125,6 +127,8 @@ type Case struct {
 // File is a test file, at the path that it would have in the project.
 type File struct {
 	Path, Source string
+	// Opposite is optional. It is the source of the same test, but passing for any result but this one.
+	Opposite string
 	// Test is the name that selects its test.
 	Test string
 }

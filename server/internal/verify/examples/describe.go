@@ -130,11 +130,11 @@ var questionTexts = map[pb.ExampleKind]struct{ kind, message string }{
 	pb.ExampleKind_EXAMPLE_KIND_STILL_CRASHES: {"same-crash", "%s still crashes as the reproducer did."},
 }
 
-func question(described *pb.Example, seen *observation) *pb.Question {
+func (s *search) question(described *pb.Example, seen *observation) *pb.Question {
 	texts := questionTexts[described.GetKind()]
 	asked := &pb.Question{Name: described.GetName(), Kind: texts.kind, Message: fmt.Sprintf(texts.message, described.GetCall()), Evidence: wording.Example(described)}
 	file := fileOf(seen.after.Where)
-	if line, err := strconv.ParseInt(strings.TrimPrefix(seen.after.Where, file+":"), 10, 32); err == nil {
+	if line, err := strconv.ParseInt(strings.TrimPrefix(seen.after.Where, file+":"), 10, 32); err == nil && s.After.Has(file) {
 		asked.Path, asked.Line = printable(file, 1024), int32(line)
 	}
 	return asked

@@ -15,9 +15,14 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/language/example"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/tree"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
 )
+
+// Role names the sandboxes in which examples are looked for.
+const Role = "examples"
 
 // The defaults.
 const (
@@ -27,13 +32,8 @@ const (
 	memoryBytes = 500 << 20
 )
 
-// Request says what to look at.
-type Request struct {
-	Lab *target.Lab
-	// Before and After both hold the reproducer's files, and neither holds a held-out test.
-	Before, After *tree.Tree
-	// Tests holds the ids of the reproducer's tests.
-	Tests []string
+// Settings say how far to look.
+type Settings struct {
 	// Count is the most examples to show.
 	Count int
 	// Budget bounds the time after both sides are built. The work is bounded by counts first, so that
@@ -43,6 +43,18 @@ type Request struct {
 	Allowance time.Duration
 	// CheckTests runs the tests that are written, and drops those that fail.
 	CheckTests bool
+}
+
+// Request says what to look at.
+type Request struct {
+	Settings
+	Lab *target.Lab
+	// Before and After both hold the reproducer's files, and neither holds a held-out test.
+	Before, After *tree.Tree
+	// Tests holds the ids of the reproducer's tests.
+	Tests []string
+	// Instrument, if set, gives something else to vary than the project's tests.
+	Instrument func(context.Context, *measure.Build, example.Subject) (example.Program, error)
 }
 
 // Result is what was found. Whatever went wrong is a gap in Search.
@@ -56,7 +68,7 @@ type Result struct {
 func Find(ctx context.Context, request Request) *Result {
 	started := time.Now()
 	s := newSearch(request)
-	defer s.close()
+	defer s.pool.Close()
 	result := &Result{Search: s.report}
 	if err := s.run(ctx, result); err != nil {
 		s.gap("", text.Line(err.Error(), 400))
@@ -82,7 +94,7 @@ func (s *search) run(ctx context.Context, result *Result) error {
 		described := s.describe(seen)
 		result.Examples = append(result.Examples, described)
 		if seen.isQuestion() {
-			result.Questions = append(result.Questions, question(described, seen))
+			result.Questions = append(result.Questions, s.question(described, seen))
 		}
 	}
 	if err := s.writeTests(ctx, shown, result.Examples); err != nil {

@@ -1,6 +1,7 @@
 package examples
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -176,9 +177,9 @@ func (s *search) worthTaking(steps []step) []step {
 		key, from := fmt.Sprint(next.input.key(), next.to.Value), next.input.seed
 		switch {
 		case s.tried[key] || next.to.Value == next.input.Value:
-		case from.took() < slowTest:
+		case from.took() < slowTest && from.RoundTrials == 0:
 			s.tried[key], quick = true, append(quick, next)
-		case taken[from] < s.scaled(slowTrials):
+		case taken[from] < s.scaled(cmp.Or(from.RoundTrials, slowTrials)):
 			taken[from]++
 			s.tried[key], slow = true, append(slow, next)
 		}

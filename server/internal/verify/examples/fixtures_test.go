@@ -177,7 +177,7 @@ func patched(t *testing.T, test, name string, edits ...string) Request {
 		t.Fatal(err)
 	}
 	// The counts bound the work, however busy the machine is.
-	return Request{Lab: lab, Before: lab.Base, After: after, Tests: []string{test}, Count: DefaultCount, Allowance: time.Hour}
+	return Request{Lab: lab, Before: lab.Base, After: after, Tests: []string{test}, Settings: Settings{Count: DefaultCount, Allowance: time.Hour}}
 }
 
 func linesOf(result *Result) string {

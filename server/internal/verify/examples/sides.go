@@ -10,21 +10,21 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/language/example"
-	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/tree"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
 )
 
 // side is the base or the patch, instrumented.
 type side struct {
-	subject   example.Subject
-	workspace *target.Workspace
-	program   example.Program
+	subject example.Subject
+	program example.Program
 	example.Outline
 }
 
 // search is the state of one look for examples.
 type search struct {
 	Request
+	pool        *measure.Pool
 	base, patch *side
 	started     time.Time
 	report      *pb.ExampleSearch
@@ -44,7 +44,7 @@ type search struct {
 
 func newSearch(request Request) *search {
 	return &search{
-		Request: request, report: &pb.ExampleSearch{},
+		Request: request, pool: &measure.Pool{Lab: request.Lab}, report: &pb.ExampleSearch{},
 		base: &side{subject: subjectOf(request, request.Before, request.After)}, patch: &side{subject: subjectOf(request, request.After, request.Before)},
 		reached: map[int]bool{}, restless: map[string]bool{}, tried: map[string]bool{}, tested: map[string]bool{},
 	}
@@ -70,25 +70,29 @@ func subjectOf(request Request, files, other *tree.Tree) example.Subject {
 }
 
 func (s *search) open(ctx context.Context) error {
-	if !s.Lab.VariesTests() {
+	if s.Instrument == nil && !s.Lab.VariesTests() {
 		return errors.New("the tests of this runner cannot be varied")
 	}
-	err := s.onBothSides(func(on *side) error { return on.open(ctx, s.Lab) })
+	err := s.onBothSides(func(on *side) error { return s.instrument(ctx, on) })
 	for _, gap := range slices.Concat(s.patch.Gaps, s.base.Gaps) {
 		s.gap(gap.Where, gap.Reason)
 	}
 	return err
 }
 
-func (on *side) open(ctx context.Context, lab *target.Lab) (err error) {
-	if on.workspace, err = lab.Open(ctx, "examples", on.subject.Files); err != nil {
-		return err
+func (s *search) instrument(ctx context.Context, on *side) error {
+	opened, err := s.pool.Open(ctx, Role, on.subject.Files)
+	switch {
+	case err != nil:
+	case s.Instrument != nil:
+		on.program, err = s.Instrument(ctx, opened, on.subject)
+	default:
+		on.program, err = opened.Workspace.Instrument(ctx, on.subject)
 	}
-	if on.program, err = on.workspace.Instrument(ctx, on.subject); err != nil {
-		return err
+	if err == nil {
+		on.Outline = on.program.Outline()
 	}
-	on.Outline = on.program.Outline()
-	return nil
+	return err
 }
 
 func (s *search) onBothSides(do func(*side) error) error {
@@ -96,15 +100,6 @@ func (s *search) onBothSides(do func(*side) error) error {
 	group.Go(func() error { return do(s.base) })
 	group.Go(func() error { return do(s.patch) })
 	return group.Wait()
-}
-
-func (s *search) close() {
-	_ = s.onBothSides(func(on *side) error {
-		if on.workspace == nil {
-			return nil
-		}
-		return on.workspace.Close()
-	})
 }
 
 // gap keeps the first reason that is given for a place.

@@ -23,17 +23,17 @@ func (s *search) writeTests(ctx context.Context, shown []*observation, described
 			return nil
 		}
 		var cases []example.Case
-		var into []**pb.ExampleTest
+		var of []*pb.Example
 		for i, seen := range shown {
 			e := described[i]
 			name := strings.TrimPrefix(e.GetName(), namePrefix)
 			switch {
 			case on == s.patch && !broke(seen.after):
 				cases = append(cases, example.Case{Name: name, Comment: comment(e, e.GetAfter()), Trial: seen.trial.patch, Call: seen.afterIndex})
-				into = append(into, &e.TestOfAfter)
+				of = append(of, e)
 			case on == s.base && !broke(seen.before) && e.GetKind() != pb.ExampleKind_EXAMPLE_KIND_AS_BEFORE:
 				cases = append(cases, example.Case{Name: name, Comment: comment(e, e.GetBefore()), Trial: seen.trial.base, Call: seen.beforeIndex})
-				into = append(into, &e.TestOfBefore)
+				of = append(of, e)
 			}
 		}
 		if len(cases) == 0 {
@@ -42,7 +42,7 @@ func (s *search) writeTests(ctx context.Context, shown []*observation, described
 		files, err := writer.Write(ctx, cases)
 		for i, file := range files {
 			if tree.CheckPath(file.Path) == nil && !on.subject.Files.Has(file.Path) && s.Lab.IsTest(file.Path) {
-				*into[i] = &pb.ExampleTest{Name: file.Test, File: &pb.File{Path: file.Path, Content: []byte(file.Source)}}
+				s.keepTest(of[i], on, file)
 			}
 		}
 		return err
@@ -51,6 +51,20 @@ func (s *search) writeTests(ctx context.Context, shown []*observation, described
 		return cmp.Or(s.dropFailingTests(ctx, described), err)
 	}
 	return err
+}
+
+func (s *search) keepTest(e *pb.Example, on *side, file example.File) {
+	test := func(source string) *pb.ExampleTest {
+		return &pb.ExampleTest{Name: file.Test, File: &pb.File{Path: file.Path, Content: []byte(source)}}
+	}
+	if on == s.base {
+		e.TestOfBefore = test(file.Source)
+		return
+	}
+	e.TestOfAfter = test(file.Source)
+	if file.Opposite != "" && e.GetKind() == pb.ExampleKind_EXAMPLE_KIND_AS_BEFORE {
+		e.TestOfAnyOther = test(file.Opposite)
+	}
 }
 
 func comment(e *pb.Example, result string) string {
@@ -98,10 +112,9 @@ func (s *search) runFiles(ctx context.Context, files []*pb.File, names []string)
 	if err != nil {
 		return nil, err
 	}
-	workspace, err := s.Lab.Open(ctx, "examples", withTests)
+	opened, err := s.pool.Open(ctx, Role, withTests)
 	if err != nil {
 		return nil, err
 	}
-	defer workspace.Close()
-	return workspace.RunTests(ctx, names)
+	return opened.Workspace.RunTests(ctx, names)
 }

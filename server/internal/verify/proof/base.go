@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"sync"
@@ -69,6 +70,21 @@ func NewBase(ctx context.Context, lab *target.Lab, reproduction *pb.Reproduction
 func (b *Base) Close() {
 	b.working.Wait()
 	b.pool.Close()
+}
+
+// Unfixed is the tree that runs for this side.
+func (b *Base) Unfixed() *tree.Tree { return cmp.Or(b.unfixed, b.Lab.Base) }
+
+// SuiteTime is how long the visible tests took to build and run, or zero if they did not.
+func (b *Base) SuiteTime(ctx context.Context) (took time.Duration) {
+	suite, err := b.suite.Wait(ctx)
+	if err != nil {
+		return 0
+	}
+	for _, command := range suite.report.Commands {
+		took += command.Result.Duration
+	}
+	return took
 }
 
 // baseline is a set of tests as they ran without the patch. Its build stays open for reruns.

@@ -24,7 +24,7 @@ import (
 
 // exchangeScript is the whole HTTP client. It holds no code of the tree's, and takes from the service
 // only its answers and the news that it has ended. Requests come in and answers go out as lines of base64, to be judged outside.
-const exchangeScript = `port=$1 wait=$2 ended=$3
+const exchangeScript = `port=$1 wait=$2 ended=$3 each=$4
 until { exec 3<>"/dev/tcp/127.0.0.1/$port"; } 2>/dev/null; do
 	[ $SECONDS -lt "$wait" ] || exit 3
 	[ ! -e "$ended" ] || exit 4
@@ -32,7 +32,7 @@ until { exec 3<>"/dev/tcp/127.0.0.1/$port"; } 2>/dev/null; do
 done
 while read -r request; do
 	printf %s "$request" | base64 -d >&3 &
-	timeout "$wait" cat <&3 | base64 | tr -d '\n'
+	timeout "$each" cat <&3 | base64 | tr -d '\n'
 	echo " ${PIPESTATUS[0]}"
 	exec 3>&-
 	{ exec 3<>"/dev/tcp/127.0.0.1/$port"; } 2>/dev/null || exit 0
@@ -51,24 +51,11 @@ func (b *Built) runExchange(ctx context.Context, options Options) (Run, error) {
 		return Run{trouble: "an HTTP rule must set status, contains or lacks"}, nil
 	}
 	requests := []*pb.HttpRequest{exchange.GetRequest(), exchange.GetBenignRequest()}
-	var stdin []byte
-	for _, request := range requests {
-		stdin = append(base64.StdEncoding.AppendEncode(stdin, encodeRequest(request, exchange.GetPort())), '\n')
-	}
 	var result sandbox.Result
 	var answers []answer
 	timeout := min(cmp.Or(options.Timeout, defaultServiceWait), cmp.Or(b.Lab.Config.Limits.Time, time.Hour))
 	err := b.Patiently(ctx, timeout, options.Patience, func(wait time.Duration) (late bool, err error) {
-		seconds := strconv.Itoa(int(wait.Seconds()) + 1)
-		ended := "/tmp/" + rand.Text()
-		result, err = b.Workspace.Exec(ctx, sandbox.Command{
-			Args:    []string{"bash", "--norc", "-p", "-c", exchangeScript, "exchange", strconv.Itoa(int(exchange.GetPort())), seconds, ended},
-			Dir:     "/",
-			Env:     []string{"PATH=/usr/bin:/bin"},
-			Stdin:   stdin,
-			Timeout: 3*wait + 10*time.Second,
-			Service: &sandbox.Service{Args: append([]string{"sh", "-c", `"$@"; : >"$0"`, ended}, exchange.GetServe()...)},
-		})
+		result, err = b.send(ctx, requests, wait, wait, 3*wait+10*time.Second)
 		answers = readAnswers(result.Stdout, requests)
 		return result.ExitCode == exitNeverListened || answers[0].late || answers[1].late, err
 	})
@@ -90,6 +77,25 @@ func (b *Built) runExchange(ctx context.Context, options Options) (Run, error) {
 	result.Stdout = slices.Concat(answers[0].raw, []byte("\n\n"), answers[1].raw, []byte("\n\n"))
 	run.Duration, run.commands = result.Duration, []language.Command{{Args: exchange.GetServe(), Result: result}}
 	return run, nil
+}
+
+// send starts the service and sends it requests. It waits so long for the service, for each answer, and in all.
+func (b *Built) send(ctx context.Context, requests []*pb.HttpRequest, start, each, all time.Duration) (sandbox.Result, error) {
+	exchange := b.bug.GetHttp()
+	var stdin []byte
+	for _, request := range requests {
+		stdin = append(base64.StdEncoding.AppendEncode(stdin, encodeRequest(request, exchange.GetPort())), '\n')
+	}
+	seconds := func(wait time.Duration) string { return strconv.Itoa(int(wait.Seconds()) + 1) }
+	ended := "/tmp/" + rand.Text()
+	return b.Workspace.Exec(ctx, sandbox.Command{
+		Args:    []string{"bash", "--norc", "-p", "-c", exchangeScript, "exchange", strconv.Itoa(int(exchange.GetPort())), seconds(start), ended, seconds(each)},
+		Dir:     "/",
+		Env:     []string{"PATH=/usr/bin:/bin"},
+		Stdin:   stdin,
+		Timeout: all,
+		Service: &sandbox.Service{Args: append([]string{"sh", "-c", `"$@"; : >"$0"`, ended}, exchange.GetServe()...)},
+	})
 }
 
 // encodeRequest writes the path as it is given, since a client that tidied it would hide a traversal bug.

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from .reproducer_pb import File
 
 
-_ExampleFields: TypeAlias = Literal["name", "kind", "call", "given", "before", "after", "test", "from_reproducer", "variation", "path", "line", "test_of_after", "test_of_before"]
+_ExampleFields: TypeAlias = Literal["name", "kind", "call", "given", "before", "after", "test", "from_reproducer", "variation", "path", "line", "test_of_after", "test_of_before", "test_of_any_other"]
 
 class Example(Message[_ExampleFields]):
     """
@@ -70,7 +70,7 @@ class Example(Message[_ExampleFields]):
             string after = 6;
             ```
         test:
-            The test that makes the call. It is empty for an HTTP or command reproducer.
+            The test that makes the call.
 
             ```proto
             string test = 7;
@@ -108,9 +108,15 @@ class Example(Message[_ExampleFields]):
             ```proto
             optional patchlane.v1.ExampleTest test_of_before = 13;
             ```
+        test_of_any_other:
+            For an example that is as before, a test that expects any result but this one.
+
+            ```proto
+            optional patchlane.v1.ExampleTest test_of_any_other = 14;
+            ```
     """
 
-    __slots__ = ("name", "kind", "call", "given", "before", "after", "test", "from_reproducer", "variation", "path", "line", "test_of_after", "test_of_before")
+    __slots__ = ("name", "kind", "call", "given", "before", "after", "test", "from_reproducer", "variation", "path", "line", "test_of_after", "test_of_before", "test_of_any_other")
 
     if TYPE_CHECKING:
 
@@ -130,6 +136,7 @@ class Example(Message[_ExampleFields]):
             line: int = 0,
             test_of_after: ExampleTest | None = None,
             test_of_before: ExampleTest | None = None,
+            test_of_any_other: ExampleTest | None = None,
         ) -> None:
             pass
 
@@ -146,6 +153,47 @@ class Example(Message[_ExampleFields]):
         line: int
         test_of_after: ExampleTest | None
         test_of_before: ExampleTest | None
+        test_of_any_other: ExampleTest | None
+
+_ExampleOptionsFields: TypeAlias = Literal["count", "check_tests"]
+
+class ExampleOptions(Message[_ExampleOptionsFields]):
+    """
+    What a finding asks of the search for examples.
+
+    ```proto
+    message patchlane.v1.ExampleOptions
+    ```
+
+    Attributes:
+        count:
+            How many to show. Zero looks for none. Unset means the target's or the server's setting, or else 10.
+
+            ```proto
+            optional int32 count = 1;
+            ```
+        check_tests:
+            Run each `test_of_after` with the patch, and keep only those that pass. This costs one more build.
+
+            ```proto
+            bool check_tests = 2;
+            ```
+    """
+
+    __slots__ = ("count", "check_tests")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            count: int | None = None,
+            check_tests: bool = False,
+        ) -> None:
+            pass
+
+        count: int
+        check_tests: bool
 
 _ExampleTestFields: TypeAlias = Literal["name", "file"]
 
@@ -375,13 +423,14 @@ class ExampleKind(Enum):
 
 
 _DESC = file_desc(
-    b'\n\x1apatchlane/v1/example.proto\x12\x0cpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dpatchlane/v1/reproducer.proto"\xa7\x03\n\x07Example\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12-\n\x04kind\x18\x02 \x01(\x0e2\x19.patchlane.v1.ExampleKindR\x04kind\x12\x12\n\x04call\x18\x03 \x01(\tR\x04call\x12\x14\n\x05given\x18\x04 \x01(\tR\x05given\x12\x16\n\x06before\x18\x05 \x01(\tR\x06before\x12\x14\n\x05after\x18\x06 \x01(\tR\x05after\x12\x12\n\x04test\x18\x07 \x01(\tR\x04test\x12\'\n\x0ffrom_reproducer\x18\x08 \x01(\x08R\x0efromReproducer\x12\x1c\n\tvariation\x18\t \x01(\tR\tvariation\x12\x12\n\x04path\x18\n \x01(\tR\x04path\x12\x12\n\x04line\x18\x0b \x01(\x05R\x04line\x12=\n\rtest_of_after\x18\x0c \x01(\x0b2\x19.patchlane.v1.ExampleTestR\x0btestOfAfter\x12?\n\x0etest_of_before\x18\r \x01(\x0b2\x19.patchlane.v1.ExampleTestR\x0ctestOfBefore"I\n\x0bExampleTest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12&\n\x04file\x18\x02 \x01(\x0b2\x12.patchlane.v1.FileR\x04file"\xf1\x01\n\rExampleSearch\x12!\n\x0cinputs_tried\x18\x01 \x01(\x05R\x0binputsTried\x12!\n\x0ctests_varied\x18\x02 \x01(\x05R\x0btestsVaried\x125\n\tunreached\x18\x03 \x03(\x0b2\x17.patchlane.v1.LineRangeR\tunreached\x12,\n\x04gaps\x18\x04 \x03(\x0b2\x18.patchlane.v1.ExampleGapR\x04gaps\x125\n\x08duration\x18\x05 \x01(\x0b2\x19.google.protobuf.DurationR\x08duration"I\n\tLineRange\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\x12\x14\n\x05first\x18\x02 \x01(\x05R\x05first\x12\x12\n\x04last\x18\x03 \x01(\x05R\x04last":\n\nExampleGap\x12\x14\n\x05where\x18\x01 \x01(\tR\x05where\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reason*\xb3\x01\n\x0bExampleKind\x12\x1c\n\x18EXAMPLE_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14EXAMPLE_KIND_CHANGED\x10\x01\x12\x1a\n\x16EXAMPLE_KIND_AS_BEFORE\x10\x02\x12\x18\n\x14EXAMPLE_KIND_CRASHES\x10\x03\x12\x16\n\x12EXAMPLE_KIND_HANGS\x10\x04\x12\x1e\n\x1aEXAMPLE_KIND_STILL_CRASHES\x10\x05B@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
+    b'\n\x1apatchlane/v1/example.proto\x12\x0cpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dpatchlane/v1/reproducer.proto"\xed\x03\n\x07Example\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12-\n\x04kind\x18\x02 \x01(\x0e2\x19.patchlane.v1.ExampleKindR\x04kind\x12\x12\n\x04call\x18\x03 \x01(\tR\x04call\x12\x14\n\x05given\x18\x04 \x01(\tR\x05given\x12\x16\n\x06before\x18\x05 \x01(\tR\x06before\x12\x14\n\x05after\x18\x06 \x01(\tR\x05after\x12\x12\n\x04test\x18\x07 \x01(\tR\x04test\x12\'\n\x0ffrom_reproducer\x18\x08 \x01(\x08R\x0efromReproducer\x12\x1c\n\tvariation\x18\t \x01(\tR\tvariation\x12\x12\n\x04path\x18\n \x01(\tR\x04path\x12\x12\n\x04line\x18\x0b \x01(\x05R\x04line\x12=\n\rtest_of_after\x18\x0c \x01(\x0b2\x19.patchlane.v1.ExampleTestR\x0btestOfAfter\x12?\n\x0etest_of_before\x18\r \x01(\x0b2\x19.patchlane.v1.ExampleTestR\x0ctestOfBefore\x12D\n\x11test_of_any_other\x18\x0e \x01(\x0b2\x19.patchlane.v1.ExampleTestR\x0etestOfAnyOther"V\n\x0eExampleOptions\x12\x19\n\x05count\x18\x01 \x01(\x05H\x00R\x05count\x88\x01\x01\x12\x1f\n\x0bcheck_tests\x18\x02 \x01(\x08R\ncheckTestsB\x08\n\x06_count"I\n\x0bExampleTest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12&\n\x04file\x18\x02 \x01(\x0b2\x12.patchlane.v1.FileR\x04file"\xf1\x01\n\rExampleSearch\x12!\n\x0cinputs_tried\x18\x01 \x01(\x05R\x0binputsTried\x12!\n\x0ctests_varied\x18\x02 \x01(\x05R\x0btestsVaried\x125\n\tunreached\x18\x03 \x03(\x0b2\x17.patchlane.v1.LineRangeR\tunreached\x12,\n\x04gaps\x18\x04 \x03(\x0b2\x18.patchlane.v1.ExampleGapR\x04gaps\x125\n\x08duration\x18\x05 \x01(\x0b2\x19.google.protobuf.DurationR\x08duration"I\n\tLineRange\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\x12\x14\n\x05first\x18\x02 \x01(\x05R\x05first\x12\x12\n\x04last\x18\x03 \x01(\x05R\x04last":\n\nExampleGap\x12\x14\n\x05where\x18\x01 \x01(\tR\x05where\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reason*\xb3\x01\n\x0bExampleKind\x12\x1c\n\x18EXAMPLE_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14EXAMPLE_KIND_CHANGED\x10\x01\x12\x1a\n\x16EXAMPLE_KIND_AS_BEFORE\x10\x02\x12\x18\n\x14EXAMPLE_KIND_CRASHES\x10\x03\x12\x16\n\x12EXAMPLE_KIND_HANGS\x10\x04\x12\x1e\n\x1aEXAMPLE_KIND_STILL_CRASHES\x10\x05B@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
     [
         duration_pb.desc(),
         reproducer_pb.desc(),
     ],
     {
         "Example": Example,
+        "ExampleOptions": ExampleOptions,
         "ExampleTest": ExampleTest,
         "ExampleSearch": ExampleSearch,
         "LineRange": LineRange,

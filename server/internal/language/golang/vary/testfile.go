@@ -19,13 +19,14 @@ import (
 // mostChecks keeps a test short enough to read.
 const mostChecks = 12
 
-// file returns the script as a test file, or false if it cannot be one or would expect nothing.
-func (s *script) file(name, comment string) (string, bool) {
+// file returns the script as a test file, or false if it cannot be one or would expect nothing. The
+// opposite of a test fails only if all that the test expects holds.
+func (s *script) file(name, comment string, opposite bool) (string, bool) {
 	setup, call := s.write()
 	last := s.steps[len(s.steps)-1]
 	results := resultNames(last.Results, strings.Join(setup, "\n"))
 	used := make([]string, len(results))
-	var checks []string
+	var checks, holds []string
 	for _, check := range last.Checks {
 		subject := check.Path
 		// State is checked only where no result says more, and only through a variable that the script has.
@@ -35,7 +36,7 @@ func (s *script) file(name, comment string) (string, bool) {
 		if check.Result >= 0 {
 			subject, used[check.Result] = results[check.Result]+subject, results[check.Result]
 		}
-		checks = append(checks, expect(subject, check))
+		checks, holds = append(checks, expect(subject, check)), append(holds, compared(subject, check)+" == "+wanted(check))
 	}
 	if s.failed || len(checks) == 0 {
 		return "", false
@@ -45,6 +46,10 @@ func (s *script) file(name, comment string) (string, bool) {
 			used[i] = cmp.Or(used[i], "_")
 		}
 		call = strings.Join(used, ", ") + " := " + call
+	}
+	if opposite {
+		comment = "A reviewer marked this as wrong: " + comment
+		checks = []string{"if " + strings.Join(holds, " &&\n") + " {\nt.Error(\"the result is still the one that was marked as wrong\")\n}"}
 	}
 	body := strings.Join(slices.Concat(setup, []string{call}, checks), "\n")
 	function := fmt.Sprintf("// %s\nfunc %s(t *testing.T) {\n%s\n}\n", comment, name, body)
@@ -83,31 +88,38 @@ func resultNames(kinds []string, setup string) (names []string) {
 	return names
 }
 
-func expect(subject string, check wire.Check) string {
-	report := "Errorf"
+// compared is the expression that a check looks at, and wanted its literal.
+func compared(subject string, check wire.Check) string {
 	switch {
 	case check.Length:
-		// What follows indexes it.
-		subject, report = "len("+subject+")", "Fatalf"
+		return "len(" + subject + ")"
 	case check.Printed:
-		subject = "fmt.Sprint(" + subject + ")"
+		return "fmt.Sprint(" + subject + ")"
+	case check.Want != wanted(check):
+		return "string(" + subject + ")"
 	}
-	differs, verb := subject+" != "+check.Want, "%v"
-	switch {
-	case check.Want == "true":
-		differs = "!" + subject
-	case check.Want == "false":
-		differs = subject
-	case strings.HasPrefix(check.Want, "[]byte("):
-		check.Want = strings.TrimSuffix(strings.TrimPrefix(check.Want, "[]byte("), ")")
-		differs = "string(" + subject + ") != " + check.Want
+	return subject
+}
+
+func wanted(check wire.Check) string {
+	if text, isBytes := strings.CutPrefix(check.Want, "[]byte("); isBytes {
+		return strings.TrimSuffix(text, ")")
 	}
-	if strings.ContainsAny(check.Want[:min(1, len(check.Want))], "\"`") {
-		message := strconv.Quote(strings.ReplaceAll(subject, "%", "%%") + " is %q, want %q")
-		return fmt.Sprintf("if want := %s; %s {\nt.%s(%s, %s, want)\n}", check.Want, strings.TrimSuffix(differs, check.Want)+"want", report, message, subject)
+	return check.Want
+}
+
+func expect(subject string, check wire.Check) string {
+	got, want, report := compared(subject, check), wanted(check), "Errorf"
+	if check.Length {
+		report = "Fatalf" // What follows indexes it.
 	}
-	message := strconv.Quote(strings.ReplaceAll(subject, "%", "%%") + " is " + verb + ", want " + check.Want)
-	return fmt.Sprintf("if %s {\nt.%s(%s, %s)\n}", differs, report, message, subject)
+	name := strings.ReplaceAll(got, "%", "%%")
+	if strings.HasPrefix(want, `"`) || strings.HasPrefix(want, "`") {
+		message := strconv.Quote(strings.ReplaceAll(subject, "%", "%%") + " is %q")
+		return fmt.Sprintf("if %s != %s {\nt.%s(%s, %[1]s)\n}", got, want, report, message)
+	}
+	differs := cmp.Or(map[string]string{"true": "!" + got, "false": got}[want], got+" != "+want)
+	return fmt.Sprintf("if %s {\nt.%s(%s, %s)\n}", differs, report, strconv.Quote(name+" is %v, want "+want), got)
 }
 
 // imports returns the import lines that a function needs, standard packages first, as a test file spells them.

@@ -61,8 +61,9 @@ func (p *program) Write(ctx context.Context, cases []example.Case) ([]example.Fi
 		last := &steps[len(steps)-1]
 		last.Checks = slices.DeleteFunc(last.Checks, func(check wire.Check) bool { return !slices.Contains(again[0].Checks, check) })
 		name := "TestExample_" + c.Name
-		if source, ok := s.script(steps).file(name, c.Comment); ok {
+		if source, ok := s.script(steps).file(name, c.Comment, false); ok {
 			files[i] = example.File{Path: path.Join(dir, "example_"+c.Name+"_test.go"), Source: source, Test: dir + ":" + name}
+			files[i].Opposite, _ = s.script(steps).file(name, c.Comment, true)
 		}
 	}
 	return files, nil
