@@ -101,6 +101,11 @@ func (p *Pipeline) answer(ctx context.Context, request Request, draft *pb.Incide
 }
 
 func (p *Pipeline) draft(ctx context.Context, request Request, subject *Subject) (*pb.Incident, error) {
+	if request.origin != nil {
+		if err := p.carryReproducer(ctx, request.origin, subject); err != nil {
+			return nil, err
+		}
+	}
 	settings, err := subject.check()
 	if err != nil {
 		return nil, err
