@@ -165,6 +165,7 @@ func TestRemediesFitTheMachine(t *testing.T) {
 		"--security-opt seccomp=unconfined":           {".dockerenv": {}},
 		"user.max_user_namespaces=15000":              {"proc/sys/user/max_user_namespaces": off},
 		"unprivileged_userns_clone=1":                 {"proc/sys/kernel/unprivileged_userns_clone": off},
+		"as an ordinary user":                         {"sys/kernel/security/apparmor/profiles": {Data: []byte("bwrap (enforce)\nunpriv_bwrap (enforce)\n")}},
 		"needs bubblewrap":                            {"proc/sys/kernel/apparmor_restrict_unprivileged_userns": off},
 	} {
 		if got := remedy(machine, "/opt/bwrap"); !strings.Contains(got, want) {

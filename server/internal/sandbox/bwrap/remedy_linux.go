@@ -14,6 +14,10 @@ const (
   printf 'abi <abi/4.0>,\nprofile bwrap %s flags=(unconfined) {\n  userns,\n}\n' | sudo tee /etc/apparmor.d/bwrap
   sudo apparmor_parser -r /etc/apparmor.d/bwrap`
 
+	// Root's commands give up their user with setpriv, which needs a capability for that.
+	restrictedRemedy = `AppArmor's bwrap-userns-restrict profile (the default since Ubuntu 25.04) denies bubblewrap's children every capability,
+and Patchlane needs one to leave root behind. Run Patchlane as an ordinary user, for whom that profile is made.`
+
 	containerRemedy = `Patchlane is inside a container that forbids namespaces. Start the container with
   --init --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined
 (with Podman, --security-opt unmask=ALL in place of the last).`
@@ -29,7 +33,10 @@ func remedy(root fs.FS, program string) string {
 	if is(".dockerenv", "") || is("run/.containerenv", "") || is("run/secrets/kubernetes.io/serviceaccount/namespace", "") {
 		advice = append(advice, containerRemedy)
 	}
-	if is("proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1") {
+	// Only root can read this list.
+	if profiles, _ := fs.ReadFile(root, "sys/kernel/security/apparmor/profiles"); strings.Contains(string(profiles), "unpriv_bwrap (enforce)") {
+		advice = append(advice, restrictedRemedy)
+	} else if is("proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1") {
 		advice = append(advice, fmt.Sprintf(appArmorRemedy, program))
 	}
 	if is("proc/sys/kernel/unprivileged_userns_clone", "0") {

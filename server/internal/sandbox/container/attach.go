@@ -37,7 +37,9 @@ func (b *box) describe(script string, args ...string) client.ContainerCreateOpti
 		HostConfig: &api.HostConfig{
 			NetworkMode: "none", IpcMode: "private", ReadonlyRootfs: true,
 			CapDrop: []string{"ALL"}, SecurityOpt: []string{"no-new-privileges"},
-			LogConfig: api.LogConfig{Type: "none"},
+			// Only Podman gives the host name an address by itself.
+			ExtraHosts: []string{"sandbox:127.0.0.1"},
+			LogConfig:  api.LogConfig{Type: "none"},
 		},
 	}
 }

@@ -67,7 +67,9 @@ func TestSnapshotVolumes(t *testing.T) {
 	if _, err := provider.Prepare(t.Context(), recipe(`echo $PIP_INDEX_URL >/snapshot/x/leak`), nil); err == nil || !strings.Contains(err.Error(), "leak") {
 		t.Errorf("a snapshot with a password in it gave %v", err)
 	}
-	_, err = provider.Prepare(t.Context(), recipe("true"), nil)
+	untrusted := recipe(`[ "$PIP_INDEX_URL" = https://index.invalid/simple ]`)
+	untrusted.Trusted = false
+	_, err = provider.Prepare(t.Context(), untrusted, nil)
 	must(t, err)
 	last := recipe("echo kept >/snapshot/x/file")
 	_, err = provider.Prepare(t.Context(), last, nil)
@@ -80,10 +82,12 @@ func TestSnapshotVolumes(t *testing.T) {
 	must(t, engine.Command("volume", "rm", volumes[0]).Run())
 	snapshot, err := provider.Prepare(t.Context(), last, nil)
 	must(t, err)
-	box := sandboxtest.Create(t, provider, sandbox.Spec{Snapshots: []sandbox.Snapshot{snapshot}})
-	if got := sandboxtest.Output(t, box, "cat /snapshot/x/file"); got != "kept\n" {
+	created := sandboxtest.Create(t, provider, sandbox.Spec{Snapshots: []sandbox.Snapshot{snapshot}})
+	if got := sandboxtest.Output(t, created, "cat /snapshot/x/file"); got != "kept\n" {
 		t.Errorf("after its volume was pruned, the snapshot holds %q", got)
 	}
+	// Podman shows commands a file of its own. Docker shows them the keeper's.
+	must(t, created.(*box).runInKeeper(t.Context(), "grep -q ^root: /etc/passwd && grep -q ^sandbox:x:65530: /etc/passwd", nil, nil))
 }
 
 func TestNoEngineGetsARemedy(t *testing.T) {

@@ -49,6 +49,7 @@ func (b *box) exec(ctx context.Context, cmd sandbox.Command) (result sandbox.Res
 	command, err := b.start(ctx, supervisor, cmd, budget, func(options client.ContainerCreateOptions) {
 		if service != nil {
 			options.Config.Hostname, options.HostConfig.NetworkMode = "", api.NetworkMode("container:"+service.name)
+			options.HostConfig.ExtraHosts = nil // It has the service's.
 		}
 	})
 	if err != nil {

@@ -21,10 +21,11 @@ import (
 	"github.com/patchlane/patchlane/server/internal/sandbox/internal/shell"
 )
 
-// keeperScript hands over the writable folders, which are its arguments. Then it answers each line
+// keeperScript names the commands' user, and hands over the writable folders, which are its arguments. Then it answers each line
 // of input with the KiB that they take, and ends with that input.
 const keeperScript = `export PATH=` + shell.SystemPath + `
 for tool in cat dd du head sleep tar; do command -v $tool >/dev/null || { echo "the image has no $tool" >&2; exit 1; }; done
+{ echo '` + shell.GuestPasswd + `' >>/etc/passwd; echo '` + shell.GuestGroup + `' >>/etc/group; } 2>/dev/null
 mkdir -p ` + sandbox.HomeDir + ` && chown 65530:65530 ` + sandbox.HomeDir + ` "$@" || exit
 while read -r _; do
 	chmod u+rwx "$@"
@@ -43,6 +44,9 @@ func (b *box) startKeeper(ctx context.Context, snapshots []sandbox.Snapshot, bui
 	for _, m := range mounts {
 		writable = append(writable, m.Target)
 	}
+	// A copy of the image's, which only the keeper can write. Docker would leave the commands' user without a name.
+	// Podman names it, and may cover these files with its own.
+	mounts = append(mounts, mount.Mount{Type: mount.TypeVolume, Target: "/etc"})
 	for _, snapshot := range snapshots {
 		entry, m, err := b.provider.snapshots.Use(ctx, snapshot)
 		if err != nil {

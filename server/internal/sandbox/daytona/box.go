@@ -23,8 +23,9 @@ import (
 const setUpScript = `set -e
 cd ` + base + `
 mkdir -p work scratch/home tmp shm snapshot
-echo 'sandbox:x:65530:65530::` + sandbox.HomeDir + `:/bin/sh' >>/etc/passwd
-echo 'sandbox:x:65530:' >>/etc/group
+echo '` + shell.GuestPasswd + `' >>/etc/passwd
+echo '` + shell.GuestGroup + `' >>/etc/group
+echo '127.0.0.1 sandbox' >>/etc/hosts
 for dir in /*; do
 	case $dir in /proc|/sys|/dev|/run|/root|/home|/lost+found|/tmp|/work|/scratch|/snapshot|` + base + `) continue ;; esac
 	[ ! -d "$dir" ] || printf '%s\t%s\n' "$dir" "$(readlink "$dir")"
@@ -97,13 +98,14 @@ func (b *box) furnish(ctx context.Context, spec sandbox.Spec, template string) e
 			b.view = append(b.view, "--ro-bind", dir, dir)
 		}
 	}
-	b.view = append(b.view, "--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--die-with-parent", "--new-session", "--chdir", "/",
+	// The machine's root makes these namespaces itself: Sysbox mounts no /proc in a nested user namespace.
+	b.view = append(b.view, "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--hostname", "sandbox", "--die-with-parent", "--new-session", "--chdir", "/",
 		"--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys", "--dev", "/dev", "--bind", base+"/shm", "/dev/shm", "--remount-ro", "/dev")
 	for _, dir := range sandbox.WritableDirs {
 		b.view = append(b.view, "--bind", base+dir, dir)
 	}
 	if err := b.runOnFiles(ctx, "true", nil, nil); isExit(err) {
-		return &sandbox.Unavailable{Cause: "bubblewrap does not start on the Daytona machine: " + err.Error(), Remedy: "Use a Daytona runner that allows user namespaces."}
+		return &sandbox.Unavailable{Cause: "bubblewrap does not start on the Daytona machine: " + err.Error(), Remedy: "Use a Daytona runner whose machines can make namespaces."}
 	} else if err != nil {
 		return err
 	}
@@ -153,7 +155,7 @@ func (b *box) runOnFiles(ctx context.Context, script string, stdin io.Reader, st
 // onFiles confines a script of ours to the sandbox's folders, in case a command plants a link.
 func (b *box) onFiles(script string, input *io.SectionReader, output io.Writer) call {
 	args := slices.Concat([]string{"bwrap"}, b.view, []string{
-		"--bind", base + sandbox.SnapshotDir, sandbox.SnapshotDir, "--unshare-net", "--uid", "0", "--gid", "0",
+		"--bind", base + sandbox.SnapshotDir, sandbox.SnapshotDir, "--unshare-net",
 		"--cap-drop", "ALL", "--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER", "/bin/sh", "-c", script,
 	})
 	// ulimit counts blocks of 512 bytes, and keeps a sparse file from filling the disk on its way out.

@@ -92,7 +92,7 @@ func (b *box) script(cmd sandbox.Command, timeout time.Duration) string {
 	}
 	script += b.runner("run_service", cmd.Service.Args, cmd.Service.Dir, cmd.Service.Env, mounts)
 	// The supervisor itself moves to the loopback that the two will share.
-	return "export PATH=" + shell.SystemPath + "\nexec bwrap --unshare-user --uid 0 --gid 0 --cap-add ALL --unshare-net --dev-bind / / --die-with-parent /bin/sh -c " + text.ShellWords(script+supervisor)
+	return "export PATH=" + shell.SystemPath + "\nexec bwrap --cap-add ALL --unshare-net --dev-bind / / --die-with-parent /bin/sh -c " + text.ShellWords(script+supervisor)
 }
 
 // runner defines a shell function that runs a program under bubblewrap, with no privilege. It
@@ -105,7 +105,9 @@ func (b *box) runner(name string, args []string, dir string, env, extra []string
 		bwrap = append(bwrap, "--bind", base+building, building)
 	}
 	start := ". /run/image-env\n" + shell.Enter(dir, env) + "echo 1000 >/proc/self/oom_score_adj\necho >&4\nexec \"$@\" 4>&-"
-	bwrap = append(bwrap, "--remount-ro", "/", "--uid", id, "--gid", id, "--cap-drop", "ALL", "--info-fd", "3", "--", "/bin/sh", "-c", start, "sandbox")
+	bwrap = append(bwrap, "--remount-ro", "/", "--cap-drop", "ALL", "--cap-add", "CAP_SETFCAP", "--info-fd", "3", "--")
+	// Once /proc is mounted, a second bubblewrap makes the user namespace. Mapping root takes CAP_SETFCAP.
+	bwrap = append(bwrap, "bwrap", "--unshare-user", "--uid", id, "--gid", id, "--cap-drop", "ALL", "--dev-bind", "/", "/", "--", "/bin/sh", "-c", start, "sandbox")
 	return fmt.Sprintf("%s() { env -i PATH=$PATH bwrap %s; }\n", name, text.ShellWords(append(bwrap, args...)...))
 }
 

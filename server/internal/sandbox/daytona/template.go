@@ -14,11 +14,12 @@ import (
 const base = "/patchlane"
 
 // dockerfile adds bubblewrap to the target's image, and records the image's variables, which at
-// run time are mixed with Daytona's own.
+// run time are mixed with Daytona's own. Daytona takes an entrypoint only from here.
 const dockerfile = `FROM %s
 USER root
 RUN command -v bwrap || (apt-get update && apt-get install -y bubblewrap) || apk add bubblewrap tar coreutils || dnf install -y bubblewrap
 RUN mkdir -p ` + base + ` && (unset HOME HOSTNAME PWD OLDPWD; export -p) >` + base + `/image-env
+ENTRYPOINT ["sleep", "infinity"]
 `
 
 const buildTime = 30 * time.Minute
@@ -34,7 +35,7 @@ func (p *Provider) template(ctx context.Context, image string, progress func(str
 	}
 	o := p.options
 	wanted := map[string]any{
-		"cpu": o.CPUs, "memory": o.MemoryGiB, "disk": o.DiskGiB, "entrypoint": []string{"sleep", "infinity"},
+		"cpu": o.CPUs, "memory": o.MemoryGiB, "disk": o.DiskGiB,
 		"buildInfo": map[string]any{"dockerfileContent": fmt.Sprintf(dockerfile, image), "contextHashes": []string{}},
 	}
 	if o.Region != "" {

@@ -38,6 +38,10 @@ var commandChecks = []check{
 		t.want("echo", string(t.exec(box, cmd).Stdout), awkward+"||"+awkward+"|/work/a b|/scratch/home|/tmp|"+stdin)
 		t.want("no input", Output(t, box, "cat; pwd"), "/work\n")
 	}},
+	{"NamesItsUserAndHost", func(t *trial) {
+		script := `id -un >/dev/null && id -gn >/dev/null && echo named; read -r host </proc/sys/kernel/hostname; grep -q "^127.0.0.1.*$host" /etc/hosts && echo resolves`
+		t.want("the names", Output(t, t.create(sandbox.Spec{}), script), "named\nresolves\n")
+	}},
 	{"RunsCommandsAtOnce", func(t *trial) {
 		box := t.create(sandbox.Spec{Files: t.probe()})
 		var both sync.WaitGroup

@@ -22,7 +22,7 @@ import (
 // Image is the name of the image that Start makes from this machine's programs.
 const Image = "localhost/patchlane-test:1"
 
-const programs = "sh bash cat chmod chown cp dd du env find grep head id ln ls mkdir mkfifo mv rm sed sleep stat tar touch true wc xargs"
+const programs = "sh bash cat chmod chown cp date dd du env find grep head id ln ls mkdir mkfifo mktemp mv rm sed sleep stat tail tar touch true wc xargs"
 
 // Podman's default limits can be above what this process may grant.
 const settings = `[containers]
@@ -43,8 +43,8 @@ type Engine struct {
 }
 
 // Start starts an engine that ends with the test. Its Image has a shell, the usual small programs,
-// and the folder goRoot, if set, as /usr/local/go.
-func Start(t testing.TB, goRoot string) *Engine {
+// any others that are named, and the folder goRoot, if set, as /usr/local/go.
+func Start(t testing.TB, goRoot string, others ...string) *Engine {
 	t.Helper()
 	needs.Program(t, "podman")
 	needs.Program(t, "runc")
@@ -63,7 +63,7 @@ func Start(t testing.TB, goRoot string) *Engine {
 		_ = syscall.Unmount(dir+"/root/overlay", 0)
 		_ = os.RemoveAll(dir)
 	})
-	err = archive.Stream(func(w io.Writer) error { return writeImage(w, goRoot) }, func(r io.Reader) error {
+	err = archive.Stream(func(w io.Writer) error { return writeImage(w, goRoot, others) }, func(r io.Reader) error {
 		load := e.Command("import", "--change", "ENV=PATH=/usr/local/go/bin:/usr/bin:/bin", "-", Image)
 		load.Stdin = r
 		if said, err := load.CombinedOutput(); err != nil {
@@ -102,10 +102,10 @@ func (e *Engine) Command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-func writeImage(w io.Writer, goRoot string) error {
-	files := map[string]string{}
+func writeImage(w io.Writer, goRoot string, others []string) error {
+	files := map[string]string{"/etc/passwd": "/etc/passwd", "/etc/group": "/etc/group"}
 	var paths []string
-	for _, name := range strings.Fields(programs) {
+	for _, name := range append(strings.Fields(programs), others...) {
 		path, err := exec.LookPath(name)
 		if err != nil {
 			return err

@@ -165,11 +165,16 @@ func (s *snapshot) describe() map[string]any {
 // createSnapshot runs a Dockerfile's RUN lines, with no network.
 func (f *Fake) createSnapshot(w http.ResponseWriter, r *http.Request) {
 	var asked struct {
-		Name      string
-		BuildInfo struct{ DockerfileContent string }
+		Name       string
+		Entrypoint []string
+		BuildInfo  struct{ DockerfileContent string }
 	}
 	if err := json.NewDecoder(r.Body).Decode(&asked); err != nil || f.snapshots[asked.Name] != nil {
 		refuse(w, r, http.StatusConflict, "Snapshot with this name already exists")
+		return
+	}
+	if asked.Entrypoint != nil && asked.BuildInfo.DockerfileContent != "" {
+		refuse(w, r, http.StatusBadRequest, "an entrypoint cannot be given with build info")
 		return
 	}
 	s := &snapshot{id: rand.Text(), name: asked.Name, state: "pending", next: "active"}

@@ -33,6 +33,9 @@ func shellIn(ctx context.Context, root, dir string, online bool, script string, 
 	args := []string{
 		"--unshare-user", "--uid", "0", "--gid", "0", "--cap-add", "ALL", "--die-with-parent", "--bind", root, "/",
 		"--ro-bind", "/usr", "/usr", "--bind", "/proc", "/proc", "--dev", "/dev", "--chdir", dir,
+		// Sysbox, which runs Daytona's machines, covers parts of /proc too. The kernel then mounts no
+		// other in a nested user namespace.
+		"--ro-bind", "/proc/sys", "/proc/sys",
 		"--setenv", "PATH", "/opt/go/bin:" + shell.SystemPath,
 	}
 	if goRoot() != "" {

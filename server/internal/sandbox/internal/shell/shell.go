@@ -14,10 +14,16 @@ const SystemPath = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin
 // GuestID is the user and group that commands run as. Distributions leave it unassigned.
 const GuestID = 65530
 
+// That user's lines in /etc/passwd and /etc/group.
+const (
+	GuestPasswd = "sandbox:x:65530:65530::" + sandbox.HomeDir + ":/bin/sh"
+	GuestGroup  = "sandbox:x:65530:"
+)
+
 // What a sandbox has in place of the host's files of these names.
 const (
-	Passwd = "root:x:0:0::/root:/bin/sh\nsandbox:x:65530:65530::" + sandbox.HomeDir + ":/bin/sh\nnobody:x:65534:65534::/:/bin/false\n"
-	Group  = "root:x:0:\nsandbox:x:65530:\nnogroup:x:65534:\n"
+	Passwd = "root:x:0:0::/root:/bin/sh\n" + GuestPasswd + "\nnobody:x:65534:65534::/:/bin/false\n"
+	Group  = "root:x:0:\n" + GuestGroup + "\nnogroup:x:65534:\n"
 	Hosts  = "127.0.0.1 localhost sandbox\n::1 localhost ip6-localhost\n"
 )
 
