@@ -8,6 +8,7 @@ import (
 
 	"github.com/patchlane/patchlane/server/internal/evidence"
 	"github.com/patchlane/patchlane/server/internal/input"
+	"github.com/patchlane/patchlane/server/internal/pipeline"
 	"github.com/patchlane/patchlane/server/internal/store"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
@@ -15,7 +16,7 @@ import (
 // What checking and repeating a bundle give to commands.
 type (
 	Inspection = evidence.Inspection
-	Repetition = evidence.Repetition
+	Repetition = pipeline.Repetition
 )
 
 // EvidenceOptions names a bundle and who is trusted to sign one.
@@ -103,7 +104,7 @@ func RerunEvidence(ctx context.Context, cfg Config, options EvidenceOptions) (*I
 	if bundle == nil {
 		return inspection, nil, input.Bad(err)
 	}
-	rerun := evidence.RerunOptions{Online: options.Online || inspection.Trusted, Progress: options.Progress}
+	rerun := pipeline.RerunOptions{Online: options.Online || inspection.Trusted, Progress: options.Progress}
 	if options.HeldOut != "" {
 		if rerun.HeldOut, err = tree.FromDir(options.HeldOut); err != nil {
 			return nil, nil, input.Bad(err)
@@ -113,8 +114,8 @@ func RerunEvidence(ctx context.Context, cfg Config, options EvidenceOptions) (*I
 	if err != nil {
 		return nil, nil, err
 	}
-	repetition, err := bundle.Rerun(ctx, sandboxes, rerun)
-	if errors.Is(err, evidence.ErrCannotRerun) {
+	repetition, err := pipeline.Rerun(ctx, bundle, sandboxes, rerun)
+	if errors.Is(err, pipeline.ErrCannotRerun) {
 		err = input.Bad(err)
 	}
 	return inspection, repetition, err

@@ -8,7 +8,7 @@ import (
 )
 
 // shownTo takes out of an incident what its caller may not see.
-// A reporter can supply patches, so like an engineer it learns of held-out proofs only how they ended.
+// A reporter can supply patches, so like an engineer it learns of secret proofs only how they ended.
 func shownTo(ctx context.Context, in *pb.Incident) *pb.Incident {
 	if callerOf(ctx).GetRole() != reporter {
 		return in
@@ -28,7 +28,7 @@ func shownTo(ctx context.Context, in *pb.Incident) *pb.Incident {
 			invariant.Detail = ""
 		}
 		v.Legs = slices.DeleteFunc(v.Legs, func(leg *pb.Leg) bool {
-			return leg.GetProof() == pb.ProofKind_PROOF_KIND_HELD_OUT || leg.GetProof() == pb.ProofKind_PROOF_KIND_REPLAY
+			return !slices.ContainsFunc(v.GetProofs(), func(proof *pb.Proof) bool { return proof.GetKind() == leg.GetProof() && proof.GetPublic() })
 		})
 	}
 	return in

@@ -72,7 +72,7 @@ func (p *project) approved(test string) evidence.Contents {
 	in.Patch = must(tree.Diff(frozen, patched))
 	in.Verification = &pb.Verification{
 		Verdict: pb.Verdict_VERDICT_VERIFIED, Hashes: &pb.TreeHashes{After: patched.Digest()},
-		Proofs: []*pb.Proof{{Kind: pb.ProofKind_PROOF_KIND_RED, Status: pb.ProofStatus_PROOF_STATUS_HELD, Detail: "cust_secret"}},
+		Proofs: []*pb.Proof{{Kind: pb.ProofKind_PROOF_KIND_RED, Title: "Red on the base", Status: pb.ProofStatus_PROOF_STATUS_HELD, Detail: "cust_secret"}},
 	}
 	in.Decision = &pb.Decision{Approved: true, Caller: "reviewer", Comment: "cust_secret", Time: timestamppb.Now(), PatchSha256: in.Patch.Sha256}
 	return c

@@ -177,18 +177,6 @@ func TestTheSummaryNamesTheReproducersAuthorAndASharedModel(t *testing.T) {
 	}
 }
 
-func TestAnIncidentWithNoPatchStillHasEvidence(t *testing.T) {
-	c := clampIncident(t, "limit")
-	c.Incident.Patch, c.Incident.Verification, c.Incident.Attempts, c.Reproduction = nil, nil, nil, nil
-	bundle, _, err := Open(bytes.NewReader(bundleOf(t, c)), nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if _, err := bundle.Rerun(t.Context(), nil, RerunOptions{}); !errors.Is(err, ErrCannotRerun) {
-		t.Errorf("error = %v", err)
-	}
-}
-
 // FuzzOpen changes one file of a bundle, since random bytes seldom get past gzip.
 func FuzzOpen(f *testing.F) {
 	bundle := bundleOf(f, clampIncident(f, "limit"))

@@ -45,7 +45,7 @@ func Verdict(v *pb.Verification, decision *pb.Decision) string {
 func ProofTable(v *pb.Verification, detail func(*pb.Proof) string) string {
 	table := "| Proof | Result | Detail |\n|---|---|---|\n"
 	for _, proof := range v.GetProofs() {
-		table += fmt.Sprintf("| %s | %s | %s |\n", wording.Proof(proof.Kind), wording.Of(proof.Status), markdown(detail(proof), 200))
+		table += fmt.Sprintf("| %s | %s | %s |\n", markdown(proof.Title, 100), wording.Of(proof.Status), markdown(detail(proof), 200))
 	}
 	return table
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/stored"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
@@ -17,6 +18,17 @@ type Bundle struct {
 	contents     Contents
 	patch        []byte
 	dependencies *tree.Tree
+}
+
+// Contents returns what the bundle records.
+func (b *Bundle) Contents() Contents { return b.contents }
+
+// Patch returns the diff that the manifest names, or nil.
+func (b *Bundle) Patch() []byte { return b.patch }
+
+// Sandboxes returns a provider that takes the bundle's own dependencies, and fetches others only if online.
+func (b *Bundle) Sandboxes(provider sandbox.Provider, online bool) sandbox.Provider {
+	return withPacked(provider, b.dependencies, online)
 }
 
 // Open checks a bundle and reads what a re-run needs. The Bundle is nil unless it is intact.

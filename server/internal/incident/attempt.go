@@ -161,11 +161,11 @@ func (c *Change) AddLeads(leads []*pb.Lead) {
 	}
 }
 
-// Seat records who fills a role.
-func (c *Change) Seat(role string, seat *pb.Seat) {
-	seat = proto.CloneOf(seat)
-	seat.Role = role
-	c.Incident.Seats = appendNew(c.Incident.GetSeats(), seat)
+// AssignRole records who fills a role.
+func (c *Change) AssignRole(role string, who *pb.Seat) {
+	who = proto.CloneOf(who)
+	who.Role = role
+	c.Incident.Seats = appendNew(c.Incident.GetSeats(), who)
 }
 
 func appendNew[M proto.Message](list []M, item M) []M {

@@ -28,9 +28,7 @@ func (r *run) repair(ctx context.Context) (ending, error) {
 	if err := r.writeHeldOut(ctx); err != nil {
 		return nil, err
 	}
-	verifier := verify.Begin(ctx, verify.Inputs{
-		Lab: r.lab, Reproduction: r.reproduction, HeldOut: r.subject.HeldOut, Original: r.subject.Tree, Emit: r.journal.Emit,
-	})
+	verifier := r.subject.beginVerifier(ctx, r.lab, r.reproduction, r.journal.Emit)
 	defer verifier.Close()
 	cache := &engineer.Cache{}
 	clearCache := func() { r.report(ctx, "clear the engineer's cache", cache.Clear()) }
@@ -109,16 +107,14 @@ func derive(base *tree.Tree, proposal *engineer.Proposal) (*pb.Patch, error) {
 	return patch, nil
 }
 
-// judge verifies the stored diff, not the engineer's tree, so that the bytes which a person
-// approves are the bytes which were proven.
+// judge stores the verdict on the incident's patch.
 func (r *run) judge(ctx context.Context, verifier *verify.Verifier) error {
 	ctx, span := r.Tracer.Start(ctx, "verify")
 	defer span.End()
-	patched, err := tree.Apply(r.lab.Base, []byte(r.in.GetPatch().GetDiff()))
+	verification, err := judgeDiff(ctx, verifier, r.lab.Base, []byte(r.in.GetPatch().GetDiff()))
 	if err != nil {
-		return fmt.Errorf("apply the derived patch: %w", err)
+		return err
 	}
-	verification := verifier.Judge(ctx, patched)
 	if verification.GetVerdict() == pb.Verdict_VERDICT_INCONCLUSIVE && r.lostSandboxes(ctx, nil) {
 		return errUnfit
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
@@ -13,7 +12,6 @@ import (
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/store"
-	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/tree"
 	"github.com/patchlane/patchlane/server/internal/verify"
 )
@@ -144,7 +142,6 @@ func (r *run) askForReproducer(ctx context.Context, name string, author engineer
 	return &engineer.GaveUp{Reason: "none of its tries read red"}
 }
 
-// prepare readies a lab for the base with a reproducer's files in place. They have no say in what it fetches.
 func (r *run) prepare(ctx context.Context, reproducer *pb.Reproducer) error {
 	ctx, span := r.Tracer.Start(ctx, "prepare")
 	defer span.End()
@@ -155,15 +152,6 @@ func (r *run) prepare(ctx context.Context, reproducer *pb.Reproducer) error {
 	if configured, ok := r.Targets[r.in.GetFinding().GetTarget()]; ok {
 		frozen.LeftOut = sync.OnceValue(func() []string { return configured.Source.LeftOut(ctx) })
 	}
-	var mu sync.Mutex
-	var last time.Time
-	r.lab, err = target.Prepare(ctx, r.sandboxes, frozen, func(line string) {
-		mu.Lock()
-		defer mu.Unlock()
-		if time.Since(last) >= time.Second {
-			last = time.Now()
-			r.journal.Emit(&pb.Event{Summary: line, Detail: &pb.Event_Progress{Progress: &pb.Progress{Step: "snapshot"}}})
-		}
-	})
+	r.lab, err = prepareLab(ctx, r.sandboxes, frozen, r.journal.Emit)
 	return err
 }

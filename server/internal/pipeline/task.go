@@ -16,7 +16,7 @@ import (
 // task records who fills a role, and returns all that they may know.
 func (r *run) task(role string, who *pb.Seat) *engineer.Task {
 	r.journal.add(func(_ context.Context, _ *store.Tx, c *incident.Change) error {
-		c.Seat(role, who)
+		c.AssignRole(role, who)
 		return nil
 	})
 	finding := r.in.GetFinding()

@@ -10,6 +10,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/incident"
+	"github.com/patchlane/patchlane/server/internal/stored"
 )
 
 // An incident is stored in three records and a list of transactions, so that an event does not cost a
@@ -77,6 +78,7 @@ func joinParts(parts []part) (*pb.Incident, error) {
 	if whole := incident.LastVerification(in); whole != nil && in.GetVerification() != nil {
 		in.Verification = whole
 	}
+	stored.CompleteIncident(in)
 	slices.SortFunc(in.GetRuns(), func(a, b *pb.Run) int { return int(a.GetNumber() - b.GetNumber()) })
 	if all := list.GetTransactions(); len(all) > 0 {
 		listed := min(int(in.GetImpact().GetTransactions()), len(all))

@@ -75,7 +75,7 @@ func (s *Screen) Evidence(incident *pb.Incident) {
 	if !review.Ready(incident.Verification.GetVerdict()) {
 		s.leads(incident.Leads)
 	}
-	s.seats(incident)
+	s.engineers(incident)
 	if seen := incident.Reproduction; seen.GetReading() != pb.Reading_READING_RED && seen.GetFailure() != "" {
 		s.Heading("Output", Faint.Of("  the reproducer, without any patch"))
 		s.Paragraph(Faint, seen.Failure)
@@ -149,14 +149,14 @@ func (s *Screen) attempts(incident *pb.Incident) {
 	s.table("  ", nil, rows)
 }
 
-func (s *Screen) seats(incident *pb.Incident) {
+func (s *Screen) engineers(incident *pb.Incident) {
 	if len(incident.Seats) == 0 {
 		return
 	}
 	s.Heading("Engineers", Faint.Of("  "+spent(incident.Spend)))
 	var rows [][]Span
-	for _, seat := range incident.Seats {
-		rows = append(rows, []Span{Plain.Of(seat.Role), Plain.Of(seat.Engineer + " " + seat.Model), Faint.Of(seat.Isolation)})
+	for _, who := range incident.Seats {
+		rows = append(rows, []Span{Plain.Of(who.Role), Plain.Of(who.Engineer + " " + who.Model), Faint.Of(who.Isolation)})
 	}
 	s.table("  ", nil, rows)
 }

@@ -1,4 +1,4 @@
-package evidence
+package pipeline
 
 import (
 	"context"
@@ -8,8 +8,8 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/review"
+	"github.com/patchlane/patchlane/server/internal/evidence"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
-	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/tree"
 	"github.com/patchlane/patchlane/server/internal/verify"
 )
@@ -34,11 +34,11 @@ type Repetition struct {
 	NotRepeated []string
 }
 
-// Rerun repeats the proof of the bundle's last patch with the verifier that made it. Whatever stops
-// it from measuring makes the verdict inconclusive, and is no error.
-func (b *Bundle) Rerun(ctx context.Context, provider sandbox.Provider, options RerunOptions) (*Repetition, error) {
-	c := b.contents
-	if c.Reproduction == nil || b.patch == nil || c.Incident.GetVerification() == nil {
+// Rerun takes a bundle's last patch through the steps of a run. Whatever stops it from measuring
+// makes the verdict inconclusive, and is no error.
+func Rerun(ctx context.Context, bundle *evidence.Bundle, provider sandbox.Provider, options RerunOptions) (*Repetition, error) {
+	c := bundle.Contents()
+	if c.Reproduction == nil || bundle.Patch() == nil || c.Incident.GetVerification() == nil {
 		return nil, fmt.Errorf("%w: the incident ended before any patch was judged", ErrCannotRerun)
 	}
 	if options.HeldOut != nil {
@@ -51,7 +51,7 @@ func (b *Bundle) Rerun(ctx context.Context, provider sandbox.Provider, options R
 		options.Progress = func(string) {}
 	}
 	withheld := c.HeldOut == nil && c.Incident.GetBase().GetHeldOutSha256() != ""
-	measured, err := b.measure(ctx, withPacked(provider, b.dependencies, options.Online), c, withheld, options)
+	measured, err := measureAgain(ctx, bundle.Sandboxes(provider, options.Online), c, bundle.Patch(), withheld, options)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -62,50 +62,48 @@ func (b *Bundle) Rerun(ctx context.Context, provider sandbox.Provider, options R
 	return compare(c.Incident, measured, withheld), nil
 }
 
-func (b *Bundle) measure(ctx context.Context, provider sandbox.Provider, c Contents, withheld bool, options RerunOptions) (*pb.Verification, error) {
-	subject, err := c.target()
+// measureAgain judges a diff. withheld says that the contents lack their held-out files.
+func measureAgain(ctx context.Context, provider sandbox.Provider, c evidence.Contents, diff []byte, withheld bool, options RerunOptions) (*pb.Verification, error) {
+	subject := &Subject{Tree: c.Base, HeldOut: c.HeldOut, Config: c.Config}
+	emit := func(event *pb.Event) { options.Progress(event.GetSummary()) }
+	frozen, err := subject.frozen(c.Reproducer())
 	if err != nil {
 		return nil, err
 	}
-	patched, err := tree.Apply(subject.Base, b.patch)
-	if err != nil {
-		return nil, err
-	}
-	if withheld {
-		// What the target requires is named as not repeated, so the rest is still worth measuring.
-		subject.Config.Require = nil
-	}
-	lab, err := target.Prepare(ctx, provider, subject, options.Progress)
+	lab, err := prepareLab(ctx, provider, frozen, emit)
 	if err != nil && !options.Online {
 		err = fmt.Errorf("%w\nThe bundle's signer is not trusted, so it was not given the network: pass --key or --online, or ask for a bundle with its dependencies", err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	emit := func(event *pb.Event) { options.Progress(event.GetSummary()) }
-	reproduction, err := verify.Reproduce(ctx, lab, c.Reproducer(), []byte(c.Incident.GetPatch().GetDiff()), emit)
+	if withheld {
+		// What the target requires is named as not repeated, so the rest is still worth measuring.
+		lab.Config.Require = nil
+	}
+	reproduction, err := verify.Reproduce(ctx, lab, c.Reproducer(), diff, emit)
 	if err != nil {
 		return nil, err
 	}
 	if reproduction.Reading != pb.Reading_READING_RED {
 		return nil, fmt.Errorf("the bug did not show again: %s", reproduction.Reason)
 	}
-	judge := func() *pb.Verification {
-		verifier := verify.Begin(ctx, verify.Inputs{Lab: lab, Reproduction: reproduction, HeldOut: c.HeldOut, Original: c.Base, Emit: emit})
+	judge := func() (*pb.Verification, error) {
+		verifier := subject.beginVerifier(ctx, lab, reproduction, emit)
 		defer verifier.Close()
-		return verifier.Judge(ctx, patched)
+		return judgeDiff(ctx, verifier, lab.Base, diff)
 	}
-	measured := judge()
+	measured, err := judge()
 	if withheld && statusOf(measured, pb.ProofKind_PROOF_KIND_REPLAY) == pb.ProofStatus_PROOF_STATUS_INCONCLUSIVE {
 		// The replay's driver or its traffic is among the held-out files.
-		subject.Config.Replay = nil
-		measured = judge()
+		lab.Config.Replay = nil
+		return judge()
 	}
-	return measured, nil
+	return measured, err
 }
 
 // keepAnswers gives the questions that were asked again the answers that the bundle records.
-func keepAnswers(measured *pb.Verification, c Contents) {
+func keepAnswers(measured *pb.Verification, c evidence.Contents) {
 	in := c.Incident
 	for _, question := range in.GetVerification().GetQuestions() {
 		if by := review.AnsweredBy(question, in.GetDecision()); by != "" {
