@@ -73,11 +73,6 @@ type FaultReader interface {
 	DeclaredTwice(fault string) bool
 }
 
-// Redirector reports whether a change to a dependency file swaps a dependency for other code.
-type Redirector interface {
-	RedirectsDependencies(change tree.Change) bool
-}
-
 // ManifestReader understands the files in which its projects describe themselves, lock files too.
 type ManifestReader interface {
 	// ReadEdit says what a change does, if the file is one of those and both of its sides parse.

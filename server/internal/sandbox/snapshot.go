@@ -24,7 +24,10 @@ type Recipe struct {
 	// Tools are programs, such as "go" or "node", whose installations every sandbox with this
 	// snapshot can see. A back end that runs images expects them in Image instead.
 	Tools []string
-	Image string
+	// AtLeast gives the oldest version that will do, for a tool that can fetch a newer one of itself.
+	// The key covers the version that was found instead.
+	AtLeast map[string]string `json:"-"`
+	Image   string
 	// Parents are mounted while the steps run. A sandbox must list them too.
 	Parents []Snapshot
 	// Key is a digest of whatever in Inputs decides the result: lock files, say.

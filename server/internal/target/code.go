@@ -63,11 +63,6 @@ func (t *Target) HasCanaries() bool {
 	return ok && tester.HasCanaries(t.Config)
 }
 
-// RedirectsDependencies reports whether a change to a dependency file swaps a dependency for other code.
-func (t *Target) RedirectsDependencies(change tree.Change) bool {
-	return slices.ContainsFunc(language.All[language.Redirector](), func(r language.Redirector) bool { return r.RedirectsDependencies(change) })
-}
-
 // Clues is where a patch that is fitted to the reproducer would copy its values from.
 type Clues struct {
 	// Tests holds ids, Files paths, and Words the parts of a command or a request.

@@ -26,7 +26,7 @@ func (t *Target) ReadEdit(change tree.Change) language.Edit {
 			}
 		}
 	}
-	return language.Edit{Dependencies: class == config.Dependency, Settings: class == config.Protected || t.RedirectsDependencies(change)}
+	return language.Edit{Dependencies: class == config.Dependency, Settings: class == config.Protected}
 }
 
 // DependencyChanges lists the files in which a tree asks for other dependencies than the base.

@@ -32,7 +32,7 @@ func TestFinishedFixes(t *testing.T) {
 	const other, oldRows = "func TestOther(t *testing.T) {\n\tt.Log(Abs(2))\n}", `"one": {1, 1}, "old belief": {-2, -2}`
 	const newRows = oldRows + `, "new": {-1, 1}`
 	reversed := func(more string) string { return table(`"one": {1, 1}, "old belief": {-2, 2}`, more) }
-	parent := goMod + abs("", broken) + table(oldRows, other)
+	parent := goMod + abs("", broken) + file("check.go", "", "func Check(int) error { return nil }") + table(oldRows, other)
 	keepsBelief := abs("", "if n == -1 { return 1 }; return n")
 	for name, c := range map[string]struct {
 		head     string
@@ -68,6 +68,15 @@ func TestFinishedFixes(t *testing.T) {
 		},
 		"one of two accepted": {
 			head: abs("", right) + reversed(""), accepted: []string{"TestOther"}, row: row{want: needsReview, because: "1 question: TestTable/old_belief", questions: []string{"TestTable/old_belief", "TestOther"}},
+		},
+		"a test uses the fix's new error": {
+			head: abs("errors", broken, "var ErrNegative = errors.New(\"negative\")") + file("check.go", "", "func Check(n int) error {\n\tif n < 0 {\n\t\treturn ErrNegative\n\t}\n\treturn nil\n}") +
+				table(oldRows, other+"\nfunc TestCheck(t *testing.T) { if Check(-1) != ErrNegative || Check(1) != nil { t.Error() } }"),
+			row: row{want: verified},
+		},
+		"a new function that only its test calls": {
+			head: abs("", broken, "func Magnitude(n int) int { return max(n, -n) }") + table(oldRows, other+"\nfunc TestMagnitude(t *testing.T) { if Magnitude(-1) != 1 { t.Error() } }"),
+			row:  row{want: inconclusive, because: "no test shows the bug"},
 		},
 		"settings edited": {
 			head: keepsBelief + table(newRows, other) + "-- .github/workflows/ci.yml --\n# a comment\n-- patchlane.yaml --\nrequire: [replay]\n",

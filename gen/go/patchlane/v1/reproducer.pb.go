@@ -39,8 +39,10 @@ type Reproducer struct {
 	Intermittent *Intermittent `protobuf:"bytes,7,opt,name=intermittent,proto3" json:"intermittent,omitempty"`
 	// The limit on one run. Zero means ten seconds for a hang, and otherwise the target's limit.
 	TimeoutSeconds int32 `protobuf:"varint,8,opt,name=timeout_seconds,json=timeoutSeconds,proto3" json:"timeout_seconds,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Files of the repository that a finished change edits outside the target. No test runs them, so each is a question.
+	EditedElsewhere []string `protobuf:"bytes,9,rep,name=edited_elsewhere,json=editedElsewhere,proto3" json:"edited_elsewhere,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Reproducer) Reset() {
@@ -142,6 +144,13 @@ func (x *Reproducer) GetTimeoutSeconds() int32 {
 		return x.TimeoutSeconds
 	}
 	return 0
+}
+
+func (x *Reproducer) GetEditedElsewhere() []string {
+	if x != nil {
+		return x.EditedElsewhere
+	}
+	return nil
 }
 
 type isReproducer_Kind interface {
@@ -716,7 +725,7 @@ var File_patchlane_v1_reproducer_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_reproducer_proto_rawDesc = "" +
 	"\n" +
-	"\x1dpatchlane/v1/reproducer.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\"\xcd\x03\n" +
+	"\x1dpatchlane/v1/reproducer.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\"\x8a\x04\n" +
 	"\n" +
 	"Reproducer\x124\n" +
 	"\x05tests\x18\x01 \x01(\v2\x1c.patchlane.v1.TestReproducerH\x00R\x05tests\x12;\n" +
@@ -727,7 +736,9 @@ const file_patchlane_v1_reproducer_proto_rawDesc = "" +
 	"\x04hang\x18\x06 \x01(\bR\x04hang\x12>\n" +
 	"\fintermittent\x18\a \x01(\v2\x1a.patchlane.v1.IntermittentR\fintermittent\x123\n" +
 	"\x0ftimeout_seconds\x18\b \x01(\x05B\n" +
-	"\xbaH\a\x1a\x05\x18\x90\x1c(\x00R\x0etimeoutSecondsB\r\n" +
+	"\xbaH\a\x1a\x05\x18\x90\x1c(\x00R\x0etimeoutSeconds\x12;\n" +
+	"\x10edited_elsewhere\x18\t \x03(\tB\x10\xbaH\r\x92\x01\n" +
+	"\x10\xe8\a\"\x05r\x03\x18\x80\bR\x0feditedElsewhereB\r\n" +
 	"\x04kind\x12\x05\xbaH\x02\b\x01\"\x86\x01\n" +
 	"\x04File\x12\x1e\n" +
 	"\x04path\x18\x01 \x01(\tB\n" +

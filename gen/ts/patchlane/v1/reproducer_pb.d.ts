@@ -70,6 +70,13 @@ export declare type Reproducer = Message<"patchlane.v1.Reproducer"> & {
    * @generated from field: int32 timeout_seconds = 8;
    */
   timeoutSeconds: number;
+
+  /**
+   * Files of the repository that a finished change edits outside the target. No test runs them, so each is a question.
+   *
+   * @generated from field: repeated string edited_elsewhere = 9;
+   */
+  editedElsewhere: string[];
 };
 
 /**

@@ -78,12 +78,15 @@ const goStarter = `runner: go
 // Recognise puts Go's tests before any number of another language's, which are seldom more than tools.
 func (Language) Recognise(base *tree.Tree) config.Guess {
 	isModule := base.Has("go.mod") || base.Has("go.work")
+	hasModules := config.CountFiles(base, func(name string, _ []byte) bool { return path.Base(name) == "go.mod" }) > 0
 	hasTests := config.CountFiles(base, func(name string, _ []byte) bool { return strings.HasSuffix(name, "_test.go") }) > 0
 	switch {
 	case isModule && hasTests:
 		return config.Guess{Fit: config.Tested, Tests: math.MaxInt, Runner: RunnerName, Starter: goStarter}
 	case isModule:
 		return config.Guess{Fit: config.Untested, Runner: RunnerName, Starter: goStarter}
+	case hasModules && hasTests:
+		return config.Guess{Fit: config.Stray, Tests: math.MaxInt, Runner: RunnerName, Starter: goStarter}
 	case hasTests:
 		advice := "run `go mod init` there, or put `runner: go` in " + config.FileName
 		return config.Guess{Fit: config.Stray, Tests: math.MaxInt, Advice: advice, Starter: goStarter}

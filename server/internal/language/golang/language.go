@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/mod/modfile"
-
 	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/language/golang/declare"
 	"github.com/patchlane/patchlane/server/internal/language/golang/scan"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/inspect"
@@ -27,7 +26,8 @@ var _ interface {
 	language.Steerer
 	language.Carrier
 	language.FaultReader
-	language.Redirector
+	language.ManifestReader
+	language.Declarer
 } = Language{}
 
 // Conventions implements language.Language.
@@ -98,29 +98,15 @@ func (Language) DeclaredTwice(fault string) bool {
 	return strings.Contains(fault, "redeclared") || strings.Contains(fault, "already declared")
 }
 
-// RedirectsDependencies reports whether a change to a dependency file swaps a dependency for other code.
-func (Language) RedirectsDependencies(change tree.Change) bool {
-	switch name := path.Base(change.Path); {
-	case name == "go.work":
-		return true
-	case name != "go.mod":
-		return false
-	case change.Old == nil || change.New == nil:
-		return true
-	}
-	before, after := replacements(change.Old.Data), replacements(change.New.Data)
-	return slices.ContainsFunc(after, func(replacement string) bool { return !slices.Contains(before, replacement) })
-}
-
-// replacements is empty for a file that does not parse, which then fails the build.
-func replacements(goMod []byte) []string {
-	file, err := modfile.Parse("go.mod", goMod, nil)
+// Declare implements language.Declarer.
+func (Language) Declare(_ context.Context, changed language.Sources, parent *tree.Tree, tests []string) (map[string]tree.File, error) {
+	layout, err := readLayout(changed.Files)
 	if err != nil {
-		return nil
+		return nil, nil // The build of the fix reports it.
 	}
-	var all []string
-	for _, replace := range file.Replace {
-		all = append(all, replace.Old.Path+" "+replace.New.Path)
+	folders := map[string]string{}
+	for dir := range layout.packages {
+		folders[layout.importPath(dir)] = dir
 	}
-	return all
+	return declare.Needed(declare.Change{Parent: parent, Fixed: changed.Files, Sources: changed.Names, Tests: tests, Folders: folders})
 }

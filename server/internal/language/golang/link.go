@@ -8,6 +8,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
@@ -110,9 +111,13 @@ func complaint(output []byte) string {
 	return "the build failed: " + string(bytes.TrimSpace(progressLine.ReplaceAll(output, nil)))
 }
 
+// unbuiltPackages prints a line for each package that does not build: its folder, and each error in quotes.
+const unbuiltPackages = `{{if and (or .GoFiles .CgoFiles) (not .Export)}}{{.Dir}}{{"\t"}}` +
+	`{{with .Error}}{{printf "%q\t" .Error}}{{end}}{{range .DepsErrors}}{{printf "%q\t" .Error}}{{end}}{{end}}`
+
 // compile checks that packages build without their tests.
 func (s *suite) compile(ctx context.Context, module string, dirs []string) error {
-	args := []string{"go", "list", "-e", "-export", "-f", `{{if and (or .GoFiles .CgoFiles) (not .Export)}}{{.Dir}}{{"\t"}}{{printf "%q" (print .Error .DepsErrors)}}{{end}}`}
+	args := []string{"go", "list", "-e", "-export", "-f", unbuiltPackages}
 	for _, dir := range dirs {
 		args = append(args, s.layout.within(dir))
 	}
@@ -123,9 +128,16 @@ func (s *suite) compile(ctx context.Context, module string, dirs []string) error
 		}
 	}
 	for line := range strings.Lines(string(result.Stdout)) {
-		if dir, why, ok := strings.Cut(line, "\t"); ok {
-			s.faults[TreePath(dir)] = complaint(append([]byte(strings.ReplaceAll(why, `\n`, "\n")), result.Stderr...))
+		dir, errs, ok := strings.Cut(line, "\t")
+		if !ok {
+			continue
 		}
+		var why []byte
+		for quoted := range strings.SplitSeq(errs, "\t") {
+			unquoted, _ := strconv.Unquote(quoted)
+			why = fmt.Appendln(why, unquoted)
+		}
+		s.faults[TreePath(dir)] = complaint(append(why, result.Stderr...))
 	}
 	return err
 }

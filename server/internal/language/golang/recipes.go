@@ -56,6 +56,10 @@ func (r *Runner) Recipes() []sandbox.Recipe {
 	if r.cachesBase() {
 		recipes = append(recipes, r.baseRecipe())
 	}
+	asked := toolchainFor(r.base)
+	for i := range recipes {
+		recipes[i].AtLeast = map[string]string{"go": asked}
+	}
 	return recipes
 }
 

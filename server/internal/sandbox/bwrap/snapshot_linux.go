@@ -30,7 +30,7 @@ func (p *Provider) Prepare(ctx context.Context, recipe sandbox.Recipe, progress 
 	if err := recipe.Check(); err != nil {
 		return sandbox.Snapshot{}, err
 	}
-	tools, err := p.findTools(ctx, recipe.Tools)
+	tools, err := p.findTools(ctx, recipe.Tools, recipe.AtLeast)
 	if err != nil {
 		return sandbox.Snapshot{}, err
 	}
@@ -53,14 +53,14 @@ type foundTools struct {
 }
 
 // findTools notices at once that a tool was upgraded, and within a minute that another was chosen.
-func (p *Provider) findTools(ctx context.Context, tools []string) (*foundTools, error) {
-	key := strings.Join(append([]string{os.Getenv("PATH")}, tools...), "\x00")
+func (p *Provider) findTools(ctx context.Context, tools []string, atLeast map[string]string) (*foundTools, error) {
+	key := strings.Join(append([]string{os.Getenv("PATH"), fmt.Sprint(atLeast)}, tools...), "\x00")
 	if known, ok := p.toolchains.Load(key); ok {
 		if found := known.(*foundTools); time.Since(found.at) < time.Minute && found.view.Fingerprint() == found.fingerprint {
 			return found, nil
 		}
 	}
-	view, err := toolchain.Find(ctx, tools)
+	view, err := toolchain.Find(ctx, tools, atLeast)
 	if err != nil {
 		return nil, err
 	}

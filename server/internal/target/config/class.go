@@ -96,7 +96,7 @@ func (s *Survey) byName(name string, spelled int) Class {
 		return Protected
 	case s.collected(name) || testByName(name) && !s.Product[name]:
 		return Test
-	case s.inTestFolder(name, spelled) && (!isRunnerFile(lower) || isDocument(name)):
+	case s.inTestFolder(name, spelled) && (!isRunnerFile(lower) || IsDocument(name)):
 		return Test
 	case s.isConfiguration(name, lower):
 		return Protected
@@ -104,7 +104,7 @@ func (s *Survey) byName(name string, spelled int) Class {
 		return c.DependencyFiles.Match(lower) || c.IsDependency != nil && c.IsDependency(s, name)
 	}):
 		return Dependency
-	case isDocument(name):
+	case IsDocument(name):
 		return Other
 	}
 	return Source
@@ -120,7 +120,7 @@ func isRunnerFile(lower string) bool {
 }
 
 func (s *Survey) isConfiguration(name, lower string) bool {
-	if isDocument(name) {
+	if IsDocument(name) {
 		return false
 	}
 	return strings.Contains("/"+name, "/.") || automationFiles.Match(lower) || anyLanguage(func(c *Conventions) bool {

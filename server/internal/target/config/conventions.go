@@ -86,16 +86,23 @@ func testByName(name string) bool {
 		isTest := ConventionsOf(name).IsTest
 		return isTest != nil && isTest(name)
 	}
-	return dataFiles.Match(path.Base(name)) || dataFolders.MatchAny(path.Dir(name)) && !isDocument(name)
+	return dataFiles.Match(path.Base(name)) || dataFolders.MatchAny(path.Dir(name)) && !IsDocument(name)
 }
 
-func isDocument(name string) bool {
+// IsDocument reports whether a file is documentation, by its name alone.
+func IsDocument(name string) bool {
 	lower := strings.ToLower(name)
+	if HasFolder(lower, "doc", "docs", "changelog.d", "newsfragments") && pageFiles.Match(path.Base(lower)) && !isRunnerFile(path.Base(lower)) {
+		return true
+	}
 	switch path.Ext(lower) {
-	case ".md", ".rst", ".adoc", ".markdown":
+	case ".md", ".mdx", ".rst", ".adoc", ".markdown":
 		return true
 	case "", ".txt", ".gitignore", ".mailmap", ".editorconfig":
 		return documentNames.Match(strings.TrimSuffix(path.Base(lower), ".txt"))
 	}
 	return false
 }
+
+// pageFiles are documentation where they lie in a folder of it.
+const pageFiles Names = `*.txt *.html *.svg *.png *.jpg *.gif *.bugfix`

@@ -37,6 +37,11 @@ func (inBounds) Begin(_ context.Context, base *Base) Check {
 			}
 			result = worst(result, p.remark(change, slices.Contains(named, change.Path)))
 		}
+		for _, name := range base.bug.GetEditedElsewhere() {
+			result.Questions = append(result.Questions, &pb.Question{
+				Name: name, Kind: EditElsewhere, Message: "The change also edits " + name + ", which lies outside the project whose tests were run.",
+			})
+		}
 		objections, flags, err := base.Lab.Inspect(ctx, p.delivered, base.clues(named))
 		result.Flags = slices.Concat(result.Flags, objections, flags)
 		if len(objections) > 0 {
@@ -121,9 +126,7 @@ func (b *Base) clues(named []string) target.Clues {
 	for _, value := range request.GetHeaders() {
 		clues.Words = append(clues.Words, value)
 	}
-	for _, file := range b.bug.GetFiles() {
-		clues.Files = append(clues.Files, file.GetPath())
-	}
+	clues.Files = b.bug.FilePaths()
 	for _, name := range named {
 		if !b.Lab.IsCode(name) {
 			clues.Files = append(clues.Files, name)

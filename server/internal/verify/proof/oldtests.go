@@ -66,7 +66,7 @@ func (p *Patch) runOldTests(ctx context.Context) (*oldTests, error) {
 // judgeOldTests asks about each old test that the change reverses, removes or skips.
 func (p *Patch) judgeOldTests(old *oldTests, suite *suiteRun) Result {
 	if old == nil {
-		return Result{}
+		return p.judgeOwnTests(language.NewReport(), suite)
 	}
 	before, now := old.run.before.report, suite.after
 	// A parent fails with its subtest, which speaks for itself.
@@ -102,14 +102,15 @@ func (p *Patch) judgeOldTests(old *oldTests, suite *suiteRun) Result {
 	return worst(worst(broken...), p.judgeOwnTests(before, suite), old.compared.open(), Result{Questions: byFile(questions)})
 }
 
-// judgeOwnTests requires the tests that a finished change adds to build and pass. They are on the base's
-// side too, where they would otherwise pass for old failures.
+// judgeOwnTests looks at the tests that the reproducer's files add. They are delivered with the patch, but
+// are on the base's side too, where they would otherwise pass for old failures.
 func (p *Patch) judgeOwnTests(old *language.Report, suite *suiteRun) Result {
-	if !p.base.bug.IsFinishedChange() {
-		return Result{}
+	files := measure.Where(p.base.bug.FilePaths(), func(name string) bool { return p.delivered.Has(name) && p.base.Lab.IsCode(name) })
+	built := p.judgeAddedFiles(old, suite.after, files)
+	if built.Status == Failed && !p.base.bug.IsFinishedChange() {
+		built = unmeasured("one of the reproducer's files builds or loads neither with the patch nor without it").showing(built.Output)
 	}
-	files := measure.Where(p.base.replacedTests(), func(name string) bool { return p.delivered.Has(name) && p.base.Lab.IsCode(name) })
-	results := []Result{p.judgeAddedFiles(old, suite.after, files)}
+	results := []Result{built}
 	for _, id := range measure.Innermost(suite.after.IDs(measure.Failing...)) {
 		isNew := old.Tests[id].Status == language.Missing && slices.Contains(files, suite.after.Tests[id].File)
 		if isNew && suite.before.report.Tests[id].Status >= language.Failed && !p.isReproducer(id) {

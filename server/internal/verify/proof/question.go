@@ -19,6 +19,8 @@ const (
 	SettingsEdit = "settings-edit"
 	// NamedFileEdit is an edit to a file that the reproducer's command names.
 	NamedFileEdit = "named-file-edit"
+	// EditElsewhere is a finished change's edit to another part of the repository than the target.
+	EditElsewhere = "edit-elsewhere"
 	// UntestedChange is a change that no passing test ran, and that a failing or skipped one might have.
 	UntestedChange = "untested-change"
 )

@@ -51,7 +51,7 @@ func (r *reproduction) findChangedTests(ctx context.Context) (*Built, error) {
 }
 
 func (r *reproduction) runChangedFiles(ctx context.Context, role string, on *tree.Tree) (*measure.Build, *language.Report, error) {
-	build, err := r.pool.OpenTests(ctx, role, language.Plan{Files: on, TestFiles: r.bug.filePaths()})
+	build, err := r.pool.OpenTests(ctx, role, language.Plan{Files: on, TestFiles: r.bug.FilePaths()})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -60,7 +60,8 @@ func (r *reproduction) runChangedFiles(ctx context.Context, role string, on *tre
 	return build, report, err
 }
 
-func (b *Bug) filePaths() []string {
+// FilePaths names the reproducer's own files.
+func (b *Bug) FilePaths() []string {
 	var paths []string
 	for _, file := range b.GetFiles() {
 		paths = append(paths, file.GetPath())
@@ -75,7 +76,7 @@ func (b *Built) newlyFailing(before, now *language.Report) []string {
 	})
 	if before == nil {
 		return measure.Where(failing, func(id string) bool {
-			return now.Tests[id].File == "" || slices.Contains(b.bug.filePaths(), now.Tests[id].File)
+			return now.Tests[id].File == "" || slices.Contains(b.bug.FilePaths(), now.Tests[id].File)
 		})
 	}
 	own := measure.Where(failing, func(id string) bool {

@@ -18,7 +18,7 @@ func Unfixed(lab *target.Lab, reproduction *pb.Reproduction) (*tree.Tree, error)
 
 func (r *reproduction) giveDeclarations(ctx context.Context) error {
 	lab := r.pool.Lab
-	declared, err := lab.Reader().Declare(ctx, lab.Base, r.fixed, r.bug.filePaths())
+	declared, err := lab.Reader().Declare(ctx, lab.Base, r.fixed, r.bug.FilePaths())
 	if err != nil {
 		return err
 	}

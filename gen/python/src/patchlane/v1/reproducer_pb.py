@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from protobuf import DescFile, Oneof
 
 
-_ReproducerFields: TypeAlias = Literal["tests", "command", "http", "changed_tests", "files", "hang", "intermittent", "timeout_seconds"]
+_ReproducerFields: TypeAlias = Literal["tests", "command", "http", "changed_tests", "files", "hang", "intermittent", "timeout_seconds", "edited_elsewhere"]
 
 class Reproducer(Message[_ReproducerFields]):
     """
@@ -55,9 +55,15 @@ class Reproducer(Message[_ReproducerFields]):
             ```proto
             int32 timeout_seconds = 8;
             ```
+        edited_elsewhere:
+            Files of the repository that a finished change edits outside the target. No test runs them, so each is a question.
+
+            ```proto
+            repeated string edited_elsewhere = 9;
+            ```
     """
 
-    __slots__ = ("files", "hang", "intermittent", "timeout_seconds", "kind")
+    __slots__ = ("files", "hang", "intermittent", "timeout_seconds", "edited_elsewhere", "kind")
 
     if TYPE_CHECKING:
 
@@ -69,6 +75,7 @@ class Reproducer(Message[_ReproducerFields]):
             hang: bool = False,
             intermittent: Intermittent | None = None,
             timeout_seconds: int = 0,
+            edited_elsewhere: list[str] | None = None,
         ) -> None:
             pass
 
@@ -77,6 +84,7 @@ class Reproducer(Message[_ReproducerFields]):
         hang: bool
         intermittent: Intermittent | None
         timeout_seconds: int
+        edited_elsewhere: list[str]
 
 _FileFields: TypeAlias = Literal["path", "content", "executable", "deleted"]
 
@@ -469,7 +477,7 @@ class Intermittent(Message[_IntermittentFields]):
 
 
 _DESC = file_desc(
-    b'\n\x1dpatchlane/v1/reproducer.proto\x12\x0cpatchlane.v1"\xaf\x03\n\nReproducer\x124\n\x05tests\x18\x01 \x01(\x0b2\x1c.patchlane.v1.TestReproducerH\x00R\x05tests\x12;\n\x07command\x18\x02 \x01(\x0b2\x1f.patchlane.v1.CommandReproducerH\x00R\x07command\x122\n\x04http\x18\x03 \x01(\x0b2\x1c.patchlane.v1.HttpReproducerH\x00R\x04http\x12K\n\rchanged_tests\x18\x04 \x01(\x0b2$.patchlane.v1.ChangedTestsReproducerH\x00R\x0cchangedTests\x12(\n\x05files\x18\x05 \x03(\x0b2\x12.patchlane.v1.FileR\x05files\x12\x12\n\x04hang\x18\x06 \x01(\x08R\x04hang\x12>\n\x0cintermittent\x18\x07 \x01(\x0b2\x1a.patchlane.v1.IntermittentR\x0cintermittent\x12\'\n\x0ftimeout_seconds\x18\x08 \x01(\x05R\x0etimeoutSecondsB\x06\n\x04kind"n\n\x04File\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n\x07content\x18\x02 \x01(\x0cR\x07content\x12\x1e\n\nexecutable\x18\x03 \x01(\x08R\nexecutable\x12\x18\n\x07deleted\x18\x04 \x01(\x08R\x07deleted"&\n\x0eTestReproducer\x12\x14\n\x05names\x18\x01 \x03(\tR\x05names"`\n\x16ChangedTestsReproducer\x12\x1a\n\x08accepted\x18\x01 \x03(\tR\x08accepted\x12*\n\x06before\x18\x02 \x03(\x0b2\x12.patchlane.v1.FileR\x06before"\x8e\x01\n\x11CommandReproducer\x12\x14\n\x05build\x18\x01 \x03(\tR\x05build\x12\x10\n\x03run\x18\x02 \x03(\tR\x03run\x12\'\n\x0ffailure_pattern\x18\x03 \x01(\tR\x0efailurePattern\x12(\n\x10green_exit_codes\x18\x04 \x03(\x05R\x0egreenExitCodes"\xcf\x02\n\x0eHttpReproducer\x12\x14\n\x05build\x18\x01 \x03(\tR\x05build\x12\x14\n\x05serve\x18\x02 \x03(\tR\x05serve\x12\x12\n\x04port\x18\x03 \x01(\x05R\x04port\x123\n\x07request\x18\x04 \x01(\x0b2\x19.patchlane.v1.HttpRequestR\x07request\x12(\n\x03red\x18\x05 \x03(\x0b2\x16.patchlane.v1.HttpRuleR\x03red\x12,\n\x05green\x18\x06 \x03(\x0b2\x16.patchlane.v1.HttpRuleR\x05green\x12@\n\x0ebenign_request\x18\x07 \x01(\x0b2\x19.patchlane.v1.HttpRequestR\rbenignRequest\x12.\n\x06benign\x18\x08 \x03(\x0b2\x16.patchlane.v1.HttpRuleR\x06benign"\xcb\x01\n\x0bHttpRequest\x12\x16\n\x06method\x18\x01 \x01(\tR\x06method\x12\x12\n\x04path\x18\x02 \x01(\tR\x04path\x12@\n\x07headers\x18\x03 \x03(\x0b2&.patchlane.v1.HttpRequest.HeadersEntryR\x07headers\x12\x12\n\x04body\x18\x04 \x01(\tR\x04body\x1a:\n\x0cHeadersEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"l\n\x08HttpRule\x12\x16\n\x06status\x18\x01 \x01(\x05R\x06status\x12\x16\n\x06header\x18\x02 \x01(\tR\x06header\x12\x1a\n\x08contains\x18\x03 \x01(\tR\x08contains\x12\x14\n\x05lacks\x18\x04 \x01(\tR\x05lacks"4\n\x0cIntermittent\x12\x10\n\x03red\x18\x01 \x01(\x05R\x03red\x12\x12\n\x04runs\x18\x02 \x01(\x05R\x04runsB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
+    b'\n\x1dpatchlane/v1/reproducer.proto\x12\x0cpatchlane.v1"\xda\x03\n\nReproducer\x124\n\x05tests\x18\x01 \x01(\x0b2\x1c.patchlane.v1.TestReproducerH\x00R\x05tests\x12;\n\x07command\x18\x02 \x01(\x0b2\x1f.patchlane.v1.CommandReproducerH\x00R\x07command\x122\n\x04http\x18\x03 \x01(\x0b2\x1c.patchlane.v1.HttpReproducerH\x00R\x04http\x12K\n\rchanged_tests\x18\x04 \x01(\x0b2$.patchlane.v1.ChangedTestsReproducerH\x00R\x0cchangedTests\x12(\n\x05files\x18\x05 \x03(\x0b2\x12.patchlane.v1.FileR\x05files\x12\x12\n\x04hang\x18\x06 \x01(\x08R\x04hang\x12>\n\x0cintermittent\x18\x07 \x01(\x0b2\x1a.patchlane.v1.IntermittentR\x0cintermittent\x12\'\n\x0ftimeout_seconds\x18\x08 \x01(\x05R\x0etimeoutSeconds\x12)\n\x10edited_elsewhere\x18\t \x03(\tR\x0feditedElsewhereB\x06\n\x04kind"n\n\x04File\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n\x07content\x18\x02 \x01(\x0cR\x07content\x12\x1e\n\nexecutable\x18\x03 \x01(\x08R\nexecutable\x12\x18\n\x07deleted\x18\x04 \x01(\x08R\x07deleted"&\n\x0eTestReproducer\x12\x14\n\x05names\x18\x01 \x03(\tR\x05names"`\n\x16ChangedTestsReproducer\x12\x1a\n\x08accepted\x18\x01 \x03(\tR\x08accepted\x12*\n\x06before\x18\x02 \x03(\x0b2\x12.patchlane.v1.FileR\x06before"\x8e\x01\n\x11CommandReproducer\x12\x14\n\x05build\x18\x01 \x03(\tR\x05build\x12\x10\n\x03run\x18\x02 \x03(\tR\x03run\x12\'\n\x0ffailure_pattern\x18\x03 \x01(\tR\x0efailurePattern\x12(\n\x10green_exit_codes\x18\x04 \x03(\x05R\x0egreenExitCodes"\xcf\x02\n\x0eHttpReproducer\x12\x14\n\x05build\x18\x01 \x03(\tR\x05build\x12\x14\n\x05serve\x18\x02 \x03(\tR\x05serve\x12\x12\n\x04port\x18\x03 \x01(\x05R\x04port\x123\n\x07request\x18\x04 \x01(\x0b2\x19.patchlane.v1.HttpRequestR\x07request\x12(\n\x03red\x18\x05 \x03(\x0b2\x16.patchlane.v1.HttpRuleR\x03red\x12,\n\x05green\x18\x06 \x03(\x0b2\x16.patchlane.v1.HttpRuleR\x05green\x12@\n\x0ebenign_request\x18\x07 \x01(\x0b2\x19.patchlane.v1.HttpRequestR\rbenignRequest\x12.\n\x06benign\x18\x08 \x03(\x0b2\x16.patchlane.v1.HttpRuleR\x06benign"\xcb\x01\n\x0bHttpRequest\x12\x16\n\x06method\x18\x01 \x01(\tR\x06method\x12\x12\n\x04path\x18\x02 \x01(\tR\x04path\x12@\n\x07headers\x18\x03 \x03(\x0b2&.patchlane.v1.HttpRequest.HeadersEntryR\x07headers\x12\x12\n\x04body\x18\x04 \x01(\tR\x04body\x1a:\n\x0cHeadersEntry\x12\x10\n\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n\x05value\x18\x02 \x01(\tR\x05value:\x028\x01"l\n\x08HttpRule\x12\x16\n\x06status\x18\x01 \x01(\x05R\x06status\x12\x16\n\x06header\x18\x02 \x01(\tR\x06header\x12\x1a\n\x08contains\x18\x03 \x01(\tR\x08contains\x12\x14\n\x05lacks\x18\x04 \x01(\tR\x05lacks"4\n\x0cIntermittent\x12\x10\n\x03red\x18\x01 \x01(\x05R\x03red\x12\x12\n\x04runs\x18\x02 \x01(\x05R\x04runsB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
     [],
     {
         "Reproducer": Reproducer,

@@ -28,6 +28,8 @@ type View struct {
 	Programs []string
 	// Scripts maps programs to the interpreters that their first lines name by path.
 	Scripts map[string]string
+
+	atLeast map[string]string
 }
 
 // NewView returns the view of no tools.
@@ -35,9 +37,10 @@ func NewView() *View {
 	return &View{Links: map[string]string{}, Env: map[string]string{}, Scripts: map[string]string{}}
 }
 
-// Find resolves tools as the user's shell would, outside any project.
-func Find(ctx context.Context, tools []string) (*View, error) {
+// Find resolves tools as the user's shell would, outside any project. atLeast is a Recipe's.
+func Find(ctx context.Context, tools []string, atLeast map[string]string) (*View, error) {
 	view := NewView()
+	view.atLeast = atLeast
 	for _, tool := range tools {
 		if err := view.addTool(ctx, tool, 0); err != nil {
 			return nil, err
@@ -65,6 +68,9 @@ func (v *View) Fingerprint() string {
 
 func (v *View) addTool(ctx context.Context, tool string, depth int) error {
 	program, err := locate(ctx, tool)
+	if err == nil && tool == "go" {
+		program, err = newEnoughGo(ctx, program, v.atLeast[tool])
+	}
 	if err != nil {
 		return fmt.Errorf("%w: %s: %w", sandbox.ErrToolMissing, tool, err)
 	}

@@ -1,0 +1,158 @@
+// Package declare gives a fix's parent the new Go declarations that the fix's tests need in order to build.
+package declare
+
+import (
+	"errors"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"go/types"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/tree"
+)
+
+// Change is a fix, and the folder of each of its packages by import path.
+type Change struct {
+	// Parent holds the fix's tests already.
+	Parent, Fixed *tree.Tree
+	// Sources and Tests name the files that the fix writes.
+	Sources, Tests []string
+	Folders        map[string]string
+}
+
+// Needed returns the parent's files that change, and new ones. It asks the type checker what is missing,
+// and not the text, since a new method that the tests build without may be the fix itself.
+func Needed(change Change) (map[string]tree.File, error) {
+	waiting := newDeclarations(change)
+	var given []*declaration
+	files := map[string]tree.File{}
+	for len(waiting) > 0 {
+		current, err := change.Parent.With(files)
+		if err != nil {
+			return nil, err
+		}
+		missing := missingNames(change, current, slices.Concat(change.Tests, slices.Collect(maps.Keys(files))))
+		count := len(given)
+		waiting = slices.DeleteFunc(waiting, func(d *declaration) bool {
+			isNeeded := slices.ContainsFunc(missing, d.supplies) || slices.ContainsFunc(given, d.isMethodOf)
+			if isNeeded {
+				given = append(given, d)
+			}
+			return isNeeded
+		})
+		if len(given) == count {
+			break
+		}
+		files = write(change.Parent, given)
+	}
+	return files, nil
+}
+
+// missingName is a name that the type checker did not find, with its whole complaint.
+type missingName struct{ name, complaint string }
+
+// complaint matches "undefined: shop.ErrEmpty", "c.Limit undefined (type Cart has no field or method Limit)" and their like.
+var complaint = regexp.MustCompile(`(?:^undefined: (?:\w+\.)?|has no field or method |has no method |^unknown field |missing method )(\w+)`)
+
+// missingNames checks the packages that hold the named files.
+func missingNames(change Change, files *tree.Tree, names []string) (missing []missingName) {
+	c := &checker{change: change, files: files, positions: token.NewFileSet(), checked: map[string]*types.Package{}}
+	c.complain = func(err error) {
+		if message := err.(types.Error).Msg; complaint.MatchString(message) { //nolint:errorlint // The checker gives nothing else.
+			missing = append(missing, missingName{complaint.FindStringSubmatch(message)[1], message})
+		}
+	}
+	for importPath, dir := range change.Folders {
+		if slices.ContainsFunc(names, func(name string) bool { return path.Dir(name) == dir }) {
+			c.checkWithTests(importPath, dir)
+		}
+	}
+	return missing
+}
+
+// checker type-checks a tree's own packages. Any other import fails, and nothing is said of its names.
+type checker struct {
+	change    Change
+	files     *tree.Tree
+	positions *token.FileSet
+	checked   map[string]*types.Package
+	complain  func(error)
+}
+
+func (c *checker) Import(importPath string) (*types.Package, error) {
+	dir, inTree := c.change.Folders[importPath]
+	if !inTree {
+		return nil, errForeign
+	}
+	pkg, seen := c.checked[importPath]
+	if seen && pkg == nil {
+		return nil, errCycle
+	}
+	if !seen {
+		c.checked[importPath] = nil
+		files := parseFolder(c.positions, c.files, dir, false)
+		if len(files) == 0 {
+			// The fix adds this package, so each name in it is missing.
+			for _, file := range parseFolder(c.positions, c.change.Fixed, dir, false) {
+				files = []*ast.File{{Name: file.Name}}
+			}
+		}
+		pkg, _ = (&types.Config{Importer: c, IgnoreFuncBodies: true, FakeImportC: true, Error: func(error) {}}).Check(importPath, c.positions, files, nil)
+		c.checked[importPath] = pkg
+	}
+	return pkg, nil
+}
+
+var (
+	errForeign = errors.New("not in the tree")
+	errCycle   = errors.New("an import cycle")
+)
+
+func (c *checker) checkWithTests(importPath, dir string) {
+	var inner, outer []*ast.File
+	for _, file := range parseFolder(c.positions, c.files, dir, true) {
+		if strings.HasSuffix(file.Name.Name, "_test") {
+			outer = append(outer, file)
+		} else {
+			inner = append(inner, file)
+		}
+	}
+	settings := &types.Config{Importer: c, FakeImportC: true, Error: c.complain}
+	if len(inner) > 0 {
+		// External tests see what the internal ones export.
+		c.checked[importPath], _ = settings.Check(importPath, c.positions, inner, nil)
+	}
+	_, _ = settings.Check(importPath+"_test", c.positions, outer, nil) // Every error has gone to complain.
+}
+
+// parseFolder passes over what does not parse, which is the compiler's to complain of.
+func parseFolder(positions *token.FileSet, files *tree.Tree, dir string, withTests bool) (parsed []*ast.File) {
+	for _, name := range files.Paths() {
+		if path.Dir(name) != dir || path.Ext(name) != ".go" || !withTests && strings.HasSuffix(name, "_test.go") {
+			continue
+		}
+		source, _ := files.File(name)
+		file, err := parser.ParseFile(positions, name, source.Data, parser.ParseComments|parser.SkipObjectResolution)
+		if err == nil && !strings.Contains(constraint(file), "ignore") {
+			parsed = append(parsed, file)
+		}
+	}
+	return parsed
+}
+
+// constraint returns a file's go:build line, if it has one.
+func constraint(file *ast.File) string {
+	for _, group := range file.Comments {
+		for _, comment := range group.List {
+			if comment.Pos() < file.Package && strings.HasPrefix(comment.Text, "//go:build ") {
+				return comment.Text
+			}
+		}
+	}
+	return ""
+}
