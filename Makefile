@@ -29,15 +29,15 @@ lint: bin/golangci-lint client/dashboard/node_modules tools/node_modules bin/pyt
 	bin/golangci-lint run --build-tags long,live
 	npm run --prefix client/dashboard lint
 	tools/node_modules/.bin/eslint --config tools/eslint.config.mjs server tools/agents
-	tools/node_modules/.bin/tsc --noEmit --strict --allowJs --checkJs --module nodenext --skipLibCheck \
-		--typeRoots tools/node_modules/@types --types node server/internal/language/javascript/*.mjs
+	tools/node_modules/.bin/tsc --project tools
 	bin/python/bin/ruff check --no-cache client/examples server
 	MYPYPATH=gen/python/src bin/python/bin/mypy --strict --cache-dir bin/mypy client/examples/python server/internal/language/python
 
-## gen: write gen/ from proto/ and client/dashboard/
+## gen: write gen/ from proto/, client/dashboard/ and the pinned Babel parser
 gen: $(GO_PLUGINS) bin/protoc-gen-openapiv2 bin/python tools/node_modules tools/protodeps client/dashboard/node_modules
 	$(BUF) format --write proto
 	$(BUF) generate
+	cp tools/node_modules/@babel/parser/lib/index.js tools/node_modules/@babel/parser/LICENSE gen/babel/
 	npm run --prefix client/dashboard build
 
 ## contract: lint the contract, compare it with the released one, and check that gen/ is current
