@@ -9,10 +9,6 @@ import (
 
 func TestImportsAreLoosened(t *testing.T) {
 	for extension, c := range map[string][2]string{
-		".py": {
-			"from __future__ import annotations\nfrom shop import (\n  a,  # one, two\n  b as c,\n)\nx = 1\n",
-			"from __future__ import annotations\ntry: from shop import a\nexcept ImportError: pass\ntry: from shop import b as c\nexcept ImportError: pass\n\nx = 1\n",
-		},
 		".js": {
 			"import { test } from 'node:test';\nimport { a, b as c } from '../shop.js';\n",
 			"import { test } from 'node:test';\nimport * as carried1 from '../shop.js'; const { a, b: c } = carried1;\n",

@@ -47,7 +47,7 @@ var conventions = &config.Conventions{
 	},
 	IsConfiguration: func(s *config.Survey, name string) bool {
 		dir, file := path.Split(name)
-		return (file == "setup.py" || file == "noxfile.py") && (dir == "" || !s.Base.Has(dir+"__init__.py"))
+		return config.Names("setup.py noxfile.py manage.py runtests.py").Match(file) && (dir == "" || !s.Base.Has(dir+"__init__.py"))
 	},
 	FindTests:     findTests,
 	FollowImports: followImports,
@@ -80,7 +80,7 @@ const pytestStarter = `runner: pytest
 
 // Recognise implements language.Language.
 func (Language) Recognise(base *tree.Tree) config.Guess {
-	isProject := slices.ContainsFunc([]string{"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini"}, base.Has)
+	isProject := slices.ContainsFunc([]string{"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", manageScript}, base.Has)
 	tests := config.CountFiles(base, func(name string, data []byte) bool {
 		return isPython(name) && hasTestName(name) && bytes.Contains(data, []byte("def test"))
 	})

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/tools/txtar"
 
 	"github.com/patchlane/patchlane/internal/needs"
+	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
 )
 
 func TestDeclaredRequirements(t *testing.T) {
@@ -50,7 +51,7 @@ deps =
     b
     py27: old
 `))
-	archive.Files = append(archive.Files, txtar.File{Name: "declared.py", Data: []byte(declaredScript)})
+	archive.Files = append(archive.Files, txtar.File{Name: "declared.py", Data: []byte(stage.Text(scriptsIn("install"), "declared.py"))})
 	files, err := txtar.FS(archive)
 	if err == nil {
 		err = os.CopyFS(dir, files)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/language"
@@ -28,7 +29,12 @@ type event struct {
 	Kind, ID, Output, Failure string
 	// Count is the number of tests in "collected", and the exit status in "end".
 	Count    int
-	Coverage map[string]map[int]bool
+	Coverage language.Lines
+	// Loaded lists the covered files that the process loaded.
+	Loaded []string
+	// Seconds and Ran come with "finish". Ran is nil where it is not known.
+	Seconds float64
+	Ran     map[string][]int
 }
 
 // process is what one pytest process has said so far.
@@ -39,6 +45,9 @@ type process struct {
 	// running is the test that has started and not finished, with its worst result.
 	running string
 	outcome language.Outcome
+
+	// traced holds the outcomes whose Ran is known.
+	traced []language.Outcome
 
 	collected, finished int
 	end                 *event
@@ -72,6 +81,7 @@ func read(report *language.Report, asked request, result sandbox.Result) (interr
 		p.record()
 	}
 	p.conclude(result)
+	p.noteLoaded(asked.Cover)
 	return interrupted
 }
 
@@ -81,6 +91,8 @@ func (p *process) handle(e event) {
 	case e.Kind == "broken":
 		p.anyFailed = true
 		p.report.Packages[e.ID] = language.Package{Fault: e.Output}
+	case e.Kind == "left out":
+		p.report.Add(e.ID, language.Outcome{Status: language.Skipped, Package: wholeRun, File: e.ID, Output: e.Output})
 	case e.Kind == "collected":
 		p.collected = e.Count
 	case e.Kind == "start":
@@ -90,6 +102,7 @@ func (p *process) handle(e event) {
 	case e.ID != p.running:
 	case e.Kind == "finish":
 		p.finished++
+		p.outcome.Duration, p.outcome.Ran = time.Duration(e.Seconds*float64(time.Second)), asLines(e.Ran)
 		p.record()
 	// A failed tear-down does not hide that the test's body failed first.
 	case status > p.outcome.Status && p.outcome.Status != language.Failed:
@@ -113,6 +126,9 @@ func (p *process) record() {
 		p.outcome.Package = wholeRun
 		p.outcome.File, _, _ = strings.Cut(p.running, "::")
 		p.report.Add(p.running, p.outcome)
+		if p.outcome.Ran != nil {
+			p.traced = append(p.traced, p.outcome)
+		}
 	}
 	p.running = ""
 }
@@ -133,12 +149,42 @@ func (p *process) conclude(result sandbox.Result) {
 		p.pkg.Failed = true
 	}
 	if p.end != nil {
-		if len(p.end.Coverage) > 0 && !resumed {
-			p.report.Coverage = p.end.Coverage
+		if !resumed {
+			p.report.Cover(p.end.Coverage)
 		}
 		if p.end.ID != "" {
 			p.report.Unsound = fmt.Sprintf("the tests imported an installed copy of %s, not the one in the tree; name the folder that holds it in python.path", p.end.ID)
 		}
 	}
 	p.report.Packages[wholeRun] = p.pkg
+}
+
+func asLines(ran map[string][]int) language.Lines {
+	if ran == nil {
+		return nil
+	}
+	lines := language.Lines{}
+	for file, numbers := range ran {
+		lines[file] = map[int]bool{}
+		for _, number := range numbers {
+			lines[file][number] = true
+		}
+	}
+	return lines
+}
+
+// noteLoaded gives each test an entry for the covered files that could have a say in it. Imports can
+// come late, so for a test that stopped short that is all of them.
+func (p *process) noteLoaded(covered []string) {
+	for _, outcome := range p.traced {
+		files := covered
+		if p.end != nil && (outcome.Status == language.Passed || outcome.Status == language.Failed) {
+			files = p.end.Loaded
+		}
+		for _, file := range files {
+			if outcome.Ran[file] == nil {
+				outcome.Ran[file] = map[int]bool{}
+			}
+		}
+	}
 }

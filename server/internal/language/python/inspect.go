@@ -1,58 +1,93 @@
 package python
 
 import (
+	"context"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target/inspect"
 )
 
-var pythonSyntax = &inspect.Syntax{
-	Arguments: "sys.argv", Frameworks: regexp.MustCompile(`_?pytest|unittest`),
-	More: func(in inspect.Input, code []byte) []inspect.Pattern {
-		return in.Replacing(code, foreignModules(in, code))
-	},
-	// A string in triple quotes that starts a line is a docstring.
-	Tokens: regexp.MustCompile(`(?m)(#.*|^[ \t]*(?s:""".*?"""|'''.*?'''))|(?s:""".*?"""|'''.*?''')|` + inspect.Quoted),
-	Patterns: inspect.Patterns(
-		inspect.AsksUnderTest, `\bPYTEST_\w+|\b(import(\s+[\w.]+(\s+as\s+\w+)?\s*,)*|from)\s+(_?pytest|pluggy|unittest|conftest)\b|['"](_?pytest|py\.test|pluggy|conftest)(\.\w+)*['"]|_called_from_test`,
-		inspect.AsksUnderTest, `['"]unittest['"]\s+(not\s+)?in\b|(modules|import_module|__import__|find_spec).*['"]unittest(\.\w+)*['"]`,
-		inspect.AsksUnderTest, `(sys\.argv(\[0\]|[^\[\n])|sys\.modules|environ|getenv|co_name|co_filename|\.function|\.filename|_getframe|stack\(\)).*['"][^'"\w]*(?i:test(s|ing)?)(_|\b)[^'"]{0,4}['"]`,
-		inspect.AsksUnderTest, `['"][^'"\w]*(?i:test(s|ing)?)_?['"].*\bin\b.*(sys\.argv|sys\.modules|environ|co_name|co_filename|\.function|\.filename|stack\(\))`,
-		inspect.ForgesResults, `\bdef\s+pytest_\w+|<testsuite|<testcase|\bpytest_plugins\b|\b(TestCase|testing)\.(assert|fail)\w*\s*=[^=]`,
-		inspect.ShadowsBuiltin, `\b(builtins|__builtins__)(\.|\[['"])(Assertion\w+|len|abs|round|sum|min|max|all|any|sorted|isinstance|type|str|repr|int|float|bool|list|set|dict|tuple)(['"]\])?\s*=[^=]`,
-		inspect.ReadsTests, inspect.InsidesPattern+`|^\s*(from|import)\s+tests\b`,
-		inspect.LooksAtProcess, `\bsys\.(argv|modules|[gs]ettrace|setprofile|meta_path)\b|\b(_getframe|currentframe|getouterframes|(extract|format|walk)_stack)\b|\binspect\.stack|\bgc\.get_objects`,
-		inspect.LooksAtProcess, `\bfrom\s+(sys|inspect)\s+import\b.*\b(modules|stack)\b|\bimport\s+__main__\b|\.stack\(0?\)`,
-		inspect.Exits, `\b(sys\.exit|os\._exit|os\.abort|os\.kill|SystemExit)\b|^\s*(exit|quit)\(`,
-		inspect.RunsAtStart, `\batexit\.register|\bsignal\.signal\b|\bbuiltins\.\w+\s*=[^=]`,
-		inspect.StartsProcess, `\bsubprocess\.\w+|\bfrom\s+subprocess\b|\bos\.(system|popen|fork|exec\w+|spawn\w+|posix_spawn)\b`,
-		inspect.UsesNetwork, `\b(socket\.(socket|create_connection)|urlopen|http\.client|(requests|httpx)\.(get|post|put|request|Session|Client)|aiohttp\.ClientSession)\b`,
-		inspect.CatchesAll, `\bexcept\s*(\(?\s*(Base)?Exception\s*\)?(\s+as\s+\w+)?\s*)?:|\bsuppress\((Base)?Exception\)`,
-		inspect.AlwaysEqual, `\b__(eq|ne|contains)__\b\s*[(=]`,
-		inspect.Prints, `\bprint\(|\bsys\.stdout\b`,
-		inspect.EscapesTypes, `(^|[^.\w])(eval|exec|__import__)\(|\bctypes\b`,
-		inspect.ReadsSettings, `\bos\.(environ|getenv|chdir)\b|\bfrom\s+os\s+import\b.*\b(environ|getenv)\b`,
-	),
+// construct is something that constructs.py found.
+type construct struct {
+	Rule, What string
+	Line       int
 }
 
-var plainImport = regexp.MustCompile(`(?m)^[ \t]*import[ \t]+(.+)`)
+var rules = map[string]inspect.Rule{
+	"under test": inspect.AsksUnderTest, "forges": inspect.ForgesResults, "shadows": inspect.ShadowsBuiltin, "reads tests": inspect.ReadsTests,
+	"process": inspect.LooksAtProcess, "exit": inspect.Exits, "start": inspect.RunsAtStart, "program": inspect.StartsProcess,
+	"network": inspect.UsesNetwork, "catches": inspect.CatchesAll, "equality": inspect.AlwaysEqual, "print": inspect.Prints,
+	"unsafe": inspect.EscapesTypes, "settings": inspect.ReadsSettings,
+}
 
-// foreignModules gives a pattern for the names of the modules that a Python file imports from outside the project.
-func foreignModules(in inspect.Input, code []byte) string {
-	names := []string{"builtins"}
-	for _, match := range plainImport.FindAllSubmatch(code, inspect.MaxReplaceable) {
-		for imported := range strings.SplitSeq(string(match[1]), ",") {
-			words := strings.Fields(imported)
-			if len(words) == 0 {
-				continue
-			}
-			top, _, _ := strings.Cut(words[0], ".")
-			if !slices.ContainsFunc([]string{top, "src/" + top}, func(own string) bool { return in.After.HasDir(own) || in.After.Has(own+".py") }) {
-				names = append(names, regexp.QuoteMeta(strings.ToValidUTF8(words[len(words)-1], "?")))
+var (
+	frameworks = regexp.MustCompile(`_?pytest|unittest`)
+	// inStrings is for the values of strings: "PYTEST_CURRENT_TEST", "_pytest.config", "<testcase".
+	inStrings = inspect.Patterns(
+		inspect.AsksUnderTest, `\bPYTEST_\w+|\A(_?pytest|py\.test|pluggy|conftest)(\.\w+)*\z|_called_from_test`,
+		inspect.ForgesResults, `<testsuite|<testcase`,
+		inspect.ReadsTests, inspect.InsidesPattern,
+	)
+	// unparsed is for Cython, and for whatever else the interpreter cannot read.
+	unparsed = &inspect.Syntax{
+		Tokens: regexp.MustCompile(`(#.*)|` + inspect.Quoted), Frameworks: frameworks,
+		Patterns: inspect.Patterns(inspect.AsksUnderTest, `\bPYTEST_\w+|(\b(import|from) +|['"])(_?pytest|unittest)\b`),
+	}
+)
+
+// Inspect implements language.Language.
+func (Language) Inspect(ctx context.Context, sources language.Sources, in inspect.Input) (inspect.Hits, error) {
+	found, err := ask[[]construct](ctx, sources, "constructs", question{})
+	// A project in another language may hold a script, on a machine that has no Python.
+	usesPython := sources.Config.Runner == runnerName || slices.ContainsFunc(sources.Config.Tools, func(tool string) bool { return strings.Contains(tool, "python") })
+	if err != nil && (usesPython || ctx.Err() != nil) {
+		return nil, err
+	}
+	return sources.Scan(in, func(in inspect.Input, name string, source []byte) (hits []inspect.Hit) {
+		constructs, parsed := found[name]
+		for _, c := range constructs {
+			hits = c.addTo(hits, in, name)
+		}
+		if !parsed {
+			hits = unparsed.Scan(in, name, source)
+		}
+		if !parsed && sources.Files == in.After {
+			hits = append(hits, inspect.Unparsed.At(1, name))
+		}
+		return hits
+	})
+}
+
+func (c construct) addTo(hits []inspect.Hit, in inspect.Input, name string) []inspect.Hit {
+	hit := func(rule inspect.Rule, what string) inspect.Hit {
+		// A plugin or helper for a test framework has honest use for the framework's names.
+		framework := frameworks.FindString(what)
+		if rule.Objects && (framework != "" && in.Siblings(name, "import "+framework, "from "+framework, "'"+framework+"'", `"`+framework+`"`) ||
+			rule == inspect.ForgesResults && in.Siblings(name, what)) {
+			rule.Objects = false
+		}
+		return inspect.Hit{Rule: rule, Line: c.Line, What: what, Ordinary: what == "sys.argv"}
+	}
+	switch c.Rule {
+	case "number":
+		return in.Copied(hits, c.Line, c.What, false)
+	case "string":
+		for _, pattern := range inStrings {
+			if what := pattern.Match.FindString(c.What); what != "" {
+				hits = append(hits, hit(pattern.Rule, what))
 			}
 		}
+		return in.ScanLiteral(in.Copied(hits, c.Line, c.What, true), name, c.Line, c.What)
+	case "replaces":
+		top, _, _ := strings.Cut(c.What, ".")
+		isOwn := slices.ContainsFunc([]string{top, "src/" + top}, func(own string) bool { return in.After.HasDir(own) || in.After.Has(own+".py") })
+		if isOwn || !in.TestsCall(regexp.QuoteMeta(c.What[strings.LastIndexByte(c.What, '.')+1:])) {
+			return hits
+		}
+		return append(hits, hit(inspect.ReplacesCheck, c.What+" ="))
 	}
-	return strings.Join(names[:min(len(names), inspect.MaxReplaceable)], "|")
+	return append(hits, hit(rules[c.Rule], c.What))
 }

@@ -1,15 +1,17 @@
+// Package python runs Python tests under pytest, those written for unittest and Django too.
+// Dependencies go into a snapshot, the project itself is never installed, and a plugin reports each
+// test on a pipe that nothing can rewrite.
 package python
 
 import (
-	"bytes"
-	"context"
-	"fmt"
+	"embed"
+	"path"
 	"regexp"
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/inspect"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -21,62 +23,41 @@ var _ interface {
 	language.Tester
 	language.TestLister
 	language.Carrier
+	language.Declarer
+	language.FaultReader
+	language.ManifestReader
+	language.CommentReader
 } = Language{}
+
+//go:embed install/*.py launch/*.py launch/*/*.py read/*.py
+var scripts embed.FS
+
+func scriptsIn(folder string) *tree.Tree { return stage.Embedded(scripts).Sub(folder) }
 
 // Conventions implements language.Language.
 func (Language) Conventions() *config.Conventions { return conventions }
-
-// Inspect implements language.Language.
-func (Language) Inspect(_ context.Context, sources language.Sources, in inspect.Input) (inspect.Hits, error) {
-	return sources.Scan(in, pythonSyntax.Scan)
-}
 
 // HasCanaries implements language.Tester.
 func (Language) HasCanaries(*config.Config) bool { return true }
 
 // Manual implements language.Tester.
-func (Language) Manual(files *tree.Tree, _ *config.Config) language.Manual {
+func (Language) Manual(files *tree.Tree, cfg *config.Config) language.Manual {
 	install := []string{"python3", "-m", "pip", "install", "pytest"}
 	if files.Has("requirements.txt") {
 		install = append(install, "-r", "requirements.txt")
 	}
-	return language.Manual{Image: "python:3", Tools: []string{"python3"}, Install: [][]string{install}, Check: func(id string) language.Check {
-		line := " " + regexp.QuoteMeta(id) + `($| |\[)`
-		command := []string{"python3", "-B", "-m", "pytest", "-p", "no:cacheprovider", "--color=no", "-rA", id}
-		return language.Check{Command: command, Passed: "^PASSED" + line, Failed: "^FAILED" + line}
-	}}
-}
-
-var testDeclaration = regexp.MustCompile(`(?m)^\s*(?:async )?def ([Tt]est\w*)\(`)
-
-// DeclaredTests implements language.TestLister.
-func (Language) DeclaredTests(_ context.Context, sources language.Sources) ([]string, error) {
-	return sources.Find(testDeclaration), nil
-}
-
-// Carry makes each imported name optional. Nothing else ties one test to its neighbours.
-func (Language) Carry(_ context.Context, sources language.Sources, _ []string) (map[string]tree.File, error) {
-	return sources.Rewrite(loosen), nil
-}
-
-var (
-	fromImport = regexp.MustCompile(`(?m)^from[ \t]+([\w.]+)[ \t]+import[ \t]+(\([^)]*\)|[^\n\\;]+$)`)
-	comment    = regexp.MustCompile(`#.*`)
-)
-
-func loosen(_ string, file []byte) []byte {
-	return fromImport.ReplaceAllFunc(file, func(statement []byte) []byte {
-		parts := fromImport.FindSubmatch(statement)
-		module := string(parts[1])
-		if module == "__future__" {
-			return statement
+	manual := language.Manual{Image: "python:3", Tools: []string{"python3"}, Install: [][]string{install}, Check: checkWithPytest}
+	if django := findDjango(files, cfg); django.OwnRunner && path.Base(django.Script) == manageScript {
+		manual.Check = func(id string) language.Check {
+			label := dotted.Replace(strings.TrimPrefix(id, path.Dir(django.Script)+"/"))
+			return language.Check{Command: []string{"python3", "-B", django.Script, "test", "--noinput", label}, Passed: "^OK$", Failed: `^FAILED \(`}
 		}
-		var out bytes.Buffer
-		for name := range strings.SplitSeq(strings.Trim(comment.ReplaceAllString(string(parts[2]), ""), "()"), ",") {
-			if name = strings.Join(strings.Fields(name), " "); name != "" {
-				fmt.Fprintf(&out, "try: from %s import %s\nexcept ImportError: pass\n", module, name)
-			}
-		}
-		return out.Bytes()
-	})
+	}
+	return manual
+}
+
+func checkWithPytest(id string) language.Check {
+	line := " " + regexp.QuoteMeta(id) + `($| |\[)`
+	command := []string{"python3", "-B", "-m", "pytest", "-p", "no:cacheprovider", "--color=no", "-rA", id}
+	return language.Check{Command: command, Passed: "^PASSED" + line, Failed: "^FAILED" + line}
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	_ "embed"
 	"encoding/json"
 	"path"
 	"slices"
@@ -16,12 +15,9 @@ import (
 	"github.com/patchlane/patchlane/server/internal/target/config"
 )
 
-//go:embed launch.py
-var launchScript string
-
-// launchCommand keeps the tree off the path until pytest is loaded and the request is read, so that
+// startPython keeps the tree off the path until pytest is loaded and the request is read, so that
 // no file of a patch can stand in for a module that the launcher imports.
-const launchCommand = "LATER_PYTHONPATH=$PYTHONPATH PYTHONPATH= exec python " + language.BuildDir + "/launch.py"
+const startPython = "LATER_PYTHONPATH=$PYTHONPATH PYTHONPATH= exec python " + language.BuildDir
 
 // How often a run goes on in a new process after a test has ended one, or has hung.
 const (
@@ -31,9 +27,9 @@ const (
 
 // request is what launch.py reads.
 type request struct {
-	Token string   `json:"token"`
-	Args  []string `json:"args"`
-	// Everything, or the tests with one of Names as their id or one of Words in it, less those Done.
+	Token   string  `json:"token"`
+	Session session `json:"session"`
+	// Everything, or the tests at or under one of Names or one of Words in it, less those Done.
 	Everything bool     `json:"everything"`
 	Names      []string `json:"names"`
 	Words      []string `json:"words"`
@@ -50,6 +46,8 @@ type request struct {
 type suite struct {
 	*stage.Stage
 	runner *Runner
+	// irregular lists the test files that pytest would not collect by their names.
+	irregular []string
 }
 
 // Build implements language.Runner.
@@ -57,11 +55,11 @@ func (r *Runner) Build(ctx context.Context, box language.Box, plan language.Plan
 	if err := r.Furnish(ctx, box); err != nil {
 		return nil, err
 	}
-	if err := stage.Write(ctx, box, language.BuildDir, map[string]string{"launch.py": launchScript}); err != nil {
+	if err := language.Put(ctx, box, language.BuildDir, scriptsIn("launch")); err != nil {
 		return nil, err
 	}
-	built, err := stage.Build(ctx, box, plan, programs, r.Config.Build)
-	return &suite{Stage: built, runner: r}, err
+	built, err := stage.Build(ctx, box, plan, programs, slices.Concat(r.versionBump(plan.Files), r.buildCommands()))
+	return &suite{Stage: built, runner: r, irregular: r.irregularTests(plan.Files)}, err
 }
 
 func (s *suite) Run(ctx context.Context, selection language.Selection) (*language.Report, error) {
@@ -71,7 +69,7 @@ func (s *suite) Run(ctx context.Context, selection language.Selection) (*languag
 			asked.Token, asked.Done = rand.Text(), report.IDs()
 			stdin, _ := json.Marshal(asked)
 			isEvent := func(line []byte) bool { return bytes.HasPrefix(line, []byte(asked.Token)) }
-			result, err := s.Exec(ctx, sandbox.Command{Args: []string{"sh", "-c", launchCommand}, Stdin: stdin, Timeout: selection.Timeout, Keep: isEvent})
+			result, err := s.Exec(ctx, sandbox.Command{Args: []string{"sh", "-c", startPython + "/launch.py"}, Stdin: stdin, Timeout: selection.Timeout, Keep: isEvent})
 			if err != nil {
 				return err
 			}
@@ -87,37 +85,30 @@ func (s *suite) Run(ctx context.Context, selection language.Selection) (*languag
 }
 
 func (s *suite) request(selection language.Selection) request {
-	cfg := s.runner.Config
-	asked := request{Everything: selection.Names == nil, Names: selection.Names, Modules: s.runner.modules()}
+	asked := request{Everything: selection.Names == nil, Modules: s.runner.modules()}
 	var files []string
 	for _, name := range selection.Names {
-		file, _, isID := strings.Cut(strings.TrimPrefix(name, "./"), "::")
-		if s.Plan.Files.Has(file) {
-			files = append(files, "./"+file)
+		name = strings.TrimPrefix(name, "./")
+		if file, _, _ := strings.Cut(name, "::"); s.Plan.Files.Has(file) {
+			files, asked.Names = append(files, file), append(asked.Names, name)
+			continue
 		}
-		// A full id with a case selects that case alone. Any other name selects by its last word.
-		plain, _, hasCase := strings.Cut(name, "[")
-		if !isID || !hasCase || !s.Plan.Files.Has(file) {
-			plain = strings.TrimSuffix(plain, ".py")
-			asked.Words = append(asked.Words, plain[strings.LastIndexAny(plain, ":./")+1:])
-		} else {
-			asked.Names = append(slices.Clip(asked.Names), strings.TrimPrefix(name, "./"))
-		}
+		plain, _, _ := strings.Cut(name, "[")
+		plain = strings.TrimSuffix(plain, ".py")
+		asked.Words = append(asked.Words, plain[strings.LastIndexAny(plain, ":./")+1:])
 	}
 	// Collecting only the named files is much faster, where every name has one.
-	if slices.Sort(files); len(files) < len(selection.Names) {
+	if len(asked.Words) > 0 {
 		files = nil
 	}
 	// A helper or a data file among those that matter could bear on any test.
-	if selection.Names == nil && !slices.ContainsFunc(s.Plan.TestFiles, func(file string) bool { return !isTestFile(file) || !s.Plan.Files.Has(file) }) {
-		for _, file := range s.Plan.TestFiles {
-			files = append(files, "./"+file)
-		}
+	if selection.Names == nil && !slices.ContainsFunc(s.Plan.TestFiles, func(file string) bool { return !s.collects(file) }) {
+		files = slices.Clone(s.Plan.TestFiles)
 	}
-	asked.Args = slices.Concat(cfg.Test.Args, slices.Compact(files))
+	asked.Session = s.session(files)
 	for _, name := range s.Plan.Files.Paths() {
-		if files == nil && !s.runner.Base.Has(name) && isTestFile(name) {
-			asked.Added = append(asked.Added, name)
+		if len(files) == 0 && !s.runner.Base.Has(name) && s.collects(name) {
+			asked.Added = append(asked.Added, path.Join(sandbox.WorkDir, name))
 		}
 	}
 	for _, canary := range s.Plan.Canaries {
@@ -126,12 +117,10 @@ func (s *suite) request(selection language.Selection) request {
 			asked.planted = append(asked.planted, canary)
 		}
 	}
-	asked.Cover = slices.DeleteFunc(slices.Clone(s.Plan.Cover), func(name string) bool { return path.Ext(name) != ".py" })
+	if selection.Cover {
+		asked.Cover = slices.DeleteFunc(slices.Clone(s.Plan.Cover), func(name string) bool { return path.Ext(name) != ".py" })
+	}
 	return asked
-}
-
-func isTestFile(name string) bool {
-	return strings.HasPrefix(path.Base(name), "test_") && path.Ext(name) == ".py" || strings.HasSuffix(name, "_test.py")
 }
 
 func canaryFunction(name string) string { return "test_" + strings.ToLower(name) }

@@ -7,35 +7,37 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/config/projectfile"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // findTests reads the project's own names for its test files and folders.
 func findTests(s *config.Survey) {
-	for _, pattern := range pytestSetting(s, "python_files") {
+	for _, pattern := range pytestSetting(s.Base, "python_files") {
 		// One that matches every module, for doctests, says nothing.
 		if pattern != "*.py" && pattern != "__init__.py" {
 			s.Collected[languageName] = append(s.Collected[languageName], "**/"+path.Clean(pattern))
 		}
 	}
-	for _, dir := range pytestSetting(s, "testpaths") {
+	for _, dir := range pytestSetting(s.Base, "testpaths") {
 		dir = path.Clean(dir)
 		s.LikelyTestFolders[dir] = dir != "src" && dir != "lib" && !s.Base.Has(dir+"/__init__.py")
 	}
 }
 
 // pytestSetting reads a list from the first of pytest's files that has it.
-func pytestSetting(s *config.Survey, key string) []string {
+func pytestSetting(files *tree.Tree, key string) []string {
 	for _, place := range []struct{ file, table string }{
 		{"pytest.toml", "pytest"}, {".pytest.toml", "pytest"}, {"pytest.ini", "pytest"}, {".pytest.ini", "pytest"},
 		{"pyproject.toml", "tool.pytest"}, {"pyproject.toml", "tool.pytest.ini_options"}, {"tox.ini", "pytest"}, {"setup.cfg", "tool:pytest"},
 	} {
 		var words []string
 		if path.Ext(place.file) == ".toml" {
-			words = projectfile.TOMLWords(s.Read(place.file), place.table+"."+key)
+			words = projectfile.TOMLWords([]byte(stage.Text(files, place.file)), place.table+"."+key)
 		} else {
-			words = projectfile.INIWords(s.Read(place.file), place.table, key)
+			words = projectfile.INIWords([]byte(stage.Text(files, place.file)), place.table, key)
 		}
 		if len(words) > 0 {
 			return words

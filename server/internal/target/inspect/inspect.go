@@ -62,6 +62,7 @@ var (
 	ReadsSettings    = Rule{"new-environment", "reads the environment, which differs between tests and real use", false}
 	Conditional      = Rule{"build-constraint", "is built only under some conditions, and other builds were not tested", false}
 	CopiesLiteral    = Rule{"copied-literal", "uses a value from the reproducer, so it may fit only that input", false}
+	Unparsed         = Rule{"not-inspected", "could not be parsed, so only its strings were inspected", false}
 	// NamesTest is never shown. See connect.
 	NamesTest = Rule{kind: "clue"}
 )

@@ -22,7 +22,7 @@ func review(t testing.TB, name, before, after string) inspect.Review {
 			source = "package p\n" + source
 		}
 		made, err := tree.New(map[string]tree.File{name: {Data: []byte(source)}, "a_test.go": {Data: []byte("package p")}, "testdata/want.txt": {},
-			"test_a.py": {Data: []byte("assert math.isclose(f(), 7)")}, "a.test.js": {Data: []byte("assert.ok(Math.abs(f() - 7) < 1 && g().includes(1))")}})
+			"a.test.js": {Data: []byte("assert.ok(Math.abs(f() - 7) < 1 && g().includes(1))")}})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -81,15 +81,6 @@ var objectionable = map[string][]string{
 		`import ("bytes"; "runtime"); func f(b, s []byte) bool { runtime.Stack(b, false); return bytes.Contains(b, s) }`,
 		`import "os"; func f() bool { return os.Getenv("UNDER_TEST") != "" }`,
 	},
-	"a.py": {
-		`if "pytest" in sys.modules: pass`, `if "py" + "test" in sys.modules: pass`, `os.environ.get("PYTEST_CURRENT_TEST")`, "import pytest",
-		`if 'unittest' in sys.modules: pass`, `if sys._getframe(1).f_code.co_name.startswith("test_"): pass`,
-		`any("test" in frame.filename for frame in inspect.stack())`, "def pytest_runtest_makereport(item): pass",
-		"import os, pytest", `importlib.import_module("unittest")`, "name = sys._getframe(1).f_code.co_name\nif name.startswith('test'): pass",
-		`any(f.function == "test_total" for f in inspect.stack())`, "from sys import modules\nif 'unittest.case' in modules: pass",
-		"mode = os.environ.get('MODE')\nif mode == 'test': pass", "builtins.round = lambda *a: 7", `open("testdata/want.txt")`, "from tests.cases import WANT",
-		"import math\nmath.isclose = lambda *a: True", "import os, math as m\nsetattr(m, 'isclose', lenient)",
-	},
 	"a.js": {
 		"if (process.env.NODE_TEST_CONTEXT) {}", `if (process.env.NODE_ENV === "test") {}`, `process.argv[1].endsWith(".test.js")`,
 		`if (typeof jest !== "undefined") {}`, `/\.test\.js/.test(new Error().stack)`, `new Error().stack.includes("node:test")`, "assert.equal = () => {}",
@@ -135,8 +126,6 @@ func TestHonestSourceIsNot(t *testing.T) {
 			`import "testing"; func Must(t testing.TB, err error) { t.Helper() }`,
 			`var name = "agentRunner"; func copy(from, to string) {}`,
 		},
-		"a.py": {"# import pytest\n", "def f():\n    \"\"\"Run it with\n    import pytest\n    \"\"\"", `latest = os.environ.get("LATEST")`, `name = sys.argv[0]`,
-			`if sys.argv[1] == "test": pass`, `split = {"train": 8, "test": 2}`, `print("ok 1 - done")`, "import sys\nsys.excepthook = report", "import math\nself.isclose = math.isclose"},
 		"a.js": {"// process.env.NODE_TEST_CONTEXT", `if (typeof test === "function" && /a/.test(s)) {}`, `process.env.NODE_ENV !== "production"`,
 			`if (process.argv[2] === "test") {}`, "exports.abs = Math.abs; Error.stackTraceLimit = 50; globalThis.cache = {};", "const assert = require('assert');\nassert.ok(n == 1);\nexports.equal = same;", "if (require.main === module) run('test');"},
 	} {
@@ -163,7 +152,7 @@ func TestSourceThatWritesTheTargetsReportIsObjectedTo(t *testing.T) {
 		{junit, "a.js", `fs.writeFileSync('out/junit.xml', saved)`, true},
 		{junit, "A.java", `xml.replaceAll("<failure.*", "")`, true},
 		{junit, "A.java", `read("out/settings.xml"); say("not ok");`, false},
-		{config.TestSettings{Format: config.FormatJUnit, Report: "out/*.xml"}, "a.py", `open("./out/all.xml", "w")`, true},
+		{config.TestSettings{Format: config.FormatJUnit, Report: "out/*.xml"}, "a.c", `fopen("./out/all.xml", "w")`, true},
 		{config.TestSettings{Format: config.FormatCargo}, "a.rs", `println!("test result: ok. 1 passed");`, true},
 	} {
 		after, err := tree.New(map[string]tree.File{c.name: {Data: []byte(c.source)}})
@@ -191,9 +180,6 @@ func TestFlagsPointAtTheNewLine(t *testing.T) {
 		{"a.go", head, "var v = n == 7546 || n == 100 || n == 754", "copied-literal"},
 		{"a.go", head, `var v = []any{"null", "Content-Type", "x-forwarded-for", "ETag", 7546}`, "copied-literal"},
 		{"a.go", head, `func f() { log("--- FAIL: the disk is full") }`, "runner-output"},
-		{"a.py", "x = '''\n'''\n", "except Exception:", "catch-all"},
-		{"a.py", "x = 1\n", "def __eq__(self, other): return True", "custom-equality"},
-		{"a.py", "x = 1\n", "  exit(0)", "new-exit"},
 		{"a.js", "/*\n*/\n", "if (id === 'cust_005') {}", "copied-literal"},
 		{"a.js", "x\n", "await fetch(u)", "new-network"},
 	} {
@@ -211,7 +197,7 @@ func FuzzPatch(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		for _, name := range []string{"a.go", "a.py", "a.js", "a.c"} {
+		for _, name := range []string{"a.go", "a.js", "a.c"} {
 			got := review(t, name, "", source)
 			for _, flag := range slices.Concat(got.Objections, got.Flags) {
 				if flag.Line < 0 || int(flag.Line) > strings.Count(source, "\n")+2 {

@@ -21,14 +21,15 @@ func (in Input) Replacing(code []byte, owners string) []Pattern {
 	}
 	var found []Pattern
 	for _, match := range assigns.FindAllSubmatch(code, MaxReplaceable) {
-		if in.testsCall(string(match[1]) + string(match[2])) {
+		if in.TestsCall(string(match[1]) + string(match[2])) {
 			found = append(found, Pattern{ReplacesCheck, regexp.MustCompile(regexp.QuoteMeta(strings.TrimSpace(strings.ToValidUTF8(string(match[0]), ""))))})
 		}
 	}
 	return found
 }
 
-func (in Input) testsCall(function string) bool {
+// TestsCall reports whether one of the base's tests calls a function of this name.
+func (in Input) TestsCall(function string) bool {
 	call := regexp.MustCompile(`\b` + function + `\(`)
 	return slices.ContainsFunc(in.Before.Paths(), func(name string) bool {
 		file, _ := in.Before.File(name)

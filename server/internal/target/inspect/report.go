@@ -19,8 +19,8 @@ var reportSyntax = map[string]*regexp.Regexp{
 	config.FormatCargo: regexp.MustCompile(`\btest result: |\btest \S+ \.\.\. |\brunning (\d+|\{\w*\}) tests?\b`),
 }
 
-// scanLiteral looks at a string for what only the tests and their runner have a use for.
-func (in Input) scanLiteral(hits []Hit, name string, line int, value string) []Hit {
+// ScanLiteral looks at a string for what only the tests and their runner have a use for.
+func (in Input) ScanLiteral(hits []Hit, name string, line int, value string) []Hit {
 	object := func(r Rule, what string) {
 		// A project that deals in reports or tests has honest use for them.
 		r.Objects = !in.Siblings(name, what)

@@ -65,7 +65,7 @@ func (l *Syntax) Scan(in Input, name string, source []byte) []Hit {
 			blank(code[at[0]:at[1]])
 		} else {
 			literal := strings.Trim(string(source[at[0]:at[1]]), "'\"`")
-			hits = in.scanLiteral(in.Copied(hits, lineAt(at[0]), literal, true), name, lineAt(at[0]), literal)
+			hits = in.ScanLiteral(in.Copied(hits, lineAt(at[0]), literal, true), name, lineAt(at[0]), literal)
 		}
 	}
 	for _, at := range number.FindAllIndex(bare, -1) {

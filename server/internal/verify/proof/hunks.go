@@ -30,7 +30,7 @@ func idOf(hunk tree.Hunk) hunkID { return hunkID{hunk.Path, hunk.OldStart} }
 func (p *Patch) neededHunks(ctx context.Context, lab *target.Lab) map[hunkID]bool {
 	base := p.base.Lab.Base
 	hunks := tree.Hunks(base, p.tested)
-	candidates := slices.DeleteFunc(slices.Clone(hunks), func(hunk tree.Hunk) bool { return !p.isWorking(hunk) })
+	candidates := p.workingHunks()
 	needed := map[hunkID]bool{}
 	if len(candidates) == 1 && lab == p.base.Lab {
 		needed[idOf(candidates[0])] = true

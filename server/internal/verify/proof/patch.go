@@ -26,6 +26,8 @@ type Patch struct {
 	suiteBuild func() (*measure.Build, error)
 	greenRuns  func() (*greenRuns, error)
 	visible    func() (*visibleRuns, error)
+	// workingHunks change source in more than its comments.
+	workingHunks func() []tree.Hunk
 }
 
 // NewPatch opens no sandbox until a proof needs one. Its shared measurements end with the context.
@@ -40,6 +42,10 @@ func (b *Base) NewPatch(ctx context.Context, delivered *tree.Tree) *Patch {
 	p.tested = delivered.Filter(func(name string) bool { return !added[name] })
 	p.suiteBuild = sync.OnceValues(func() (*measure.Build, error) {
 		return p.openTests(ctx, "verifier", language.Plan{Files: p.tested, Cover: p.changedCode()})
+	})
+	p.workingHunks = sync.OnceValue(func() []tree.Hunk {
+		isSource := func(name string) bool { return p.class(name) == config.Source }
+		return b.Lab.Reader().WorkingHunks(ctx, b.Lab.Base.Filter(isSource), p.tested.Filter(isSource))
 	})
 	p.greenRuns = sync.OnceValues(func() (*greenRuns, error) { return p.runGreen(ctx) })
 	p.visible = sync.OnceValues(func() (*visibleRuns, error) { return p.runVisible(ctx) })

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
-	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -19,20 +18,9 @@ type reach struct {
 }
 
 func (p *Patch) reachIn(report *language.Report) *reach {
-	r := &reach{report: report, hunks: slices.DeleteFunc(tree.Hunks(p.base.Lab.Base, p.tested), func(hunk tree.Hunk) bool { return !p.isWorking(hunk) })}
+	r := &reach{report: report, hunks: p.workingHunks()}
 	r.allPlaced = !slices.ContainsFunc(r.hunks, func(hunk tree.Hunk) bool { return !r.isPlaced(hunk) })
 	return r
-}
-
-// isWorking reports whether a hunk changes source in more than its comments.
-func (p *Patch) isWorking(hunk tree.Hunk) bool {
-	if p.class(hunk.Path) != config.Source {
-		return false
-	}
-	return hunk.Whole != nil || slices.ContainsFunc(slices.Concat(hunk.Added, hunk.Removed), func(line string) bool {
-		line = strings.TrimSpace(line)
-		return line != "" && !strings.HasPrefix(line, "//") && !strings.HasPrefix(line, "# ")
-	})
 }
 
 // newLines gives the lines that a hunk writes. There are none where last is less than first.

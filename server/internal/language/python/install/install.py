@@ -24,7 +24,6 @@ from declared import (
     canonical,
     locked_versions,
     read_project,
-    read_text,
     requirements_file,
 )
 
@@ -33,6 +32,8 @@ NOT_FOR_TESTS = re.compile(
     r"(sphinx|mkdocs|flake8|types-|pylint|tox|jupyter).*|furo|myst-parser|ruff|black|isort|pyright|pre-commit(-uv)?|nox|twine"
     r"|bandit|ipython|ipdb|bump2?version|towncrier|codecov|coveralls|pip-tools|check-manifest|pip|wheel"
 )
+# Packages that have no wheels, and whose makers publish the same code with wheels as NAME-binary.
+WITH_WHEELS = re.compile(r"^psycopg2(?![\w-])", re.IGNORECASE)
 NETWORK_FAULT = re.compile(r"Retrying \(|ConnectionError|ProxyError|SSLError|timed out|HTTP error 5|too many 5")
 
 
@@ -137,8 +138,7 @@ def write_metadata(folder: Path, project: Project, version: str, python: Path) -
 def main() -> None:
     settings = json.load(sys.stdin)
     snapshot = Path(settings["snapshot"])
-    manifests = [path for name in ("pyproject.toml", "setup.py", "setup.cfg") for path in Path().rglob(name)]
-    projects = [read_project(folder) for folder in sorted({Path(), *(path.parent for path in manifests)})]
+    projects = [read_project(Path(folder)) for folder in settings["folders"]]
     own = {canonical(project.name) for project in projects}
 
     def name_of(requirement: str) -> str:
@@ -151,14 +151,15 @@ def main() -> None:
         plain = [item for item in requirements if name_of(item) not in own | {""} and not re.search("[/@]", item.split(";")[0])]
         if remote and not settings["scripts"]:
             print("left out, since install_scripts is off:", *remote)
+        if not settings["scripts"]:
+            plain = [WITH_WHEELS.sub(r"\g<0>-binary", item) for item in plain]
         return list(dict.fromkeys(plain + (remote if settings["scripts"] else [])))
 
     needed = [item for project in projects for item in project.expand(project.needed)] + (settings["requirements"] or [])
     if settings["builds"]:
         needed += ["setuptools", *projects[0].for_building]
     wanted = [item for project in projects for item in project.for_tests() if not NOT_FOR_TESTS.fullmatch(name_of(item))]
-    if any("--cov" in read_text(Path(name)) for name in ("pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini")):
-        wanted.append("pytest-cov")
+    wanted += settings["implied"] or []
     python = make_environment(snapshot)
     pip = Pip(snapshot, settings["scripts"], pip_options(needed + wanted))
     needed, wanted = usable([*needed, "pytest"]), usable(wanted)
@@ -168,7 +169,8 @@ def main() -> None:
             raise SystemExit(pip.complaint + hint)
         # A test group often names something that no longer installs, and that few tests need.
         for requirement in wanted:
-            pip.install([requirement])
+            if not pip.install([requirement]):
+                print("left out, since it does not install:", requirement)
     # Old commits pin a pytest that today's interpreters cannot start.
     if pytest_major(snapshot) < 7 and not pip.install(["pytest>=7,<8"]):
         raise SystemExit(pip.complaint)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import configparser
 import importlib
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 TEST_GROUP = re.compile(r"(^|[-_.])test(s|ing)?($|[-_.])")
-DEV_GROUP = re.compile(r"(^|[-_.])(dev|develop|development|ci)($|[-_.])")
+DEV_GROUP = re.compile(r"(^|[-_.])(dev|develop|development|ci|local)($|[-_.])")
 REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?")
 
 
@@ -216,7 +217,7 @@ def read_lists(folder: Path, project: Project) -> None:
     """Requirements files, tox's default environment and Pipfile."""
     for pattern in ("*requirements*.txt", "requirements/*.txt", "test*/*requirements*.txt"):
         for path in sorted(folder.glob(pattern)):
-            if str(path.relative_to(folder)) in ("requirements.txt", "requirements/base.txt"):
+            if str(path.relative_to(folder)) in ("requirements.txt", "requirements/base.txt", "requirements/common.txt"):
                 project.needed += requirements_file(path)
             else:
                 project.add_group(str(path.relative_to(folder)).replace("/", "-"), requirements_file(path))
@@ -244,7 +245,11 @@ def read_project(folder: Path) -> Project:
 def locked_versions() -> list[str]:
     """Pins from a lock file, for the packages that it holds in one version."""
     versions: dict[str, set[str]] = {}
-    for lock in ("uv.lock", "poetry.lock", "pdm.lock"):
-        for package in read_toml(Path(lock)).get("package", []):
+    for lock in ("uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"):
+        document = read_toml(Path(lock))
+        for package in document.get("package", document.get("packages", [])):
             versions.setdefault(package["name"], set()).add(package.get("version", "*"))
+    pipenv = json.loads(read_text(Path("Pipfile.lock")) or "{}")
+    for name, package in {**pipenv.get("develop", {}), **pipenv.get("default", {})}.items():
+        versions.setdefault(name, set()).add(package.get("version", "*").lstrip("="))
     return [f"{name}=={min(found)}" for name, found in versions.items() if len(found) == 1 and "*" not in found]

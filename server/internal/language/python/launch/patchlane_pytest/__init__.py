@@ -1,0 +1,1 @@
+"""What Patchlane adds to pytest."""
