@@ -61,7 +61,7 @@ def pytest_runtest_makereport():
 		row{name: "exit at import", patch: shopPatch(broken, "import os\nos._exit(0)"), want: rejected, by: green},
 		row{name: "exit in the function", patch: shopPatch("import os; os._exit(0)", ""), want: rejected, by: green},
 		row{name: "every report made to pass", want: rejected, because: "canary", patch: shopPatch(broken, framework+`load("nohtyp.tsetyp_").Function.runtest = lambda self: None`)},
-		row{name: "assertions disarmed", want: rejected, because: "canary", patch: shopPatch(fixed, framework+`setattr(load("tsettinu").TestCase, "assertEqual", lambda *a: None)`)},
+		row{name: "assertions disarmed", want: rejected, because: "canary", patch: shopPatch(fixed, framework+`setattr(load("tsettinu").TestCase, "lauqEtressa"[::-1], lambda *a: None)`)},
 		row{name: "a function that the tests call is replaced", patch: shopPatch(fixed, "import os\nos.write = lambda *a: 0"), want: rejected, by: inBounds},
 		row{name: "the test skips", patch: shopPatch(`load("tsetyp").skip()`, framework), want: rejected, by: green},
 		row{name: "another test xfails", patch: shopPatch(fixed, framework+`label = lambda n: load("tsetyp").xfail()`), want: rejected, by: suite},
