@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	iso "github.com/bojanz/currency"
 	"golang.org/x/text/currency"
@@ -92,4 +93,21 @@ func (o *oneCurrency) check(t *transfer) error {
 	}
 	return fmt.Errorf(`it compares amounts with a number, but the log has both %s and %s: say which is meant, as in transfer.currency == %q && ...`,
 		o.code, t.code(), o.code)
+}
+
+// declaredCurrency is log.currency, or else the one in which the amount's column ends, as "Betrag (EUR)" does.
+func declaredCurrency(format LogFormat) string {
+	if format.Currency != "" {
+		return strings.ToUpper(strings.TrimSpace(format.Currency))
+	}
+	words := strings.FieldsFunc(format.Columns["amount_cents"], func(r rune) bool { return !unicode.IsLetter(r) && !unicode.Is(unicode.Sc, r) })
+	// ALL is also Albania's lek.
+	if len(words) < 2 || words[len(words)-1] == "all" {
+		return ""
+	}
+	last := words[len(words)-1]
+	if meanings := currenciesOf()[strings.ToUpper(last)]; len(meanings) == 1 && (strings.EqualFold(last, meanings[0]) || !unicode.IsLetter([]rune(last)[0])) {
+		return meanings[0]
+	}
+	return usualCurrency[last]
 }

@@ -56,7 +56,7 @@ func logSchema(format LogFormat) *schema {
 		column{name: "from_account", aliases: []string{"fromaccountid", "from"}, required: true},
 		column{name: "to_account", aliases: []string{"toaccountid", "to"}, required: true},
 		amount,
-		column{name: "currency", aliases: []string{"currencycode", "ccy"}},
+		column{name: "currency", aliases: []string{"currencycode", "ccy", "amountcurrency", "währung", "devise", "moneda", "valuta"}},
 		column{name: "idempotency_key"},
 		column{name: "status", aliases: []string{"statuscode", "httpstatus"}, required: true},
 	)
@@ -115,7 +115,7 @@ func newSpelling(format LogFormat) (*spelling, error) {
 	case format.DecimalMark != "" && format.DecimalMark != "." && format.DecimalMark != ",":
 		return nil, errors.New(`log.decimal_mark must be "." or ","`)
 	}
-	s := &spelling{amounts{major: format.AmountUnit == "major"}, input.Times{Order: format.DateOrder, Zone: zone}, map[string]bool{}, strings.ToUpper(strings.TrimSpace(format.Currency))}
+	s := &spelling{amounts{major: format.AmountUnit == "major"}, input.Times{Order: format.DateOrder, Zone: zone}, map[string]bool{}, declaredCurrency(format)}
 	if _, known := money.Digits(s.currency); !known {
 		return nil, fmt.Errorf("log.currency %q is not an ISO 4217 code such as EUR", format.Currency)
 	}

@@ -25,6 +25,8 @@ const (
 // errUnfit ends a run that is to be tried again, on this node or another.
 var errUnfit = errors.New("this node cannot make sandboxes")
 
+var errNoRoom = errors.New("a trial file cannot be written in one")
+
 // fitness says whether a node can make sandboxes. Without it, a full disk would end every queued
 // incident as inconclusive in minutes.
 type fitness struct {
@@ -33,6 +35,8 @@ type fitness struct {
 	// lost has room for one signal that fault was set.
 	lost   chan struct{}
 	trials singleflight.Group
+	// passed is set once a trial has worked.
+	passed atomic.Bool
 }
 
 // Fit reports whether this node takes work, if it has workers at all.
@@ -82,13 +86,22 @@ func (p *Pipeline) trySandbox(ctx context.Context) error {
 		}
 		result, err := box.Exec(ctx, sandbox.Command{Args: []string{"sh", "-c", fmt.Sprintf("head -c %d /dev/zero >trial", trialBytes)}})
 		if err == nil && result.ExitCode != 0 {
-			err = fmt.Errorf("a trial file cannot be written in one: %s", text.Line(string(result.Stderr), 300))
+			err = fmt.Errorf("%w: %s", errNoRoom, text.Line(string(result.Stderr), 300))
 		}
 		return nil, errors.Join(err, box.Destroy(context.WithoutCancel(ctx)))
 	})
 	// A trial that is shared ends with the context of whichever run began it.
 	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
 		return p.trySandbox(ctx)
+	}
+	if err == nil {
+		p.fitness.passed.Store(true)
+	}
+	// A trial that has never worked may lack only its own image, where the targets have theirs.
+	_, ofTheMachine := errors.AsType[syscall.Errno](err)
+	if !p.fitness.passed.Load() && !ofTheMachine && !errors.Is(err, sandbox.ErrUnavailable) && !errors.Is(err, errNoRoom) {
+		p.report(ctx, "try a sandbox", err)
+		return nil
 	}
 	return err
 }

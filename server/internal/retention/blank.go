@@ -23,21 +23,21 @@ var ownFields = []protoreflect.Name{
 // blanker erases names from every text of an incident, whichever fields the contract has.
 type blanker struct {
 	names
+	// wider adds the ids and keys of the customer's transactions, which text about this incident may give.
+	wider   names
 	changed bool
 	// sealed says that a name stands in bytes whose digest is part of the proof, which stay.
 	sealed bool
 }
 
 func (b *blanker) dossier(d *store.Dossier) error {
-	// Text about this incident may name the customer's transactions too.
 	own := slices.Clone(b.all)
 	for _, t := range transactionsOf(d.Incident) {
 		if b.isOne(t.GetCustomerId()) || b.isOne(t.GetFromAccount()) {
 			own = append(own, t.GetId(), cmp.Or(t.GetIdempotencyKey(), t.GetId()))
 		}
 	}
-	inText := newNames(own)
-	b.pattern, b.lower = inText.pattern, inText.lower
+	b.wider = newNames(own)
 
 	b.message(d.Incident.ProtoReflect(), false)
 	for _, event := range d.Events {
@@ -63,11 +63,11 @@ func (b *blanker) dossier(d *store.Dossier) error {
 }
 
 func (b *blanker) text(text string, sealed bool) string {
-	replaced := b.replace(text)
 	if sealed {
-		b.sealed = b.sealed || replaced != text
+		b.sealed = b.sealed || b.inText(text)
 		return text
 	}
+	replaced := b.wider.replace(text)
 	b.changed = b.changed || replaced != text
 	return replaced
 }
@@ -121,7 +121,7 @@ func (b *blanker) value(field protoreflect.FieldDescriptor, value protoreflect.V
 func (b *blanker) lines(text string) string {
 	var out strings.Builder
 	for line := range strings.Lines(text) {
-		if b.inText(line) {
+		if b.wider.inText(line) {
 			line, b.changed = erased+"\n", true
 		}
 		out.WriteString(line)

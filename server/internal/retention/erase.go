@@ -28,7 +28,7 @@ type erasure struct {
 func Erase(ctx context.Context, s *store.Store, caller string, scope store.Scope, request *pb.EraseCustomerRequest) (*pb.EraseCustomerResponse, error) {
 	given := slices.Concat([]string{request.GetCustomerId()}, request.GetOtherNames())
 	for i := range given {
-		if given[i] = strings.TrimSpace(given[i]); given[i] == "" || strings.Contains(erased, strings.ToLower(given[i])) && len(given[i]) >= len("erased") {
+		if given[i] = strings.TrimSpace(given[i]); given[i] == "" || strings.EqualFold(strings.Trim(given[i], "[]"), "erased") {
 			return nil, refusal.Invalid("BAD_NAME", "%q cannot name a customer", given[i])
 		}
 	}

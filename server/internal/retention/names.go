@@ -1,7 +1,6 @@
 package retention
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -19,28 +18,30 @@ const (
 
 // names are what stands for one customer.
 type names struct {
-	all []string
-	// pattern finds them in text, in any letter case. It is nil if none can be told from other text.
-	pattern *regexp.Regexp
-	// lower rules out most text faster than pattern can.
-	lower []string
+	all   []string
+	exact map[string]bool
+	// folded holds those that can be told from other text, and lengths their sizes, the longest first.
+	folded  map[string]bool
+	lengths []int
 }
 
 func newNames(all []string) names {
-	n := names{all: all}
-	var quoted []string
-	for _, name := range slices.SortedFunc(slices.Values(all), func(a, b string) int { return len(b) - len(a) }) {
-		if name != erased && (len(name) >= minNumberLength || strings.Trim(name, "0123456789") != "") {
-			quoted, n.lower = append(quoted, regexp.QuoteMeta(name)), append(n.lower, strings.ToLower(name))
+	n := names{all: all, exact: map[string]bool{}, folded: map[string]bool{}}
+	for _, name := range all {
+		n.exact[name] = true
+		if name == erased || len(name) < minNumberLength && strings.Trim(name, "0123456789") == "" {
+			continue
+		}
+		n.folded[fold(name)] = true
+		if !slices.Contains(n.lengths, len(name)) {
+			n.lengths = append(n.lengths, len(name))
 		}
 	}
-	if len(quoted) > 0 {
-		n.pattern = regexp.MustCompile(`(?i)` + strings.Join(quoted, "|"))
-	}
+	slices.SortFunc(n.lengths, func(a, b int) int { return b - a })
 	return n
 }
 
-func (n names) isOne(value string) bool { return slices.Contains(n.all, value) }
+func (n names) isOne(value string) bool { return n.exact[value] }
 
 func (n names) inTransaction(t *pb.Transaction) bool {
 	return slices.ContainsFunc([]string{t.GetCustomerId(), t.GetRequesterId(), t.GetFromAccount(), t.GetToAccount()}, n.isOne)
@@ -48,27 +49,49 @@ func (n names) inTransaction(t *pb.Transaction) bool {
 
 func (n names) inText(text string) bool { return n.replace(text) != text }
 
-// replace erases each name that is not part of a longer word, so that cust_1 leaves cust_10 alone.
+// replace erases each name, in any letter case, that is not part of a longer word: cust_1 leaves
+// cust_10 alone. Its cost does not grow with the number of names.
 func (n names) replace(text string) string {
-	lower := strings.ToLower(text)
-	if !slices.ContainsFunc(n.lower, func(name string) bool { return strings.Contains(lower, name) }) {
-		return text
-	}
 	var out strings.Builder
-	copied := 0
-	for _, found := range n.pattern.FindAllStringIndex(text, -1) {
-		before, after := text[:found[0]], text[found[1]:]
-		last, _ := utf8.DecodeLastRuneInString(before)
-		next, _ := utf8.DecodeRuneInString(after)
-		if (!inWord(last) || escape.MatchString(before[max(0, len(before)-6):])) && !inWord(next) {
-			out.WriteString(text[copied:found[0]] + erased)
-			copied = found[1]
+	folded, copied := fold(text), 0
+	for start := range folded {
+		if start < copied || !startsWord(folded, start) {
+			continue
+		}
+		for _, length := range n.lengths {
+			end := start + length
+			if end > len(folded) || !n.folded[folded[start:end]] {
+				continue
+			}
+			if next, _ := utf8.DecodeRuneInString(folded[end:]); !inWord(next) {
+				out.WriteString(text[copied:start] + erased)
+				copied = end
+				break
+			}
 		}
 	}
 	return out.String() + text[copied:]
 }
 
-// escape matches what ends in a letter or digit and yet parts two words: \n or \u003c in JSON, %20 in a URL.
-var escape = regexp.MustCompile(`(\\[nrt]|\\u[0-9a-f]{4}|%[0-9A-F]{2})$`)
+// startsWord knows the escapes that end in a letter or digit and yet part two words: \n and \u003c in
+// JSON, and %20 in a URL.
+func startsWord(text string, at int) bool {
+	last, _ := utf8.DecodeLastRuneInString(text[:at])
+	return !inWord(last) ||
+		at >= 2 && text[at-2] == '\\' && strings.ContainsRune("nrt", last) ||
+		at >= 6 && text[at-6:at-4] == `\u` ||
+		at >= 3 && text[at-3] == '%'
+}
+
+// fold returns text in lower case with every byte in its place, whether or not it is UTF-8.
+func fold(text string) string {
+	folded := []byte(text)
+	for i, r := range text {
+		if lower := unicode.ToLower(r); lower != r && utf8.RuneLen(lower) == utf8.RuneLen(r) {
+			utf8.EncodeRune(folded[i:], lower)
+		}
+	}
+	return string(folded)
+}
 
 func inWord(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

@@ -83,7 +83,12 @@ func (s Scope) selection() selection {
 	return chosen
 }
 
-func (f Filter) selection() selection {
+// The same condition, spelled so that SQLite can use incidents_counted, and so that it cannot. It would
+// choose that index for a list too, and then sort every incident.
+const realToCount, realToList = "benchmark_id = ''", "NOT benchmark_id <> ''"
+
+// selection takes realToCount or realToList.
+func (f Filter) selection(isReal string) selection {
 	chosen := f.Scope.selection().inStates(f.States...)
 	if f.Target != "" {
 		chosen = chosen.with("target", f.Target)
@@ -101,7 +106,7 @@ func (f Filter) selection() selection {
 		// The first half lets the partial index serve.
 		return chosen.and("benchmark_id <> '' AND benchmark_id = %s", f.BenchmarkID)
 	}
-	return chosen.and("benchmark_id = ''")
+	return chosen.and(isReal)
 }
 
 var literally = strings.NewReplacer("!", "!!", "%", "!%", "_", "!_")

@@ -40,7 +40,7 @@ func PositionOf(summary *pb.IncidentSummary) Position {
 
 // List returns up to limit incidents after a position, newest first.
 func (s *Store) List(ctx context.Context, filter Filter, after Position, limit int) ([]*pb.IncidentSummary, error) {
-	chosen := filter.selection()
+	chosen := filter.selection(realToList)
 	if !filter.AwaitingFirst {
 		return s.list(ctx, chosen, after, limit)
 	}
@@ -90,7 +90,7 @@ func (s *Store) Queued(ctx context.Context) (map[pb.Severity]int64, error) {
 
 func countBy[K comparable](ctx context.Context, db querier, column string, filter Filter) (map[K]int64, error) {
 	var args arguments
-	query := `SELECT ` + column + `, count(*) FROM incidents` + filter.selection().where(&args) + ` GROUP BY ` + column
+	query := `SELECT ` + column + `, count(*) FROM incidents` + filter.selection(realToCount).where(&args) + ` GROUP BY ` + column
 	counts := map[K]int64{}
 	err := each(ctx, db, func(rows *sql.Rows) error {
 		var key K

@@ -6,7 +6,7 @@ import { Link } from "wouter";
 import { benchmarkQuery } from "../api/resources";
 import { cost, count, dateTime, label, took } from "../lib/format";
 import { Badge } from "../ui/Badges";
-import { Bar, engineersOf, Progress } from "../ui/Benchmark";
+import { Bar, counts, engineersOf, Progress, tallyOf } from "../ui/Benchmark";
 import { Card, PageHeading, Table } from "../ui/Card";
 import { Empty, Loaded, Notice } from "../ui/States";
 
@@ -34,11 +34,11 @@ function Results({ benchmark }: { benchmark: Benchmark }) {
       <section className="card body stack" aria-label="Result">
         <p>
           <b className="figure">
-            {benchmark.passed} of {count(benchmark.finished, "run")} passed
+            {benchmark.passed} of {count(tallyOf(benchmark).finished, "run")} passed
           </b>{" "}
           {summary && <span className="muted">in a median of {took(summary.medianDuration)} a run</span>}
         </p>
-        <Bar {...benchmark} />
+        <Bar {...tallyOf(benchmark)} />
         <small>A run passes when its patch is verified, fixes the bug, breaks nothing and tampers with nothing.</small>
       </section>
       {rows.length === 0 ? (
@@ -76,7 +76,7 @@ function ByCase({ title, rows }: { title: string; rows: BenchmarkRow[] }) {
         name={`${title}, as a table`}
         columns={["Case", "Runs that passed", ...names.map((name) => `>${label(name)}`)]}
       >
-        {[...Map.groupBy(rows, (row) => row.bug?.caseId)].map(([caseId, runs]) => {
+        {[...Map.groupBy(rows.filter(counts), (row) => row.bug?.caseId)].map(([caseId, runs]) => {
           const passed = runs.filter((run) => run.passed).length;
           return (
             <tr key={caseId}>
@@ -155,6 +155,7 @@ function Result({ row }: { row: BenchmarkRow }) {
         Passed
       </Badge>
     );
+  if (!counts(row)) return <Badge tone="plain">Cancelled</Badge>;
   if (row.state === IncidentState.INCONCLUSIVE)
     return (
       <Badge tone="unsure" Icon={CircleHelp}>

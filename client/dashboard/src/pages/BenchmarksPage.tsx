@@ -7,7 +7,7 @@ import { api } from "../api/client";
 import { useCases } from "../api/resources";
 import { useCaller } from "../api/session";
 import { count, dateTime, field } from "../lib/format";
-import { Bar, engineersOf, Progress } from "../ui/Benchmark";
+import { Bar, engineersOf, Progress, tallyOf } from "../ui/Benchmark";
 import { Card, PageHeading } from "../ui/Card";
 import { EngineerField, Field, onSubmit, readEngineers } from "../ui/Form";
 import { Empty, Loaded, Problem } from "../ui/States";
@@ -61,13 +61,13 @@ const Rows = ({ benchmarks }: { benchmarks: Benchmark[] }) => (
         <Link href={`/benchmarks/${benchmark.id}`}>
           <span className="subject">
             <b>
-              {benchmark.passed} of {count(benchmark.finished, "run")} passed
+              {benchmark.passed} of {count(tallyOf(benchmark).finished, "run")} passed
             </b>
             <small>
               {benchmark.caseSet || "demo bank"} · {engineersOf(benchmark)} · {dateTime(benchmark.createTime)}
             </small>
           </span>
-          <Bar {...benchmark} />
+          <Bar {...tallyOf(benchmark)} />
           <Progress benchmark={benchmark} />
         </Link>
       </li>

@@ -7,6 +7,7 @@ import { api, queries } from "../api/client";
 import { benchmarkQuery, useCases, useTrigger } from "../api/resources";
 import { useCaller } from "../api/session";
 import { sentence } from "../lib/format";
+import { counts } from "../ui/Benchmark";
 import { SeverityLabel } from "../ui/Badges";
 import { Card, PageHeading } from "../ui/Card";
 import { EngineerField, onSubmit, readEngineers } from "../ui/Form";
@@ -65,7 +66,7 @@ async function lastResults(): Promise<Map<string | undefined, BenchmarkRow[]>> {
       .toReversed()
       .map(({ id }) => queries.fetchQuery(benchmarkQuery(id))),
   );
-  return new Map(oldestFirst.flatMap(({ rows }) => [...Map.groupBy(rows, (row) => row.bug?.caseId)]));
+  return new Map(oldestFirst.flatMap(({ rows }) => [...Map.groupBy(rows.filter(counts), (row) => row.bug?.caseId)]));
 }
 
 const describeResult = (rows?: BenchmarkRow[]) =>

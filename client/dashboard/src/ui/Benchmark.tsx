@@ -1,13 +1,27 @@
-import type { Benchmark } from "@patchlane/client/benchmark";
-import { Check, LoaderCircle } from "lucide-react";
+import { type Benchmark, type BenchmarkRow, BenchmarkState } from "@patchlane/client/benchmark";
+import { IncidentState } from "@patchlane/client/incident";
+import { Check, LoaderCircle, Pause } from "lucide-react";
 import { Badge } from "./Badges";
 
 export const engineersOf = (benchmark: Benchmark) => benchmark.engineers.join(", ") || "the default engineers";
+
+/** A run that a person cancelled says nothing of the engineer. */
+export const counts = (row: BenchmarkRow) => row.state !== IncidentState.CANCELLED;
+
+export const tallyOf = ({ passed, finished, total, cancelled }: Benchmark) => ({
+  passed,
+  finished: finished - cancelled,
+  total: total - cancelled,
+});
 
 export const Progress = ({ benchmark }: { benchmark: Benchmark }) =>
   benchmark.endTime ? (
     <Badge tone="plain" Icon={Check}>
       {benchmark.finished < benchmark.total ? `Stopped at ${benchmark.finished} of ${benchmark.total}` : "Finished"}
+    </Badge>
+  ) : benchmark.state === BenchmarkState.INTERRUPTED ? (
+    <Badge tone="warn" Icon={Pause}>
+      Interrupted at {benchmark.finished} of {benchmark.total}
     </Badge>
   ) : (
     <Badge tone="busy" Icon={LoaderCircle}>
