@@ -86,11 +86,14 @@ type TargetConfig struct {
 	Config    string         `yaml:"config"`
 	Engineers []string       `yaml:"engineers"`
 	Deliver   *DeliverConfig `yaml:"deliver"`
+
+	ownConfigOnly bool
 }
 
 func (t TargetConfig) source(cacheDir string) source.Source {
 	return source.Source{
 		Path: t.Path, GitURL: t.GitURL, Ref: t.Ref, Subdir: t.Subdir, HeldOut: t.HeldOut, Config: t.Config, CacheDir: cacheDir,
+		OwnConfigOnly: t.ownConfigOnly,
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/delivery/forge"
 	"github.com/patchlane/patchlane/server/internal/delivery/github"
 	"github.com/patchlane/patchlane/server/internal/delivery/gitlab"
+	"github.com/patchlane/patchlane/server/internal/delivery/thread"
 	"github.com/patchlane/patchlane/server/internal/input"
 )
 
@@ -167,3 +169,25 @@ func (n *node) secret(key, variable, file string) (string, error) {
 	}
 	return "", cmp.Or(err, fmt.Errorf("%s is empty", cmp.Or(file, "$"+variable)))
 }
+
+// What a pull request's comments give to commands.
+type (
+	ForgeSettings = forge.Settings
+	Thread        = thread.Thread
+)
+
+// ErrMoved means that a pull request's newest commit is another than its Thread's.
+var ErrMoved = thread.ErrMoved
+
+// NewThread names the comments of a pull request on the forge of that name.
+func NewThread(name string, settings ForgeSettings, number int, commit string) (Thread, error) {
+	forges := new(DeliverConfig).forges()
+	if forges[name].create == nil {
+		return Thread{}, input.Bad(fmt.Errorf("the forge %q is none of %s", name, strings.Join(slices.Sorted(maps.Keys(forges)), ", ")))
+	}
+	host, err := forges[name].create(settings)
+	return Thread{Forge: host, Number: number, Commit: commit}, input.Bad(err)
+}
+
+// AnswerLine is the comment with which a maintainer accepts a question for one commit.
+func AnswerLine(commit, name string) string { return thread.AnswerLine(commit, name) }

@@ -22,10 +22,10 @@ type LocalOptions struct {
 	// HeldOut is a folder of held-out tests, and TargetConfig a file to use as patchlane.yaml.
 	HeldOut      string
 	TargetConfig string
-	// Fix is a commit or range to judge. The target is then its parent.
-	Fix string
-	// Accept names the old tests that the fix may remove or break.
-	Accept []string
+	// OwnConfigOnly ignores a patchlane.yaml that is not in the change's parent, as its author may have written it.
+	OwnConfigOnly bool
+	// Change, if set, is a finished change to judge. The target is then its parent.
+	Change *ChangeOptions
 }
 
 // Local is the server inside a command. It shares the data folder with any other, but no jobs.
@@ -34,14 +34,13 @@ type Local struct {
 	Token string
 	// Target is the name of LocalOptions.Dir.
 	Target string
-	// FixReproducer and FixPatch are the two halves of LocalOptions.Fix.
-	FixReproducer *pb.Reproducer
-	FixPatch      []byte
-	// Uncommitted says that the folder has changes which LocalOptions.Fix leaves out.
-	Uncommitted bool
+	// Change is set if LocalOptions.Change is.
+	Change *Change
 
 	node *node
-	stop func() error
+	// tokens end when the server does.
+	tokens []string
+	stop   func() error
 }
 
 // StartLocal starts a server on loopback. It runs until Close, even after ctx is done.
@@ -66,15 +65,24 @@ func StartLocal(ctx context.Context, cfg Config, options LocalOptions) (*Local, 
 	local.node, local.URL = n, n.port.URL
 	local.stop = sync.OnceValue(func() error {
 		n.engineers.Hub.TellClients(ctx)
-		// The token would expire by itself, so a failure to end it here is no error.
-		_ = n.store.Write(lasting, func(tx *store.Tx) error { return tx.SpendToken(lasting, local.Token) })
+		// A token would expire by itself, so a failure to end it here is no error.
+		for _, token := range local.tokens {
+			_ = n.store.Write(lasting, func(tx *store.Tx) error { return tx.SpendToken(lasting, token) })
+		}
 		cancel()
 		return <-done
 	})
-	if local.Token, err = auth.OperatorToken(ctx, n.store, store.TokenSession, localTokenLife); err != nil {
+	if local.Token, err = local.TokenFor(ctx, auth.Operator()); err != nil {
 		return nil, errors.Join(err, local.Close())
 	}
 	return local, nil
+}
+
+// TokenFor returns a token for someone on whose behalf the command calls.
+func (l *Local) TokenFor(ctx context.Context, caller *pb.Caller) (string, error) {
+	token, err := auth.TemporaryToken(ctx, l.node.store, store.TokenSession, caller, localTokenLife)
+	l.tokens = append(l.tokens, token)
+	return token, err
 }
 
 // SignInURL returns a link that signs the local operator in to the dashboard, once.

@@ -12,10 +12,8 @@ import (
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/input"
 	"github.com/patchlane/patchlane/server/internal/source"
-	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
-	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
 // localTargetPrefix keeps a folder from passing for a configured target of the same name.
@@ -24,7 +22,7 @@ const localTargetPrefix = "local-"
 var notInTargetName = regexp.MustCompile(`[^A-Za-z0-9._-]+`)
 
 func (l *Local) register(ctx context.Context, options LocalOptions) (TargetConfig, error) {
-	folder := TargetConfig{Path: options.Dir, HeldOut: options.HeldOut, Config: options.TargetConfig}
+	folder := TargetConfig{Path: options.Dir, HeldOut: options.HeldOut, Config: options.TargetConfig, ownConfigOnly: options.OwnConfigOnly}
 	for _, path := range []*string{&folder.Path, &folder.HeldOut, &folder.Config} {
 		if *path == "" {
 			continue
@@ -38,28 +36,11 @@ func (l *Local) register(ctx context.Context, options LocalOptions) (TargetConfi
 		}
 	}
 	l.Target = fmt.Sprintf("%s%.50s", localTargetPrefix, strings.Trim(notInTargetName.ReplaceAllString(filepath.Base(folder.Path), "-"), "-"))
-	if options.Fix == "" {
+	if options.Change == nil {
 		return folder, nil
 	}
-
-	// A working tree that cannot be read does not stop a commit from being judged.
-	if working, err := folder.source("").Pin(ctx); err == nil {
-		l.Uncommitted = working.Dirty
-	}
-	var head *tree.Tree
 	var err error
-	if folder.Ref, head, err = folder.source("").Range(ctx, options.Fix); err != nil {
-		return folder, err
-	}
-	pinned, err := folder.source("").Pin(ctx)
-	if err != nil {
-		return folder, err
-	}
-	parent, err := target.New(pinned.Tree, pinned.Config)
-	if err != nil {
-		return folder, err
-	}
-	l.FixReproducer, l.FixPatch, err = verify.SplitFix(parent, head, options.Accept)
+	l.Change, err = readChange(ctx, &folder, *options.Change)
 	return folder, err
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/agent"
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/benchmark"
+	"github.com/patchlane/patchlane/cmd/patchlane/internal/ci"
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/cli"
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/detect"
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/incidents"
@@ -27,12 +28,13 @@ func addCommands(root *cobra.Command) {
 		}
 	}
 	group("prove", "Fix and prove on this machine:",
-		prove.NewDemoCommand(), prove.NewFixCommand(), prove.NewVerifyCommand(), prove.NewEvidenceCommand(), prove.NewInitCommand(), prove.NewDoctorCommand())
+		prove.NewDemoCommand(), prove.NewFixCommand(), prove.NewVerifyCommand(), agent.NewMCPCommand(), ci.NewCommand(),
+		prove.NewEvidenceCommand(), prove.NewInitCommand(), prove.NewDoctorCommand())
 	group("incident", "Work with a server's incidents:",
 		incidents.NewTriggerCommand(), detect.NewCommand(), incidents.NewListCommand(), incidents.NewWatchCommand(), incidents.NewShowCommand(),
 		incidents.NewDecideCommand("approve", "Approve an incident's verified patch"),
 		incidents.NewDecideCommand("reject", "Decline an incident's verified patch"),
-		incidents.NewCancelCommand(), incidents.NewRetryCommand(), incidents.NewRedeliverCommand(), agent.NewMCPCommand())
+		incidents.NewCancelCommand(), incidents.NewRetryCommand(), incidents.NewRedeliverCommand())
 	group("operate", "Run a server:",
 		operate.NewServeCommand(), operate.NewTokenCommand(), operate.NewAuditCommand(),
 		incidents.NewDeleteCommand(), incidents.NewEraseCommand(), operate.NewBackupCommand(), operate.NewRestoreCommand())

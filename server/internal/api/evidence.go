@@ -8,6 +8,7 @@ import (
 	"fmt"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/auth"
 	"github.com/patchlane/patchlane/server/internal/evidence"
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/refusal"
@@ -16,7 +17,7 @@ import (
 // GetEvidence returns an incident's bundle, its approved package or its reversal list.
 func (s *Service) GetEvidence(ctx context.Context, req *pb.GetEvidenceRequest) (*pb.GetEvidenceResponse, error) {
 	if req.GetIncludeHeldOut() {
-		if err := allow(callerOf(ctx), "include_held_out", approver); err != nil {
+		if err := auth.Allow(callerOf(ctx), "include_held_out", approver); err != nil {
 			return nil, err
 		}
 	}

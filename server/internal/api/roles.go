@@ -12,8 +12,6 @@ import (
 
 const reporter, approver = pb.Role_ROLE_REPORTER, pb.Role_ROLE_APPROVER
 
-var allow = auth.Allow
-
 // allowTarget refuses a target that the caller's token is not good for.
 func allowTarget(ctx context.Context, target string) error {
 	if caller := callerOf(ctx); len(caller.GetTargets()) > 0 && !slices.Contains(caller.GetTargets(), target) {

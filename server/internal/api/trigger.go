@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/auth"
 	"github.com/patchlane/patchlane/server/internal/pipeline"
 	"github.com/patchlane/patchlane/server/internal/scenario"
 )
@@ -22,7 +23,7 @@ func (s *Service) TriggerIncident(ctx context.Context, req *pb.TriggerIncidentRe
 	accept := slices.Concat(req.GetAccept(), req.GetFinding().GetReproducer().GetChangedTests().GetAccepted())
 	slices.Sort(accept)
 	if len(accept) > 0 {
-		if err := allow(callerOf(ctx), "answering a question in advance; leave that to the approver", approver); err != nil {
+		if err := auth.Allow(callerOf(ctx), "answering a question in advance; leave that to the approver", approver); err != nil {
 			return nil, err
 		}
 	}

@@ -21,12 +21,13 @@ func operator() string {
 	return fmt.Sprintf("local:%d", os.Getuid())
 }
 
-// OperatorToken returns a token with which the local operator can do everything.
-func OperatorToken(ctx context.Context, s *store.Store, kind store.TokenKind, life time.Duration) (secret string, err error) {
+// Operator is the local operator, who can do everything.
+func Operator() *pb.Caller { return &pb.Caller{Name: operator(), Role: pb.Role_ROLE_ADMIN} }
+
+// TemporaryToken returns a token that expires.
+func TemporaryToken(ctx context.Context, s *store.Store, kind store.TokenKind, caller *pb.Caller, life time.Duration) (secret string, err error) {
 	err = s.Write(ctx, func(tx *store.Tx) error {
-		secret, err = tx.CreateToken(ctx, store.Token{
-			Kind: kind, Caller: &pb.Caller{Name: operator(), Role: pb.Role_ROLE_ADMIN}, Expires: time.Now().Add(life),
-		})
+		secret, err = tx.CreateToken(ctx, store.Token{Kind: kind, Caller: caller, Expires: time.Now().Add(life)})
 		return err
 	})
 	return secret, err
@@ -34,6 +35,6 @@ func OperatorToken(ctx context.Context, s *store.Store, kind store.TokenKind, li
 
 // SignInURL returns a link that signs the local operator in to the dashboard at url, once.
 func SignInURL(ctx context.Context, s *store.Store, url string) (string, error) {
-	code, err := OperatorToken(ctx, s, store.TokenSignIn, signInLife)
+	code, err := TemporaryToken(ctx, s, store.TokenSignIn, Operator(), signInLife)
 	return url + "/#signin=" + code, err
 }

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/patchlane/patchlane/client"
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server"
 )
 
@@ -61,6 +63,17 @@ func Setting(cmd *cobra.Command, flag, variable string) string {
 type Session struct {
 	*client.Client
 	Local *server.Local
+	// aboutAChange keeps an incident's states off the screen.
+	aboutAChange bool
+}
+
+// ClientFor returns a client of the server in this process, for someone on whose behalf the command calls.
+func (s *Session) ClientFor(ctx context.Context, caller *pb.Caller) (*client.Client, error) {
+	token, err := s.Local.TokenFor(ctx, caller)
+	if err != nil {
+		return nil, err
+	}
+	return client.New(s.Local.URL, client.Options{Token: token})
 }
 
 // Close also stops a server that runs in this process.
@@ -100,6 +113,7 @@ func StartLocal(cmd *cobra.Command, options server.LocalOptions) (*Session, erro
 	return StartLocalWith(cmd, config, options)
 }
 
+// StartLocalWith is StartLocal with a configuration that is already loaded.
 func StartLocalWith(cmd *cobra.Command, config server.Config, options server.LocalOptions) (*Session, error) {
 	local, err := server.StartLocal(cmd.Context(), config, options)
 	if err != nil {
@@ -110,7 +124,7 @@ func StartLocalWith(cmd *cobra.Command, config server.Config, options server.Loc
 		_ = local.Close()
 		return nil, err
 	}
-	return &Session{c, local}, nil
+	return &Session{Client: c, Local: local}, nil
 }
 
 func connectLocally(cmd *cobra.Command) (*Session, error) {

@@ -12,7 +12,7 @@ import (
 
 // OfferToExternalEngineer says how to connect an agent, if the incident will wait for one.
 func OfferToExternalEngineer(cmd *cobra.Command, s *Session, incident *pb.Incident) error {
-	if !slices.Contains(incident.Engineers, externalEngineer) || !client.Working(incident) || len(incident.Finding.GetCandidatePatch()) > 0 {
+	if !slices.Contains(incident.Engineers, ExternalEngineer) || !client.Working(incident) || len(incident.Finding.GetCandidatePatch()) > 0 {
 		return nil
 	}
 	if s.Local == nil {

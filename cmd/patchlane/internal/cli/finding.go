@@ -21,18 +21,21 @@ type FindingFlags struct {
 	Target, Title, Description, Severity, DedupKey string
 	Tests, rules                                   []string
 	input, run, build                              string
-	hang                                           bool
+	Hang                                           bool
 }
 
 func (f *FindingFlags) AddReproducerFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.Tests, "test", nil, "the `NAME` of a test that fails because of the bug; repeats")
-	flags.BoolVar(&f.hang, "hang", false, "the bug is a hang, so running out of time counts as the failure")
+	flags.BoolVar(&f.Hang, "hang", false, "the bug is a hang, so running out of time counts as the failure")
 	flags.StringArrayVar(&f.rules, "rule", nil, "of a SARIF file, take the results of the rule with this `ID`; repeats")
 	flags.StringVar(&f.input, "input", "", "for a crash report, the `FILE` that causes the crash")
 	flags.StringVar(&f.run, "run", "", "for a crash report, the `COMMAND` that runs the fuzz target")
 	flags.StringVar(&f.build, "build", "", "for a crash report, the `COMMAND` that builds the fuzz target")
 }
+
+// ForAFile reports whether a flag is set that only a finding's file can use.
+func (f *FindingFlags) ForAFile() bool { return len(f.rules) > 0 || f.input+f.run+f.build != "" }
 
 // Read returns a file's findings with the flags laid over each, or with no file the flags' own.
 func (f *FindingFlags) Read(path string) ([]*pb.Finding, error) {
@@ -52,7 +55,7 @@ func (f *FindingFlags) Read(path string) ([]*pb.Finding, error) {
 		if findings, err = server.ReadFindings(path, options); err != nil {
 			return nil, err
 		}
-	} else if len(f.rules) > 0 || f.input+f.run+f.build != "" {
+	} else if f.ForAFile() {
 		return nil, UsageErrorf("--rule, --input, --run and --build go only with a file")
 	}
 	for _, finding := range findings {
@@ -66,9 +69,9 @@ func (f *FindingFlags) Read(path string) ([]*pb.Finding, error) {
 			finding.Reproducer = cmp.Or(finding.Reproducer, named)
 			finding.Reproducer.Kind = named.Kind
 		}
-		if f.hang && finding.Reproducer == nil {
+		if f.Hang && finding.Reproducer == nil {
 			return nil, UsageErrorf("--hang needs a reproducer, such as --test NAME")
-		} else if f.hang {
+		} else if f.Hang {
 			finding.Reproducer.Hang = true
 		}
 		if finding.Target == "" {

@@ -10,8 +10,10 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/patchlane/patchlane/client"
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/text"
 )
 
 // cancelTimeout bounds the wait for sandboxes to go after Ctrl-C.
@@ -21,6 +23,12 @@ func AddVerboseFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolP("verbose", "v", false, "show every sandbox, command and tool call, with its output")
 }
 
+// WantsDetail reports whether --verbose was given.
+func WantsDetail(cmd *cobra.Command) bool {
+	verbose, _ := cmd.Flags().GetBool("verbose")
+	return verbose
+}
+
 // Follow shows an incident's timeline after a sequence number, until the incident has ended or
 // waits for a person.
 func Follow(cmd *cobra.Command, s *Session, on *screen.Screen, incident *pb.Incident, after int64) (*pb.Incident, error) {
@@ -28,11 +36,33 @@ func Follow(cmd *cobra.Command, s *Session, on *screen.Screen, incident *pb.Inci
 	if after > 0 {
 		start = incident.UpdateTime.AsTime()
 	}
-	verbose, _ := cmd.Flags().GetBool("verbose")
 	on.Line()
-	timeline := on.Timeline(start, verbose)
+	timeline := on.Timeline(start, WantsDetail(cmd))
 	defer timeline.Close()
-	return s.Wait(cmd.Context(), incident.Id, after, timeline.Add)
+	return s.Wait(cmd.Context(), incident.Id, after, func(event *pb.Event) {
+		if !s.aboutAChange || WantsDetail(cmd) || concernsTheChange(incident, event) {
+			timeline.Add(event)
+		}
+	})
+}
+
+// concernsTheChange leaves out what only a server's users need, and what the result will say.
+func concernsTheChange(incident *pb.Incident, event *pb.Event) bool {
+	given := len(incident.GetFinding().GetCandidatePatch()) > 0
+	switch event.Detail.(type) {
+	case *pb.Event_StateChanged:
+		// The states in which work goes on say who is asked for a patch.
+		return !given && client.Working(&pb.Incident{State: event.GetStateChanged().GetTo()}) && event.Sequence > 1
+	case *pb.Event_PatchProposed, *pb.Event_VerdictReached:
+		return !given
+	}
+	return true
+}
+
+// RunChange is RunIncident for a command whose user has a change in mind, and no incident.
+func RunChange(cmd *cobra.Command, s *Session, request *pb.TriggerIncidentRequest) (*pb.Incident, error) {
+	s.aboutAChange = true
+	return RunIncident(cmd, s, request)
 }
 
 // RunIncident raises an incident and shows it on stderr until it stops. Ctrl-C cancels it.
@@ -42,7 +72,11 @@ func RunIncident(cmd *cobra.Command, s *Session, request *pb.TriggerIncidentRequ
 	if err != nil {
 		return nil, err
 	}
-	Stderr(cmd).Intro(response.Incident)
+	if s.aboutAChange {
+		Stderr(cmd).Line(screen.Bold.Of(text.Line(response.Incident.GetFinding().GetTitle(), MaxTitle)))
+	} else {
+		Stderr(cmd).Intro(response.Incident)
+	}
 	return SeeThrough(cmd, s, response.Incident, 0)
 }
 
@@ -62,10 +96,11 @@ func SeeThrough(cmd *cobra.Command, s *Session, incident *pb.Incident, after int
 		return nil, ExitWith(ExitInterrupted, fmt.Errorf("stopped watching; the incident goes on until \"patchlane cancel %s\"", incident.Id))
 	}
 	Stderr(cmd).Line(screen.Faint.Of("Cancelling, and removing the sandboxes."))
-	return nil, ExitWith(ExitInterrupted, cancelAndWait(context.WithoutCancel(cmd.Context()), s, incident.Id))
+	return nil, ExitWith(ExitInterrupted, CancelAndWait(context.WithoutCancel(cmd.Context()), s, incident.Id))
 }
 
-func cancelAndWait(ctx context.Context, s *Session, id string) error {
+// CancelAndWait returns once the incident's sandboxes are gone, with an error that says how it ended.
+func CancelAndWait(ctx context.Context, s *Session, id string) error {
 	ctx, cancel := context.WithTimeout(ctx, cancelTimeout)
 	defer cancel()
 	response, err := s.CancelIncident(ctx, &pb.CancelIncidentRequest{IncidentId: id, Comment: "Interrupted at the terminal."})

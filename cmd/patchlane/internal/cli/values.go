@@ -46,10 +46,11 @@ func CompleteFlag(cmd *cobra.Command, flag string, words ...string) {
 
 func AddEngineerFlag(cmd *cobra.Command, engineers *[]string) {
 	cmd.Flags().StringSliceVar(engineers, "engineer", nil, "ask this engineer, by `NAME`; repeat to ask several in order (default: the target's)")
-	CompleteFlag(cmd, "engineer", "search", "history", "model", "droid", externalEngineer)
+	CompleteFlag(cmd, "engineer", "search", "history", "model", "droid", ExternalEngineer)
 }
 
-const externalEngineer = "external"
+// ExternalEngineer is an MCP client of the user's own.
+const ExternalEngineer = "external"
 
 // ParseBugs reads CASE[/VARIANT] arguments. The server says whether they exist.
 func ParseBugs(names []string) []*pb.Bug {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/patchlane/patchlane/cmd/patchlane/internal/change"
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/cli"
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
@@ -56,7 +57,7 @@ Only a verified diff goes to standard output. Progress and evidence go to standa
 				if status == cli.ExitNeedsReview {
 					cli.Stderr(cmd).Patch(incident.Patch)
 				}
-				cli.Stderr(cmd).Conclusion(incident)
+				showEnding(cli.Stderr(cmd), incident)
 				if incident.Outcome.GetCause() == pb.Cause_CAUSE_ALREADY_GREEN {
 					status = cli.ExitUsage
 				}
@@ -78,46 +79,16 @@ Only a verified diff goes to standard output. Progress and evidence go to standa
 	return cmd
 }
 
-func NewVerifyCommand() *cobra.Command {
-	var flags proveFlags
-	var patchFile string
-	cmd := &cobra.Command{
-		Use:   "verify [DIR] (--test NAME --patch FILE | --fix REV)",
-		Short: "Prove or refute anyone's patch",
-		Long: `Prove or refute anyone's patch against the repository in DIR, which is left untouched.
-
-With --patch, the working tree has the bug and the patch is laid over it. With --fix, the commit's
-test changes are the reproducer and the rest of it is the patch.`,
-		Example: "  patchlane verify --test TestRefund --patch refund.diff --bundle evidence.tar.gz\n  patchlane verify --fix origin/main..HEAD",
-		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			var patch []byte
-			switch {
-			case flags.local.Fix != "":
-			case patchFile == "":
-				return cli.UsageErrorf("--patch needs a file, and --fix a commit or range")
-			case len(flags.finding.Tests) == 0 && flags.findingFile == "":
-				return cli.UsageErrorf("--patch needs --test NAME or --finding FILE, to show the bug")
-			default:
-				if patch, err = cli.ReadPatch(cmd, patchFile); err != nil {
-					return err
-				}
-			}
-			return flags.prove(cmd, args, patch, func(incident *pb.Incident) error {
-				return cmp.Or(cli.PrintResult(cmd, incident, func(out *screen.Screen) {
-					out.Evidence(incident)
-					out.Conclusion(incident)
-				}), cli.ExitWith(cli.IncidentStatus(incident), nil))
-			})
-		},
+// showEnding gives the verdict on the last patch, or says why there is none.
+func showEnding(out *screen.Screen, incident *pb.Incident) {
+	if incident.Verification.GetVerdict() != pb.Verdict_VERDICT_UNSPECIFIED {
+		change.Of(incident).ShowVerdict(out, "")
 	}
-	flags.addTo(cmd)
-	cmd.Flags().StringVar(&patchFile, "patch", "", "judge the unified diff in this `FILE`, or on standard input for -")
-	cmd.Flags().StringVar(&flags.local.Fix, "fix", "", "judge this `REV`: a commit, or a range A..B")
-	cmd.MarkFlagsOneRequired("patch", "fix")
-	for _, flag := range []string{"patch", "test", "finding"} {
-		cmd.MarkFlagsMutuallyExclusive("fix", flag)
+	reason, said := incident.Outcome.GetReason(), incident.Verification.GetReason()
+	if reason != "" && (said == "" || !strings.HasSuffix(reason, said)) {
+		out.Heading("Not fixed")
+		out.Paragraph(screen.Plain, reason)
 	}
-	return cmd
 }
 
 // prove runs one incident against a folder, reports it, and saves its bundle.
@@ -142,7 +113,6 @@ func (f *proveFlags) prove(cmd *cobra.Command, args []string, patch []byte, repo
 			return err
 		}
 	}
-	f.local.Accept = f.accept
 	s, err := cli.StartLocal(cmd, f.local)
 	if err != nil {
 		return err
@@ -152,7 +122,7 @@ func (f *proveFlags) prove(cmd *cobra.Command, args []string, patch []byte, repo
 	if err != nil {
 		return err
 	}
-	incident, err := cli.RunIncident(cmd, s, &pb.TriggerIncidentRequest{
+	incident, err := cli.RunChange(cmd, s, &pb.TriggerIncidentRequest{
 		Subject:   &pb.TriggerIncidentRequest_Finding{Finding: finding},
 		Engineers: f.engineers,
 		Accept:    f.accept,
@@ -161,8 +131,8 @@ func (f *proveFlags) prove(cmd *cobra.Command, args []string, patch []byte, repo
 		return err
 	}
 	result := report(incident)
-	if s.Local.Uncommitted {
-		cli.Stderr(cmd).Line(screen.Warn.Of("The working tree has uncommitted changes, which were not judged. Commit them, and verify again."))
+	if s.Local.Change != nil && s.Local.Change.Uncommitted {
+		cli.Stderr(cmd).Line(screen.Warn.Of("The working tree has uncommitted changes, which were not judged. \"patchlane verify\" with no --fix judges them too."))
 	}
 	if err := cli.Download(cmd, s, incident.Id, pb.EvidencePart_EVIDENCE_PART_BUNDLE, f.bundle); err != nil {
 		// A missing bundle spoils a success, but never changes why a run failed.
@@ -177,13 +147,10 @@ func (f *proveFlags) prove(cmd *cobra.Command, args []string, patch []byte, repo
 
 // describe builds the finding that the flags stand for.
 func (f *proveFlags) describe(verb string, local *server.Local, patch []byte) (*pb.Finding, error) {
-	if f.local.Fix != "" {
-		return &pb.Finding{
-			Target:         local.Target,
-			Title:          text.Line("The fix in "+f.local.Fix, cli.MaxTitle),
-			Reproducer:     local.FixReproducer,
-			CandidatePatch: local.FixPatch,
-		}, nil
+	if local.Change != nil {
+		finding := change.Finding(local)
+		finding.Reproducer.Hang = f.finding.Hang
+		return finding, nil
 	}
 	f.finding.Target = local.Target
 	if f.findingFile == "" && len(f.finding.Tests) > 0 {

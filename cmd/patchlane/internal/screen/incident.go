@@ -101,7 +101,7 @@ func (s *Screen) Conclusion(incident *pb.Incident) {
 	if v := incident.Verification; v.GetVerdict() != pb.Verdict_VERDICT_UNSPECIFIED {
 		s.Judgement("Verdict: ", v)
 		if incident.State == pb.IncidentState_INCIDENT_STATE_AWAITING_APPROVAL {
-			s.howToAnswer(review.Open(v, nil))
+			s.HowToAnswer(review.Open(v, nil))
 		}
 		if v.Reason != "" && strings.HasSuffix(reason, v.Reason) {
 			reason = ""

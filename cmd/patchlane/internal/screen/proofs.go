@@ -22,7 +22,8 @@ func proofMark(status pb.ProofStatus) Span {
 	return Faint.Of("-")
 }
 
-func (s *Screen) proofs(v *pb.Verification) {
+// Proofs writes a line for each proof.
+func (s *Screen) Proofs(v *pb.Verification) {
 	var rows [][]Span
 	for _, proof := range v.Proofs {
 		mark, detail := proofMark(proof.Status), proof.Detail
@@ -41,7 +42,7 @@ func (s *Screen) Verification(v *pb.Verification, decision *pb.Decision) {
 		return
 	}
 	s.Heading("Proofs")
-	s.proofs(v)
+	s.Proofs(v)
 	for _, proof := range v.Proofs {
 		if proof.Output != "" {
 			s.Heading("Output", Faint.Of("  "+wording.Proof(proof.Kind)))
@@ -70,7 +71,7 @@ func (s *Screen) Verification(v *pb.Verification, decision *pb.Decision) {
 		}
 		s.table("  ", nil, rows)
 	}
-	s.questions(v.Questions, decision)
+	s.Questions(v.Questions, decision)
 }
 
 func (s *Screen) testList(style Style, title string, names []string) {

@@ -23,7 +23,8 @@ func (s *Screen) Judgement(label string, v *pb.Verification) {
 	}
 }
 
-func (s *Screen) questions(questions []*pb.Question, decision *pb.Decision) {
+// Questions writes each question, and who answered it. decision may be nil.
+func (s *Screen) Questions(questions []*pb.Question, decision *pb.Decision) {
 	for _, question := range questions {
 		answer := Warn.Of("  open")
 		if by := review.AnsweredBy(question, decision); by != "" {
@@ -38,8 +39,8 @@ func (s *Screen) questions(questions []*pb.Question, decision *pb.Decision) {
 	}
 }
 
-// howToAnswer keeps the flags on one line, to be copied.
-func (s *Screen) howToAnswer(open []*pb.Question) {
+// HowToAnswer keeps the flags on one line, to be copied.
+func (s *Screen) HowToAnswer(open []*pb.Question) {
 	if len(open) == 0 {
 		return
 	}
