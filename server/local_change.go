@@ -88,8 +88,8 @@ func (c *Change) split(parent *target.Target, head *tree.Tree, options ChangeOpt
 		c.Reproducer, c.Patch = &pb.Reproducer{}, []byte(patch.GetDiff())
 	case onlyTests && options.TestsOnly:
 	case onlyTests:
-return NoFixError{fmt.Errorf("%w; change the code too, and verify again", err)}
-case noTest:
+		return NoFixError{fmt.Errorf("%w; change the code too, and verify again", err)}
+	case noTest:
 		return NoFixError{err}
 	case err != nil:
 		return err
