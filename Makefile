@@ -23,10 +23,11 @@ test: bubblewrap
 bubblewrap:
 	@scripts/need-bubblewrap
 
-## lint: Go, TypeScript, JavaScript and Python
-lint: bin/golangci-lint client/dashboard/node_modules tools/node_modules bin/python
+## lint: Go, TypeScript, JavaScript, Python and the GitHub Action
+lint: bin/golangci-lint bin/actionlint client/dashboard/node_modules tools/node_modules bin/python
 	go vet -tags long,live ./...
 	bin/golangci-lint run --build-tags long,live
+	scripts/lint-actions bin/actionlint
 	npm run --prefix client/dashboard lint
 	tools/node_modules/.bin/eslint --config tools/eslint.config.mjs server tools/agents
 	tools/node_modules/.bin/tsc --project tools
@@ -68,6 +69,9 @@ $(GO_PLUGINS) &: go.mod
 
 bin/protoc-gen-openapiv2:
 	$(INSTALL) github.com/grpc-ecosystem/grpc-gateway/v2/protoc-gen-openapiv2@v2.35.0
+
+bin/actionlint:
+	$(INSTALL) github.com/rhysd/actionlint/cmd/actionlint@v1.7.12
 
 bin/golangci-lint:
 	$(INSTALL) github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
