@@ -44,8 +44,7 @@ func GitMode(mode tree.Mode) string {
 func listing(files *tree.Tree) []byte {
 	var list []byte
 	for _, path := range files.Paths() {
-		file, _ := files.File(path)
-		list = fmt.Appendf(list, "%s %s %s\x00", GitMode(file.Mode), files.Hash(path), path)
+		list = fmt.Appendf(list, "%s %s %s\x00", GitMode(files.Mode(path)), files.Hash(path), path)
 	}
 	return list
 }

@@ -121,6 +121,9 @@ func (t *Target) RenameTest(files *tree.Tree, title, word string) *tree.Tree {
 	spelled := regexp.MustCompile(`((?:^|\W)` + regexp.QuoteMeta(title) + `)(\W|$)`)
 	changed := map[string]tree.File{}
 	for _, name := range files.Paths() {
+		if files.Size(name) >= tree.LargeBytes {
+			continue
+		}
 		file, _ := files.File(name)
 		if file.Mode == tree.Symlink || !bytes.Contains(file.Data, []byte(title)) {
 			continue

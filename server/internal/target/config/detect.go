@@ -58,6 +58,9 @@ func bestGuess(base *tree.Tree) Guess {
 // CountFiles counts the project's own files, and not its dependencies' or data, for which holds is true.
 func CountFiles(base *tree.Tree, holds func(name string, data []byte) bool) (count int) {
 	for _, name := range base.Paths() {
+		if base.Size(name) >= tree.LargeBytes {
+			continue
+		}
 		if file, _ := base.File(name); holds(name, file.Data) && isOwn(name) {
 			count++
 		}
