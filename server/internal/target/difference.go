@@ -61,7 +61,7 @@ func (t *Target) suggestService(server, port string) string {
 			return "" // It was there, so the failure is the test's own.
 		}
 	}
-	return fmt.Sprintf("the test needs %s on port %s, where nothing listens in the sandbox: %s", server, port, remedy)
+	return fmt.Sprintf("the test needs %s on port %s, where nothing listens in the sandbox (%s)", server, port, remedy)
 }
 
 // programNotFound holds each runtime's words for a program that is not on PATH.
@@ -78,7 +78,7 @@ var programNotFound = []*regexp.Regexp{
 func noProgram(failure string) string {
 	for _, pattern := range programNotFound {
 		if match := pattern.FindStringSubmatch(failure); match != nil {
-			return fmt.Sprintf("the test runs %s, which is not in the sandbox: install it, and list it under `tools` in patchlane.yaml", match[1])
+			return fmt.Sprintf("the test runs %s, which is not in the sandbox (install it, and list it under `tools` in patchlane.yaml)", match[1])
 		}
 	}
 	return ""

@@ -42,7 +42,7 @@ func (t *Target) leftOutFile(failure string) string {
 	named := namedPaths(words)
 	for _, name := range t.LeftOut() {
 		if !t.Base.Has(name) && t.isNamed(name, named) {
-			return fmt.Sprintf("the test needs %s, which is in your checkout but not in git: commit it, or make it with `build` in patchlane.yaml", name)
+			return fmt.Sprintf("the test needs %s, which is in your checkout but not in git (commit it, or make it with `build` in patchlane.yaml)", name)
 		}
 	}
 	return ""
