@@ -72,3 +72,16 @@ func ExampleSearch(search *pb.ExampleSearch) []string {
 	}
 	return sentences
 }
+
+// Examples gives a verification's examples under a heading, a line each, and then what was tried.
+// It is nil where there are none.
+func Examples(v *pb.Verification) []string {
+	if len(v.GetExamples()) == 0 {
+		return nil
+	}
+	lines := []string{"Examples, as without the patch → with it:"}
+	for _, e := range v.GetExamples() {
+		lines = append(lines, "  "+Example(e))
+	}
+	return append(lines, ExampleSearch(v.GetExampleSearch())...)
+}

@@ -9,6 +9,7 @@ import "./styles/controls.css";
 import "./styles/layout.css";
 import "./styles/incident.css";
 import "./styles/evidence.css";
+import "./styles/examples.css";
 import "./styles/logs.css";
 import "./styles/pages.css";
 

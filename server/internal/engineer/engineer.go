@@ -67,6 +67,8 @@ type Task struct {
 	History source.History
 	// Read runs the frozen reproducer once on a tree, in a sandbox.
 	Read func(ctx context.Context, candidate *tree.Tree) (pb.Reading, error)
+	// Examples compares two trees on variations of the visible tests. It may be nil, and may return nil.
+	Examples func(ctx context.Context, from, to *tree.Tree) *pb.Verification
 	Log  Log
 	// Cache is nil where no other attempt will follow.
 	Cache *Cache

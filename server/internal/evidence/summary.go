@@ -56,6 +56,7 @@ func summary(c Contents) string {
 	if in.GetPatch() != nil {
 		p.patch(in)
 	}
+	p.examples(v)
 	p.printf("\n## Check it yourself\n\n    patchlane evidence check BUNDLE    # hashes and signature\n" +
 		"    patchlane evidence rerun BUNDLE    # the whole proof again, in a sandbox\n\n" +
 		"`incident.json` has every attempt and figure, and the `legs` folders have each command's output.\n")

@@ -37,6 +37,8 @@ type Options struct {
 
 	Engineers        map[string]engineer.Engineer
 	DefaultEngineers []string
+	// Examples is how many to show where neither the finding nor the target says.
+	Examples int
 	// HeldOutAuthor and Reviewer may be nil.
 	HeldOutAuthor engineer.HeldOutAuthor
 	Reviewer      engineer.Reviewer

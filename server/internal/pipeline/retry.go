@@ -22,6 +22,10 @@ func (p *Pipeline) Retry(ctx context.Context, caller string, request *pb.RetryIn
 	if err != nil {
 		return nil, err
 	}
+	request, objection, err := withWrongExamples(in, request)
+	if err != nil {
+		return nil, err
+	}
 	if request.GetRebase() {
 		if request.GetGuidance() != "" || request.GetReproducer() != nil || len(request.GetEngineers()) > 0 || request.GetDefaultEngineers() {
 			return nil, refusal.Invalid("REBASE_ALONE", "rebase judges the same patch again, so it takes no guidance, reproducer or engineers")
@@ -44,6 +48,9 @@ func (p *Pipeline) Retry(ctx context.Context, caller string, request *pb.RetryIn
 			}
 		}
 		return p.Store.ActOn(ctx, store.AuditEntry{Caller: caller, Action: "retry", Subject: in.GetId()}, func(tx *store.Tx, c *incident.Change) error {
+			if err := declineAs(c, caller, objection, in); err != nil {
+				return err
+			}
 			if err := c.Retry(caller, request.GetGuidance(), request.GetReproducer(), engineers); err != nil {
 				return err
 			}

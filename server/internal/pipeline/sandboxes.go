@@ -17,6 +17,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/store"
+	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
 const (
@@ -88,7 +89,8 @@ func (s *watchedSandbox) Exec(ctx context.Context, cmd sandbox.Command) (sandbox
 	}
 	defer s.provider.slot.release()
 	result, err := s.Sandbox.Exec(ctx, cmd)
-	if err != nil {
+	// A search for examples runs dozens of commands, whose output only it can read.
+	if err != nil || s.spec.Role == verify.ExamplesRole {
 		return result, err
 	}
 	ran := &pb.CommandRan{SandboxId: s.Info().ID, ExitCode: int32(result.ExitCode), Duration: durationpb.New(result.Duration)}

@@ -3,10 +3,10 @@ package verify
 import (
 	"context"
 	"slices"
-	"strings"
+
+	"google.golang.org/protobuf/proto"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
 	"github.com/patchlane/patchlane/server/internal/verify/examples"
@@ -16,44 +16,56 @@ import (
 // ExampleSettings say how far to look for examples.
 type ExampleSettings = examples.Settings
 
-// Examples shows what a tree does that the base does not, or that another tree does not where from is
-// set. It uses only what an engineer may see, and returns nil where examples are turned off.
-func (v *Verifier) Examples(ctx context.Context, from, patched *tree.Tree) *pb.Verification {
+// ExamplesRole names the sandboxes in which examples are looked for.
+const ExamplesRole = examples.Role
+
+// comparison is the examples of two trees, by their digests.
+type comparison struct {
+	trees [2]string
+	found *pb.Verification
+}
+
+// Preview gives an engineer the examples of one tree against another. It uses nothing that an engineer
+// may not see. It returns nil where examples are turned off, and for a tree that changes more than
+// source and tests: no such change has been found in bounds yet, so nothing may be fetched for it.
+func (v *Verifier) Preview(ctx context.Context, from, to *tree.Tree) *pb.Verification {
+	lab := v.inputs.Lab
+	for _, files := range []*tree.Tree{from, to} {
+		if slices.ContainsFunc(tree.Compare(lab.Base, files), func(change tree.Change) bool {
+			class := lab.ClassIn(files, change.Path)
+			return class == config.Dependency || class == config.Protected
+		}) {
+			return nil
+		}
+	}
+	return v.examples(ctx, from, to)
+}
+
+// examples returns a verification that holds only examples and their questions. The last is kept,
+// since the patch that an engineer has just seen is usually the next to be judged.
+func (v *Verifier) examples(ctx context.Context, from, to *tree.Tree) *pb.Verification {
 	if v.inputs.Examples.Count == 0 {
 		return nil
 	}
 	lab, bug := v.inputs.Lab, reproducer.Frozen(v.inputs.Lab, v.inputs.Reproduction)
-	request := examples.Request{Settings: v.inputs.Examples, Lab: lab, Before: from, Tests: bug.Tests}
-	if from == nil {
-		request.Before = v.base.Unfixed()
+	if from == lab.Base {
+		from = v.base.Unfixed()
 	}
 	// Tests that the patch adds could steer the others, and the base has none of them.
-	request.After = patched.Filter(func(name string) bool { return lab.Base.Has(name) || lab.ClassIn(patched, name) != config.Test })
+	tested := to.Filter(func(name string) bool { return lab.Base.Has(name) || lab.ClassIn(to, name) != config.Test })
+	trees := [2]string{from.Digest(), tested.Digest()}
+	if last := v.lastExamples.Load(); last != nil && last.trees == trees {
+		return proto.CloneOf(last.found)
+	}
+	request := examples.Request{Settings: v.inputs.Examples, Lab: lab, Before: from, After: tested, Tests: bug.Tests}
 	request.Allowance = max(request.Allowance, v.base.SuiteTime(ctx)/2)
 	if !bug.IsTests() {
 		request.Instrument = bug.Instrument
 	}
-	found := examples.Find(ctx, request)
-	return &pb.Verification{Examples: found.Examples, ExampleSearch: found.Search, Questions: found.Questions}
-}
-
-// exampleLines words a patch's examples for its engineer.
-func exampleLines(verification *pb.Verification) []string {
-	var lines []string
-	for _, shown := range verification.GetExamples() {
-		lines = append(lines, "  "+wording.Example(shown))
+	result := examples.Find(ctx, request)
+	found := &pb.Verification{Examples: result.Examples, ExampleSearch: result.Search, Questions: result.Questions}
+	if ctx.Err() == nil {
+		v.lastExamples.Store(&comparison{trees, proto.CloneOf(found)})
 	}
-	if lines == nil {
-		return nil
-	}
-	const heading = "Examples of what the patch does, as without it → with it:"
-	return slices.Concat([]string{heading}, lines, wording.ExampleSearch(verification.GetExampleSearch()))
-}
-
-// ExamplesFeedback words what Examples found for an engineer.
-func ExamplesFeedback(found *pb.Verification) string {
-	if len(found.GetExamples()) == 0 {
-		return strings.Join(append([]string{"No examples were found."}, wording.ExampleSearch(found.GetExampleSearch())...), "\n")
-	}
-	return strings.Join(exampleLines(found), "\n")
+	return found
 }

@@ -10,6 +10,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/tree"
 	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
 	"github.com/patchlane/patchlane/server/internal/verify/proof"
@@ -141,5 +142,5 @@ func Feedback(verification *pb.Verification) string {
 			lines = append(lines, question.GetMessage())
 		}
 	}
-	return strings.Join(slices.Concat([]string{headline}, lines, exampleLines(verification)), "\n")
+	return strings.Join(slices.Concat([]string{headline}, lines, wording.Examples(verification)), "\n")
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -57,6 +58,8 @@ type Verifier struct {
 	base   *proof.Base
 	chain  []step
 
+	lastExamples atomic.Pointer[comparison]
+
 	stop    context.CancelFunc
 	closing sync.WaitGroup
 }
@@ -93,7 +96,7 @@ func (v *Verifier) Judge(ctx context.Context, patched *tree.Tree) *pb.Verificati
 	var shown *pb.Verification
 	var looking sync.WaitGroup
 	results := v.measure(ctx, patch, &working, func() {
-		looking.Go(func() { shown = v.Examples(ctx, nil, patched) })
+		looking.Go(func() { shown = v.examples(ctx, v.inputs.Lab.Base, patched) })
 	})
 	looking.Wait()
 	abandon()

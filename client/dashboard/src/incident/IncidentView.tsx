@@ -6,6 +6,7 @@ import { working } from "../lib/states";
 import { SeverityLabel, StateBadge } from "../ui/Badges";
 import { Attempts, Engineers } from "./Engineering";
 import { Chain } from "./Chain";
+import { Examples } from "./Examples";
 import { FindingCard } from "./FindingCard";
 import { Deliveries, Downloads } from "./Handover";
 import { PatchCard } from "./PatchCard";
@@ -80,6 +81,7 @@ const Cards = memo(function Cards({
               review={incident.advisoryReview}
             />
           ),
+          verification && <Examples key="examples" incident={incident} interactive={interactive} />,
           verification && <Chain key="chain" verification={verification} reproduction={incident.reproduction} />,
           <Attempts key="attempts" attempts={incident.attempts} />,
           <Reversals key="reversals" incident={incident} />,

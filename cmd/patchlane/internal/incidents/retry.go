@@ -1,6 +1,8 @@
 package incidents
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/cli"
@@ -10,7 +12,7 @@ import (
 )
 
 func NewRetryCommand() *cobra.Command {
-	var tests []string
+	var tests, wrong []string
 	var reproducerFile string
 	var watch bool
 	request := &pb.RetryIncidentRequest{}
@@ -21,6 +23,10 @@ func NewRetryCommand() *cobra.Command {
 			"  patchlane retry --state inconclusive --target payments",
 	}, func(cmd *cobra.Command, s *cli.Session, id string) error {
 		request.IncidentId, request.Reproducer = id, cli.TestReproducer(tests)
+		for _, marked := range wrong {
+			name, mustBe, _ := strings.Cut(marked, "=")
+			request.WrongExamples = append(request.WrongExamples, &pb.WrongExample{Name: name, MustBe: mustBe})
+		}
 		if reproducerFile != "" {
 			data, err := cli.ReadInput(cmd, reproducerFile, yamlfile.MaxBytes)
 			if err != nil {
@@ -52,6 +58,7 @@ func NewRetryCommand() *cobra.Command {
 	cmd.Flags().StringVar(&request.Guidance, "guidance", "", "`TEXT` that advises the engineers")
 	cmd.Flags().StringArrayVar(&tests, "test", nil, "reproduce the bug with the test of this `NAME`; repeats")
 	cmd.Flags().StringVar(&reproducerFile, "reproducer", "", "reproduce the bug with the Reproducer in this YAML or JSON `FILE`")
+	cmd.Flags().StringArrayVar(&wrong, "wrong", nil, "mark the example of this `NAME` as wrong; NAME=RESULT also says what it must give; repeats")
 	cmd.Flags().BoolVar(&request.Rebase, "rebase", false, "raise a new incident that judges this one's verified patch on the target as it is now")
 	cmd.Flags().BoolVar(&request.LatestSource, "latest-source", false, "run on the target as it is now")
 	cmd.Flags().BoolVar(&request.DefaultEngineers, "default-engineers", false, "ask the target's engineers, not the last run's")
@@ -59,6 +66,7 @@ func NewRetryCommand() *cobra.Command {
 	cli.AddEngineerFlag(cmd, &request.Engineers)
 	cmd.MarkFlagsMutuallyExclusive("test", "reproducer", "rebase")
 	cmd.MarkFlagsMutuallyExclusive("guidance", "rebase")
+	cmd.MarkFlagsMutuallyExclusive("wrong", "rebase")
 	cmd.MarkFlagsMutuallyExclusive("engineer", "default-engineers", "rebase")
 	cli.AddVerboseFlag(cmd)
 	return orInBulk(cmd, "Retried", func(cmd *cobra.Command, s *cli.Session, filter *pb.IncidentFilter, confirm bool, token string) (*pb.BulkResult, error) {
@@ -67,5 +75,5 @@ func NewRetryCommand() *cobra.Command {
 			Confirm: confirm, PageSize: bulkPageSize, PageToken: token,
 		})
 		return response.GetResult(), err
-	}, "test", "reproducer", "rebase", "default-engineers", "watch", "local")
+	}, "test", "wrong", "reproducer", "rebase", "default-engineers", "watch", "local")
 }

@@ -96,7 +96,7 @@ func (e *Engineer) work(ctx context.Context, task *engineer.Task, role prompt.Ro
 	if err == nil {
 		err = r.finish(ctx, brief)
 	}
-	if err != nil && !session.Ended() {
+	if err != nil && !session.Settle() && !session.Ended() {
 		return tools.Work{}, budget.Cause(ctx, err)
 	}
 	return session.Wait()

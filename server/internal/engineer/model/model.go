@@ -92,7 +92,11 @@ func (e *Engineer) work(ctx context.Context, task *engineer.Task, role prompt.Ro
 	for _, tool := range tools.For(role) {
 		talk.request.Tools = append(talk.request.Tools, chat.Tool{Name: tool.Name, Description: tool.Description, Schema: tool.Schema})
 	}
-	if err := errors.Join(talk.loop(ctx, session), talk.keep(ctx)); err != nil {
+	err = talk.loop(ctx, session)
+	if session.Settle() {
+		err = nil
+	}
+	if err := errors.Join(err, talk.keep(ctx)); err != nil {
 		return tools.Work{}, err
 	}
 	return session.Wait()

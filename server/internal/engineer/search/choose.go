@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -92,7 +93,7 @@ func (r *round) horizon() float64 {
 
 // choose returns the survivors that may be proposed. Where independent proofs can tell rivals
 // apart, that is all of them; otherwise only one that stands out.
-func (r *round) choose(from attempt) ([]*survivor, error) {
+func (r *round) choose(ctx context.Context, from attempt) ([]*survivor, error) {
 	const mostLeads = 5
 	best := r.distinct(mostLeads + len(r.task.Rejected))
 	r.leads = r.leadsOf(from, best)
@@ -110,7 +111,8 @@ func (r *round) choose(from attempt) ([]*survivor, error) {
 	case r.task.Independent:
 		return best, nil
 	case len(first.rivals) > 0:
-		return nil, &engineer.GaveUp{Reason: fmt.Sprintf("%d different edits pass the visible tests, and nothing can choose between them. They are listed as leads; a test that tells them apart would settle it.", 1+len(first.rivals))}
+		reason := fmt.Sprintf("%d different edits pass the visible tests, and nothing can choose between them. They are listed as leads; a test that tells them apart would settle it.", 1+len(first.rivals))
+		return nil, &engineer.GaveUp{Reason: reason + r.whichIsRight(ctx, from, first, first.rivals[0])}
 	case first.doubt > mostDoubt:
 		return nil, &engineer.GaveUp{Reason: "The only edits that pass the visible tests are as likely to hide the bug as to fix it. They are listed as leads."}
 	}

@@ -59,7 +59,7 @@ func (s *search) round(ctx context.Context, from attempt) ([]*survivor, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.latest.choose(from)
+	return s.latest.choose(ctx, from)
 }
 
 // begin pursues the failing tests in turn, until one has survivors.

@@ -196,6 +196,9 @@ func (s *search) objection(ctx context.Context, files *tree.Tree) (string, error
 	if slices.ContainsFunc(s.task.Rejected, func(r engineer.Rejection) bool { return r.Diff == patch.GetDiff() }) {
 		return "Every edit that passes the visible tests has been rejected already.", nil
 	}
+	if crash := s.newCrash(ctx, files); crash != "" {
+		return crash, nil
+	}
 	if s.task.Independent {
 		return "", nil // The verifier reads it next, and a miss costs only another try.
 	}

@@ -73,7 +73,7 @@ var catalog = sync.OnceValue(func() []Tool {
 			mcp.WithArray("tests", mcp.WithStringItems(), mcp.Description("Test names or ids. The default is the whole suite."))),
 		define("", "sandbox_git_diff", "Shows everything that you have changed.", typed((*Session).diff), readOnly),
 
-		define(prompt.Patch, SubmitReport, "Hands in your changes as the patch, with your report. This ends your work.",
+		define(prompt.Patch, SubmitReport, "Hands in your changes as the patch, with your report. The first call may answer with examples of what the patch does, so that you can revise it once. Otherwise this ends your work.",
 			typed((*Session).submitReport),
 			mcp.WithString("root_cause", mcp.Required(), mcp.MinLength(1), mcp.Description("What was wrong, and where.")),
 			mcp.WithString("summary", mcp.Required(), mcp.MinLength(1), mcp.Description("What the patch does.")),

@@ -60,6 +60,10 @@ type Session struct {
 	// work and failure end the session once the call that set them is on the timeline.
 	work    *Work
 	failure error
+	// held is a patch whose examples have been shown. It stands unless another is handed in, and
+	// waiting ends the session if no call follows.
+	held    *Work
+	waiting *time.Timer
 }
 
 var errEnded = errors.New("the work has ended")
@@ -86,8 +90,8 @@ func (s *Session) Wait() (Work, error) {
 	<-s.ctx.Done()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.work != nil {
-		return *s.work, nil
+	if work := cmp.Or(s.work, s.held); work != nil {
+		return *work, nil
 	}
 	return Work{}, context.Cause(s.ctx)
 }
@@ -106,6 +110,9 @@ func (s *Session) Call(ctx context.Context, name string, arguments []byte) Resul
 	defer s.mu.Unlock()
 	if s.Ended() {
 		return Result{Text: errEnded.Error(), Failed: true}
+	}
+	if s.waiting != nil {
+		s.waiting.Stop()
 	}
 	call, cancel := context.WithCancel(s.ctx)
 	defer cancel()

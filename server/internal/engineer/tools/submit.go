@@ -63,7 +63,11 @@ func (s *Session) submitReport(ctx context.Context, report *pb.Report) (string, 
 			names[i] = text.Line(name, 300)
 		}
 	}
-	s.work = &Work{Proposal: &engineer.Proposal{Tree: files, Report: report}}
+	proposal := &engineer.Proposal{Tree: files, Report: report}
+	if examples := s.holdForRevision(ctx, proposal); examples != "" {
+		return examples, nil
+	}
+	s.work = &Work{Proposal: proposal}
 	return "The patch is handed in, and goes to the verifier.", nil
 }
 
@@ -74,6 +78,6 @@ func (s *Session) giveUp(_ context.Context, args struct {
 	if s.role != prompt.HeldOut {
 		reason += ": " + text.Line(args.Reason, 2000)
 	}
-	s.failure = &engineer.GaveUp{Reason: reason}
+	s.held, s.failure = nil, &engineer.GaveUp{Reason: reason}
 	return "Your work has ended.", nil
 }

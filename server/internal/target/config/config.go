@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
@@ -57,6 +58,7 @@ type Config struct {
 	// Engineers and Attempts are empty where the server's defaults apply.
 	Engineers []string
 	Attempts  int
+	Examples Examples
 
 	// sections holds a pointer to each language's own settings.
 	sections []any
@@ -124,4 +126,11 @@ func read(base *tree.Tree, override []byte) (*Config, error) {
 		return nil, fmt.Errorf("%s is a link to a file outside the tree", FileName)
 	}
 	return parse(file.Data)
+}
+
+// Examples says how far to look for examples of what a patch does.
+type Examples struct {
+	// Count is nil, and Time zero, where the default applies.
+	Count *int
+	Time  time.Duration
 }

@@ -25,6 +25,7 @@ import (
 const (
 	MaxBytes    = 64 << 10
 	MaxAttempts = 20
+	MaxExamples = 100
 )
 
 // document is the file as people write it.
@@ -47,6 +48,10 @@ type document struct {
 	Require                words        `yaml:"require"`
 	Engineers              words        `yaml:"engineers"`
 	Attempts               *int         `yaml:"attempts"`
+	Examples struct {
+		Count *int `yaml:"count"`
+		Time duration `yaml:"time"`
+	} `yaml:"examples"`
 	Limits                 struct {
 		Time      duration `yaml:"time"`
 		Memory    size     `yaml:"memory"`
@@ -110,6 +115,9 @@ func parse(data []byte) (*Config, error) {
 		c.Attempts = *d.Attempts
 		check.That(c.Attempts >= 1 && c.Attempts <= MaxAttempts, "attempts", "must be from 1 to %d", MaxAttempts)
 	}
+	c.Examples = Examples{Count: d.Examples.Count, Time: time.Duration(d.Examples.Time)}
+	check.That(c.Examples.Count == nil || *c.Examples.Count >= 0 && *c.Examples.Count <= MaxExamples, "examples.count", "must be from 0 to %d", MaxExamples)
+	check.That(c.Examples.Time <= time.Hour, "examples.time", "must be an hour at most")
 	if d.HeldOut != "" {
 		c.HeldOut = path.Clean(d.HeldOut)
 		check.That(tree.CheckPath(c.HeldOut) == nil, "held_out", "must be a folder inside the project; give one outside it with --held-out")

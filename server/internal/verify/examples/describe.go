@@ -48,6 +48,8 @@ func printable(raw string, limit int) string {
 func results(p *pair) (before, after string) {
 	before, after = p.before.Result, p.after.Result
 	switch {
+	case !p.differs() && p.broke():
+		before = after
 	case !p.differs() && p.differsInState():
 		before, after = withState(before, without(p.before.State, p.after.State)), withState(after, without(p.after.State, p.before.State))
 	case before == "" || after == "":

@@ -196,6 +196,7 @@ func (s *search) note(taken step, tried trial, ran outcome) {
 		from.varied = true
 		s.report.TestsVaried++
 	}
+	taken.to.edit, taken.to.strange = s.words.editOf(taken.input.Input, taken.to)
 	if seen := s.observe(taken.input, taken.to, tried, ran); seen != nil {
 		taken.input.live = true
 		s.seen = append(s.seen, seen)

@@ -105,7 +105,7 @@ func (s *search) observe(in *input, to variation, tried trial, ran outcome) *obs
 		}
 	}
 	atTarget := func(p *pair) bool {
-		return p.after.Site == in.target.after.Site && (p.reaches() || p.broke() || in.target.cause != nil)
+		return p.after.Site == in.target.after.Site && (p.reaches() || p.broke() || !in.target.reaches())
 	}
 	at := -1
 	for _, shows := range []func(*pair) bool{(*pair).differs, atTarget, (*pair).reaches} {

@@ -37,7 +37,7 @@ func (p *pair) reaches() bool {
 
 // identity is the same for two pairs only if they show the same thing.
 func (p *pair) identity() string {
-	return fmt.Sprint(p.after.Site, p.after.Text, p.before.Result, p.after.Result, p.before.State, p.after.State, p.beforePath, p.afterPath)
+	return fmt.Sprint(p.after.Site, p.after.Given, p.after.Text, p.before.Result, p.after.Result, p.before.State, p.after.State, p.beforePath, p.afterPath)
 }
 
 // callKey tells a call from the others of its run, and is the same on the other side.

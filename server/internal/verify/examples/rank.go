@@ -83,10 +83,12 @@ func (s *search) weigh(seen *observation) *candidate {
 		// On the base it goes the way of the bug, and the patch leaves it so.
 		c.section, c.worth = unchanged, 3*likeBefore+bonus(seen.nearReproducer(), 1)+bonus(s.runsEdit(seen), 0.3)
 		c.worth -= bonus(s.isTested(seen), 1.5)
-	case likeBefore == 1 && likeAfter == 1 || seen.symptom:
+	case likeBefore == 1 && likeAfter == 1 && !seen.variation.strange || seen.symptom:
 		c.section, c.worth = alike, -bonus(s.isTested(seen), 1)
 	default:
 		c.section, c.worth = unlike, 2-likeBefore-likeAfter/2+bonus(seen.before.Outcome == example.Returned, 0.5)+bonus(seen.before.Outcome != seen.after.Outcome, 0.3)
+		// An odd input that is now let in is often let in by accident.
+		c.worth += bonus(seen.variation.strange && seen.before.Outcome == example.Errored && seen.after.Outcome == example.Returned, 0.5)
 	}
 	onlyInState := !seen.differs() && seen.differsInState()
 	c.worth -= bonus(onlyInState, 1.5) + bonus(seen.variation.further, 0.3) + 0.04*float64(seen.variation.way) + 0.002*float64(min(len(seen.after.Text), 300))
@@ -137,18 +139,18 @@ const mostOfAGroup = 3
 func addedWorth(c *candidate, chosen []*candidate) (worth float64, fresh bool) {
 	worth, inGroup := c.worth, 0
 	for _, other := range chosen {
-		sameWay := c.input == other.input && c.variation.way == other.variation.way
+		sameEdit := c.variation.edit == other.variation.edit
 		switch {
 		case c.after.Text == other.after.Text && c.given == other.given:
 			return 0, false
-		case c.group == other.group && (c.isQuestion() || sameWay):
+		case c.group == other.group && (c.isQuestion() || sameEdit):
 			return 0, false
 		case c.group == other.group:
 			inGroup++
 			worth -= 0.7
 		}
 		if c.section == other.section {
-			worth -= bonus(c.input == other.input, 0.15) + bonus(c.variation.way == other.variation.way, 0.1) +
+			worth -= bonus(c.input == other.input, 0.15) + bonus(c.variation.way == other.variation.way, 0.1) + bonus(sameEdit, 0.3) +
 				bonus(c.before.Result == other.before.Result && c.after.Result == other.after.Result, 0.4)
 		}
 	}

@@ -13,6 +13,10 @@ type variation struct {
 	way way
 	// further is set if it was made from another variation.
 	further bool
+	// edit says what sort of thing was put in the place of what, and strange that no test gives the
+	// input's slot a character of that sort.
+	edit    string
+	strange bool
 }
 
 // way is how a variation was made. Earlier ways keep closer to the test's own meaning.

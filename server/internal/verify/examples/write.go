@@ -62,7 +62,7 @@ func (s *search) keepTest(e *pb.Example, on *side, file example.File) {
 		return
 	}
 	e.TestOfAfter = test(file.Source)
-	if file.Opposite != "" && e.GetKind() == pb.ExampleKind_EXAMPLE_KIND_AS_BEFORE {
+	if file.Opposite != "" {
 		e.TestOfAnyOther = test(file.Opposite)
 	}
 }

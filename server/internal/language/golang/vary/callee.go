@@ -44,6 +44,9 @@ var libraryFunctions = map[wire.Vary][]string{
 // bookkeeping matches a library's method that asserts or synchronises: "NoError", "Unlock".
 var bookkeeping = regexp.MustCompile(`^(Assert|Check|Require|Expect|Should|To$|Not|No[A-Z]|Equal|Exactly|True|False|Nil|Is|Contains|Len|Empty|Error|Fatal|Fail|Log|Print|Panics|Run$|R?Lock|R?Unlock|Done|Wait)`)
 
+// waitGroup matches the usual names of a sync.WaitGroup, whose count is no input.
+var waitGroup = regexp.MustCompile(`(?i)wg$|wait|group|done|start|finish|ready`)
+
 // calleeOf reports false for a call that is not to be wrapped.
 func (s *suite) calleeOf(f *file, call *ast.CallExpr) (callee, bool) {
 	name, _ := call.Fun.(*ast.Ident)
@@ -81,8 +84,8 @@ func (s *suite) calleeOf(f *file, call *ast.CallExpr) (callee, bool) {
 	if root, isName := receiver.(*ast.Ident); receiver == nil || isName && s.info.Uses[root] == nil {
 		return to, false
 	}
-	to.vary = wire.Text
-	return to, !bookkeeping.MatchString(name.Name)
+	to.vary = wire.Plain
+	return to, !bookkeeping.MatchString(name.Name) && !waitGroup.MatchString(f.text(receiver))
 }
 
 func (s *suite) declaredCallee(f *file, call *ast.CallExpr, name *ast.Ident, function *types.Func) (callee, bool) {

@@ -54,13 +54,39 @@ func changedUnits(files []*file, touched map[string][]int) (units []*unit) {
 			if u.changed || !u.touchedBy(touched) && !mentions(u.node, data) {
 				continue
 			}
-			u.changed, grew = true, grew || u.isData
-			for _, name := range u.names {
-				data[name.Name] = data[name.Name] || u.isData && name.Name != "_"
+			u.changed = true
+			for _, name := range u.gives() {
+				data[name], grew = true, true
 			}
 		}
 	}
 	return units
+}
+
+// gives returns the variables and constants that get their values here.
+func (u *unit) gives() (names []string) {
+	given := u.names
+	if !u.isData {
+		given = nil
+	}
+	for node := range ast.Preorder(u.node) {
+		if assignment, ok := node.(*ast.AssignStmt); ok && u.names[0].Name == "init" && assignment.Tok == token.ASSIGN {
+			for _, left := range assignment.Lhs {
+				if element, ok := left.(*ast.IndexExpr); ok {
+					left = element.X
+				}
+				if name, ok := left.(*ast.Ident); ok {
+					given = append(given, name)
+				}
+			}
+		}
+	}
+	for _, name := range given {
+		if name.Name != "_" && name.Name != "err" {
+			names = append(names, name.Name)
+		}
+	}
+	return names
 }
 
 func (u *unit) touchedBy(touched map[string][]int) bool {

@@ -211,7 +211,7 @@ var expectation = regexp.MustCompile(`(?i)^(want|expect|exp$)`)
 
 func (s *suite) define(found *site, assignment *ast.AssignStmt) {
 	found.assignment = assignment
-	found.Defines = found.file.between(assignment.Pos(), assignment.Lhs[len(assignment.Lhs)-1].End())
+	found.Defines = found.file.text(assignment.Lhs[0])
 	for _, left := range assignment.Lhs {
 		if name, ok := left.(*ast.Ident); ok && s.info.ObjectOf(name) != nil {
 			s.madeBy[s.info.ObjectOf(name)] = found.call

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
+	"time"
 
 	"github.com/patchlane/patchlane/server/internal/language/golang/vary/probe/wire"
 )
@@ -35,6 +36,10 @@ func (c *call) operandText(o operand, isReceiver bool) (text string, isValue boo
 	}
 	// An object that a call made is known by its name, and one that is only written to has no value yet.
 	if !o.value.IsValid() || o.From != wire.NoSite && !plain || strings.HasPrefix(o.Source, "&") && o.Vary != wire.Parts || isReceiver && o.Vary == wire.Nothing {
+		return o.Source, false
+	}
+	// A time that was read from the clock is another in the next run.
+	if when, isTime := o.value.Interface().(time.Time); isTime && when != when.Round(0) {
 		return o.Source, false
 	}
 	text, ok := show(o.value, isReceiver)

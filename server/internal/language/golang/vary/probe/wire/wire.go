@@ -33,7 +33,7 @@ type Site struct {
 	Args     []Operand
 	// Spread is set where the last argument is followed by "...".
 	Spread bool `json:",omitempty"`
-	// Defines is what the call's results are assigned to: "v, err".
+	// Defines is what the call's first result is assigned to.
 	Defines string `json:",omitempty"`
 }
 
