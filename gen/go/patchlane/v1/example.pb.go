@@ -113,7 +113,7 @@ type Example struct {
 	// where it could not be written.
 	TestOfAfter  *ExampleTest `protobuf:"bytes,12,opt,name=test_of_after,json=testOfAfter,proto3" json:"test_of_after,omitempty"`
 	TestOfBefore *ExampleTest `protobuf:"bytes,13,opt,name=test_of_before,json=testOfBefore,proto3" json:"test_of_before,omitempty"`
-	// For an example that is as before, a test that expects any result but this one.
+	// The example as a test that expects any result but `after`.
 	TestOfAnyOther *ExampleTest `protobuf:"bytes,14,opt,name=test_of_any_other,json=testOfAnyOther,proto3" json:"test_of_any_other,omitempty"`
 	unknownFields  protoimpl.UnknownFields
 	sizeCache      protoimpl.SizeCache
@@ -302,6 +302,61 @@ func (x *ExampleOptions) GetCheckTests() bool {
 	return false
 }
 
+// An example that a reviewer marks as wrong.
+type WrongExample struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// The right result, in the reviewer's words. Empty means as on the base, or where that is the same
+	// or is the bug itself, anything else.
+	MustBe        string `protobuf:"bytes,2,opt,name=must_be,json=mustBe,proto3" json:"must_be,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *WrongExample) Reset() {
+	*x = WrongExample{}
+	mi := &file_patchlane_v1_example_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *WrongExample) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*WrongExample) ProtoMessage() {}
+
+func (x *WrongExample) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_example_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use WrongExample.ProtoReflect.Descriptor instead.
+func (*WrongExample) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *WrongExample) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *WrongExample) GetMustBe() string {
+	if x != nil {
+		return x.MustBe
+	}
+	return ""
+}
+
 // An example as a new test file in the project's own framework.
 type ExampleTest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -314,7 +369,7 @@ type ExampleTest struct {
 
 func (x *ExampleTest) Reset() {
 	*x = ExampleTest{}
-	mi := &file_patchlane_v1_example_proto_msgTypes[2]
+	mi := &file_patchlane_v1_example_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -326,7 +381,7 @@ func (x *ExampleTest) String() string {
 func (*ExampleTest) ProtoMessage() {}
 
 func (x *ExampleTest) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_example_proto_msgTypes[2]
+	mi := &file_patchlane_v1_example_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -339,7 +394,7 @@ func (x *ExampleTest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExampleTest.ProtoReflect.Descriptor instead.
 func (*ExampleTest) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{2}
+	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *ExampleTest) GetName() string {
@@ -373,7 +428,7 @@ type ExampleSearch struct {
 
 func (x *ExampleSearch) Reset() {
 	*x = ExampleSearch{}
-	mi := &file_patchlane_v1_example_proto_msgTypes[3]
+	mi := &file_patchlane_v1_example_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -385,7 +440,7 @@ func (x *ExampleSearch) String() string {
 func (*ExampleSearch) ProtoMessage() {}
 
 func (x *ExampleSearch) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_example_proto_msgTypes[3]
+	mi := &file_patchlane_v1_example_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -398,7 +453,7 @@ func (x *ExampleSearch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExampleSearch.ProtoReflect.Descriptor instead.
 func (*ExampleSearch) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{3}
+	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *ExampleSearch) GetInputsTried() int32 {
@@ -448,7 +503,7 @@ type LineRange struct {
 
 func (x *LineRange) Reset() {
 	*x = LineRange{}
-	mi := &file_patchlane_v1_example_proto_msgTypes[4]
+	mi := &file_patchlane_v1_example_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -460,7 +515,7 @@ func (x *LineRange) String() string {
 func (*LineRange) ProtoMessage() {}
 
 func (x *LineRange) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_example_proto_msgTypes[4]
+	mi := &file_patchlane_v1_example_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -473,7 +528,7 @@ func (x *LineRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LineRange.ProtoReflect.Descriptor instead.
 func (*LineRange) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{4}
+	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *LineRange) GetPath() string {
@@ -509,7 +564,7 @@ type ExampleGap struct {
 
 func (x *ExampleGap) Reset() {
 	*x = ExampleGap{}
-	mi := &file_patchlane_v1_example_proto_msgTypes[5]
+	mi := &file_patchlane_v1_example_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -521,7 +576,7 @@ func (x *ExampleGap) String() string {
 func (*ExampleGap) ProtoMessage() {}
 
 func (x *ExampleGap) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_example_proto_msgTypes[5]
+	mi := &file_patchlane_v1_example_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -534,7 +589,7 @@ func (x *ExampleGap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExampleGap.ProtoReflect.Descriptor instead.
 func (*ExampleGap) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{5}
+	return file_patchlane_v1_example_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ExampleGap) GetWhere() string {
@@ -576,7 +631,10 @@ const file_patchlane_v1_example_proto_rawDesc = "" +
 	"\x05count\x18\x01 \x01(\x05B\t\xbaH\x06\x1a\x04\x18d(\x00H\x00R\x05count\x88\x01\x01\x12\x1f\n" +
 	"\vcheck_tests\x18\x02 \x01(\bR\n" +
 	"checkTestsB\b\n" +
-	"\x06_count\"I\n" +
+	"\x06_count\"P\n" +
+	"\fWrongExample\x12\x1d\n" +
+	"\x04name\x18\x01 \x01(\tB\t\xbaH\x06r\x04\x10\x01\x18dR\x04name\x12!\n" +
+	"\amust_be\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xf4\x03R\x06mustBe\"I\n" +
 	"\vExampleTest\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12&\n" +
 	"\x04file\x18\x02 \x01(\v2\x12.patchlane.v1.FileR\x04file\"\xf1\x01\n" +
@@ -615,27 +673,28 @@ func file_patchlane_v1_example_proto_rawDescGZIP() []byte {
 }
 
 var file_patchlane_v1_example_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_patchlane_v1_example_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
+var file_patchlane_v1_example_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
 var file_patchlane_v1_example_proto_goTypes = []any{
 	(ExampleKind)(0),            // 0: patchlane.v1.ExampleKind
 	(*Example)(nil),             // 1: patchlane.v1.Example
 	(*ExampleOptions)(nil),      // 2: patchlane.v1.ExampleOptions
-	(*ExampleTest)(nil),         // 3: patchlane.v1.ExampleTest
-	(*ExampleSearch)(nil),       // 4: patchlane.v1.ExampleSearch
-	(*LineRange)(nil),           // 5: patchlane.v1.LineRange
-	(*ExampleGap)(nil),          // 6: patchlane.v1.ExampleGap
-	(*File)(nil),                // 7: patchlane.v1.File
-	(*durationpb.Duration)(nil), // 8: google.protobuf.Duration
+	(*WrongExample)(nil),        // 3: patchlane.v1.WrongExample
+	(*ExampleTest)(nil),         // 4: patchlane.v1.ExampleTest
+	(*ExampleSearch)(nil),       // 5: patchlane.v1.ExampleSearch
+	(*LineRange)(nil),           // 6: patchlane.v1.LineRange
+	(*ExampleGap)(nil),          // 7: patchlane.v1.ExampleGap
+	(*File)(nil),                // 8: patchlane.v1.File
+	(*durationpb.Duration)(nil), // 9: google.protobuf.Duration
 }
 var file_patchlane_v1_example_proto_depIdxs = []int32{
 	0, // 0: patchlane.v1.Example.kind:type_name -> patchlane.v1.ExampleKind
-	3, // 1: patchlane.v1.Example.test_of_after:type_name -> patchlane.v1.ExampleTest
-	3, // 2: patchlane.v1.Example.test_of_before:type_name -> patchlane.v1.ExampleTest
-	3, // 3: patchlane.v1.Example.test_of_any_other:type_name -> patchlane.v1.ExampleTest
-	7, // 4: patchlane.v1.ExampleTest.file:type_name -> patchlane.v1.File
-	5, // 5: patchlane.v1.ExampleSearch.unreached:type_name -> patchlane.v1.LineRange
-	6, // 6: patchlane.v1.ExampleSearch.gaps:type_name -> patchlane.v1.ExampleGap
-	8, // 7: patchlane.v1.ExampleSearch.duration:type_name -> google.protobuf.Duration
+	4, // 1: patchlane.v1.Example.test_of_after:type_name -> patchlane.v1.ExampleTest
+	4, // 2: patchlane.v1.Example.test_of_before:type_name -> patchlane.v1.ExampleTest
+	4, // 3: patchlane.v1.Example.test_of_any_other:type_name -> patchlane.v1.ExampleTest
+	8, // 4: patchlane.v1.ExampleTest.file:type_name -> patchlane.v1.File
+	6, // 5: patchlane.v1.ExampleSearch.unreached:type_name -> patchlane.v1.LineRange
+	7, // 6: patchlane.v1.ExampleSearch.gaps:type_name -> patchlane.v1.ExampleGap
+	9, // 7: patchlane.v1.ExampleSearch.duration:type_name -> google.protobuf.Duration
 	8, // [8:8] is the sub-list for method output_type
 	8, // [8:8] is the sub-list for method input_type
 	8, // [8:8] is the sub-list for extension type_name
@@ -656,7 +715,7 @@ func file_patchlane_v1_example_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_patchlane_v1_example_proto_rawDesc), len(file_patchlane_v1_example_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   6,
+			NumMessages:   7,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

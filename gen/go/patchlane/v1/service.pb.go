@@ -853,7 +853,10 @@ type RetryIncidentRequest struct {
 	DefaultEngineers bool `protobuf:"varint,10,opt,name=default_engineers,json=defaultEngineers,proto3" json:"default_engineers,omitempty"`
 	// Pins the new run to the target as it is now. That happens anyway when a reproducer is given to an
 	// incident that had none, or whose test was missing.
-	LatestSource  bool `protobuf:"varint,11,opt,name=latest_source,json=latestSource,proto3" json:"latest_source,omitempty"`
+	LatestSource bool `protobuf:"varint,11,opt,name=latest_source,json=latestSource,proto3" json:"latest_source,omitempty"`
+	// Examples of the last patch that are wrong. Each joins the guidance and, where it could be written
+	// as a test, the reproducer. A patch that awaits approval is rejected in the same step.
+	WrongExamples []*WrongExample `protobuf:"bytes,20,rep,name=wrong_examples,json=wrongExamples,proto3" json:"wrong_examples,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -935,6 +938,13 @@ func (x *RetryIncidentRequest) GetLatestSource() bool {
 		return x.LatestSource
 	}
 	return false
+}
+
+func (x *RetryIncidentRequest) GetWrongExamples() []*WrongExample {
+	if x != nil {
+		return x.WrongExamples
+	}
+	return nil
 }
 
 type RetryIncidentResponse struct {
@@ -2128,7 +2138,7 @@ var File_patchlane_v1_service_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_service_proto_rawDesc = "" +
 	"\n" +
-	"\x1apatchlane/v1/service.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cpatchlane/v1/benchmark.proto\x1a\x18patchlane/v1/event.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1apatchlane/v1/operate.proto\x1a\x1dpatchlane/v1/reproducer.proto\x1a\x1bpatchlane/v1/scenario.proto\"\xbc\x02\n" +
+	"\x1apatchlane/v1/service.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1cpatchlane/v1/benchmark.proto\x1a\x18patchlane/v1/event.proto\x1a\x1apatchlane/v1/example.proto\x1a\x1apatchlane/v1/finding.proto\x1a\x1bpatchlane/v1/incident.proto\x1a\x1apatchlane/v1/operate.proto\x1a\x1dpatchlane/v1/reproducer.proto\x1a\x1bpatchlane/v1/scenario.proto\"\xbc\x02\n" +
 	"\x16TriggerIncidentRequest\x12>\n" +
 	"\n" +
 	"request_id\x18\x01 \x01(\tB\x1f\xbaH\x1cr\x1a2\x18^[A-Za-z0-9._:-]{0,128}$R\trequestId\x124\n" +
@@ -2176,7 +2186,7 @@ const file_patchlane_v1_service_proto_rawDesc = "" +
 	"incidentId\x12\"\n" +
 	"\acomment\x18\x02 \x01(\tB\b\xbaH\x05r\x03\x18\xa0\x1fR\acomment\"L\n" +
 	"\x16CancelIncidentResponse\x122\n" +
-	"\bincident\x18\x01 \x01(\v2\x16.patchlane.v1.IncidentR\bincident\"\xc8\x02\n" +
+	"\bincident\x18\x01 \x01(\v2\x16.patchlane.v1.IncidentR\bincident\"\x95\x03\n" +
 	"\x14RetryIncidentRequest\x12)\n" +
 	"\vincident_id\x18\x01 \x01(\tB\b\xbaH\x05r\x03\xb0\x01\x01R\n" +
 	"incidentId\x12$\n" +
@@ -2188,7 +2198,8 @@ const file_patchlane_v1_service_proto_rawDesc = "" +
 	"\x06rebase\x18\x05 \x01(\bR\x06rebase\x12+\n" +
 	"\x11default_engineers\x18\n" +
 	" \x01(\bR\x10defaultEngineers\x12#\n" +
-	"\rlatest_source\x18\v \x01(\bR\flatestSource\"K\n" +
+	"\rlatest_source\x18\v \x01(\bR\flatestSource\x12K\n" +
+	"\x0ewrong_examples\x18\x14 \x03(\v2\x1a.patchlane.v1.WrongExampleB\b\xbaH\x05\x92\x01\x02\x10\x14R\rwrongExamples\"K\n" +
 	"\x15RetryIncidentResponse\x122\n" +
 	"\bincident\x18\x01 \x01(\v2\x16.patchlane.v1.IncidentR\bincident\"C\n" +
 	"\x16ConnectEngineerRequest\x12)\n" +
@@ -2365,29 +2376,30 @@ var file_patchlane_v1_service_proto_goTypes = []any{
 	(*Incident)(nil),                // 38: patchlane.v1.Incident
 	(*Event)(nil),                   // 39: patchlane.v1.Event
 	(*Reproducer)(nil),              // 40: patchlane.v1.Reproducer
-	(IncidentState)(0),              // 41: patchlane.v1.IncidentState
-	(Severity)(0),                   // 42: patchlane.v1.Severity
-	(*IncidentSummary)(nil),         // 43: patchlane.v1.IncidentSummary
-	(*CancelIncidentsRequest)(nil),  // 44: patchlane.v1.CancelIncidentsRequest
-	(*RetryIncidentsRequest)(nil),   // 45: patchlane.v1.RetryIncidentsRequest
-	(*DeleteIncidentRequest)(nil),   // 46: patchlane.v1.DeleteIncidentRequest
-	(*EraseCustomerRequest)(nil),    // 47: patchlane.v1.EraseCustomerRequest
-	(*ListCasesRequest)(nil),        // 48: patchlane.v1.ListCasesRequest
-	(*CheckScenarioRequest)(nil),    // 49: patchlane.v1.CheckScenarioRequest
-	(*RunBenchmarkRequest)(nil),     // 50: patchlane.v1.RunBenchmarkRequest
-	(*StopBenchmarkRequest)(nil),    // 51: patchlane.v1.StopBenchmarkRequest
-	(*GetBenchmarkRequest)(nil),     // 52: patchlane.v1.GetBenchmarkRequest
-	(*ListBenchmarksRequest)(nil),   // 53: patchlane.v1.ListBenchmarksRequest
-	(*CancelIncidentsResponse)(nil), // 54: patchlane.v1.CancelIncidentsResponse
-	(*RetryIncidentsResponse)(nil),  // 55: patchlane.v1.RetryIncidentsResponse
-	(*DeleteIncidentResponse)(nil),  // 56: patchlane.v1.DeleteIncidentResponse
-	(*EraseCustomerResponse)(nil),   // 57: patchlane.v1.EraseCustomerResponse
-	(*ListCasesResponse)(nil),       // 58: patchlane.v1.ListCasesResponse
-	(*CheckScenarioResponse)(nil),   // 59: patchlane.v1.CheckScenarioResponse
-	(*RunBenchmarkResponse)(nil),    // 60: patchlane.v1.RunBenchmarkResponse
-	(*StopBenchmarkResponse)(nil),   // 61: patchlane.v1.StopBenchmarkResponse
-	(*GetBenchmarkResponse)(nil),    // 62: patchlane.v1.GetBenchmarkResponse
-	(*ListBenchmarksResponse)(nil),  // 63: patchlane.v1.ListBenchmarksResponse
+	(*WrongExample)(nil),            // 41: patchlane.v1.WrongExample
+	(IncidentState)(0),              // 42: patchlane.v1.IncidentState
+	(Severity)(0),                   // 43: patchlane.v1.Severity
+	(*IncidentSummary)(nil),         // 44: patchlane.v1.IncidentSummary
+	(*CancelIncidentsRequest)(nil),  // 45: patchlane.v1.CancelIncidentsRequest
+	(*RetryIncidentsRequest)(nil),   // 46: patchlane.v1.RetryIncidentsRequest
+	(*DeleteIncidentRequest)(nil),   // 47: patchlane.v1.DeleteIncidentRequest
+	(*EraseCustomerRequest)(nil),    // 48: patchlane.v1.EraseCustomerRequest
+	(*ListCasesRequest)(nil),        // 49: patchlane.v1.ListCasesRequest
+	(*CheckScenarioRequest)(nil),    // 50: patchlane.v1.CheckScenarioRequest
+	(*RunBenchmarkRequest)(nil),     // 51: patchlane.v1.RunBenchmarkRequest
+	(*StopBenchmarkRequest)(nil),    // 52: patchlane.v1.StopBenchmarkRequest
+	(*GetBenchmarkRequest)(nil),     // 53: patchlane.v1.GetBenchmarkRequest
+	(*ListBenchmarksRequest)(nil),   // 54: patchlane.v1.ListBenchmarksRequest
+	(*CancelIncidentsResponse)(nil), // 55: patchlane.v1.CancelIncidentsResponse
+	(*RetryIncidentsResponse)(nil),  // 56: patchlane.v1.RetryIncidentsResponse
+	(*DeleteIncidentResponse)(nil),  // 57: patchlane.v1.DeleteIncidentResponse
+	(*EraseCustomerResponse)(nil),   // 58: patchlane.v1.EraseCustomerResponse
+	(*ListCasesResponse)(nil),       // 59: patchlane.v1.ListCasesResponse
+	(*CheckScenarioResponse)(nil),   // 60: patchlane.v1.CheckScenarioResponse
+	(*RunBenchmarkResponse)(nil),    // 61: patchlane.v1.RunBenchmarkResponse
+	(*StopBenchmarkResponse)(nil),   // 62: patchlane.v1.StopBenchmarkResponse
+	(*GetBenchmarkResponse)(nil),    // 63: patchlane.v1.GetBenchmarkResponse
+	(*ListBenchmarksResponse)(nil),  // 64: patchlane.v1.ListBenchmarksResponse
 }
 var file_patchlane_v1_service_proto_depIdxs = []int32{
 	36, // 0: patchlane.v1.TriggerIncidentRequest.scenario:type_name -> patchlane.v1.Scenario
@@ -2399,74 +2411,75 @@ var file_patchlane_v1_service_proto_depIdxs = []int32{
 	38, // 6: patchlane.v1.RejectResponse.incident:type_name -> patchlane.v1.Incident
 	38, // 7: patchlane.v1.CancelIncidentResponse.incident:type_name -> patchlane.v1.Incident
 	40, // 8: patchlane.v1.RetryIncidentRequest.reproducer:type_name -> patchlane.v1.Reproducer
-	38, // 9: patchlane.v1.RetryIncidentResponse.incident:type_name -> patchlane.v1.Incident
-	38, // 10: patchlane.v1.RetryDeliveriesResponse.incident:type_name -> patchlane.v1.Incident
-	38, // 11: patchlane.v1.GetIncidentResponse.incident:type_name -> patchlane.v1.Incident
-	41, // 12: patchlane.v1.ListIncidentsRequest.states:type_name -> patchlane.v1.IncidentState
-	42, // 13: patchlane.v1.ListIncidentsRequest.severity:type_name -> patchlane.v1.Severity
-	43, // 14: patchlane.v1.ListIncidentsResponse.incidents:type_name -> patchlane.v1.IncidentSummary
-	23, // 15: patchlane.v1.ListIncidentsResponse.counts:type_name -> patchlane.v1.StateCount
-	41, // 16: patchlane.v1.StateCount.state:type_name -> patchlane.v1.IncidentState
-	39, // 17: patchlane.v1.ListEventsResponse.events:type_name -> patchlane.v1.Event
-	0,  // 18: patchlane.v1.GetEvidenceRequest.part:type_name -> patchlane.v1.EvidencePart
-	30, // 19: patchlane.v1.ListTargetsResponse.targets:type_name -> patchlane.v1.Target
-	35, // 20: patchlane.v1.GetCallerResponse.caller:type_name -> patchlane.v1.Caller
-	1,  // 21: patchlane.v1.Caller.role:type_name -> patchlane.v1.Role
-	2,  // 22: patchlane.v1.PatchlaneService.TriggerIncident:input_type -> patchlane.v1.TriggerIncidentRequest
-	4,  // 23: patchlane.v1.PatchlaneService.StreamTimeline:input_type -> patchlane.v1.StreamTimelineRequest
-	7,  // 24: patchlane.v1.PatchlaneService.Approve:input_type -> patchlane.v1.ApproveRequest
-	9,  // 25: patchlane.v1.PatchlaneService.Reject:input_type -> patchlane.v1.RejectRequest
-	11, // 26: patchlane.v1.PatchlaneService.CancelIncident:input_type -> patchlane.v1.CancelIncidentRequest
-	13, // 27: patchlane.v1.PatchlaneService.RetryIncident:input_type -> patchlane.v1.RetryIncidentRequest
-	44, // 28: patchlane.v1.PatchlaneService.CancelIncidents:input_type -> patchlane.v1.CancelIncidentsRequest
-	45, // 29: patchlane.v1.PatchlaneService.RetryIncidents:input_type -> patchlane.v1.RetryIncidentsRequest
-	46, // 30: patchlane.v1.PatchlaneService.DeleteIncident:input_type -> patchlane.v1.DeleteIncidentRequest
-	47, // 31: patchlane.v1.PatchlaneService.EraseCustomer:input_type -> patchlane.v1.EraseCustomerRequest
-	15, // 32: patchlane.v1.PatchlaneService.ConnectEngineer:input_type -> patchlane.v1.ConnectEngineerRequest
-	17, // 33: patchlane.v1.PatchlaneService.RetryDeliveries:input_type -> patchlane.v1.RetryDeliveriesRequest
-	19, // 34: patchlane.v1.PatchlaneService.GetIncident:input_type -> patchlane.v1.GetIncidentRequest
-	21, // 35: patchlane.v1.PatchlaneService.ListIncidents:input_type -> patchlane.v1.ListIncidentsRequest
-	24, // 36: patchlane.v1.PatchlaneService.ListEvents:input_type -> patchlane.v1.ListEventsRequest
-	26, // 37: patchlane.v1.PatchlaneService.GetEvidence:input_type -> patchlane.v1.GetEvidenceRequest
-	28, // 38: patchlane.v1.PatchlaneService.ListTargets:input_type -> patchlane.v1.ListTargetsRequest
-	48, // 39: patchlane.v1.PatchlaneService.ListCases:input_type -> patchlane.v1.ListCasesRequest
-	49, // 40: patchlane.v1.PatchlaneService.CheckScenario:input_type -> patchlane.v1.CheckScenarioRequest
-	50, // 41: patchlane.v1.PatchlaneService.RunBenchmark:input_type -> patchlane.v1.RunBenchmarkRequest
-	51, // 42: patchlane.v1.PatchlaneService.StopBenchmark:input_type -> patchlane.v1.StopBenchmarkRequest
-	52, // 43: patchlane.v1.PatchlaneService.GetBenchmark:input_type -> patchlane.v1.GetBenchmarkRequest
-	53, // 44: patchlane.v1.PatchlaneService.ListBenchmarks:input_type -> patchlane.v1.ListBenchmarksRequest
-	31, // 45: patchlane.v1.PatchlaneService.GetCaller:input_type -> patchlane.v1.GetCallerRequest
-	33, // 46: patchlane.v1.PatchlaneService.RedeemSignIn:input_type -> patchlane.v1.RedeemSignInRequest
-	3,  // 47: patchlane.v1.PatchlaneService.TriggerIncident:output_type -> patchlane.v1.TriggerIncidentResponse
-	5,  // 48: patchlane.v1.PatchlaneService.StreamTimeline:output_type -> patchlane.v1.StreamTimelineResponse
-	8,  // 49: patchlane.v1.PatchlaneService.Approve:output_type -> patchlane.v1.ApproveResponse
-	10, // 50: patchlane.v1.PatchlaneService.Reject:output_type -> patchlane.v1.RejectResponse
-	12, // 51: patchlane.v1.PatchlaneService.CancelIncident:output_type -> patchlane.v1.CancelIncidentResponse
-	14, // 52: patchlane.v1.PatchlaneService.RetryIncident:output_type -> patchlane.v1.RetryIncidentResponse
-	54, // 53: patchlane.v1.PatchlaneService.CancelIncidents:output_type -> patchlane.v1.CancelIncidentsResponse
-	55, // 54: patchlane.v1.PatchlaneService.RetryIncidents:output_type -> patchlane.v1.RetryIncidentsResponse
-	56, // 55: patchlane.v1.PatchlaneService.DeleteIncident:output_type -> patchlane.v1.DeleteIncidentResponse
-	57, // 56: patchlane.v1.PatchlaneService.EraseCustomer:output_type -> patchlane.v1.EraseCustomerResponse
-	16, // 57: patchlane.v1.PatchlaneService.ConnectEngineer:output_type -> patchlane.v1.ConnectEngineerResponse
-	18, // 58: patchlane.v1.PatchlaneService.RetryDeliveries:output_type -> patchlane.v1.RetryDeliveriesResponse
-	20, // 59: patchlane.v1.PatchlaneService.GetIncident:output_type -> patchlane.v1.GetIncidentResponse
-	22, // 60: patchlane.v1.PatchlaneService.ListIncidents:output_type -> patchlane.v1.ListIncidentsResponse
-	25, // 61: patchlane.v1.PatchlaneService.ListEvents:output_type -> patchlane.v1.ListEventsResponse
-	27, // 62: patchlane.v1.PatchlaneService.GetEvidence:output_type -> patchlane.v1.GetEvidenceResponse
-	29, // 63: patchlane.v1.PatchlaneService.ListTargets:output_type -> patchlane.v1.ListTargetsResponse
-	58, // 64: patchlane.v1.PatchlaneService.ListCases:output_type -> patchlane.v1.ListCasesResponse
-	59, // 65: patchlane.v1.PatchlaneService.CheckScenario:output_type -> patchlane.v1.CheckScenarioResponse
-	60, // 66: patchlane.v1.PatchlaneService.RunBenchmark:output_type -> patchlane.v1.RunBenchmarkResponse
-	61, // 67: patchlane.v1.PatchlaneService.StopBenchmark:output_type -> patchlane.v1.StopBenchmarkResponse
-	62, // 68: patchlane.v1.PatchlaneService.GetBenchmark:output_type -> patchlane.v1.GetBenchmarkResponse
-	63, // 69: patchlane.v1.PatchlaneService.ListBenchmarks:output_type -> patchlane.v1.ListBenchmarksResponse
-	32, // 70: patchlane.v1.PatchlaneService.GetCaller:output_type -> patchlane.v1.GetCallerResponse
-	34, // 71: patchlane.v1.PatchlaneService.RedeemSignIn:output_type -> patchlane.v1.RedeemSignInResponse
-	47, // [47:72] is the sub-list for method output_type
-	22, // [22:47] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	41, // 9: patchlane.v1.RetryIncidentRequest.wrong_examples:type_name -> patchlane.v1.WrongExample
+	38, // 10: patchlane.v1.RetryIncidentResponse.incident:type_name -> patchlane.v1.Incident
+	38, // 11: patchlane.v1.RetryDeliveriesResponse.incident:type_name -> patchlane.v1.Incident
+	38, // 12: patchlane.v1.GetIncidentResponse.incident:type_name -> patchlane.v1.Incident
+	42, // 13: patchlane.v1.ListIncidentsRequest.states:type_name -> patchlane.v1.IncidentState
+	43, // 14: patchlane.v1.ListIncidentsRequest.severity:type_name -> patchlane.v1.Severity
+	44, // 15: patchlane.v1.ListIncidentsResponse.incidents:type_name -> patchlane.v1.IncidentSummary
+	23, // 16: patchlane.v1.ListIncidentsResponse.counts:type_name -> patchlane.v1.StateCount
+	42, // 17: patchlane.v1.StateCount.state:type_name -> patchlane.v1.IncidentState
+	39, // 18: patchlane.v1.ListEventsResponse.events:type_name -> patchlane.v1.Event
+	0,  // 19: patchlane.v1.GetEvidenceRequest.part:type_name -> patchlane.v1.EvidencePart
+	30, // 20: patchlane.v1.ListTargetsResponse.targets:type_name -> patchlane.v1.Target
+	35, // 21: patchlane.v1.GetCallerResponse.caller:type_name -> patchlane.v1.Caller
+	1,  // 22: patchlane.v1.Caller.role:type_name -> patchlane.v1.Role
+	2,  // 23: patchlane.v1.PatchlaneService.TriggerIncident:input_type -> patchlane.v1.TriggerIncidentRequest
+	4,  // 24: patchlane.v1.PatchlaneService.StreamTimeline:input_type -> patchlane.v1.StreamTimelineRequest
+	7,  // 25: patchlane.v1.PatchlaneService.Approve:input_type -> patchlane.v1.ApproveRequest
+	9,  // 26: patchlane.v1.PatchlaneService.Reject:input_type -> patchlane.v1.RejectRequest
+	11, // 27: patchlane.v1.PatchlaneService.CancelIncident:input_type -> patchlane.v1.CancelIncidentRequest
+	13, // 28: patchlane.v1.PatchlaneService.RetryIncident:input_type -> patchlane.v1.RetryIncidentRequest
+	45, // 29: patchlane.v1.PatchlaneService.CancelIncidents:input_type -> patchlane.v1.CancelIncidentsRequest
+	46, // 30: patchlane.v1.PatchlaneService.RetryIncidents:input_type -> patchlane.v1.RetryIncidentsRequest
+	47, // 31: patchlane.v1.PatchlaneService.DeleteIncident:input_type -> patchlane.v1.DeleteIncidentRequest
+	48, // 32: patchlane.v1.PatchlaneService.EraseCustomer:input_type -> patchlane.v1.EraseCustomerRequest
+	15, // 33: patchlane.v1.PatchlaneService.ConnectEngineer:input_type -> patchlane.v1.ConnectEngineerRequest
+	17, // 34: patchlane.v1.PatchlaneService.RetryDeliveries:input_type -> patchlane.v1.RetryDeliveriesRequest
+	19, // 35: patchlane.v1.PatchlaneService.GetIncident:input_type -> patchlane.v1.GetIncidentRequest
+	21, // 36: patchlane.v1.PatchlaneService.ListIncidents:input_type -> patchlane.v1.ListIncidentsRequest
+	24, // 37: patchlane.v1.PatchlaneService.ListEvents:input_type -> patchlane.v1.ListEventsRequest
+	26, // 38: patchlane.v1.PatchlaneService.GetEvidence:input_type -> patchlane.v1.GetEvidenceRequest
+	28, // 39: patchlane.v1.PatchlaneService.ListTargets:input_type -> patchlane.v1.ListTargetsRequest
+	49, // 40: patchlane.v1.PatchlaneService.ListCases:input_type -> patchlane.v1.ListCasesRequest
+	50, // 41: patchlane.v1.PatchlaneService.CheckScenario:input_type -> patchlane.v1.CheckScenarioRequest
+	51, // 42: patchlane.v1.PatchlaneService.RunBenchmark:input_type -> patchlane.v1.RunBenchmarkRequest
+	52, // 43: patchlane.v1.PatchlaneService.StopBenchmark:input_type -> patchlane.v1.StopBenchmarkRequest
+	53, // 44: patchlane.v1.PatchlaneService.GetBenchmark:input_type -> patchlane.v1.GetBenchmarkRequest
+	54, // 45: patchlane.v1.PatchlaneService.ListBenchmarks:input_type -> patchlane.v1.ListBenchmarksRequest
+	31, // 46: patchlane.v1.PatchlaneService.GetCaller:input_type -> patchlane.v1.GetCallerRequest
+	33, // 47: patchlane.v1.PatchlaneService.RedeemSignIn:input_type -> patchlane.v1.RedeemSignInRequest
+	3,  // 48: patchlane.v1.PatchlaneService.TriggerIncident:output_type -> patchlane.v1.TriggerIncidentResponse
+	5,  // 49: patchlane.v1.PatchlaneService.StreamTimeline:output_type -> patchlane.v1.StreamTimelineResponse
+	8,  // 50: patchlane.v1.PatchlaneService.Approve:output_type -> patchlane.v1.ApproveResponse
+	10, // 51: patchlane.v1.PatchlaneService.Reject:output_type -> patchlane.v1.RejectResponse
+	12, // 52: patchlane.v1.PatchlaneService.CancelIncident:output_type -> patchlane.v1.CancelIncidentResponse
+	14, // 53: patchlane.v1.PatchlaneService.RetryIncident:output_type -> patchlane.v1.RetryIncidentResponse
+	55, // 54: patchlane.v1.PatchlaneService.CancelIncidents:output_type -> patchlane.v1.CancelIncidentsResponse
+	56, // 55: patchlane.v1.PatchlaneService.RetryIncidents:output_type -> patchlane.v1.RetryIncidentsResponse
+	57, // 56: patchlane.v1.PatchlaneService.DeleteIncident:output_type -> patchlane.v1.DeleteIncidentResponse
+	58, // 57: patchlane.v1.PatchlaneService.EraseCustomer:output_type -> patchlane.v1.EraseCustomerResponse
+	16, // 58: patchlane.v1.PatchlaneService.ConnectEngineer:output_type -> patchlane.v1.ConnectEngineerResponse
+	18, // 59: patchlane.v1.PatchlaneService.RetryDeliveries:output_type -> patchlane.v1.RetryDeliveriesResponse
+	20, // 60: patchlane.v1.PatchlaneService.GetIncident:output_type -> patchlane.v1.GetIncidentResponse
+	22, // 61: patchlane.v1.PatchlaneService.ListIncidents:output_type -> patchlane.v1.ListIncidentsResponse
+	25, // 62: patchlane.v1.PatchlaneService.ListEvents:output_type -> patchlane.v1.ListEventsResponse
+	27, // 63: patchlane.v1.PatchlaneService.GetEvidence:output_type -> patchlane.v1.GetEvidenceResponse
+	29, // 64: patchlane.v1.PatchlaneService.ListTargets:output_type -> patchlane.v1.ListTargetsResponse
+	59, // 65: patchlane.v1.PatchlaneService.ListCases:output_type -> patchlane.v1.ListCasesResponse
+	60, // 66: patchlane.v1.PatchlaneService.CheckScenario:output_type -> patchlane.v1.CheckScenarioResponse
+	61, // 67: patchlane.v1.PatchlaneService.RunBenchmark:output_type -> patchlane.v1.RunBenchmarkResponse
+	62, // 68: patchlane.v1.PatchlaneService.StopBenchmark:output_type -> patchlane.v1.StopBenchmarkResponse
+	63, // 69: patchlane.v1.PatchlaneService.GetBenchmark:output_type -> patchlane.v1.GetBenchmarkResponse
+	64, // 70: patchlane.v1.PatchlaneService.ListBenchmarks:output_type -> patchlane.v1.ListBenchmarksResponse
+	32, // 71: patchlane.v1.PatchlaneService.GetCaller:output_type -> patchlane.v1.GetCallerResponse
+	34, // 72: patchlane.v1.PatchlaneService.RedeemSignIn:output_type -> patchlane.v1.RedeemSignInResponse
+	48, // [48:73] is the sub-list for method output_type
+	23, // [23:48] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_patchlane_v1_service_proto_init() }
@@ -2476,6 +2489,7 @@ func file_patchlane_v1_service_proto_init() {
 	}
 	file_patchlane_v1_benchmark_proto_init()
 	file_patchlane_v1_event_proto_init()
+	file_patchlane_v1_example_proto_init()
 	file_patchlane_v1_finding_proto_init()
 	file_patchlane_v1_incident_proto_init()
 	file_patchlane_v1_operate_proto_init()

@@ -105,7 +105,7 @@ export declare type Example = Message<"patchlane.v1.Example"> & {
   testOfBefore?: ExampleTest | undefined;
 
   /**
-   * For an example that is as before, a test that expects any result but this one.
+   * The example as a test that expects any result but `after`.
    *
    * @generated from field: patchlane.v1.ExampleTest test_of_any_other = 14;
    */
@@ -144,6 +144,32 @@ export declare type ExampleOptions = Message<"patchlane.v1.ExampleOptions"> & {
  * Use `create(ExampleOptionsSchema)` to create a new message.
  */
 export declare const ExampleOptionsSchema: GenMessage<ExampleOptions>;
+
+/**
+ * An example that a reviewer marks as wrong.
+ *
+ * @generated from message patchlane.v1.WrongExample
+ */
+export declare type WrongExample = Message<"patchlane.v1.WrongExample"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * The right result, in the reviewer's words. Empty means as on the base, or where that is the same
+   * or is the bug itself, anything else.
+   *
+   * @generated from field: string must_be = 2;
+   */
+  mustBe: string;
+};
+
+/**
+ * Describes the message patchlane.v1.WrongExample.
+ * Use `create(WrongExampleSchema)` to create a new message.
+ */
+export declare const WrongExampleSchema: GenMessage<WrongExample>;
 
 /**
  * An example as a new test file in the project's own framework.

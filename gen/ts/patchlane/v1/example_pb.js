@@ -10,7 +10,7 @@ import { file_patchlane_v1_reproducer } from "./reproducer_pb.js";
  * Describes the file patchlane/v1/example.proto.
  */
 export const file_patchlane_v1_example = /*@__PURE__*/
-  fileDesc("ChpwYXRjaGxhbmUvdjEvZXhhbXBsZS5wcm90bxIMcGF0Y2hsYW5lLnYxIu0CCgdFeGFtcGxlEgwKBG5hbWUYASABKAkSJwoEa2luZBgCIAEoDjIZLnBhdGNobGFuZS52MS5FeGFtcGxlS2luZBIMCgRjYWxsGAMgASgJEg0KBWdpdmVuGAQgASgJEg4KBmJlZm9yZRgFIAEoCRINCgVhZnRlchgGIAEoCRIMCgR0ZXN0GAcgASgJEhcKD2Zyb21fcmVwcm9kdWNlchgIIAEoCBIRCgl2YXJpYXRpb24YCSABKAkSDAoEcGF0aBgKIAEoCRIMCgRsaW5lGAsgASgFEjAKDXRlc3Rfb2ZfYWZ0ZXIYDCABKAsyGS5wYXRjaGxhbmUudjEuRXhhbXBsZVRlc3QSMQoOdGVzdF9vZl9iZWZvcmUYDSABKAsyGS5wYXRjaGxhbmUudjEuRXhhbXBsZVRlc3QSNAoRdGVzdF9vZl9hbnlfb3RoZXIYDiABKAsyGS5wYXRjaGxhbmUudjEuRXhhbXBsZVRlc3QiQwoORXhhbXBsZU9wdGlvbnMSEgoFY291bnQYASABKAVIAIgBARITCgtjaGVja190ZXN0cxgCIAEoCEIICgZfY291bnQiPQoLRXhhbXBsZVRlc3QSDAoEbmFtZRgBIAEoCRIgCgRmaWxlGAIgASgLMhIucGF0Y2hsYW5lLnYxLkZpbGUivAEKDUV4YW1wbGVTZWFyY2gSFAoMaW5wdXRzX3RyaWVkGAEgASgFEhQKDHRlc3RzX3ZhcmllZBgCIAEoBRIqCgl1bnJlYWNoZWQYAyADKAsyFy5wYXRjaGxhbmUudjEuTGluZVJhbmdlEiYKBGdhcHMYBCADKAsyGC5wYXRjaGxhbmUudjEuRXhhbXBsZUdhcBIrCghkdXJhdGlvbhgFIAEoCzIZLmdvb2dsZS5wcm90b2J1Zi5EdXJhdGlvbiI2CglMaW5lUmFuZ2USDAoEcGF0aBgBIAEoCRINCgVmaXJzdBgCIAEoBRIMCgRsYXN0GAMgASgFIisKCkV4YW1wbGVHYXASDQoFd2hlcmUYASABKAkSDgoGcmVhc29uGAIgASgJKrMBCgtFeGFtcGxlS2luZBIcChhFWEFNUExFX0tJTkRfVU5TUEVDSUZJRUQQABIYChRFWEFNUExFX0tJTkRfQ0hBTkdFRBABEhoKFkVYQU1QTEVfS0lORF9BU19CRUZPUkUQAhIYChRFWEFNUExFX0tJTkRfQ1JBU0hFUxADEhYKEkVYQU1QTEVfS0lORF9IQU5HUxAEEh4KGkVYQU1QTEVfS0lORF9TVElMTF9DUkFTSEVTEAVCQFo+Z2l0aHViLmNvbS9wYXRjaGxhbmUvcGF0Y2hsYW5lL2dlbi9nby9wYXRjaGxhbmUvdjE7cGF0Y2hsYW5ldjFiBnByb3RvMw", [file_google_protobuf_duration, file_patchlane_v1_reproducer]);
+  fileDesc("ChpwYXRjaGxhbmUvdjEvZXhhbXBsZS5wcm90bxIMcGF0Y2hsYW5lLnYxIu0CCgdFeGFtcGxlEgwKBG5hbWUYASABKAkSJwoEa2luZBgCIAEoDjIZLnBhdGNobGFuZS52MS5FeGFtcGxlS2luZBIMCgRjYWxsGAMgASgJEg0KBWdpdmVuGAQgASgJEg4KBmJlZm9yZRgFIAEoCRINCgVhZnRlchgGIAEoCRIMCgR0ZXN0GAcgASgJEhcKD2Zyb21fcmVwcm9kdWNlchgIIAEoCBIRCgl2YXJpYXRpb24YCSABKAkSDAoEcGF0aBgKIAEoCRIMCgRsaW5lGAsgASgFEjAKDXRlc3Rfb2ZfYWZ0ZXIYDCABKAsyGS5wYXRjaGxhbmUudjEuRXhhbXBsZVRlc3QSMQoOdGVzdF9vZl9iZWZvcmUYDSABKAsyGS5wYXRjaGxhbmUudjEuRXhhbXBsZVRlc3QSNAoRdGVzdF9vZl9hbnlfb3RoZXIYDiABKAsyGS5wYXRjaGxhbmUudjEuRXhhbXBsZVRlc3QiQwoORXhhbXBsZU9wdGlvbnMSEgoFY291bnQYASABKAVIAIgBARITCgtjaGVja190ZXN0cxgCIAEoCEIICgZfY291bnQiLQoMV3JvbmdFeGFtcGxlEgwKBG5hbWUYASABKAkSDwoHbXVzdF9iZRgCIAEoCSI9CgtFeGFtcGxlVGVzdBIMCgRuYW1lGAEgASgJEiAKBGZpbGUYAiABKAsyEi5wYXRjaGxhbmUudjEuRmlsZSK8AQoNRXhhbXBsZVNlYXJjaBIUCgxpbnB1dHNfdHJpZWQYASABKAUSFAoMdGVzdHNfdmFyaWVkGAIgASgFEioKCXVucmVhY2hlZBgDIAMoCzIXLnBhdGNobGFuZS52MS5MaW5lUmFuZ2USJgoEZ2FwcxgEIAMoCzIYLnBhdGNobGFuZS52MS5FeGFtcGxlR2FwEisKCGR1cmF0aW9uGAUgASgLMhkuZ29vZ2xlLnByb3RvYnVmLkR1cmF0aW9uIjYKCUxpbmVSYW5nZRIMCgRwYXRoGAEgASgJEg0KBWZpcnN0GAIgASgFEgwKBGxhc3QYAyABKAUiKwoKRXhhbXBsZUdhcBINCgV3aGVyZRgBIAEoCRIOCgZyZWFzb24YAiABKAkqswEKC0V4YW1wbGVLaW5kEhwKGEVYQU1QTEVfS0lORF9VTlNQRUNJRklFRBAAEhgKFEVYQU1QTEVfS0lORF9DSEFOR0VEEAESGgoWRVhBTVBMRV9LSU5EX0FTX0JFRk9SRRACEhgKFEVYQU1QTEVfS0lORF9DUkFTSEVTEAMSFgoSRVhBTVBMRV9LSU5EX0hBTkdTEAQSHgoaRVhBTVBMRV9LSU5EX1NUSUxMX0NSQVNIRVMQBUJAWj5naXRodWIuY29tL3BhdGNobGFuZS9wYXRjaGxhbmUvZ2VuL2dvL3BhdGNobGFuZS92MTtwYXRjaGxhbmV2MWIGcHJvdG8z", [file_google_protobuf_duration, file_patchlane_v1_reproducer]);
 
 /**
  * Describes the message patchlane.v1.Example.
@@ -27,32 +27,39 @@ export const ExampleOptionsSchema = /*@__PURE__*/
   messageDesc(file_patchlane_v1_example, 1);
 
 /**
+ * Describes the message patchlane.v1.WrongExample.
+ * Use `create(WrongExampleSchema)` to create a new message.
+ */
+export const WrongExampleSchema = /*@__PURE__*/
+  messageDesc(file_patchlane_v1_example, 2);
+
+/**
  * Describes the message patchlane.v1.ExampleTest.
  * Use `create(ExampleTestSchema)` to create a new message.
  */
 export const ExampleTestSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_example, 2);
+  messageDesc(file_patchlane_v1_example, 3);
 
 /**
  * Describes the message patchlane.v1.ExampleSearch.
  * Use `create(ExampleSearchSchema)` to create a new message.
  */
 export const ExampleSearchSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_example, 3);
+  messageDesc(file_patchlane_v1_example, 4);
 
 /**
  * Describes the message patchlane.v1.LineRange.
  * Use `create(LineRangeSchema)` to create a new message.
  */
 export const LineRangeSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_example, 4);
+  messageDesc(file_patchlane_v1_example, 5);
 
 /**
  * Describes the message patchlane.v1.ExampleGap.
  * Use `create(ExampleGapSchema)` to create a new message.
  */
 export const ExampleGapSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_example, 5);
+  messageDesc(file_patchlane_v1_example, 6);
 
 /**
  * Describes the enum patchlane.v1.ExampleKind.

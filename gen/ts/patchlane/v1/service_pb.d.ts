@@ -9,6 +9,7 @@ import type { Finding, Severity } from "./finding_pb.js";
 import type { Incident, IncidentState, IncidentSummary } from "./incident_pb.js";
 import type { Event } from "./event_pb.js";
 import type { Reproducer } from "./reproducer_pb.js";
+import type { WrongExample } from "./example_pb.js";
 import type { CancelIncidentsRequestSchema, CancelIncidentsResponseSchema, DeleteIncidentRequestSchema, DeleteIncidentResponseSchema, EraseCustomerRequestSchema, EraseCustomerResponseSchema, RetryIncidentsRequestSchema, RetryIncidentsResponseSchema } from "./operate_pb.js";
 import type { GetBenchmarkRequestSchema, GetBenchmarkResponseSchema, ListBenchmarksRequestSchema, ListBenchmarksResponseSchema, RunBenchmarkRequestSchema, RunBenchmarkResponseSchema, StopBenchmarkRequestSchema, StopBenchmarkResponseSchema } from "./benchmark_pb.js";
 
@@ -377,6 +378,14 @@ export declare type RetryIncidentRequest = Message<"patchlane.v1.RetryIncidentRe
    * @generated from field: bool latest_source = 11;
    */
   latestSource: boolean;
+
+  /**
+   * Examples of the last patch that are wrong. Each joins the guidance and, where it could be written
+   * as a test, the reproducer. A patch that awaits approval is rejected in the same step.
+   *
+   * @generated from field: repeated patchlane.v1.WrongExample wrong_examples = 20;
+   */
+  wrongExamples: WrongExample[];
 };
 
 /**

@@ -109,7 +109,7 @@ class Example(Message[_ExampleFields]):
             optional patchlane.v1.ExampleTest test_of_before = 13;
             ```
         test_of_any_other:
-            For an example that is as before, a test that expects any result but this one.
+            The example as a test that expects any result but `after`.
 
             ```proto
             optional patchlane.v1.ExampleTest test_of_any_other = 14;
@@ -194,6 +194,45 @@ class ExampleOptions(Message[_ExampleOptionsFields]):
 
         count: int
         check_tests: bool
+
+_WrongExampleFields: TypeAlias = Literal["name", "must_be"]
+
+class WrongExample(Message[_WrongExampleFields]):
+    """
+    An example that a reviewer marks as wrong.
+
+    ```proto
+    message patchlane.v1.WrongExample
+    ```
+
+    Attributes:
+        name:
+            ```proto
+            string name = 1;
+            ```
+        must_be:
+            The right result, in the reviewer's words. Empty means as on the base, or where that is the same
+            or is the bug itself, anything else.
+
+            ```proto
+            string must_be = 2;
+            ```
+    """
+
+    __slots__ = ("name", "must_be")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            name: str = "",
+            must_be: str = "",
+        ) -> None:
+            pass
+
+        name: str
+        must_be: str
 
 _ExampleTestFields: TypeAlias = Literal["name", "file"]
 
@@ -423,7 +462,7 @@ class ExampleKind(Enum):
 
 
 _DESC = file_desc(
-    b'\n\x1apatchlane/v1/example.proto\x12\x0cpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dpatchlane/v1/reproducer.proto"\xed\x03\n\x07Example\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12-\n\x04kind\x18\x02 \x01(\x0e2\x19.patchlane.v1.ExampleKindR\x04kind\x12\x12\n\x04call\x18\x03 \x01(\tR\x04call\x12\x14\n\x05given\x18\x04 \x01(\tR\x05given\x12\x16\n\x06before\x18\x05 \x01(\tR\x06before\x12\x14\n\x05after\x18\x06 \x01(\tR\x05after\x12\x12\n\x04test\x18\x07 \x01(\tR\x04test\x12\'\n\x0ffrom_reproducer\x18\x08 \x01(\x08R\x0efromReproducer\x12\x1c\n\tvariation\x18\t \x01(\tR\tvariation\x12\x12\n\x04path\x18\n \x01(\tR\x04path\x12\x12\n\x04line\x18\x0b \x01(\x05R\x04line\x12=\n\rtest_of_after\x18\x0c \x01(\x0b2\x19.patchlane.v1.ExampleTestR\x0btestOfAfter\x12?\n\x0etest_of_before\x18\r \x01(\x0b2\x19.patchlane.v1.ExampleTestR\x0ctestOfBefore\x12D\n\x11test_of_any_other\x18\x0e \x01(\x0b2\x19.patchlane.v1.ExampleTestR\x0etestOfAnyOther"V\n\x0eExampleOptions\x12\x19\n\x05count\x18\x01 \x01(\x05H\x00R\x05count\x88\x01\x01\x12\x1f\n\x0bcheck_tests\x18\x02 \x01(\x08R\ncheckTestsB\x08\n\x06_count"I\n\x0bExampleTest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12&\n\x04file\x18\x02 \x01(\x0b2\x12.patchlane.v1.FileR\x04file"\xf1\x01\n\rExampleSearch\x12!\n\x0cinputs_tried\x18\x01 \x01(\x05R\x0binputsTried\x12!\n\x0ctests_varied\x18\x02 \x01(\x05R\x0btestsVaried\x125\n\tunreached\x18\x03 \x03(\x0b2\x17.patchlane.v1.LineRangeR\tunreached\x12,\n\x04gaps\x18\x04 \x03(\x0b2\x18.patchlane.v1.ExampleGapR\x04gaps\x125\n\x08duration\x18\x05 \x01(\x0b2\x19.google.protobuf.DurationR\x08duration"I\n\tLineRange\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\x12\x14\n\x05first\x18\x02 \x01(\x05R\x05first\x12\x12\n\x04last\x18\x03 \x01(\x05R\x04last":\n\nExampleGap\x12\x14\n\x05where\x18\x01 \x01(\tR\x05where\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reason*\xb3\x01\n\x0bExampleKind\x12\x1c\n\x18EXAMPLE_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14EXAMPLE_KIND_CHANGED\x10\x01\x12\x1a\n\x16EXAMPLE_KIND_AS_BEFORE\x10\x02\x12\x18\n\x14EXAMPLE_KIND_CRASHES\x10\x03\x12\x16\n\x12EXAMPLE_KIND_HANGS\x10\x04\x12\x1e\n\x1aEXAMPLE_KIND_STILL_CRASHES\x10\x05B@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
+    b'\n\x1apatchlane/v1/example.proto\x12\x0cpatchlane.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1dpatchlane/v1/reproducer.proto"\xed\x03\n\x07Example\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12-\n\x04kind\x18\x02 \x01(\x0e2\x19.patchlane.v1.ExampleKindR\x04kind\x12\x12\n\x04call\x18\x03 \x01(\tR\x04call\x12\x14\n\x05given\x18\x04 \x01(\tR\x05given\x12\x16\n\x06before\x18\x05 \x01(\tR\x06before\x12\x14\n\x05after\x18\x06 \x01(\tR\x05after\x12\x12\n\x04test\x18\x07 \x01(\tR\x04test\x12\'\n\x0ffrom_reproducer\x18\x08 \x01(\x08R\x0efromReproducer\x12\x1c\n\tvariation\x18\t \x01(\tR\tvariation\x12\x12\n\x04path\x18\n \x01(\tR\x04path\x12\x12\n\x04line\x18\x0b \x01(\x05R\x04line\x12=\n\rtest_of_after\x18\x0c \x01(\x0b2\x19.patchlane.v1.ExampleTestR\x0btestOfAfter\x12?\n\x0etest_of_before\x18\r \x01(\x0b2\x19.patchlane.v1.ExampleTestR\x0ctestOfBefore\x12D\n\x11test_of_any_other\x18\x0e \x01(\x0b2\x19.patchlane.v1.ExampleTestR\x0etestOfAnyOther"V\n\x0eExampleOptions\x12\x19\n\x05count\x18\x01 \x01(\x05H\x00R\x05count\x88\x01\x01\x12\x1f\n\x0bcheck_tests\x18\x02 \x01(\x08R\ncheckTestsB\x08\n\x06_count";\n\x0cWrongExample\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x17\n\x07must_be\x18\x02 \x01(\tR\x06mustBe"I\n\x0bExampleTest\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12&\n\x04file\x18\x02 \x01(\x0b2\x12.patchlane.v1.FileR\x04file"\xf1\x01\n\rExampleSearch\x12!\n\x0cinputs_tried\x18\x01 \x01(\x05R\x0binputsTried\x12!\n\x0ctests_varied\x18\x02 \x01(\x05R\x0btestsVaried\x125\n\tunreached\x18\x03 \x03(\x0b2\x17.patchlane.v1.LineRangeR\tunreached\x12,\n\x04gaps\x18\x04 \x03(\x0b2\x18.patchlane.v1.ExampleGapR\x04gaps\x125\n\x08duration\x18\x05 \x01(\x0b2\x19.google.protobuf.DurationR\x08duration"I\n\tLineRange\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\x12\x14\n\x05first\x18\x02 \x01(\x05R\x05first\x12\x12\n\x04last\x18\x03 \x01(\x05R\x04last":\n\nExampleGap\x12\x14\n\x05where\x18\x01 \x01(\tR\x05where\x12\x16\n\x06reason\x18\x02 \x01(\tR\x06reason*\xb3\x01\n\x0bExampleKind\x12\x1c\n\x18EXAMPLE_KIND_UNSPECIFIED\x10\x00\x12\x18\n\x14EXAMPLE_KIND_CHANGED\x10\x01\x12\x1a\n\x16EXAMPLE_KIND_AS_BEFORE\x10\x02\x12\x18\n\x14EXAMPLE_KIND_CRASHES\x10\x03\x12\x16\n\x12EXAMPLE_KIND_HANGS\x10\x04\x12\x1e\n\x1aEXAMPLE_KIND_STILL_CRASHES\x10\x05B@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
     [
         duration_pb.desc(),
         reproducer_pb.desc(),
@@ -431,6 +470,7 @@ _DESC = file_desc(
     {
         "Example": Example,
         "ExampleOptions": ExampleOptions,
+        "WrongExample": WrongExample,
         "ExampleTest": ExampleTest,
         "ExampleSearch": ExampleSearch,
         "LineRange": LineRange,
