@@ -69,7 +69,7 @@ type Task struct {
 	Read func(ctx context.Context, candidate *tree.Tree) (pb.Reading, error)
 	// Examples compares two trees on variations of the visible tests. It may be nil, and may return nil.
 	Examples func(ctx context.Context, from, to *tree.Tree) *pb.Verification
-	Log  Log
+	Log      Log
 	// Cache is nil where no other attempt will follow.
 	Cache *Cache
 }

@@ -2,9 +2,11 @@ package pipeline
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"google.golang.org/protobuf/proto"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/refusal"
+	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
@@ -23,6 +26,11 @@ func (r *run) exampleSettings() verify.ExampleSettings {
 		settings.Count = int(asked.GetCount())
 	}
 	return settings
+}
+
+// examplesAgain repeats a recorded search, if there was one. A slower machine gets the time to finish it.
+func examplesAgain(recorded *pb.Verification, lab *target.Lab) verify.ExampleSettings {
+	return verify.ExampleSettings{Count: len(recorded.GetExamples()), Budget: lab.Config.Examples.Time, Allowance: 2 * time.Minute}
 }
 
 // withWrongExamples turns a retry's marked examples into guidance, and into tests in the reproducer.
@@ -79,12 +87,12 @@ func addTest(reproducer *pb.Reproducer, test *pb.ExampleTest, failsOnBase bool) 
 }
 
 // declineAs rejects the patch that a reviewer has marked examples of, if it still awaits approval.
-func declineAs(c *incident.Change, caller, objection string, marked *pb.Incident) error {
-	if objection == "" || c.Incident.GetState() != incident.AwaitingApproval {
+func (p *Pipeline) declineAs(ctx context.Context, caller, objection string, marked *pb.Incident) error {
+	if objection == "" || marked.GetState() != incident.AwaitingApproval {
 		return nil
 	}
-	return c.Decide(&pb.Decision{
-		Caller: caller, Comment: objection, PatchSha256: marked.GetPatch().GetSha256(),
-		TreeSha256: marked.GetVerification().GetHashes().GetAfter(), ReversalsSha256: marked.GetImpact().GetReversalsSha256(),
-	}, false)
+	_, err := p.Decide(ctx, marked.GetId(), &pb.Decision{
+		Caller: caller, Comment: objection, PatchSha256: marked.GetPatch().GetSha256(), TreeSha256: marked.GetVerification().GetHashes().GetAfter(),
+	}, nil, false)
+	return err
 }

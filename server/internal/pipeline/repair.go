@@ -28,7 +28,7 @@ func (r *run) repair(ctx context.Context) (ending, error) {
 	if err := r.writeHeldOut(ctx); err != nil {
 		return nil, err
 	}
-	verifier := r.subject.beginVerifier(ctx, r.lab, r.reproduction, r.journal.Emit)
+	verifier := r.subject.beginVerifier(ctx, r.lab, r.reproduction, r.exampleSettings(), r.journal.Emit)
 	defer verifier.Close()
 	cache := &engineer.Cache{}
 	clearCache := func() { r.report(ctx, "clear the engineer's cache", cache.Clear()) }
@@ -47,7 +47,7 @@ func (r *run) repair(ctx context.Context) (ending, error) {
 			if next != asked {
 				clearCache()
 			}
-			asked, err = next, r.attempt(ctx, next, cache)
+			asked, err = next, r.attempt(ctx, next, cache, verifier)
 		}
 		if err != nil {
 			return nil, err
@@ -56,7 +56,7 @@ func (r *run) repair(ctx context.Context) (ending, error) {
 }
 
 // attempt asks one engineer for one patch, and derives the diff from the tree that it returns.
-func (r *run) attempt(ctx context.Context, name string, cache *engineer.Cache) error {
+func (r *run) attempt(ctx context.Context, name string, cache *engineer.Cache, verifier *verify.Verifier) error {
 	ctx, span := r.Tracer.Start(ctx, "patch")
 	defer span.End()
 	author := r.Engineers[name]
@@ -71,7 +71,7 @@ func (r *run) attempt(ctx context.Context, name string, cache *engineer.Cache) e
 	}
 	probe := verify.NewProbe(r.lab, r.reproduction)
 	task := r.task("patch", author.Identity())
-	task.Read, task.History, task.Cache = probe.Read, r.history(ctx), cache
+	task.Read, task.Examples, task.History, task.Cache = probe.Read, verifier.Preview, r.history(ctx), cache
 	attempt := &pb.Attempt{Engineer: name, StartTime: timestamppb.Now()}
 	proposal, err := ask(ctx, r, task, author.Propose)
 	probe.Close()

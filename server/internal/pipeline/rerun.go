@@ -89,7 +89,7 @@ func measureAgain(ctx context.Context, provider sandbox.Provider, c evidence.Con
 		return nil, fmt.Errorf("the bug did not show again: %s", reproduction.Reason)
 	}
 	judge := func() (*pb.Verification, error) {
-		verifier := subject.beginVerifier(ctx, lab, reproduction, emit)
+		verifier := subject.beginVerifier(ctx, lab, reproduction, examplesAgain(c.Incident.GetVerification(), lab), emit)
 		defer verifier.Close()
 		return judgeDiff(ctx, verifier, lab.Base, diff)
 	}

@@ -40,6 +40,9 @@ func (p *Pipeline) Retry(ctx context.Context, caller string, request *pb.RetryIn
 	if err != nil {
 		return nil, err
 	}
+	if err := p.declineAs(ctx, caller, objection, in); err != nil {
+		return nil, err
+	}
 	return despiteSweeps(func() (_ *pb.Incident, err error) {
 		var base *pb.Base
 		if latest != nil {
@@ -48,9 +51,6 @@ func (p *Pipeline) Retry(ctx context.Context, caller string, request *pb.RetryIn
 			}
 		}
 		return p.Store.ActOn(ctx, store.AuditEntry{Caller: caller, Action: "retry", Subject: in.GetId()}, func(tx *store.Tx, c *incident.Change) error {
-			if err := declineAs(c, caller, objection, in); err != nil {
-				return err
-			}
 			if err := c.Retry(caller, request.GetGuidance(), request.GetReproducer(), engineers); err != nil {
 				return err
 			}

@@ -30,8 +30,8 @@ func prepareLab(ctx context.Context, provider sandbox.Provider, frozen *target.T
 }
 
 // beginVerifier starts measuring the base, once the bug has been reproduced.
-func (s *Subject) beginVerifier(ctx context.Context, lab *target.Lab, reproduction *pb.Reproduction, emit func(*pb.Event)) *verify.Verifier {
-	return verify.Begin(ctx, verify.Inputs{Lab: lab, Reproduction: reproduction, HeldOut: s.HeldOut, Original: s.Tree, Emit: emit})
+func (s *Subject) beginVerifier(ctx context.Context, lab *target.Lab, reproduction *pb.Reproduction, examples verify.ExampleSettings, emit func(*pb.Event)) *verify.Verifier {
+	return verify.Begin(ctx, verify.Inputs{Lab: lab, Reproduction: reproduction, HeldOut: s.HeldOut, Original: s.Tree, Examples: examples, Emit: emit})
 }
 
 // judgeDiff takes a diff and not an engineer's tree, so that the bytes which a person approves are

@@ -40,7 +40,7 @@ export function Examples({ incident, interactive }: { incident: Incident; intera
       <ul>
         {examples.map((example) => (
           <li key={example.name}>
-            <Badge tone={tones[example.kind] ?? "bad"}>{label(ExampleKind, example.kind)}</Badge>
+            <Badge tone={tones[example.kind] ?? "bad"}>{label(ExampleKind[example.kind])}</Badge>
             <div>
               <code className="call">{callOf(example)}</code>
               <code>

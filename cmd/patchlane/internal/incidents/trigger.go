@@ -43,9 +43,10 @@ A FILE is a finding in YAML or JSON, a SARIF 2.1 report, an OSV advisory or a fu
 	flags.BoolVarP(&f.watch, "watch", "w", false, "follow the incident, and exit as its result asks")
 	f.finding.AddReproducerFlags(cmd)
 	cli.AddEngineerFlag(cmd, &f.engineers)
+	cli.AddExamplesFlag(cmd)
 	cli.AddVerboseFlag(cmd)
 	cli.CompleteFlag(cmd, "severity", cli.EnumWords[pb.Severity]()...)
-	for _, flag := range strings.Fields("target title description severity dedup-key patch test hang rule input run build") {
+	for _, flag := range strings.Fields("target title description severity dedup-key patch examples test hang rule input run build") {
 		cmd.MarkFlagsMutuallyExclusive("bug", flag)
 	}
 	return cmd
@@ -56,6 +57,10 @@ func (f *triggerFlags) run(cmd *cobra.Command, s *cli.Session, files []string) e
 	if err != nil {
 		return err
 	}
+	examples, err := cli.ExampleOptions(cmd)
+	if err != nil {
+		return err
+	}
 	// A server in this process would stop with the work undone.
 	watch := f.watch || s.Local != nil
 	if watch && len(requests) > 1 {
@@ -63,6 +68,9 @@ func (f *triggerFlags) run(cmd *cobra.Command, s *cli.Session, files []string) e
 	}
 	for i, request := range requests {
 		request.Engineers, request.RequestId = f.engineers, f.requestID
+		if finding := request.GetFinding(); finding != nil && examples != nil {
+			finding.Examples = examples
+		}
 		if f.requestID != "" && len(requests) > 1 {
 			request.RequestId = fmt.Sprintf("%s:%d", f.requestID, i+1)
 		}

@@ -34,8 +34,9 @@ const maxReproducerShown = 16 << 10
 
 // Incident writes everything that a decision rests on, with the verdict last, beside the prompt.
 func (s *Screen) Incident(incident *pb.Incident) {
-	s.Evidence(incident)
+	s.account(incident)
 	s.Patch(incident.Patch)
+	s.Examples(incident.Verification)
 	for _, file := range incident.Finding.GetReproducer().GetFiles() {
 		s.Heading("Reproducer", Faint.Ofs("  %s, by %s, goes to the repository with the patch", oneLine(file.Path), oneLine(incident.Reproduction.GetAuthor())))
 		if file.Deleted {
@@ -62,6 +63,11 @@ func (s *Screen) Patch(patch *pb.Patch) {
 
 // Evidence writes the attempts, the engineer's account and the measurements.
 func (s *Screen) Evidence(incident *pb.Incident) {
+	s.account(incident)
+	s.Examples(incident.Verification)
+}
+
+func (s *Screen) account(incident *pb.Incident) {
 	s.attempts(incident)
 	if report := incident.Report; report.GetRootCause()+report.GetSummary() != "" {
 		s.Heading("Root cause", Faint.Of("  the engineer's own account, not checked"))

@@ -58,7 +58,7 @@ type Config struct {
 	// Engineers and Attempts are empty where the server's defaults apply.
 	Engineers []string
 	Attempts  int
-	Examples Examples
+	Examples  Examples
 
 	// sections holds a pointer to each language's own settings.
 	sections []any

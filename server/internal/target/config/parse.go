@@ -48,11 +48,11 @@ type document struct {
 	Require                words        `yaml:"require"`
 	Engineers              words        `yaml:"engineers"`
 	Attempts               *int         `yaml:"attempts"`
-	Examples struct {
-		Count *int `yaml:"count"`
-		Time duration `yaml:"time"`
+	Examples               struct {
+		Count *int     `yaml:"count"`
+		Time  duration `yaml:"time"`
 	} `yaml:"examples"`
-	Limits                 struct {
+	Limits struct {
 		Time      duration `yaml:"time"`
 		Memory    size     `yaml:"memory"`
 		Disk      size     `yaml:"disk"`

@@ -22,13 +22,16 @@ const (
 )
 
 func (s *search) describe(seen *observation) *pb.Example {
-	before, after := results(seen.pair)
+	before, after := results(seen.pair, s.showsInState())
 	described := &pb.Example{
 		Kind: seen.kind(), Call: printable(seen.after.Text, longestCall), Given: printable(seen.given, longestCall), Before: before, After: after,
 		Test: printable(seen.seed.Name, longestCall), FromReproducer: seen.nearReproducer(), Path: printable(seen.after.Path, 1024), Line: int32(seen.after.Line),
 	}
 	if seen.input != nil {
 		described.Variation = printable(variationText(seen.input.Input, seen.variation.Text), longestCall)
+	}
+	if seen.variation.partner != nil {
+		described.Variation += " and the reverse"
 	}
 	sum := sha256.Sum256(fmt.Append(nil, seen.seed.ID, seen.given, seen.after.Text, described.Variation))
 	described.Name = fmt.Sprintf("%s%x", namePrefix, sum[:3])
@@ -44,15 +47,16 @@ func printable(raw string, limit int) string {
 	return string(runes)
 }
 
-// results gives each side's result. The state is added only where it is all there is to see.
-func results(p *pair) (before, after string) {
+// results gives each side's result. The state is added only where it is all there is to see, or
+// where the bug itself lies in it.
+func results(p *pair, inState bool) (before, after string) {
 	before, after = p.before.Result, p.after.Result
 	switch {
 	case !p.differs() && p.broke():
 		before = after
 	case !p.differs() && p.differsInState():
 		before, after = withState(before, without(p.before.State, p.after.State)), withState(after, without(p.after.State, p.before.State))
-	case before == "" || after == "":
+	case before == "" || after == "" || inState && !p.differs():
 		before, after = withState(before, p.before.State), withState(after, p.after.State)
 	}
 	// Of long results, show where they part.

@@ -43,8 +43,9 @@ func (s *search) explore(ctx context.Context) error {
 	inputs := s.chooseInputs()
 	inputs = inputs[:min(len(inputs), s.scaled(probedInputs))]
 	for _, in := range inputs {
-		in.left = s.words.variations(in.Input)
+		in.left = append(exchanges(in, inputs), s.words.variations(in.Input)...)
 	}
+	s.words.findSuspects(inputs)
 	rounds := []func([]*input) []step{probes, s.deepSteps, s.deepSteps, s.follows}
 	for range shorteningRounds {
 		rounds = append(rounds, s.shortenings)
@@ -93,7 +94,7 @@ func (s *search) follows([]*input) (steps []step) {
 	known := map[string]bool{}
 	for _, seen := range s.seen {
 		if group := seen.group(); !known[group] {
-			if known[group] = true; seen.input != nil && seen.variation.way != sibling {
+			if known[group] = true; seen.input != nil && seen.variation.way != sibling && seen.variation.partner == nil {
 				firsts = append(firsts, seen)
 			}
 		}
@@ -124,7 +125,7 @@ func (s *search) promise(seen *observation) (promise int) {
 // shortenings tries to make smaller the inputs of the changes and crashes that would be shown.
 func (s *search) shortenings([]*input) (steps []step) {
 	for _, seen := range s.choose(s.Count) {
-		if kind := seen.kind(); seen.input != nil && kind != pb.ExampleKind_EXAMPLE_KIND_AS_BEFORE && !seen.ownCrash {
+		if kind := seen.kind(); seen.input != nil && kind != pb.ExampleKind_EXAMPLE_KIND_AS_BEFORE && !seen.ownCrash && seen.variation.partner == nil {
 			for _, to := range smaller(seen.variation) {
 				steps = append(steps, step{seen.input, to})
 			}
@@ -152,7 +153,7 @@ func (s *search) take(ctx context.Context, steps []step) (finished bool, err err
 	for batch := range slices.Chunk(s.worthTaking(steps), batchSize) {
 		trials := make([]trial, len(batch))
 		for i, next := range batch {
-			trials[i] = next.input.trial(next.to.Value)
+			trials[i] = next.input.trial(next.to)
 		}
 		outcomes, err := s.try(ctx, trials, false, deadline)
 		if err != nil {
@@ -174,7 +175,7 @@ func (s *search) worthTaking(steps []step) []step {
 	var quick, slow []step
 	taken := map[*seed]int{}
 	for _, next := range steps {
-		key, from := fmt.Sprint(next.input.key(), next.to.Value), next.input.seed
+		key, from := fmt.Sprint(next.input.key(), next.to.Value, next.to.partner != nil), next.input.seed
 		switch {
 		case s.tried[key] || next.to.Value == next.input.Value:
 		case from.took() < slowTest && from.RoundTrials == 0:
@@ -196,7 +197,7 @@ func (s *search) note(taken step, tried trial, ran outcome) {
 		from.varied = true
 		s.report.TestsVaried++
 	}
-	taken.to.edit, taken.to.strange = s.words.editOf(taken.input.Input, taken.to)
+	s.words.describe(taken.input.Input, &taken.to)
 	if seen := s.observe(taken.input, taken.to, tried, ran); seen != nil {
 		taken.input.live = true
 		s.seen = append(s.seen, seen)

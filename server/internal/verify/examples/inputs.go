@@ -35,12 +35,33 @@ type input struct {
 	live bool
 }
 
-func (in *input) trial(to example.Value) trial {
+func (in *input) trial(to variation) trial {
 	timeout := min(trialTimeout+10*in.seed.took(), 2*seedTimeout)
-	on := func(nth int) example.Trial {
-		return example.Trial{Test: in.seed.ID, Changes: []example.Change{{Site: in.Site, Nth: nth, To: to}}, Calls: in.calls, TimeoutMillis: int(timeout.Milliseconds())}
+	on := func(nth func(*input) int) example.Trial {
+		changes := []example.Change{{Site: in.Site, Nth: nth(in), To: to.Value}}
+		if to.partner != nil {
+			changes = append(changes, example.Change{Site: to.partner.Site, Nth: nth(to.partner), To: in.Value})
+		}
+		return example.Trial{Test: in.seed.ID, Changes: changes, Calls: in.calls, TimeoutMillis: int(timeout.Milliseconds())}
 	}
-	return trial{base: on(in.baseNth), patch: on(in.Nth)}
+	return trial{base: on(func(in *input) int { return in.baseNth }), patch: on(func(in *input) int { return in.Nth })}
+}
+
+// mostExchanges bounds the partners of one input.
+const mostExchanges = 2
+
+// exchanges swaps one of the reproducer's inputs with a later one of the same kind, since a fix often
+// mends a comparison or a transfer in only one direction.
+func exchanges(in *input, all []*input) (swaps []variation) {
+	for i, other := range all {
+		isLater := other.Call > in.Call || other.Call == in.Call && i > slices.Index(all, in)
+		isAlike := other.Value.Kind == in.Value.Kind && other.Value != in.Value && (other.Slot == in.Slot || other.Call == in.Call)
+		isPlain := in.Value.Kind != example.List && in.Value.Kind != example.Name
+		if in.target.symptom && other.target == in.target && isLater && isAlike && isPlain && len(swaps) < mostExchanges {
+			swaps = append(swaps, variation{Value: other.Value, way: nudged, partner: other})
+		}
+	}
+	return swaps
 }
 
 func (in *input) key() string { return fmt.Sprint(in.seed.ID, " ", in.Site, " ", in.Nth) }

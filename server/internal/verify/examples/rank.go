@@ -82,7 +82,7 @@ func (s *search) weigh(seen *observation) *candidate {
 	case seen.kind() == pb.ExampleKind_EXAMPLE_KIND_AS_BEFORE:
 		// On the base it goes the way of the bug, and the patch leaves it so.
 		c.section, c.worth = unchanged, 3*likeBefore+bonus(seen.nearReproducer(), 1)+bonus(s.runsEdit(seen), 0.3)
-		c.worth -= bonus(s.isTested(seen), 1.5)
+		c.worth += bonus(seen.variation.suspect, 2) + bonus(seen.variation.partner != nil, 1.5) - bonus(s.isTested(seen), 1.5)
 	case likeBefore == 1 && likeAfter == 1 && !seen.variation.strange || seen.symptom:
 		c.section, c.worth = alike, -bonus(s.isTested(seen), 1)
 	default:
@@ -90,7 +90,7 @@ func (s *search) weigh(seen *observation) *candidate {
 		// An odd input that is now let in is often let in by accident.
 		c.worth += bonus(seen.variation.strange && seen.before.Outcome == example.Errored && seen.after.Outcome == example.Returned, 0.5)
 	}
-	onlyInState := !seen.differs() && seen.differsInState()
+	onlyInState := !seen.differs() && seen.differsInState() && !s.showsInState()
 	c.worth -= bonus(onlyInState, 1.5) + bonus(seen.variation.further, 0.3) + 0.04*float64(seen.variation.way) + 0.002*float64(min(len(seen.after.Text), 300))
 	return c
 }

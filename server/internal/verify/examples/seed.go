@@ -119,6 +119,9 @@ func (s *search) plant(d *seed) {
 	}
 }
 
+// showsInState reports whether the reproducer's calls give the same results on both sides, and differ only in what they change.
+func (s *search) showsInState() bool { return len(s.symptoms) > 0 && !s.symptoms[0].differs() }
+
 // noteSymptoms finds the calls by which the reproducer shows the bug. Where no result differs, a change of state will do.
 func (s *search) noteSymptoms(d *seed) {
 	for _, shows := range []func(*pair) bool{(*pair).differs, (*pair).differsInState} {

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/patchlane/patchlane/server/internal/language/example"
 )
 
 // token matches a run of digits, of letters or of spaces, or one other character.
@@ -197,7 +195,7 @@ const shortEnough = 16
 
 // smaller returns texts that lack a half, a quarter or an eighth of a long one.
 func smaller(was variation) []variation {
-	if was.Kind != example.String && was.Kind != example.Bytes || len(was.Text) <= shortEnough {
+	if !isText(was.Value) || len(was.Text) <= shortEnough {
 		return nil
 	}
 	e := newEditor(was.Text)

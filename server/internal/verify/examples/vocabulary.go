@@ -13,10 +13,14 @@ type variation struct {
 	way way
 	// further is set if it was made from another variation.
 	further bool
+	// partner, if set, is another input that gets this one's own value.
+	partner *input
 	// edit says what sort of thing was put in the place of what, and strange that no test gives the
 	// input's slot a character of that sort.
 	edit    string
 	strange bool
+	// suspect is set if it adds a sort of character that only the reproducer's inputs have.
+	suspect bool
 }
 
 // way is how a variation was made. Earlier ways keep closer to the test's own meaning.
@@ -45,6 +49,8 @@ type vocabulary struct {
 	slots map[string][]example.Value
 	// numbers and texts are constants: the patch's own first, then those of the code around it.
 	numbers, texts []string
+	// suspects holds the sorts of character that set the reproducer's inputs apart from the other tests'.
+	suspects string
 }
 
 func newVocabulary(base, patch *side) *vocabulary {
