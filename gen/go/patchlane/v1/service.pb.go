@@ -855,7 +855,7 @@ type RetryIncidentRequest struct {
 	// incident that had none, or whose test was missing.
 	LatestSource bool `protobuf:"varint,11,opt,name=latest_source,json=latestSource,proto3" json:"latest_source,omitempty"`
 	// Examples of the last patch that are wrong. Each joins the guidance and, where it could be written
-	// as a test, the reproducer. A patch that awaits approval is rejected in the same step.
+	// as a test, the reproducer. A patch that awaits approval is rejected first.
 	WrongExamples []*WrongExample `protobuf:"bytes,20,rep,name=wrong_examples,json=wrongExamples,proto3" json:"wrong_examples,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

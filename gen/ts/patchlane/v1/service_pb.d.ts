@@ -381,7 +381,7 @@ export declare type RetryIncidentRequest = Message<"patchlane.v1.RetryIncidentRe
 
   /**
    * Examples of the last patch that are wrong. Each joins the guidance and, where it could be written
-   * as a test, the reproducer. A patch that awaits approval is rejected in the same step.
+   * as a test, the reproducer. A patch that awaits approval is rejected first.
    *
    * @generated from field: repeated patchlane.v1.WrongExample wrong_examples = 20;
    */

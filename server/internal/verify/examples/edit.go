@@ -19,7 +19,7 @@ func (v *vocabulary) describe(in example.Input, to *variation) {
 	start, end := commonEnds(was, now)
 	removed, added := sortsIn(strings.Join(was[start:len(was)-end], "")), sortsIn(strings.Join(now[start:len(now)-end], ""))
 	to.edit = fmt.Sprint(in.Slot, " ", removed, " ", added, " ", start == 0, end == 0)
-	to.suspect = strings.ContainsAny(added, v.suspects)
+	to.suspect = strings.ContainsAny(added, v.suspects) && !strings.ContainsAny(sortsIn(in.Value.Text), v.suspects)
 	to.strange = strings.ContainsFunc(added, func(sort rune) bool {
 		return !slices.ContainsFunc(v.slots[in.Slot], func(known example.Value) bool {
 			return strings.ContainsFunc(known.Text, func(r rune) bool { return sortOf(r) == sort })
@@ -27,7 +27,9 @@ func (v *vocabulary) describe(in example.Input, to *variation) {
 	})
 }
 
-func isText(value example.Value) bool { return value.Kind == example.String || value.Kind == example.Bytes }
+func isText(value example.Value) bool {
+	return value.Kind == example.String || value.Kind == example.Bytes
+}
 
 // findSuspects notes what only the reproducer's inputs hold. The bug may lie wherever else that can stand.
 func (v *vocabulary) findSuspects(inputs []*input) {

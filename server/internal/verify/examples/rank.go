@@ -82,9 +82,9 @@ func (s *search) weigh(seen *observation) *candidate {
 	case seen.kind() == pb.ExampleKind_EXAMPLE_KIND_AS_BEFORE:
 		// On the base it goes the way of the bug, and the patch leaves it so.
 		c.section, c.worth = unchanged, 3*likeBefore+bonus(seen.nearReproducer(), 1)+bonus(s.runsEdit(seen), 0.3)
-		c.worth += bonus(seen.variation.suspect, 2) + bonus(seen.variation.partner != nil, 1.5) - bonus(s.isTested(seen), 1.5)
+		c.worth += bonus(s.isWrongResult(seen.after.Result), 1.5) + bonus(seen.variation.suspect, 2) + bonus(seen.variation.partner != nil, 1.5) - bonus(s.isTested(seen), 1.5)
 	case likeBefore == 1 && likeAfter == 1 && !seen.variation.strange || seen.symptom:
-		c.section, c.worth = alike, -bonus(s.isTested(seen), 1)
+		c.section, c.worth = alike, farness(seen)-bonus(s.isTested(seen), 1)
 	default:
 		c.section, c.worth = unlike, 2-likeBefore-likeAfter/2+bonus(seen.before.Outcome == example.Returned, 0.5)+bonus(seen.before.Outcome != seen.after.Outcome, 0.3)
 		// An odd input that is now let in is often let in by accident.
@@ -93,6 +93,23 @@ func (s *search) weigh(seen *observation) *candidate {
 	onlyInState := !seen.differs() && seen.differsInState() && !s.showsInState()
 	c.worth -= bonus(onlyInState, 1.5) + bonus(seen.variation.further, 0.3) + 0.04*float64(seen.variation.way) + 0.002*float64(min(len(seen.after.Text), 300))
 	return c
+}
+
+// isWrongResult reports whether a result is the very one that the reproducer objects to. A short
+// one, such as true or -1, is as often right.
+func (s *search) isWrongResult(result string) bool {
+	return len(result) > len("false") && slices.ContainsFunc(s.symptoms, func(symptom *observation) bool {
+		return symptom.differs() && symptom.before.Result == result
+	})
+}
+
+// farness favours an input of another size, since one just beside the reproducer's tells little that is new.
+func farness(seen *observation) float64 {
+	if seen.input == nil {
+		return 0
+	}
+	grown := len(seen.variation.Text) - len(seen.input.Value.Text)
+	return 0.15 * float64(min(max(grown, -grown), 2))
 }
 
 // isTested reports whether some test makes this very call, and so probably vouches for its result.
@@ -151,6 +168,7 @@ func addedWorth(c *candidate, chosen []*candidate) (worth float64, fresh bool) {
 		}
 		if c.section == other.section {
 			worth -= bonus(c.input == other.input, 0.15) + bonus(c.variation.way == other.variation.way, 0.1) + bonus(sameEdit, 0.3) +
+				bonus(c.variation.suspect && other.variation.suspect, 1) +
 				bonus(c.before.Result == other.before.Result && c.after.Result == other.after.Result, 0.4)
 		}
 	}

@@ -19,7 +19,7 @@ type variation struct {
 	// input's slot a character of that sort.
 	edit    string
 	strange bool
-	// suspect is set if it adds a sort of character that only the reproducer's inputs have.
+	// suspect is set if it brings to another test's input a sort of character that only the reproducer's inputs have.
 	suspect bool
 }
 

@@ -511,7 +511,7 @@ class RetryIncidentRequest(Message[_RetryIncidentRequestFields]):
             ```
         wrong_examples:
             Examples of the last patch that are wrong. Each joins the guidance and, where it could be written
-            as a test, the reproducer. A patch that awaits approval is rejected in the same step.
+            as a test, the reproducer. A patch that awaits approval is rejected first.
 
             ```proto
             repeated patchlane.v1.WrongExample wrong_examples = 20;
