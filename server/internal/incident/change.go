@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -109,8 +108,8 @@ func (c *Change) move(to pb.IncidentState, summary string, outcome *pb.Outcome) 
 func (c *Change) Stop(to pb.IncidentState, cause pb.Cause, reason string) error {
 	reason = text.Clip(reason, 8<<10)
 	// A fault says nothing of a patch, but must not hide a verdict that came before it.
-	if v := c.Incident.GetVerification(); to == Inconclusive && v.GetVerdict() == pb.Verdict_VERDICT_REJECTED {
-		reason += strings.TrimSuffix("\nBefore that, a patch was rejected: "+v.GetReason(), ": ")
+	if to == Inconclusive && c.Incident.GetVerification().GetVerdict() == pb.Verdict_VERDICT_REJECTED {
+		reason += "\nBefore that, a patch was judged and rejected."
 	}
 	return c.move(to, reason, &pb.Outcome{Cause: cause, Reason: reason})
 }

@@ -46,11 +46,11 @@ func TestAPatchIsCreditedToWhoeverWroteIt(t *testing.T) {
 		if got := fmt.Sprint(c.Incident.GetPatch().GetAuthors()); got != attempt.want {
 			t.Errorf("%+v is credited to %s", attempt, got)
 		}
-		must(t, c.Judge(&pb.Verification{Verdict: pb.Verdict_VERDICT_REJECTED, Reason: "TestFee broke"}), c.Move(incident.Patching, ""))
+		must(t, c.Judge(&pb.Verification{Verdict: pb.Verdict_VERDICT_REJECTED}), c.Move(incident.Patching, ""))
 	}
 	must(t, c.Stop(incident.Inconclusive, pb.Cause_CAUSE_HARNESS_FAULT, "The endpoint is down"))
 	if run := incident.CurrentRun(c.Incident); fmt.Sprint(run.GetAuthors()) != "[scanner agent]" ||
-		run.GetOutcome().GetReason() != "The endpoint is down\nBefore that, a patch was rejected: TestFee broke" {
+		run.GetOutcome().GetReason() != "The endpoint is down\nBefore that, a patch was judged and rejected." {
 		t.Errorf("the run is %v", run)
 	}
 }
