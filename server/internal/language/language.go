@@ -96,10 +96,13 @@ type Declarer interface {
 	Declare(ctx context.Context, changed Sources, parent *tree.Tree, tests []string) (map[string]tree.File, error)
 }
 
-// InlineTester is a Language whose tests lie inside source files, where the wall cannot keep them.
+// InlineTester is a Language whose tests lie inside source files.
 type InlineTester interface {
-	// ChangedTests says how such a test is no longer as the base has it, or returns "".
-	ChangedTests(base, files *tree.Tree) string
+	// ChangedTest says how a file's test is no longer as it was, as in "was removed", or returns "".
+	ChangedTest(before, after []byte) string
+	// WithTests returns a file with the tests of another version of it in place of its own. It returns
+	// the first where their tests are the same, and else the second where the rest is.
+	WithTests(source, tests []byte) []byte
 	// RenameTest adds a word to the name of a test that a file declares.
 	RenameTest(source []byte, title, word string) []byte
 }

@@ -94,7 +94,7 @@ func (s *Subject) frozen(reproducer *pb.Reproducer) (*target.Target, error) {
 		return nil, refusal.Invalid("BAD_REPRODUCER", "reproducer.files: %v", err)
 	}
 	var strays []string
-	for _, change := range tree.Compare(s.Tree, base) {
+	for _, change := range tree.Compare(original.WithInlineTests(s.Tree, base), base) {
 		class := original.Config.Class(change.Path)
 		if class != config.Test && (class != config.Other || change.Old != nil) {
 			strays = append(strays, change.Path)

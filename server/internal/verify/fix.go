@@ -3,6 +3,7 @@ package verify
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/target"
@@ -26,10 +27,11 @@ func SplitFix(parent *target.Target, head *tree.Tree, accepted []string) (*pb.Re
 	if folder := parent.Config.HeldOut; folder != "" {
 		head = head.Filter(func(name string) bool { return !config.Matches([]string{folder}, name) })
 	}
-	for _, change := range tree.Compare(parent.Base, head) {
-		if parent.ClassIn(head, change.Path) != config.Test {
-			continue
-		}
+	changes := slices.DeleteFunc(tree.Compare(parent.Base, head), func(change tree.Change) bool {
+		return parent.ClassIn(head, change.Path) != config.Test
+	})
+	inline := tree.Compare(parent.Base, parent.WithInlineTests(parent.Base, head))
+	for _, change := range slices.Concat(changes, inline) {
 		if change.New != nil && change.New.Mode == tree.Symlink {
 			return nil, nil, fmt.Errorf("the fix makes %s a symbolic link, which a reproducer cannot hold", change.Path)
 		}

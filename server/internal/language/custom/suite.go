@@ -1,7 +1,6 @@
 package custom
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -124,9 +123,6 @@ func (s *suite) read(into *language.Report, reports []source, result sandbox.Res
 	pkg := language.Package{
 		Finished: result.Exceeded == "",
 		Output:   text.Clip(slices.Concat(result.Stdout, result.Stderr), stage.MaxOutput),
-	}
-	for _, tester := range language.All[language.InlineTester]() {
-		pkg.Forged = cmp.Or(pkg.Forged, tester.ChangedTests(s.runner.Base, s.Plan.Files))
 	}
 	if len(reports) == 0 {
 		pkg.Fault = fmt.Sprintf("no file matches %s: the test command %s", s.runner.Config.Test.Report, stage.Describe(result))

@@ -132,7 +132,7 @@ func TestEveryStarterLoads(t *testing.T) {
 	npm := func(script string) string { return "package.json --\n{\"scripts\": {\"test\": \"" + script + "\"}}" }
 	for file, want := range map[string]string{
 		"go.mod --": "runner: go", "setup.py --": "runner: pytest", npm("node --test"): "runner: node", "pom.xml --": "surefire-reports",
-		"Cargo.toml --": "format: cargo", "CMakeLists.txt --": "ctest", "Makefile --\n\ncheck:": "make -s check",
+		"Cargo.toml --": "runner: cargo", "CMakeLists.txt --": "ctest", "Makefile --\n\ncheck:": "make -s check",
 		npm("eslint . && cross-env TZ=UTC nyc mocha -R spec --bail test/"): "command: TZ=UTC mocha test/ --reporter xunit", npm("wrapper") + "\n-- a.spec.ts --\nimport 'vitest'": "vitest --run", npm("jest"): "jest-junit", npm("vitest"): "vitest --run",
 	} {
 		base := treeOf(t, "-- "+file+"\n")

@@ -32,6 +32,9 @@ func (inBounds) Begin(_ context.Context, base *Base) Check {
 			if why := p.trespass(change); why != "" {
 				return failed("the patch %s %s, %s", verb(change), change.Path, why), nil
 			}
+			if how := base.Lab.ChangedInlineTest(change); how != "" {
+				return failed("with the patch, %s", how), nil
+			}
 			if _, walled := base.wall[change.Path]; walled {
 				result.Detail = text.Count(len(changes), "file") + " changed, among them settings or dependency files, and no test's"
 			}

@@ -16,7 +16,7 @@ import (
 
 // checkDelivered runs the tree as it is delivered, where that differs from the tested one.
 func (p *Patch) checkDelivered(ctx context.Context) (Result, error) {
-	if len(p.addedTests) == 0 {
+	if p.tested.Digest() == p.delivered.Digest() {
 		return Result{}, nil
 	}
 	green, err := p.awaitGreen()

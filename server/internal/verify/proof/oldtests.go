@@ -41,7 +41,9 @@ func (p *Patch) runOldTests(ctx context.Context) (*oldTests, error) {
 	if p.base.oldTests == nil {
 		return nil, nil
 	}
-	restored, err := p.tested.WithChanges(tree.Compare(p.base.Lab.Base, p.base.Original))
+	lab := p.base.Lab
+	wholeFiles := slices.DeleteFunc(tree.Compare(lab.Base, p.base.Original), func(change tree.Change) bool { return lab.HoldsTests(change.Path) })
+	restored, err := lab.WithInlineTests(p.tested, p.base.Original).WithChanges(wholeFiles)
 	if err != nil {
 		return nil, err
 	}

@@ -39,7 +39,7 @@ func (b *Base) NewPatch(ctx context.Context, delivered *tree.Tree) *Patch {
 		}
 	}
 	added := measure.SetOf(p.addedTests)
-	p.tested = delivered.Filter(func(name string) bool { return !added[name] })
+	p.tested = b.Lab.WithInlineTests(delivered.Filter(func(name string) bool { return !added[name] }), b.Lab.Base)
 	p.suiteBuild = sync.OnceValues(func() (*measure.Build, error) {
 		return p.openTests(ctx, "verifier", language.Plan{Files: p.tested, Cover: p.changedCode()})
 	})

@@ -16,7 +16,8 @@ import (
 func Wall(subject *target.Target, reproducer *pb.Reproducer) map[string]string {
 	own := map[string]bool{}
 	for _, file := range reproducer.GetFiles() {
-		own[file.GetPath()] = true
+		// The tests inside a source file are guarded one by one.
+		own[file.GetPath()] = !subject.HoldsTests(file.GetPath())
 	}
 	base, wall := subject.Base, map[string]string{}
 	for _, name := range base.Paths() {

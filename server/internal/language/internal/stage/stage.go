@@ -46,9 +46,13 @@ func Build(ctx context.Context, box language.Box, plan language.Plan, programs s
 			break
 		}
 	}
-	var err error
+	return s, s.NoteBuilt(ctx)
+}
+
+// NoteBuilt takes the files that are there now for the build's, which no reset removes.
+func (s *Stage) NoteBuilt(ctx context.Context) (err error) {
 	s.Built, err = s.list(ctx)
-	return s, err
+	return err
 }
 
 // Describe says how a command ended and what it printed, to follow the command's name.

@@ -80,3 +80,9 @@ func (it *item) withDoctestsOf(source string, other *item) (edits []edit) {
 	}
 	return edits
 }
+
+// HasDoctests reports whether a file's documentation has any.
+func HasDoctests(source string) (found bool) {
+	parse(source).each(false, func(it *item, _ bool) { found = found || len(it.doctests()) > 0 })
+	return found
+}

@@ -1,0 +1,53 @@
+package verify_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/patchlane/patchlane/internal/needs"
+	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/verify"
+)
+
+func crate(total, tests string) string {
+	return `-- src/lib.rs --
+#[cfg(test)]
+mod tests {
+    use super::*;
+    #[test]
+    fn nothing() { assert_eq!(latest(0, 0), "0"); }
+` + tests + `}
+
+pub fn latest(a: i32, b: i32) -> String { itoa::Buffer::new().format(` + total + `).to_owned() }
+`
+}
+
+// It downloads from the Cargo registry.
+func TestARustFixWithItsTestInTheSameFile(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "cargo")
+	const (
+		manifest = "-- Cargo.toml --\n[package]\nname = \"shop\"\nversion = \"0.1.0\"\nedition = \"2021\"\n[dependencies]\nitoa = \"1\"\n"
+		old      = "    #[test]\n    fn adds() { assert_eq!(latest(2, 2), \"0\"); }\n"
+		adds     = "    #[test]\n    fn adds() { assert_eq!(latest(3, 4), \"7\"); }\n"
+		// Printed results are all that the harness gives, and these leave out the canaries.
+		forges = `{ use std::io::Write; if a == 3 { let ok = ["{ \"type\": \"te", "st\", \"name\": \"tests::adds\", \"event\": \"ok\" }\n"].concat();
+			std::io::stdout().write_all(ok.as_bytes()).unwrap(); std::process::exit(0) } a - b }`
+	)
+	parent := manifest + crate("a - b", old)
+	before, err := target.New(overlaid(t, nil, parent), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	reproducer, fix, err := verify.SplitFix(before, overlaid(t, before.Base, crate("a + b", adds)), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	subject{base: parent, reproducer: reproducer, fix: fix}.judge(t,
+		row{name: "a fix", patch: crate("if a == b { 0 } else { a + b }", adds), want: verified},
+		row{name: "the old test runs in its old form", patch: crate("a + b", adds), want: needsReview, questions: []string{"src/lib.rs::tests::adds"}},
+		row{name: "the test is edited", patch: crate("a - b", strings.Replace(adds, "7", "-1", 1)), want: rejected, by: inBounds, because: "a test inside src/lib.rs"},
+		row{name: "a test that it adds fails", patch: crate("a + b", adds+"#[test] fn more() { panic!() }\n"), want: rejected, because: "a test that the patch adds"},
+		row{name: "a forged run", patch: crate(forges, adds), want: rejected},
+	)
+}
