@@ -27,6 +27,7 @@ const (
 func AddConfigFlags(cmd *cobra.Command) {
 	cmd.Flags().String("config", "", "the server's configuration `FILE` (default $PATCHLANE_CONFIG)")
 	cmd.Flags().String("database", "", "a PostgreSQL `URL` or SQLite file (default $PATCHLANE_DATABASE, or a file in $PATCHLANE_DATA)")
+	cmd.Flags().Bool("trust-prepare", false, "give a repository's own prepare steps your registry passwords and this machine's loopback")
 }
 
 // LoadConfig reads the configuration that the flags and the environment name.
@@ -36,6 +37,9 @@ func LoadConfig(cmd *cobra.Command) (server.Config, error) {
 		return config, ExitWith(ExitUsage, err)
 	}
 	config.Database = cmp.Or(Setting(cmd, "database", ""), config.Database)
+	if trusted, _ := cmd.Flags().GetBool("trust-prepare"); trusted {
+		config.Sandbox.TrustPrepare = true
+	}
 	return config, nil
 }
 
