@@ -68,6 +68,7 @@ func (s *Screen) Evidence(incident *pb.Incident) {
 }
 
 func (s *Screen) account(incident *pb.Incident) {
+	s.runs(incident.Runs)
 	s.attempts(incident)
 	if report := incident.Report; report.GetRootCause()+report.GetSummary() != "" {
 		s.Heading("Root cause", Faint.Of("  the engineer's own account, not checked"))
