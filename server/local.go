@@ -26,6 +26,11 @@ type LocalOptions struct {
 	OwnConfigOnly bool
 	// Change, if set, is a finished change to judge. The target is then its parent.
 	Change *ChangeOptions
+	// Patch is a diff to judge instead.
+	Patch []byte
+	// FindProject lets the target be another folder of Dir's repository, as it always may for a Change: the one
+	// that holds the patched project and those linked with it. It is unset where other paths start from Dir.
+	FindProject bool
 }
 
 // Local is the server inside a command. It shares the data folder with any other, but no jobs.
@@ -36,6 +41,8 @@ type Local struct {
 	Target string
 	// Change is set if LocalOptions.Change is.
 	Change *Change
+	// Patch is LocalOptions.Patch, as it applies to the target.
+	Patch []byte
 
 	node *node
 	// tokens end when the server does.

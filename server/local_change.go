@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/source"
@@ -39,20 +41,45 @@ type Change struct {
 // NoFixError says why a change is no bug fix, and what would make it one.
 type NoFixError struct{ error }
 
-// readChange also moves the target to the change's parent.
+// readChange also moves the target to the change's parent, and to its project.
 func readChange(ctx context.Context, folder *TargetConfig, options ChangeOptions) (*Change, error) {
-	change, from := &Change{}, folder.source("")
+	change, pinned, head, err := readSides(ctx, folder, options)
+	if err != nil {
+		return nil, err
+	}
+	found := findProject(ctx, *folder, pinned, tree.Compare(pinned.Tree, head))
+	if found != nil {
+		folder.Path, folder.Ref = found.dir, ""
+		if change, pinned, head, err = readSides(ctx, folder, options); err != nil {
+			return nil, err
+		}
+	}
+	parent, err := target.New(pinned.Tree, pinned.Config)
+	if err != nil {
+		return nil, err
+	}
+	if err := change.split(parent, head, options); err != nil || found == nil {
+		return change, err
+	}
+	change.Reproducer.EditedElsewhere = found.editedElsewhere()
+	change.Title += ", in " + filepath.Base(found.dir)
+	change.Digest += strings.Join(change.Reproducer.EditedElsewhere, "\x00")
+	return change, nil
+}
+
+func readSides(ctx context.Context, folder *TargetConfig, options ChangeOptions) (change *Change, parent *source.Pinned, head *tree.Tree, err error) {
+	change = &Change{}
+	from := folder.source("")
 	var read *source.Change
-	var err error
 	if options.Rev == "" {
 		if read, err = from.WorkingChange(ctx, options.Base); err != nil {
-			return nil, err
+			return nil, nil, nil, err
 		}
 		change.Title = fmt.Sprintf("The working tree, against %s at %.7s", read.ParentName, read.Parent)
 	} else {
 		read = &source.Change{}
 		if read.Parent, read.Head, err = from.Range(ctx, options.Rev); err != nil {
-			return nil, err
+			return nil, nil, nil, err
 		}
 		// A working tree that cannot be read does not stop a commit from being judged.
 		working, err := from.Pin(ctx)
@@ -61,24 +88,20 @@ func readChange(ctx context.Context, folder *TargetConfig, options ChangeOptions
 	folder.Ref, change.Digest = read.Parent, read.Parent+read.Head.Digest()
 	pinned, err := folder.source("").Pin(ctx)
 	if err != nil {
-		return nil, err
+		return nil, nil, nil, err
 	}
 	if pinned.Tree.Digest() == read.Head.Digest() && !(options.TestsOnly && len(options.Tests) > 0) {
 		if options.Rev != "" {
-			return nil, NoFixError{fmt.Errorf("%s changes no file of this project", options.Rev)}
+			return nil, nil, nil, NoFixError{fmt.Errorf("%s changes no file of this project", options.Rev)}
 		}
-		return nil, NoFixError{fmt.Errorf("the working tree is the same as %s, so there is no change to judge: "+
+		return nil, nil, nil, NoFixError{fmt.Errorf("the working tree is the same as %s, so there is no change to judge: "+
 			"write a test that shows the bug, then the fix; or judge the last commit with --fix HEAD", read.ParentName)}
 	}
-	parent, err := target.New(pinned.Tree, pinned.Config)
-	if err != nil {
-		return nil, err
-	}
-	return change, change.split(parent, read.Head, options)
+	return change, pinned, read.Head, nil
 }
 
 func (c *Change) split(parent *target.Target, head *tree.Tree, options ChangeOptions) (err error) {
-	c.Reproducer, c.Patch, err = verify.SplitFix(parent, head, nil)
+	c.Reproducer, c.Patch, err = verify.SplitFix(parent, head)
 	switch noTest, onlyTests := errors.Is(err, verify.ErrNoTest), errors.Is(err, verify.ErrOnlyTests); {
 	case noTest && len(options.Tests) > 0:
 		patch, err := tree.Diff(parent.Base, head)

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,9 +9,6 @@ import (
 	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/server/internal/input"
-	"github.com/patchlane/patchlane/server/internal/source"
-	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -36,11 +32,14 @@ func (l *Local) register(ctx context.Context, options LocalOptions) (TargetConfi
 		}
 	}
 	l.Target = fmt.Sprintf("%s%.50s", localTargetPrefix, strings.Trim(notInTargetName.ReplaceAllString(filepath.Base(folder.Path), "-"), "-"))
-	if options.Change == nil {
-		return folder, nil
-	}
 	var err error
-	l.Change, err = readChange(ctx, &folder, *options.Change)
+	l.Patch = options.Patch
+	switch {
+	case options.Change != nil:
+		l.Change, err = readChange(ctx, &folder, *options.Change)
+	case options.FindProject:
+		l.Patch, err = movePatch(ctx, &folder, options.Patch)
+	}
 	return folder, err
 }
 
@@ -52,26 +51,4 @@ func RepositoryDiff(in *pb.Incident) (string, error) {
 		return tree.Reroot(diff, prefix)
 	}
 	return diff, nil
-}
-
-// InitTarget writes a first patchlane.yaml for the project in dir, and returns its path. It never
-// replaces one.
-func InitTarget(dir string) (path string, err error) {
-	path = filepath.Join(dir, config.FileName)
-	if _, err := os.Lstat(path); err == nil {
-		return "", input.Bad(fmt.Errorf("%s already exists; edit it, or remove it to start again", path))
-	}
-	pinned, err := source.Source{Path: dir}.Pin(context.Background())
-	if err != nil {
-		return "", input.Bad(err)
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return "", err
-	}
-	_, err = file.WriteString(config.Starter(pinned.Tree))
-	if err = errors.Join(err, file.Close()); err != nil {
-		return "", errors.Join(err, os.Remove(path))
-	}
-	return path, nil
 }

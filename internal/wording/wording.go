@@ -29,20 +29,6 @@ func Of(value protoreflect.Enum) string {
 	return strings.ToLower(strings.ReplaceAll(strings.TrimPrefix(string(known.Name()), prefix), "_", " "))
 }
 
-var proofNames = map[pb.ProofKind]string{
-	pb.ProofKind_PROOF_KIND_RED:          "Red on the base",
-	pb.ProofKind_PROOF_KIND_IN_BOUNDS:    "Patch in bounds",
-	pb.ProofKind_PROOF_KIND_GREEN:        "Green with the patch",
-	pb.ProofKind_PROOF_KIND_SUITE:        "Nothing broke",
-	pb.ProofKind_PROOF_KIND_HELD_OUT:     "Held-out tests",
-	pb.ProofKind_PROOF_KIND_RUN_WAS_REAL: "The run was real",
-	pb.ProofKind_PROOF_KIND_REPLAY:       "Traffic agrees",
-	pb.ProofKind_PROOF_KIND_RED_AGAIN:    "Red again on revert",
-}
-
-// Proof names a proof.
-func Proof(kind pb.ProofKind) string { return cmp.Or(proofNames[kind], Of(kind)) }
-
 // Verdict gives a verdict with its strength, so that no claim appears stronger than its proof:
 // "rejected", "verified (visible tests only)".
 func Verdict(verdict pb.Verdict, strength pb.Strength) string {

@@ -57,7 +57,7 @@ func (r *run) observe(ctx context.Context, reproducer *pb.Reproducer) (*pb.Repro
 // freeze stores a red reproduction, which from here on nothing can change. written says that its
 // reproducer is new to the finding.
 func (r *run) freeze(ctx context.Context, seen *pb.Reproduction, written bool) error {
-	if seen.GetAuthor() != "" {
+	if r.writtenByEngineer(seen) {
 		tests, err := tree.Diff(r.subject.Tree, r.lab.Base)
 		if err != nil {
 			return fmt.Errorf("the reproducer cannot be a diff: %w", err)

@@ -162,6 +162,9 @@ func (t *Tree) Filter(keep func(path string) bool) *Tree {
 
 // Sub returns the files under a folder, with paths relative to it.
 func (t *Tree) Sub(dir string) *Tree {
+	if dir == "." {
+		return t
+	}
 	entries := map[string]*entry{}
 	for _, path := range t.under(dir) {
 		entries[path[len(dir)+1:]] = t.entries[path]

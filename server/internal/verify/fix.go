@@ -18,10 +18,9 @@ var (
 )
 
 // SplitFix divides a finished fix into a reproducer, made of its changes to tests, and a patch of
-// all the rest, which applies once the reproducer's files are in place. accepted names the old tests
-// that the fix may remove or break.
-func SplitFix(parent *target.Target, head *tree.Tree, accepted []string) (*pb.Reproducer, []byte, error) {
-	changed := &pb.ChangedTestsReproducer{Accepted: accepted}
+// all the rest, which applies once the reproducer's files are in place.
+func SplitFix(parent *target.Target, head *tree.Tree) (*pb.Reproducer, []byte, error) {
+	changed := &pb.ChangedTestsReproducer{}
 	reproducer := &pb.Reproducer{Kind: &pb.Reproducer_ChangedTests{ChangedTests: changed}}
 	// Held-out files are in no tree, so the fix's own copies of them are no part of it.
 	if folder := parent.Config.HeldOut; folder != "" {

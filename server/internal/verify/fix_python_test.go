@@ -19,7 +19,7 @@ func judgePythonCommits(t *testing.T, parent string, rows ...row) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			reproducer, patch, err := verify.SplitFix(before, overlaid(t, before.Base, r.patch), nil)
+			reproducer, patch, err := verify.SplitFix(before, overlaid(t, before.Base, r.patch))
 			if err != nil {
 				t.Fatal(err)
 			}

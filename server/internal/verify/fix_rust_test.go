@@ -39,7 +39,7 @@ func TestARustFixWithItsTestInTheSameFile(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	reproducer, fix, err := verify.SplitFix(before, overlaid(t, before.Base, crate("a + b", adds)), nil)
+	reproducer, fix, err := verify.SplitFix(before, overlaid(t, before.Base, crate("a + b", adds)))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -90,7 +90,7 @@ func TestFinishedFixes(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			reproducer, patch, err := verify.SplitFix(before, overlaid(t, before.Base, c.head), c.accepted)
+			reproducer, patch, err := verify.SplitFix(before, overlaid(t, before.Base, c.head))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -115,7 +115,7 @@ func TestAFixNeedsBothTestsAndSource(t *testing.T) {
 		t.Fatal(err)
 	}
 	for head, want := range map[string]string{abs("", right): "changes no test", file("b_test.go", "", ""): "only tests"} {
-		if _, _, err := verify.SplitFix(parent, overlaid(t, parent.Base, head), nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := verify.SplitFix(parent, overlaid(t, parent.Base, head)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -113,12 +113,13 @@ func (f *proveFlags) prove(cmd *cobra.Command, args []string, patch []byte, repo
 			return err
 		}
 	}
+	f.local.Patch, f.local.FindProject = patch, f.findingFile == ""
 	s, err := cli.StartLocal(cmd, f.local)
 	if err != nil {
 		return err
 	}
 	defer s.Close()
-	finding, err := f.describe(cmd.Name(), s.Local, patch)
+	finding, err := f.describe(cmd.Name(), s.Local)
 	if err != nil {
 		return err
 	}
@@ -146,7 +147,7 @@ func (f *proveFlags) prove(cmd *cobra.Command, args []string, patch []byte, repo
 }
 
 // describe builds the finding that the flags stand for.
-func (f *proveFlags) describe(verb string, local *server.Local, patch []byte) (*pb.Finding, error) {
+func (f *proveFlags) describe(verb string, local *server.Local) (*pb.Finding, error) {
 	if local.Change != nil {
 		finding := change.Finding(local)
 		finding.Reproducer.Hang = f.finding.Hang
@@ -165,8 +166,8 @@ func (f *proveFlags) describe(verb string, local *server.Local, patch []byte) (*
 	}
 	// Joining an earlier incident would report on another tree or patch than this one.
 	findings[0].DedupKey = ""
-	if patch != nil {
-		findings[0].CandidatePatch = patch
+	if local.Patch != nil {
+		findings[0].CandidatePatch = local.Patch
 	}
 	return findings[0], nil
 }

@@ -30,7 +30,7 @@ func (s *Screen) Proofs(v *pb.Verification) {
 		if detail == v.Reason {
 			detail = seeVerdict
 		}
-		rows = append(rows, []Span{mark.Style.Of(mark.Text + " " + wording.Of(proof.Status)), Plain.Of(wording.Proof(proof.Kind)), Faint.Of(detail)})
+		rows = append(rows, []Span{mark.Style.Of(mark.Text + " " + wording.Of(proof.Status)), Plain.Of(proof.Title), Faint.Of(detail)})
 	}
 	s.table("  ", nil, rows)
 }
@@ -45,7 +45,7 @@ func (s *Screen) Verification(v *pb.Verification, decision *pb.Decision) {
 	s.Proofs(v)
 	for _, proof := range v.Proofs {
 		if proof.Output != "" {
-			s.Heading("Output", Faint.Of("  "+wording.Proof(proof.Kind)))
+			s.Heading("Output", Faint.Of("  "+proof.Title))
 			s.Paragraph(Faint, proof.Output)
 		}
 	}

@@ -31,7 +31,7 @@ var conventions = &config.Conventions{
 		own := config.SettingsOf[settings](c)
 		own.Path = k.Globs("python.path", own.Path)
 	},
-	Manifests:       "pyproject.toml",
+	Manifests:       "pyproject.toml setup.py setup.cfg manage.py pytest.ini tox.ini requirements.txt",
 	RunnerFiles:     "pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml setup.cfg pyproject.toml .coveragerc",
 	BuildFiles:      "manifest.in",
 	DependencyFiles: "*requirements*.txt requirements*.in constraints*.txt pipfile pipfile.lock poetry.lock uv.lock pdm.lock pylock.toml",

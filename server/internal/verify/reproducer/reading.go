@@ -62,7 +62,7 @@ func (b *Built) read(run Run, frozen *pb.Reproduction) Run {
 	case len(run.failures) > 0:
 		run.Reading = DifferentBug
 	case run.trouble != "":
-		run.Reading, run.Summary, run.Output = HarnessFault, text.Line(run.trouble, 300), cmp.Or(run.Output, run.trouble)
+		run.Reading, run.Summary, run.Output = HarnessFault, text.Ends(run.trouble, 300), cmp.Or(run.Output, run.trouble)
 	default:
 		run.Reading = Green
 	}

@@ -34,7 +34,7 @@ func Reproduce(ctx context.Context, lab *target.Lab, reproducer *pb.Reproducer, 
 	if err := r.run(ctx); err != nil {
 		return nil, err
 	}
-	r.Legs, r.Reason = r.legs.List(), text.Line(text.Clip(r.Reason, 4<<10), 500)
+	r.Legs, r.Reason = r.legs.List(), text.Ends(r.Reason, 500)
 	return r.Reproduction, nil
 }
 

@@ -116,8 +116,8 @@ func RacesTheClock(files *tree.Tree, report *language.Report, id string) bool {
 // SaysLate reports whether a failure's text speaks of a deadline.
 func SaysLate(failure string) bool { return lateness.MatchString(failure) }
 
-// Gist is the start of a failure, on one line.
-func Gist(failure string) string { return text.Line(text.Clip(failure, 2<<10), 160) }
+// Gist is both ends of a failure, on one line.
+func Gist(failure string) string { return text.Ends(failure, 160) }
 
 // Prefixed puts a prefix before text that is not empty.
 func Prefixed(prefix, s string) string {
