@@ -1,0 +1,1 @@
+"""Runs tests with single inputs swapped, and records the calls that they make."""
