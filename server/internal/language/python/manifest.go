@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	"gopkg.in/ini.v1"
 
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target/config"
+	"github.com/patchlane/patchlane/server/internal/target/config/projectfile"
 	"github.com/patchlane/patchlane/server/internal/target/inspect"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
@@ -144,18 +144,15 @@ func (m manifest) readLock(document map[string]any) {
 }
 
 func (m manifest) readINI(data []byte) bool {
-	file, err := ini.LoadSources(ini.LoadOptions{AllowPythonMultilineValues: true, IgnoreInlineComment: true, IgnoreContinuation: true}, data)
-	if err != nil {
-		return false
-	}
-	for _, section := range file.Sections() {
+	sections, err := projectfile.INI(data)
+	for section, values := range sections {
 		// An empty section can matter: pytest takes its settings from the first file that has one for it.
-		m.sort(path.Join(strings.ToLower(section.Name()), "[]"), "")
-		for _, key := range section.Keys() {
-			m.sort(strings.ToLower(section.Name()+"/"+key.Name()), key.Value())
+		m.sort(path.Join(strings.ToLower(section), "[]"), "")
+		for key, value := range values {
+			m.sort(strings.ToLower(section+"/"+key), value)
 		}
 	}
-	return true
+	return err == nil
 }
 
 var quoted = regexp.MustCompile(inspect.Quoted)

@@ -52,6 +52,10 @@ type suite struct {
 
 // Build implements language.Runner.
 func (r *Runner) Build(ctx context.Context, box language.Box, plan language.Plan) (language.Suite, error) {
+	return r.build(ctx, box, plan)
+}
+
+func (r *Runner) build(ctx context.Context, box language.Box, plan language.Plan) (*suite, error) {
 	if err := r.Furnish(ctx, box); err != nil {
 		return nil, err
 	}

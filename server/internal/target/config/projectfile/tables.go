@@ -46,6 +46,19 @@ func INIWords(data []byte, section, key string) []string {
 	return words
 }
 
+// INI returns every value of a file, by section and key. Unlike INIWords, it passes over no line.
+func INI(data []byte) (map[string]map[string]string, error) {
+	file, err := ini.LoadSources(ini.LoadOptions{AllowPythonMultilineValues: true, IgnoreInlineComment: true, IgnoreContinuation: true}, plain(data))
+	if err != nil {
+		return nil, err
+	}
+	sections := map[string]map[string]string{}
+	for _, section := range file.Sections() {
+		sections[section.Name()] = section.KeysHash()
+	}
+	return sections, nil
+}
+
 func plain(data []byte) []byte {
 	return bytes.ReplaceAll(bytes.TrimPrefix(data, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
 }

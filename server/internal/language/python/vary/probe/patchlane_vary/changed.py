@@ -8,12 +8,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Union
+from typing import Any
 
 from .inputs import scalar
 from .project import PROJECT
 
-Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 # Of the unchanged files that may use changed data, only so many are read.
 MOST_USERS = 20

@@ -32,9 +32,8 @@ class Cutter:
 
     def effects(self, node: ast.AST) -> Iterator[ast.expr]:
         """The outermost calls in a statement that were seen to change something."""
-        if isinstance(node, ast.expr) and hasattr(node, "lineno") and site_id(self.path, node) in self.recording.changing:
-            yield node
-        elif isinstance(node, ast.Await) and any(self.effects(node.value)):
+        call = node.value if isinstance(node, ast.Await) else node
+        if isinstance(node, ast.expr) and hasattr(call, "lineno") and site_id(self.path, call) in self.recording.changing:
             yield node
         elif not isinstance(node, (ast.Lambda, ast.GeneratorExp, ast.ListComp)):
             for child in ast.iter_child_nodes(node):

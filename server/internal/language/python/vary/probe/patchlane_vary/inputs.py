@@ -71,6 +71,7 @@ def siblings(callee: Any) -> dict[str, Any]:
     function, own = function_of(callee), [parameter.name for parameter in parameters_of(callee)]
     if not isinstance(function, FunctionType):
         return {}
+    near: dict[str, Any]
     if function is callee:
         near = {name: other for name, other in function.__globals__.items() if own and isinstance(other, FunctionType)}
     else:

@@ -41,7 +41,7 @@ class Project:
 PROJECT = Project()
 
 
-@lru_cache(maxsize=None)
+@lru_cache(maxsize=4096)
 def owner_of_module(name: str) -> str:
     return PROJECT.owner_of(getattr(sys.modules.get(name), "__file__", None) or "")
 

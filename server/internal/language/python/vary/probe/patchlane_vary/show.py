@@ -19,7 +19,7 @@ LONGEST, MOST_ITEMS, MOST_STATE = 2000, 60, 120
 # The names that tempfile and pytest make up.
 TEMPORARY = re.compile(r"/tmp/(pytest-of-[^/]+/pytest-\d+/[\w-]+|\w*tmp\w{8}|\w*\w{8}(?=/))")
 ADDRESS = re.compile(r" at 0x[0-9a-f]+| id='\d+'")
-SEQUENCES = {list: "[{}]", tuple: "({})", set: "{{{}}}", frozenset: "frozenset({{{}}})"}
+SEQUENCES: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", frozenset: "frozenset({{{}}})"}
 
 
 def literal(value: Any, depth: int = 0) -> str | None:

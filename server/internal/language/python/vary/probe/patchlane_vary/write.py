@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .changed import FUNCTIONS, Function
+from .changed import FUNCTIONS
 from .cut import Cutter, Unwritable, bind, defines, holds, needed_by
 from .project import PROJECT, is_product
 from .recording import Call, Recording
@@ -156,7 +156,7 @@ class Test:
     def statement_of(self, target: ast.AST) -> Any:
         return next(node for node in ast.walk(self.module) if target in getattr(node, "targets", []))
 
-    def cut_functions(self, chain: list[Call]) -> Function:
+    def cut_functions(self, chain: list[Call]) -> ast.FunctionDef | ast.AsyncFunctionDef:
         """Cuts the test and each helper on the way to the call. A helper's cut copy gets a name of its own."""
         frames = [frame for frame, _ in traceback.walk_stack(None) if frame.f_code.co_filename == str(self.item.path)]
         functions = [node for scope in [self.module, *self.module.body] for node in getattr(scope, "body", []) if isinstance(node, FUNCTIONS)]
@@ -180,7 +180,7 @@ class Test:
                 function.name = inner = f"{function.name}_example"
         return function
 
-    def expectation(self, call: str, is_statement: bool, function: Function) -> str:
+    def expectation(self, call: str, is_statement: bool, function: ast.FunctionDef | ast.AsyncFunctionDef) -> str:
         has_case = self.is_unittest and [arg.arg for arg in function.args.args[:1]] == ["self"]
         if self.error:
             kind = type(self.error)
@@ -203,7 +203,7 @@ class Test:
         lines = [(form.replace("==", "is") if text in ("None", "True", "False") else form).format(name, text) for name, text in checks.items()]
         return "\n".join([making, *lines])
 
-    def bind_parameters(self, test: Function) -> None:
+    def bind_parameters(self, test: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
         """Takes the one row of the test's table."""
         params = self.item.callspec.params if hasattr(self.item, "callspec") else {}
         tables = [decorator for decorator in test.decorator_list if last_name(decorator) == "parametrize"]
