@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"strconv"
 	"time"
 
 	"github.com/patchlane/patchlane/internal/yamlfile"
@@ -18,6 +19,8 @@ import (
 	"github.com/patchlane/patchlane/server/internal/retention"
 	"github.com/patchlane/patchlane/server/internal/source"
 	"github.com/patchlane/patchlane/server/internal/store"
+	"github.com/patchlane/patchlane/server/internal/target/config"
+	"github.com/patchlane/patchlane/server/internal/verify"
 	"github.com/patchlane/patchlane/server/internal/web"
 )
 
@@ -51,9 +54,11 @@ type Config struct {
 	Targets   map[string]TargetConfig `yaml:"targets"`
 	Sandbox   SandboxConfig           `yaml:"sandbox"`
 	Engineers EngineersConfig         `yaml:"engineers"`
-	Benchmark BenchmarkConfig         `yaml:"benchmark"`
-	Monitors  []MonitorConfig         `yaml:"monitors"`
-	Webhooks  []WebhookConfig         `yaml:"webhooks"`
+	// Examples is how many to show of each patch, where neither a finding nor its target says.
+	Examples  int             `yaml:"examples"`
+	Benchmark BenchmarkConfig `yaml:"benchmark"`
+	Monitors  []MonitorConfig `yaml:"monitors"`
+	Webhooks  []WebhookConfig `yaml:"webhooks"`
 
 	LogLevel LogLevel `yaml:"log_level"`
 	// TracesURL is an OTLP/HTTP collector.
@@ -101,10 +106,11 @@ func (t TargetConfig) source(cacheDir string) source.Source {
 // An empty path reads no file.
 func LoadConfig(path string) (Config, error) {
 	cfg := Config{
-		Listen:  "127.0.0.1:8080",
-		Workers: max(4, runtime.NumCPU()),
-		Drain:   10 * time.Second,
-		Limits:  LimitsConfig{Queued: 50_000, CallsPerSecond: 5_000, Streams: 2_000},
+		Listen:   "127.0.0.1:8080",
+		Workers:  max(4, runtime.NumCPU()),
+		Drain:    10 * time.Second,
+		Examples: verify.DefaultExamples,
+		Limits:   LimitsConfig{Queued: 50_000, CallsPerSecond: 5_000, Streams: 2_000},
 	}
 	if path != "" {
 		if err := cfg.read(path); err != nil {
@@ -114,6 +120,11 @@ func LoadConfig(path string) (Config, error) {
 	cfg.DataDir = cmp.Or(os.Getenv("PATCHLANE_DATA"), cfg.DataDir)
 	cfg.Database = cmp.Or(os.Getenv("PATCHLANE_DATABASE"), cfg.Database)
 	cfg.Engineers.FromEnv(os.Getenv)
+	count, err := strconv.Atoi(cmp.Or(os.Getenv("PATCHLANE_EXAMPLES"), strconv.Itoa(cfg.Examples)))
+	if err != nil || count < 0 || count > config.MaxExamples {
+		return cfg, input.Bad(fmt.Errorf("examples, or PATCHLANE_EXAMPLES, must be a number from 0 to %d", config.MaxExamples))
+	}
+	cfg.Examples = count
 	return cfg, input.Bad(cfg.defaultFolders())
 }
 

@@ -32,7 +32,7 @@ func (n *node) wirePipeline(ctx context.Context) error {
 	}
 	n.pipeline, err = pipeline.New(ctx, pipeline.Options{
 		Store: n.store, Sandboxes: sandboxes, Targets: targets,
-		Engineers: n.engineers.ByName, DefaultEngineers: n.engineers.Default,
+		Engineers: n.engineers.ByName, DefaultEngineers: n.engineers.Default, Examples: n.cfg.Examples,
 		HeldOutAuthor: n.engineers.HeldOut, Reviewer: n.engineers.Reviewer,
 		Private: n.private, Workers: n.cfg.Workers, MaxQueued: n.cfg.Limits.Queued, Address: cmp.Or(n.cfg.Advertise, n.port.URL),
 		Logger: n.logger, QueueLogger: n.cfg.LogLevel.ofQueue().logger(), Tracer: n.telemetry.Tracer,

@@ -58,6 +58,8 @@ func environment(t *testing.T) []string {
 		"PATCHLANE_DATA=" + filepath.Join(home, "data"),
 		// No test may reach a server that happens to run on the default port.
 		"PATCHLANE_URL=unset",
+		// A script that is about examples asks for them.
+		"PATCHLANE_EXAMPLES=0",
 	}
 }
 

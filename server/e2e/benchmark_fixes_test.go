@@ -25,7 +25,7 @@ func verifyInBank(t *testing.T, bugs string, spoil *strings.Replacer) *pb.Verifi
 	Succeed(t, err, os.WriteFile(config, settings, 0o600))
 	patchlane := func(args ...string) []byte {
 		cmd := exec.CommandContext(t.Context(), servertest.Binary(t), append(args, "--json")...)
-		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "PATCHLANE_CONFIG=" + config}
+		cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "PATCHLANE_CONFIG=" + config, "PATCHLANE_EXAMPLES=0"}
 		var log strings.Builder
 		cmd.Stderr = &log
 		output, err := cmd.Output()

@@ -44,7 +44,7 @@ func NewProcess(t testing.TB, database string, more Settings) *Process {
 	defaults := servertest.Config(t)
 	p := &Process{t: t, file: filepath.Join(t.TempDir(), "server.yaml"), Settings: Settings{
 		"listen": free.Addr().String(), "database": database, "data_dir": defaults.DataDir, "cache_dir": defaults.CacheDir,
-		"log_level": "error", "targets": OneTarget("span", servertest.Folder(t, SpanModule)),
+		"log_level": "error", "examples": 0, "targets": OneTarget("span", servertest.Folder(t, SpanModule)),
 	}}
 	maps.Copy(p.Settings, more)
 	t.Cleanup(p.Kill)

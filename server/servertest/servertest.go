@@ -43,6 +43,7 @@ func Config(t testing.TB) server.Config {
 	cfg.DataDir, cfg.CacheDir, cfg.Database, cfg.Engineers = t.TempDir(), bwraptest.CacheDir(), "", server.EngineersConfig{}
 	cfg.Listen, cfg.Drain, cfg.LogLevel = "127.0.0.1:0", 0, server.LogLevel(slog.LevelError)
 	cfg.Sandbox.Backend = "bubblewrap"
+	cfg.Examples = 0 // A test that is about them asks for them.
 	return cfg
 }
 

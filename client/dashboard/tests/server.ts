@@ -23,7 +23,7 @@ export class Server {
     const targets = { shop: { path, held_out: join(fixtures, "held-out") }, kiosk: { path } };
     writeFileSync(
       this.env.PATCHLANE_CONFIG,
-      JSON.stringify({ cache_dir: snapshots, drain: "0s", log_level: "error", targets, ...settings }),
+      JSON.stringify({ cache_dir: snapshots, drain: "0s", examples: 0, log_level: "error", targets, ...settings }),
     );
   }
 

@@ -20,6 +20,9 @@ import (
 
 // exampleSettings takes the count from the finding, or else the target, or else the server.
 func (r *run) exampleSettings() verify.ExampleSettings {
+	if r.in.GetBenchmarkId() != "" {
+		return verify.ExampleSettings{} // Nobody reads a benchmark's patches.
+	}
 	asked, configured := r.in.GetFinding().GetExamples(), r.lab.Config.Examples
 	settings := verify.ExampleSettings{Count: *cmp.Or(configured.Count, &r.Examples), Budget: configured.Time, CheckTests: asked.GetCheckTests()}
 	if asked != nil && asked.Count != nil {

@@ -16,8 +16,12 @@ import (
 // ExampleSettings say how far to look for examples.
 type ExampleSettings = examples.Settings
 
-// ExamplesRole names the sandboxes in which examples are looked for.
-const ExamplesRole = examples.Role
+const (
+	// DefaultExamples is how many are shown.
+	DefaultExamples = examples.DefaultCount
+	// ExamplesRole names the sandboxes in which they are looked for.
+	ExamplesRole = examples.Role
+)
 
 // comparison is the examples of two trees, by their digests.
 type comparison struct {

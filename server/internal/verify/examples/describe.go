@@ -3,6 +3,7 @@ package examples
 import (
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,9 +17,9 @@ import (
 const (
 	namePrefix = "example-"
 	// Lengths, in characters, at which a call, a result and a varied text are cut.
-	longestCall, longestResult, longestQuote = 240, 160, 32
+	longestCall, longestResult, longestQuote = 240, 100, 32
 	// leadIn is how much of two long results is kept before the place where they part.
-	leadIn = 40
+	leadIn = 30
 )
 
 func (s *search) describe(seen *observation) *pb.Example {
@@ -59,12 +60,28 @@ func results(p *pair, inState bool) (before, after string) {
 	case before == "" || after == "" || inState && !p.differs():
 		before, after = withState(before, p.before.State), withState(after, p.after.State)
 	}
+	if a, b := withPlainJSON(before), withPlainJSON(after); (a == b) == (before == after) {
+		before, after = a, b
+	}
 	// Of long results, show where they part.
 	a, b := []rune(before), []rune(after)
 	if start, _ := commonEnds(a, b); before != after && start > longestResult-leadIn {
 		before, after = "…"+string(a[start-leadIn:]), "…"+string(b[start-leadIn:])
 	}
 	return printable(before, longestResult), printable(after, longestResult)
+}
+
+// quotedJSON matches a string that holds a JSON object: "{\"id\":7}\n".
+var quotedJSON = regexp.MustCompile(`"\[?\{\\"(\\.|[^"\\])*"`)
+
+// withPlainJSON spares the reader the backslashes.
+func withPlainJSON(result string) string {
+	return quotedJSON.ReplaceAllStringFunc(result, func(escaped string) string {
+		if plain, err := strconv.Unquote(escaped); err == nil {
+			return strings.TrimSpace(plain)
+		}
+		return escaped
+	})
 }
 
 func without(lines, others []string) []string {

@@ -55,7 +55,7 @@ const mostExchanges = 2
 func exchanges(in *input, all []*input) (swaps []variation) {
 	for i, other := range all {
 		isLater := other.Call > in.Call || other.Call == in.Call && i > slices.Index(all, in)
-		isAlike := other.Value.Kind == in.Value.Kind && other.Value != in.Value && (other.Slot == in.Slot || other.Call == in.Call)
+		isAlike := other.Value.Kind == in.Value.Kind && other.Value != in.Value && (other.Call == in.Call && in.Call >= in.target.afterIndex || other.Call != in.Call && other.Slot == in.Slot)
 		isPlain := in.Value.Kind != example.List && in.Value.Kind != example.Name
 		if in.target.symptom && other.target == in.target && isLater && isAlike && isPlain && len(swaps) < mostExchanges {
 			swaps = append(swaps, variation{Value: other.Value, way: nudged, partner: other})

@@ -12,6 +12,9 @@ import (
 // unsteady stands for a part of a result that differs from run to run.
 const unsteady = "…"
 
+// mostHidden is how many words of a result may differ between runs. With more it is another result altogether.
+const mostHidden = 4
+
 var (
 	// moment matches "2026-03-09T10:41:07.5Z" and "2026-03-09 10:41:07 +0000 UTC m=+0.01".
 	moment = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d| [+-]\d{4} \w+( m=\S+\d)?)?`)
@@ -71,15 +74,17 @@ func settle(call *example.Call, again example.Call, other *example.Call) bool {
 	if len(first) != len(second) {
 		return false
 	}
+	hidden := 0
 	for i := range first {
 		if first[i] != second[i] {
+			hidden++
 			if first[i] = unsteady; len(others) == len(first) {
 				others[i] = unsteady
 			}
 		}
 	}
 	call.Result, other.Result = strings.Join(first, ""), strings.Join(others, "")
-	return call.Result != unsteady
+	return call.Result != unsteady && hidden <= mostHidden
 }
 
 // onlyReordered reports whether two results have the same words.

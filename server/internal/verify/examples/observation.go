@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
@@ -54,6 +55,14 @@ func (o *observation) nearReproducer() bool {
 	return o.symptom || o.input != nil && o.input.target.symptom
 }
 
+// hidesVariation reports whether the varied value lies in something that the call shows only by name.
+func (o *observation) hidesVariation() bool {
+	if o.input == nil || o.variation.Kind != example.String || strconv.Quote(o.variation.Text) != `"`+o.variation.Text+`"` {
+		return false
+	}
+	return !strings.Contains(o.given+o.after.Text, o.variation.Text)
+}
+
 // paths returns the blocks that decided the result.
 func (o *observation) paths() (before, after []int) {
 	if o.cause != nil {
@@ -96,11 +105,18 @@ func shape(call example.Call) string {
 // observe picks the one call that shows what a variation did, or nil if it did nothing.
 func (s *search) observe(in *input, to variation, tried trial, ran outcome) *observation {
 	var affected []*pair
+	// explained is set while differences only follow from one that the test shows as it stands.
+	explained := false
 	for _, p := range readable(s.pairs(ran), ran.patch.Calls) {
 		if broke(p.after) && p.after.AfterFailure {
 			break
 		}
-		if !in.seed.known[p.identity()] {
+		switch known := in.seed.known[p.identity()]; {
+		case p.reaches() && known:
+			explained = p.differs()
+		case p.reaches():
+			affected, explained = append(affected, p), false
+		case !known && !explained:
 			affected = append(affected, p)
 		}
 	}

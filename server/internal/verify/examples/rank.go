@@ -91,7 +91,7 @@ func (s *search) weigh(seen *observation) *candidate {
 		c.worth += bonus(seen.variation.strange && seen.before.Outcome == example.Errored && seen.after.Outcome == example.Returned, 0.5)
 	}
 	onlyInState := !seen.differs() && seen.differsInState() && !s.showsInState()
-	c.worth -= bonus(onlyInState, 1.5) + bonus(seen.variation.further, 0.3) + 0.04*float64(seen.variation.way) + 0.002*float64(min(len(seen.after.Text), 300))
+	c.worth -= bonus(onlyInState, 1.5) + bonus(seen.hidesVariation(), 1.5) + bonus(seen.variation.further, 0.3) + 0.04*float64(seen.variation.way) + 0.002*float64(min(len(seen.after.Text), 300))
 	return c
 }
 

@@ -97,7 +97,7 @@ func (p *program) put(ctx context.Context, s *suite) error {
 		}
 		files[f.path] = source
 	}
-	plan := wire.Plan{Root: sandbox.WorkDir, Module: p.module.Path, OneSided: s.oneSided}
+	plan := wire.Plan{Root: sandbox.WorkDir, Module: p.module.Path, OneSided: s.oneSided, Concurrent: s.concurrent()}
 	for _, found := range s.sites {
 		plan.Sites = append(plan.Sites, found.Site)
 	}

@@ -37,7 +37,7 @@ var pending = map[int]*call{}
 // begin returns nil if the call is of no interest. It must be called with mu held.
 func begin(site int) *call {
 	t := current
-	if t == nil || t.full() {
+	if t == nil || t.full() || !t.onTestGoroutine() {
 		return nil
 	}
 	c := &call{trial: t, site: &plan.Sites[site], nth: t.visits[site]}

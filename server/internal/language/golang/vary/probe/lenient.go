@@ -60,6 +60,7 @@ func (i Ignorer) Run(name string, subtest func(*testing.T)) bool {
 func surviving(test func(*testing.T)) func(*testing.T) {
 	return func(t *testing.T) {
 		defer func() { _ = recover() }()
+		enter()
 		test(t)
 	}
 }

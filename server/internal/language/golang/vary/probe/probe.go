@@ -45,6 +45,8 @@ type trial struct {
 	visits map[int]int
 	latest map[int]*call
 	undo   []func()
+	// goroutines holds the ids of those that run the test and its subtests.
+	goroutines map[string]bool
 }
 
 func (t *trial) full() bool { return t.recorded >= t.Calls }
@@ -84,7 +86,7 @@ func Main() {
 
 func (t *trial) run(index int) {
 	t.started, t.recording = time.Now(), len(t.Changes) == 0 || t.Detail
-	t.visits, t.latest = map[int]int{}, map[int]*call{}
+	t.visits, t.latest, t.goroutines = map[int]int{}, map[int]*call{}, map[string]bool{}
 	mu.Lock()
 	current = t
 	write(object{"start": index})

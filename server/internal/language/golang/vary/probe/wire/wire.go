@@ -16,6 +16,8 @@ type Plan struct {
 	Sites []Site
 	// OneSided holds the struct fields, as "Type.field", that only one side of the change declares.
 	OneSided map[string]bool
+	// Concurrent holds the tests that start goroutines, themselves or through helpers.
+	Concurrent map[string]bool
 }
 
 // Site is a call in a test file.
