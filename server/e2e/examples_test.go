@@ -109,3 +109,16 @@ func TestLetter(t *testing.T) {
 		t.Errorf("the search said %q", said)
 	}
 }
+
+func TestTheDemosOwnershipFixShowsTheStrangerRefused(t *testing.T) {
+	t.Parallel()
+	s := servertest.Start(t, func(cfg *server.Config) { cfg.Examples = 10 })
+	response, err := s.Admin.TriggerIncident(t.Context(), HeadlineRequest())
+	Succeed(t, err)
+	in := s.Wait(response.GetIncident().GetId())
+	first := exampleOf(t, in, (*pb.Example).GetFromReproducer)
+	if in.GetVerification().GetVerdict() != pb.Verdict_VERDICT_VERIFIED || first.GetCall() != `b.transfer("cust_005", "acct_001", "acct_006", 50000)` ||
+		!strings.HasPrefix(first.GetBefore(), "reply{status: 201") || !strings.HasPrefix(first.GetAfter(), "reply{status: 403") {
+		t.Errorf("%s: %s", in.GetVerification().GetReason(), wording.Example(first))
+	}
+}
