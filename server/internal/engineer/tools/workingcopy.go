@@ -87,10 +87,12 @@ func (w *workingCopy) replace(files *tree.Tree) { w.files, w.edited = files, tru
 // open returns the workspace, ready for a command that may change it.
 func (w *workingCopy) open(ctx context.Context) (*target.Workspace, error) {
 	var err error
-	switch {
-	case w.workspace == nil:
-		w.workspace, err = w.lab.Open(ctx, w.role, w.files)
-	case w.edited:
+	if w.workspace == nil {
+		// The workspace's one commit is the base, so that git diff shows the engineer's edits.
+		w.workspace, err = w.lab.Open(ctx, w.role, w.lab.Base)
+		w.edited = true
+	}
+	if err == nil && w.edited {
 		err = w.workspace.Sync(ctx, w.files)
 	}
 	if err != nil {
