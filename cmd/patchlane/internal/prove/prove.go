@@ -36,6 +36,8 @@ func (f *proveFlags) addTo(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.local.TargetConfig, "target-config", "", "use this `FILE` in place of the repository's patchlane.yaml")
 	f.finding.AddReproducerFlags(cmd)
 	cli.AddAcceptFlag(cmd, &f.accept)
+	cli.AddExamplesFlag(cmd)
+	cli.AddWriteTestsFlag(cmd)
 	cli.AddBundleFlags(cmd, &f.bundle)
 	cli.AddVerboseFlag(cmd)
 	cli.AddConfigFlags(cmd)
@@ -114,6 +116,10 @@ func (f *proveFlags) prove(cmd *cobra.Command, args []string, patch []byte, repo
 		}
 	}
 	f.local.Patch, f.local.FindProject = patch, f.findingFile == ""
+	examples, err := cli.ExampleOptions(cmd)
+	if err != nil {
+		return err
+	}
 	s, err := cli.StartLocal(cmd, f.local)
 	if err != nil {
 		return err
@@ -123,6 +129,7 @@ func (f *proveFlags) prove(cmd *cobra.Command, args []string, patch []byte, repo
 	if err != nil {
 		return err
 	}
+	finding.Examples = cmp.Or(examples, finding.Examples)
 	incident, err := cli.RunChange(cmd, s, &pb.TriggerIncidentRequest{
 		Subject:   &pb.TriggerIncidentRequest_Finding{Finding: finding},
 		Engineers: f.engineers,
@@ -135,8 +142,9 @@ func (f *proveFlags) prove(cmd *cobra.Command, args []string, patch []byte, repo
 	if s.Local.Change != nil && s.Local.Change.Uncommitted {
 		cli.Stderr(cmd).Line(screen.Warn.Of("The working tree has uncommitted changes, which were not judged. \"patchlane verify\" with no --fix judges them too."))
 	}
-	if err := cli.Download(cmd, s, incident.Id, pb.EvidencePart_EVIDENCE_PART_BUNDLE, f.bundle); err != nil {
-		// A missing bundle spoils a success, but never changes why a run failed.
+	written := cli.WriteTests(cmd, incident.Verification)
+	if err := errors.Join(written, cli.Download(cmd, s, incident.Id, pb.EvidencePart_EVIDENCE_PART_BUNDLE, f.bundle)); err != nil {
+		// A missing file spoils a success, but never changes why a run failed.
 		exit, failed := errors.AsType[cli.ExitError](result)
 		if !failed {
 			exit.Status = cli.ExitInconclusive
