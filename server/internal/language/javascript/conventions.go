@@ -1,24 +1,23 @@
 package javascript
 
 import (
-	"bytes"
-	"encoding/json"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/language/javascript/project"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 const (
 	languageName = "javascript"
-	runnerName   = "node"
 	components   = ".vue .svelte"
 )
 
 var conventions = &config.Conventions{
-	Name: languageName, Extensions: ".js .mjs .cjs .jsx .ts .mts .cts .tsx " + components, Runners: []string{runnerName},
+	Name: languageName, Extensions: ".js .mjs .cjs .jsx .ts .mts .cts .tsx " + components, Runners: project.Frameworks,
 	Manifests: "package.json",
 	RunnerFiles: `jest.config.* vitest.config.* vitest.workspace.* karma.conf.* ava.config.* playwright.config.* .mocharc* mocha.opts
 		.taprc node.config.json`,
@@ -45,52 +44,38 @@ func isTest(name string) bool {
 func isConfiguration(s *config.Survey, name string) bool {
 	dir, file := path.Split(name)
 	if file == "package.json" {
-		// A custom command may run its scripts, and other runners are configured in it.
-		return s.Config.Runner != runnerName
+		// A custom command may run its scripts.
+		return !slices.Contains(project.Frameworks, s.Config.Runner)
 	}
 	return isJavaScript(file) && strings.Contains(file, ".config.") && (dir == "" || s.Base.Has(dir+"package.json"))
 }
 
-const nodeStarter = `runner: node
+const starter = `runner: %s
 # Flags and files come from the test script in package.json. To choose others:
-# test: {args: [--import=tsx], files: [test/**/*.test.ts]}
+# test: {args: [...], files: [test/**/*.test.ts]}
 `
 
-// Recognise implements language.Language.
+// Recognise names the framework with the fewest proofs, where a project has several.
 func (Language) Recognise(base *tree.Tree) config.Guess {
-	tests := config.CountFiles(base, func(name string, data []byte) bool {
-		return isJavaScript(name) && bytes.Contains(data, []byte("node:test"))
-	})
-	switch {
-	case tests > 0 && base.Has("package.json") || slices.Contains(strings.Fields(scriptsOf(base)["test"]), "--test"):
-		return config.Guess{Fit: config.Tested, Tests: tests, Runner: runnerName, Starter: nodeStarter}
-	case tests > 0:
-		return config.Guess{Fit: config.Stray, Tests: tests, Runner: runnerName, Starter: nodeStarter}
-	case !base.Has("package.json"):
-		return config.Guess{}
+	// NewRunner reports a package.json that cannot be read.
+	read, _ := project.Read(base)
+	guess := func(fit config.Fit, framework string) config.Guess {
+		tests := config.CountFiles(base, func(name string, data []byte) bool {
+			return project.IsScript(name) && (isTest(name) || config.HasFolder(name, "test", "tests", "__tests__") || project.Imports(data, framework))
+		})
+		return config.Guess{Fit: fit, Tests: tests, Runner: framework, Starter: fmt.Sprintf(starter, framework)}
 	}
-	if starter := npmStarter(base); starter != "" {
-		return config.Guess{Fit: config.Hinted, Starter: starter}
+	jobs := read.Jobs()
+	switch hasManifest := base.Has(project.ManifestName); {
+	case hasManifest && len(jobs) > 0:
+		weakest := slices.IndexFunc(jobs, func(job project.Job) bool { return project.ReportsInTAP(job.Framework) })
+		return guess(config.Tested, jobs[max(weakest, 0)].Framework)
+	case hasManifest && read.CountTests(project.Node) > 0:
+		return guess(config.Tested, project.Node)
+	case read.CountTests(project.Node) > 0:
+		return guess(config.Stray, project.Node)
+	case hasManifest:
+		return config.Guess{Fit: config.Possible, Starter: fmt.Sprintf(starter, project.Node)}
 	}
-	return config.Guess{Fit: config.Possible, Starter: nodeStarter}
-}
-
-// scriptsOf returns the scripts of a tree's package.json. npm reports a file that cannot be read.
-func scriptsOf(base *tree.Tree) map[string]string {
-	var manifest struct{ Scripts map[string]string }
-	file, _ := base.File("package.json")
-	_ = json.Unmarshal(bytes.TrimPrefix(file.Data, []byte("\uFEFF")), &manifest)
-	return manifest.Scripts
-}
-
-// npmInstall returns the command that fetches a project's dependencies. npm reads yarn.lock too.
-func npmInstall(base *tree.Tree, installScripts bool) config.Command {
-	script := "npm install --ignore-scripts || npm install --ignore-scripts --legacy-peer-deps"
-	if base.Has("package-lock.json") || base.Has("npm-shrinkwrap.json") {
-		script = "npm ci --ignore-scripts || " + script
-	}
-	if installScripts {
-		script += "; npm rebuild"
-	}
-	return config.Shell(script)
+	return config.Guess{}
 }

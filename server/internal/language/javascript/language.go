@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/language/javascript/project"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/inspect"
 	"github.com/patchlane/patchlane/server/internal/tree"
@@ -31,21 +31,7 @@ func (Language) Inspect(_ context.Context, sources language.Sources, in inspect.
 }
 
 // HasCanaries implements language.Tester.
-func (Language) HasCanaries(*config.Config) bool { return true }
-
-// Manual implements language.Tester.
-func (Language) Manual(files *tree.Tree, _ *config.Config) language.Manual {
-	manual := language.Manual{Image: "node:lts", Tools: []string{"node"}, Check: func(id string) language.Check {
-		file, name, _ := strings.Cut(id, fileSeparator)
-		levels := strings.Split(name, nameSeparator)
-		line := "ok [0-9]+ - " + regexp.QuoteMeta(levels[len(levels)-1]) + "$"
-		return language.Check{Command: []string{"node", "--test", "--test-reporter=tap", "./" + file}, Passed: "^ *" + line, Failed: "^ *not " + line}
-	}}
-	if files.Has("package-lock.json") {
-		manual.Install = [][]string{{"npm", "ci", "--ignore-scripts"}}
-	}
-	return manual
-}
+func (Language) HasCanaries(cfg *config.Config) bool { return !project.ReportsInTAP(cfg.Runner) }
 
 // Carry makes each imported name optional. Nothing else ties one test to its neighbours.
 func (Language) Carry(_ context.Context, sources language.Sources, _ []string) (map[string]tree.File, error) {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/language/javascript/project"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 )
 
@@ -14,7 +15,8 @@ var declaresTest = regexp.MustCompile("(?m)^(await )?(describe|suite|test|it)(\\
 
 // findTests finds what package.json's scripts run, and the files that declare tests whatever they are called.
 func findTests(s *config.Survey) {
-	for name, script := range scriptsOf(s.Base) {
+	read, _ := project.Read(s.Base)
+	for name, script := range read.Root().Scripts {
 		if strings.Contains(name, "test") || strings.Contains(name, "unit") || strings.Contains(name, "build") {
 			s.ReadCommand(config.Shell(script), false)
 		}

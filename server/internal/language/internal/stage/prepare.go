@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
@@ -34,6 +35,12 @@ type Preparation struct {
 	// Tools and Env are the runner's. Programs lists folders that go before the commands' PATH.
 	Tools, Env []string
 	Programs   string
+	// LockKey, if set, says that the commands are a runner's own and add only node_modules. It is a
+	// digest of the files that they read. FetchOnly is then as in sandbox.Recipe.
+	LockKey   string
+	FetchOnly bool
+	// Doing is as in sandbox.Recipe.
+	Doing string
 }
 
 // Env points package managers at the snapshot.
@@ -49,7 +56,7 @@ func Env() []string {
 
 // Recipe gives the snapshot of the target's tools and of what the commands leave behind.
 func (p Preparation) Recipe() sandbox.Recipe {
-	recipe := sandbox.Recipe{Name: path.Base(Dir), Image: p.Config.Image}
+	recipe := sandbox.Recipe{Name: path.Base(Dir), Doing: p.Doing, Image: p.Config.Image}
 	for _, tool := range slices.Concat(p.Tools, p.Config.Tools) {
 		if !slices.Contains(recipe.Tools, tool) {
 			recipe.Tools = append(recipe.Tools, tool)
@@ -64,7 +71,9 @@ func (p Preparation) Recipe() sandbox.Recipe {
 	}
 	keep := "everything"
 	recipe.Inputs, recipe.Key, recipe.Registries = p.Base, p.Base.Digest(), true
-	if !slices.ContainsFunc(p.Commands, doesMoreThanFetch) {
+	if p.LockKey != "" {
+		keep, recipe.Key, recipe.FetchOnly = "dependencies", p.LockKey, p.FetchOnly
+	} else if !slices.ContainsFunc(p.Commands, doesMoreThanFetch) {
 		// Source decides nothing of what is kept, so one snapshot serves every commit with these lock files.
 		keep = "dependencies"
 		recipe.Key = p.Base.Filter(func(name string) bool {
@@ -72,9 +81,7 @@ func (p Preparation) Recipe() sandbox.Recipe {
 			return class == config.Dependency || class == config.Protected || path.Ext(name) == ".tgz" || path.Base(name) == "package.json"
 		}).Digest()
 	}
-	if inputs, err := withoutLogins(p.Base); err == nil && p.onlyFetches() {
-		recipe.Inputs, recipe.FetchOnly = inputs, true
-	} else {
+	if !recipe.FetchOnly {
 		env = append(env, p.Config.Env...)
 	}
 	recipe.Steps = []sandbox.Command{{Args: []string{"sh", "-c", "find . >/tmp/before-prepare"}}}
@@ -88,13 +95,16 @@ func (p Preparation) Recipe() sandbox.Recipe {
 	return recipe
 }
 
+// fetchers download what a lock file names.
+var fetchers = []string{"npm ci", "npm install", "npm rebuild", "yarn install", "pnpm install", "cargo fetch", "cargo vendor", "mkdir"}
+
 func doesMoreThanFetch(args []string) bool {
 	return slices.ContainsFunc(projectfile.Commands(args), func(command projectfile.Command) bool {
 		words := command.Words
 		if words[0] == "mvn" {
 			return slices.Contains(words, "install")
 		}
-		return !isOneOf(fetchers, words) && !isOneOf([]string{"npm rebuild"}, words)
+		return !slices.Contains(fetchers, words[0]) && !slices.Contains(fetchers, strings.Join(words[:min(len(words), 2)], " "))
 	})
 }
 

@@ -1,4 +1,4 @@
-package stage_test
+package install_test
 
 import (
 	"bytes"
