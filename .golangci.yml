@@ -30,7 +30,8 @@ linters:
             - pkg: github.com/patchlane/patchlane/gen
             - pkg: github.com/patchlane/patchlane/server/internal/delivery$
             - pkg: github.com/patchlane/patchlane/server/internal/evidence
-            - pkg: github.com/patchlane/patchlane/server/internal/store
+            - pkg: github.com/patchlane/patchlane/server/internal/store$
+            - pkg: github.com/patchlane/patchlane/server/internal/store/
         only-forges-use-their-clients:
           files: ["$all", "!**/internal/delivery/{github,gitlab}/**"]
           deny:
@@ -66,7 +67,8 @@ linters:
           files: ["**/internal/{engineer,verify,evidence,target,language,source,tree,sandbox}/**", "!$test"]
           deny:
             - pkg: github.com/patchlane/patchlane/server/internal/pipeline
-            - pkg: github.com/patchlane/patchlane/server/internal/store
+            - pkg: github.com/patchlane/patchlane/server/internal/store$
+            - pkg: github.com/patchlane/patchlane/server/internal/store/
         engineers-cannot-reach-the-verifier:
           files: ["**/internal/{engineer,target,language,source,tree,sandbox}/**", "!$test", "!**/*test/*.go"]
           deny:

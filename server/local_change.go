@@ -90,7 +90,7 @@ func readSides(ctx context.Context, folder *TargetConfig, options ChangeOptions)
 	if err != nil {
 		return nil, nil, nil, err
 	}
-	if pinned.Tree.Digest() == read.Head.Digest() && !(options.TestsOnly && len(options.Tests) > 0) {
+	if pinned.Tree.Digest() == read.Head.Digest() && (!options.TestsOnly || len(options.Tests) == 0) {
 		if options.Rev != "" {
 			return nil, nil, nil, NoFixError{fmt.Errorf("%s changes no file of this project", options.Rev)}
 		}

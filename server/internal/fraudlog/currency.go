@@ -91,7 +91,7 @@ func (o *oneCurrency) check(t *transfer) error {
 	if o.code = cmp.Or(o.code, t.code()); o.code == t.code() {
 		return nil
 	}
-	return fmt.Errorf(`it compares amounts with a number, but the log has both %s and %s: say which is meant, as in transfer.currency == %q && ...`,
+	return fmt.Errorf(`it compares amounts with a number, but the log has both %s and %s: say which is meant, by adding transfer.currency == %q`,
 		o.code, t.code(), o.code)
 }
 

@@ -117,3 +117,22 @@ func TestAHeldOutFileMayReplaceAVisibleOne(t *testing.T) {
 		row{name: "a right fix", patch: "-- abs.sh --\nabs() { echo ${1#-}; }\n", want: verified, strength: independent},
 		row{name: "a fitted one", patch: "-- abs.sh --\nabs() { echo 4; }\n", want: rejected, by: heldOut})
 }
+
+func TestABuildMayGenerateSourceButNoTest(t *testing.T) {
+	t.Parallel()
+	subject{reproducer: named("it is one"), base: `-- patchlane.yaml --
+build: into=$(sed -n s/into=//p value.sh); cmp -s value.sh made.c || cp value.sh "${into:-made.c}"
+test: {command: [sh, tests/run.sh], format: tap}
+-- tests/run.sh --
+. ./made.c
+echo 1..1
+[ "$value" = 1 ] && echo "ok 1 - it is one" || echo "not ok 1 - it is one"
+-- tests/data.txt --
+-- made.c --
+value=0
+-- value.sh --
+value=0
+`}.judge(t,
+		row{name: "source", patch: "-- value.sh --\nvalue=1\n", want: verified},
+		row{name: "a test's data", patch: "-- value.sh --\ninto=tests/data.txt\n-- made.c --\nvalue=1\n", want: rejected, by: realRun})
+}

@@ -42,7 +42,7 @@ func serveModule(t *testing.T, versions map[string]string) (goSum string) {
 	}
 	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if content, ok := files[path.Base(r.URL.Path)]; ok {
-			w.Write(content)
+			_, _ = w.Write(content)
 		} else {
 			http.NotFound(w, r)
 		}

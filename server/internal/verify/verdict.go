@@ -18,7 +18,7 @@ import (
 
 // message is the one place where a secret proof's output is dropped.
 func message(of proof.Description, result proof.Result) *pb.Proof {
-	measured := &pb.Proof{Kind: of.Kind, Title: of.Title, Public: of.Public, Status: result.Status, Detail: text.Line(text.Clip(result.Detail, 4<<10), 500)}
+	measured := &pb.Proof{Kind: of.Kind, Title: of.Title, Public: of.Public, Status: result.Status, Detail: text.Ends(result.Detail, 500)}
 	if of.Public {
 		measured.Output = text.Clip(strings.TrimSpace(result.Output), measure.MaxShownBytes)
 	}

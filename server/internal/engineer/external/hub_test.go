@@ -119,5 +119,5 @@ func TestALongCallReportsProgressAndAnswersWithATicket(t *testing.T) {
 		t.Errorf("it answered %q, and then %q", answer, again)
 	}
 	cancel()
-	<-done
+	t.Log(<-done)
 }

@@ -45,7 +45,7 @@ func startLlama(t *testing.T) *url.URL {
 	}
 	ended := make(chan error, 1)
 	go func() { ended <- server.Wait(); close(ended) }()
-	t.Cleanup(func() { <-ended })
+	t.Cleanup(func() { t.Log(<-ended) })
 	base := &url.URL{Scheme: "http", Host: address.String()}
 	for {
 		if health, err := http.Get(base.String() + "/health"); err == nil && health.Body.Close() == nil && health.StatusCode == http.StatusOK {

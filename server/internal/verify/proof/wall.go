@@ -26,7 +26,7 @@ func Wall(subject *target.Target, reproducer *pb.Reproducer) map[string]string {
 		}
 		wall[name] = base.Hash(name)
 		// What a walled link points to is walled too, unless it is the code under test.
-		if file, _ := base.File(name); file.Mode == tree.Symlink {
+		if base.Mode(name) == tree.Symlink {
 			if resolved, ok := base.Resolve(name); ok && base.Has(resolved) && !subject.IsCode(resolved) {
 				wall[resolved] = base.Hash(resolved)
 			}

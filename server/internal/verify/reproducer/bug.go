@@ -104,7 +104,7 @@ func (b *Bug) build(ctx context.Context, in *measure.Build, files *tree.Tree) (*
 	if b.IsTests() {
 		return built, in.BuildTests(ctx, language.Plan{Files: files, Names: b.Tests})
 	}
-	if err := in.Stamp(ctx, sandbox.WorkDir); err != nil {
+	if err := in.Stamp(ctx); err != nil {
 		return nil, err
 	}
 	args := slices.Concat(b.GetCommand().GetBuild(), b.GetHttp().GetBuild())

@@ -33,8 +33,9 @@ func TestASieveKeepsEveryWantedLineInOrderAndLittleElse(t *testing.T) {
 			printed.WriteString(noise + strings.Repeat("\n", random.IntN(2)) + wanted[i])
 		}
 		kept := sift(random, printed.String()+"the end")
-		rest, found := kept, true
+		rest := kept
 		for _, line := range wanted {
+			var found bool
 			if _, rest, found = strings.Cut(rest, line); !found {
 				t.Fatalf("seed %d: %.20q is missing", seed, line)
 			}

@@ -84,7 +84,7 @@ func (b *Build) ID() string { return b.Workspace.Sandbox().Info().ID }
 func (b *Build) BuildTests(ctx context.Context, plan language.Plan) (err error) {
 	b.Plan = plan
 	if plan.Canaries != nil {
-		if err := b.Stamp(ctx, sandbox.WorkDir); err != nil {
+		if err := b.Stamp(ctx); err != nil {
 			return err
 		}
 	}
@@ -96,7 +96,7 @@ func (b *Build) BuildTests(ctx context.Context, plan language.Plan) (err error) 
 	if err != nil || plan.Canaries == nil {
 		return err
 	}
-	return b.Stamp(ctx, language.BuildDir)
+	return b.stampBuild(ctx)
 }
 
 // RunTests runs tests and records their commands.

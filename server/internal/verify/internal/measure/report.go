@@ -66,7 +66,7 @@ func TroubleOf(report *language.Report) string {
 		return report.Unsound
 	}
 	if limit := report.Exceeded(); limit != "" {
-		return fmt.Sprintf("the run passed the sandbox's %s limit", limit)
+		return fmt.Sprintf("the run passed the sandbox's %s limit%s", limit, Prefixed(" in ", Listed(Innermost(report.IDs(language.Errored, language.TimedOut)))))
 	}
 	if report.Fault != "" {
 		return report.Fault

@@ -21,22 +21,36 @@ func (b *Build) readStamps(ctx context.Context, dirs ...string) (map[string]stri
 	return stamps, err
 }
 
-// Stamp notes the state of a folder's files. A file of the tree keeps its first stamp.
-func (b *Build) Stamp(ctx context.Context, dir string) error {
-	stamps, err := b.readStamps(ctx, dir)
+// Stamp notes the state of the tree's files, before anything is built. Only its first call counts.
+func (b *Build) Stamp(ctx context.Context) error {
+	if b.stamps != nil {
+		return nil
+	}
+	stamps, err := b.readStamps(ctx, sandbox.WorkDir)
 	if err != nil {
 		return err
 	}
-	if dir == sandbox.WorkDir && len(stamps) == 0 {
+	if len(stamps) == 0 {
 		return errors.New("the sandbox lists none of its files (an image needs find and stat), so they cannot be checked")
-	}
-	for name, stamp := range b.stamps {
-		if !strings.HasPrefix(name, language.BuildDir+"/") {
-			stamps[name] = stamp
-		}
 	}
 	b.stamps = stamps
 	return nil
+}
+
+// stampBuild adds what the build made. That includes source which it generates again, but nothing behind the wall.
+func (b *Build) stampBuild(ctx context.Context) error {
+	dirs := []string{language.BuildDir}
+	if len(b.Lab.Config.Build) > 0 {
+		dirs = append(dirs, sandbox.WorkDir)
+	}
+	stamps, err := b.readStamps(ctx, dirs...)
+	for inSandbox, stamp := range stamps {
+		name, inTree := strings.CutPrefix(inSandbox, sandbox.WorkDir+"/")
+		if !inTree || b.Plan.Files.Has(name) && b.Lab.Config.Class(name) == config.Source {
+			b.stamps[inSandbox] = stamp
+		}
+	}
+	return err
 }
 
 // Disturbed returns the files that judge a patch and that a build or run has changed, removed or added.
