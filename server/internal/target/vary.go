@@ -5,7 +5,11 @@ import (
 	"errors"
 
 	"github.com/patchlane/patchlane/server/internal/language/example"
+	"github.com/patchlane/patchlane/server/internal/sandbox"
 )
+
+// Bare implements example.Served.
+func (b *box) Bare() sandbox.Sandbox { return b.Sandbox }
 
 // VariesTests reports whether the target's runner can vary its tests, to find examples.
 func (l *Lab) VariesTests() bool {
