@@ -12,6 +12,7 @@ const { LOCAL_ORIGIN, isObject, isPlain, member, write, show, stateOf } = requir
  * @typedef {object} Detail
  * @property {({literal?: string, path?: string, varied: boolean})[]} args
  * @property {boolean} [awaited]
+ * @property {boolean} [calledBack] Whether the result came to the last argument.
  * @property {string} [thrown] The message of an error.
  * @property {[string, string][]} [checks] Expressions with their values. The result is called got.
  */
@@ -102,11 +103,14 @@ class Call {
 
   /** What a call later hands to its callback is recorded as a call of its own. @param {Function} callback */
   calledBack(callback) {
-    const { trial, site, text, given, since } = this;
+    const { trial, site, text, given, since, detail } = this;
     /** @this {unknown} @param {unknown[]} results */
     return function (...results) {
-      const number = trial.begin({ ...site, id: `${site.id}:callback` }, text, given, since);
-      trial.end(number, results[0] ? endingOf(results[0]) : { outcome: 'returned', result: results.slice(1).map(show).join(', ') });
+      const number = trial.begin({ ...site, id: `${site.id}:later` }, text, given, since);
+      const [error, ...values] = results;
+      const ending = error ? endingOf(error) : { outcome: 'returned', result: values.map(show).join(', ') };
+      const checks = detail && checksOf(new Map([['got', write(values[0])]]));
+      trial.end(number, { ...ending, detail: detail && { ...detail, calledBack: true, awaited: true, thrown: Object(error).message, checks } });
       return callback.apply(this, results);
     };
   }
@@ -131,7 +135,7 @@ function watchRequest(request, call) {
   const { end } = request;
   request.end = (/** @type {Function | undefined} */ callback) => {
     const { trial, site, text, detail } = builders.get(request) ?? call;
-    const number = trial.begin({ ...site, id: `${site.id}:answer` }, text, '');
+    const number = trial.begin({ ...site, id: `${site.id}:later` }, text, '');
     return end.call(request, (/** @type {unknown} */ error, /** @type {any} */ response) => {
       const { result, checks } = response ? answered(response, response.text ?? '', 'got.text') : { result: '', checks: [] };
       trial.end(number, response ? { outcome: 'returned', result, detail: detail && { ...detail, awaited: true, checks } } : endingOf(error));
@@ -147,7 +151,7 @@ function record(trial, site, name, receiver, args, make) {
   const call = new Call(trial, site, name, receiver, args);
   let value;
   try {
-    value = make(site.callback && site.callee === 'product' ? [...call.args.slice(0, -1), call.calledBack(call.args.at(-1))] : call.args);
+    value = make(site.callback && site.callee === 'product' ? [...call.args.slice(0, -1), call.calledBack(args.at(-1))] : call.args);
   } catch (error) {
     call.threw(error);
     throw error;

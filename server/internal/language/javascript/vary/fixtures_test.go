@@ -154,11 +154,11 @@ func wantExample(t *testing.T, result *examples.Result, parts ...string) *pb.Exa
 	return nil
 }
 
-// wantTests wants every example written as a test that passes, and this text in one of them.
+// wantTests wants every example that is no question written as a test that passes, and this text in one of them.
 func wantTests(t *testing.T, result *examples.Result, one *pb.Example, text string) {
 	t.Helper()
 	for _, e := range result.Examples {
-		if e.GetTestOfAfter() == nil {
+		if e.GetTestOfAfter() == nil && e.GetKind() != pb.ExampleKind_EXAMPLE_KIND_CRASHES {
 			t.Errorf("%s was not written as a test that passes", e.GetCall())
 		}
 	}

@@ -61,12 +61,14 @@ const indented = (lines) => lines.map((line) => `  ${line.includes('`') ? line :
 /** @param {string} framework @param {Case} example */
 function script(framework, { path, source, title, comment, steps }) {
   const file = parse(path, source);
-  const slice = file && new Slicer(path, source, file, steps).slice(framework === 'node' || framework === 'vitest');
+  if (!file) return {};
+  const slice = new Slicer(path, source, file, steps).slice(framework === 'node' || framework === 'vitest');
   if (!slice) return {};
   const { test, style, imports } = habitsOf(framework, source);
   const checks = checksOf(slice.call.text, steps[steps.length - 1], style, namesIn(file).has('got') ? 'outcome' : 'got');
   if (checks.length === 0) return {};
 
+  if (steps[steps.length - 1].calledBack) imports['{ promisify }'] = 'node:util';
   const outer = slice.pieces.filter((piece) => !piece.inTest);
   const declared = new Set(outer.flatMap(({ node, declares }) => declares.filter((name) => node.type !== 'ImportDeclaration' || slice.needed.has(name))));
   const ownImports = Object.entries(imports).flatMap(([binding, module]) => {

@@ -74,6 +74,18 @@ class Slicer {
     return { node: root, text, names: namesIn(root, replaced), declares: declaredBy(root), inTest, varied };
   }
 
+  /** A call that takes a callback, as one that gives a promise. @param {Node} call @returns {Piece} */
+  promised(call) {
+    const step = this.steps[this.steps.length - 1];
+    const textOf = (/** @type {Node} */ node) => this.source.slice(node.start, node.end);
+    /** @type {Node[]} */
+    const args = call.arguments.slice(0, -1);
+    const callee = textOf(call.callee) + (call.callee.object ? `.bind(${textOf(call.callee.object)})` : '');
+    const text = `promisify(${callee})(${args.map((argument, index) => step.args[index].literal ?? textOf(argument)).join(', ')})`;
+    const names = new Set([call.callee, ...args.filter((_, index) => !step.args[index].literal)].flatMap((node) => [...namesIn(node)]));
+    return { node: call, text, names, declares: [], inTest: true, varied: step.args.some(({ varied, literal }) => varied && literal) };
+  }
+
   /** What a statement does apart from its assertions. @param {Node} statement @param {boolean} inTest @returns {Piece[]} */
   piecesOf(statement, inTest) {
     if (declaredBy(statement).length > 0) return [this.piece(statement, inTest)];
@@ -128,7 +140,8 @@ class Slicer {
     const lost = new Set(bound.flatMap((node) => (node.type === 'VariableDeclaration' ? declaredBy(node) : [...namesIn(node)])).filter((name) => name !== context));
     const needsLost = (/** @type {Piece} */ piece) => !isFunction(piece.node) && [...piece.names].some((name) => lost.has(name));
 
-    const call = this.piece(path[path.length - 1], true);
+    const last = path[path.length - 1];
+    const call = this.steps[this.steps.length - 1].calledBack ? this.promised(last) : this.piece(last, true);
     /** @type {Piece[]} */
     const candidates = this.candidates(path, test);
     const objects = new Set(candidates.filter(({ node }) => node.type === 'VariableDeclaration' && !isFunction(node.declarations[0].init)).flatMap(({ declares }) => declares).filter((name) => !this.imports.has(name)));

@@ -20,6 +20,8 @@ const (
 	writingCalls  = 600
 	writingTime   = 10 * time.Second
 	writingMemory = 250 << 20
+	// laterSuffix ends the site of a result that comes after its call has returned.
+	laterSuffix = ":later"
 )
 
 // step is a call that a test made, with the Detail of calls.cjs.
@@ -28,6 +30,7 @@ type step struct {
 	ChangesState bool            `json:"changesState"`
 	Args         json.RawMessage `json:"args"`
 	Awaited      bool            `json:"awaited,omitempty"`
+	CalledBack   bool            `json:"calledBack,omitempty"`
 	Thrown       *string         `json:"thrown,omitempty"`
 	Checks       [][2]string     `json:"checks,omitempty"`
 }
@@ -90,7 +93,7 @@ func stepsTo(wanted example.Call, first, second []example.Call) (steps []step) {
 		return nil
 	}
 	for _, call := range first[:at+1] {
-		next := step{Site: strings.TrimSuffix(call.Site, ":answer"), ChangesState: len(call.State) > 0}
+		next := step{Site: strings.TrimSuffix(call.Site, laterSuffix), ChangesState: len(call.State) > 0}
 		if json.Unmarshal(call.Detail, &next) == nil {
 			steps = append(steps, next)
 		}
