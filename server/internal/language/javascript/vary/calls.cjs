@@ -67,7 +67,8 @@ class Call {
   returned(value, told) {
     if (Object(value) === value) {
       chains.set(value, this.text);
-      if (!origins.has(value) && value !== this.receiver) origins.set(value, this.text);
+      const isMadeByHelper = this.site.callee === 'helper' && !this.args.includes(value);
+      if (isMadeByHelper || (!origins.has(value) && value !== this.receiver)) origins.set(value, this.text);
       watchRequest(value, this);
     }
     if (this.number === undefined) return;

@@ -94,7 +94,7 @@ func TestUnderJestModulesStayMockedAndSupertestIsShownByItsAnswer(t *testing.T) 
 	needs.Program(t, "npm")
 	request := patched(t, underJest, "web.test.js::orders > bob gets 403", "web.js", "  response.end(",
 		"  if (id === '1' && request.headers.user !== ownerOf(id)) return response.writeHead(403).end('not yours');\n  response.end(")
-	request.CheckTests, request.Count = true, 3
+	request.CheckTests = true
 	result := find(t, request)
 	first := wantExample(t, result, `changed: request(app).get("/orders/1").set("User", "bob"): 200 order 1 → 403 not yours (the reproducer)`)
 	wantExample(t, result, `as before: request(app).get("/orders/2").set("User", "bob"): 200 order 2`)

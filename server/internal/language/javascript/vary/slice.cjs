@@ -89,7 +89,8 @@ class Slicer {
   /** What a statement does apart from its assertions. @param {Node} statement @param {boolean} inTest @returns {Piece[]} */
   piecesOf(statement, inTest) {
     if (declaredBy(statement).length > 0) return [this.piece(statement, inTest)];
-    if (outermost(statement, declaresTest).length > 0) return [];
+    const isMochaSetting = /^\.(timeout|slow|retries)$/.test(chainOf(statement).join('.'));
+    if (isMochaSetting || outermost(statement, declaresTest).length > 0) return [];
     if (statement.type === 'ExpressionStatement' && isAssertion(statement, this.imports)) {
       return outermost(statement, (node) => this.stepsAt(node).length > 0).flatMap((call) => {
         const step = /** @type {Step} */ (this.stepsAt(call).at(-1));

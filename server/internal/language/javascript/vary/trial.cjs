@@ -61,7 +61,8 @@ class Trial {
     for (const { keys, value } of this.changes.length > 0 || this.full ? [] : inputsOf(args, site.callee === 'foreign')) {
       const fields = keys.slice(1).filter((key) => !/^\d+$/.test(key));
       const slot = `${name}#${[keys[0], ...fields].join('.')}`;
-      this.write({ input: { site: `${site.id}#${JSON.stringify(keys)}`, nth, slot, value, label: fields.at(-1) } });
+      const label = fields.at(-1) ?? (value.kind === 'list' ? site.args[Number(keys[0])] || 'the argument' : '');
+      this.write({ input: { site: `${site.id}#${JSON.stringify(keys)}`, nth, slot, value, label } });
     }
     for (const change of this.changes) {
       if (change.nth !== nth || !change.site.startsWith(`${site.id}#`)) continue;
