@@ -57,6 +57,16 @@ def take(n):
 			"    def test_safe(self): self.assertEqual(shop.take_safely(-1), 0)\n-- shop/cart.py --\n__all__ = ['take', 'take_safely']\n" + take + "def take_safely(n):\n    return max(n, 0)\n"})
 }
 
+func TestARowAddedToAPytestTableRemovesNoTest(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "python3")
+	project := func(first, rows string) string {
+		return "-- shop.py --\ndef total(prices):\n    return sum(prices[" + first + ":])\n-- test_shop.py --\nimport pytest, shop\n" +
+			"@pytest.mark.parametrize('prices, want', [" + rows + "([0, 2], 2)])\ndef test_total(prices, want):\n    assert shop.total(prices) == want\n"
+	}
+	judgePythonCommits(t, project("1", ""), row{name: "a row above", patch: project("0", "([3, 4], 7), "), want: verified})
+}
+
 func TestPythonChangesThatOnePassingRunDoesNotVouchFor(t *testing.T) {
 	t.Parallel()
 	needs.Program(t, "python3")

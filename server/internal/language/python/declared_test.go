@@ -50,6 +50,13 @@ dev = ["d"]
 deps =
     b
     py27: old
+-- tox.ini --
+[testenv]
+deps =
+    dj32: Django>=3.2,<3.3
+    dj42: Django>=4.2,<5
+    djmain: https://example.com/main.tar.gz
+    py27: pytest<5
 `))
 	archive.Files = append(archive.Files, txtar.File{Name: "declared.py", Data: []byte(stage.Text(scriptsIn("install"), "declared.py"))})
 	files, err := txtar.FS(archive)
@@ -59,10 +66,10 @@ deps =
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd := exec.Command(python, "-c", "from declared import *\nfor n in '12345': p = read_project(Path(n)); print(*p.needed, '|', *p.for_tests())")
+	cmd := exec.Command(python, "-c", "from declared import *\nfor n in '12345': p = read_project(Path(n)); print(*p.needed, '|', *p.for_tests())\nprint(*tested_versions())")
 	cmd.Dir = dir
 	out, err := cmd.CombinedOutput()
-	if want := "a>=1 b | c\na | b\na==1 | b\na>=1.2,==1.* | b[x]>=0.3.1,==0.3.*\n| b a"; err != nil || strings.TrimSpace(string(out)) != want {
+	if want := "a>=1 b | c\na | b\na==1 | b\na>=1.2,==1.* | b[x]>=0.3.1,==0.3.*\n| b a\nDjango>=4.2,<5"; err != nil || strings.TrimSpace(string(out)) != want {
 		t.Fatalf("got %v:\n%s", err, out)
 	}
 }

@@ -36,7 +36,7 @@ func newMoves(oldFiles *tree.Tree, old *language.Report, newFiles *tree.Tree, no
 func (m *moves) found(id string) bool {
 	was := m.definition(m.oldFiles, m.old, id)
 	at := slices.IndexFunc(m.arrivals, func(other string) bool {
-		if parameters.FindString(id) != parameters.FindString(other) {
+		if rowOf(id) != rowOf(other) {
 			return false
 		}
 		return withinFile(id) == withinFile(other) || was != "" && was == m.definition(m.newFiles, m.now, other)
@@ -53,6 +53,12 @@ var (
 	// qualifiers matches the start of "tests/cart.x::Cart::adds", "store:TestCart/adds" or "the cart > adds".
 	qualifiers = regexp.MustCompile(`^.*( > |:|#|/)`)
 )
+
+// rowNumber matches the "12" of "test_total[args12-7]" or "test_total[case 12]". It changes when a row is added above.
+var rowNumber = regexp.MustCompile(`([\[-](?:[A-Za-z_]+|case ))\d+\b`)
+
+// rowOf tells a row of a table from the others, wherever it stands.
+func rowOf(id string) string { return rowNumber.ReplaceAllString(parameters.FindString(id), "$1") }
 
 // withinFile is a test's id less its file or package.
 func withinFile(id string) string {

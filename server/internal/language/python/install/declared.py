@@ -253,3 +253,13 @@ def locked_versions() -> list[str]:
     for name, package in {**pipenv.get("develop", {}), **pipenv.get("default", {})}.items():
         versions.setdefault(name, set()).add(package.get("version", "*").lstrip("="))
     return [f"{name}=={min(found)}" for name, found in versions.items() if len(found) == 1 and "*" not in found]
+
+
+def tested_versions() -> list[str]:
+    """The last version of each package that tox tries several of, as in "dj42: Django>=4.2,<5"."""
+    last = {}
+    for line in lines(read_ini(Path("tox.ini")).get("testenv", {}).get("deps")):
+        match = re.fullmatch(r"([a-z]{2})[a-z]*\d[\d._]*\s*:\s*(([\w.-]+)\s*[<>=~][^/]*)", line, re.IGNORECASE)
+        if match and match[1] != "py" and match[3].lower().startswith(match[1].lower()):
+            last[canonical(match[3])] = match[2]
+    return list(last.values())

@@ -25,6 +25,7 @@ from declared import (
     locked_versions,
     read_project,
     requirements_file,
+    tested_versions,
 )
 
 # Tools that development groups hold and tests do not import. They are most of the download.
@@ -90,7 +91,7 @@ class Pip:
             *options,
         ]
         self.command += ["--prefer-binary"] if scripts else ["--only-binary=:all:"]
-        self.locks = write_constraints("locked.txt", locked_versions())
+        self.locks = write_constraints("locked.txt", locked_versions() or tested_versions())
         self.complaint = ""
 
     def install(self, requirements: list[str]) -> bool:

@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 # A time of day, a timestamp, a random fraction, an address or a UUID.
-VOLATILE = re.compile(r"\d\d:\d\d:\d\d|\b\d{10}(?:\d{3})?\b|\.\d{12,}|0x[0-9a-f]{10,}|[0-9a-f]{8}-?[0-9a-f]{4}-?4[0-9a-f]{3}")
+VOLATILE = re.compile(r"\d\d:\d\d:\d\d|\b(?:1[7-9]|2[0-4])\d{8}(?:\d{3})?\b|\.\d{12,}|0x[0-9a-f]{10,}|[0-9a-f]{8}-?[0-9a-f]{4}-?4[0-9a-f]{3}")
 
 
 def steady_ids(items: list[pytest.Item]) -> dict[str, str]:

@@ -54,6 +54,9 @@ def run(settings: dict[str, Any], plugins: list[object]) -> int:
     if importlib.util.find_spec("pytest_cov"):
         args.append("--no-cov")
     args += settings["args"] or []
+    # pytest would compile every module of every plugin afresh, for the sake of their own assertions' messages.
+    config: Any = pytest.Config
+    config._mark_plugins_for_rewrite = lambda *_args, **_options: None
     plugins = [Steady(), *([UnittestStyle()] if settings["unittest"] else []), *plugins]
     django = settings["django"]
     if django["settings"]:
