@@ -35,6 +35,12 @@ type Furnisher interface {
 	Furnish(ctx context.Context, box Box) error
 }
 
+// Substituter is a Runner that takes another version of a package, or leaves one out, where what is asked for does not install.
+type Substituter interface {
+	// Exact returns a runner whose recipes fail instead. A change to dependencies is judged with that.
+	Exact() Runner
+}
+
 // Suite is a tree's built tests. Runs of one Suite never overlap.
 type Suite interface {
 	// Run starts fresh processes, and uses nothing that an earlier run wrote. When one test ends

@@ -47,7 +47,7 @@ func (l *Lab) For(ctx context.Context, files *tree.Tree) (*Lab, error) {
 		return nil, err
 	}
 	changed := l.WithBase(base)
-	changed.pinned = pinned
+	changed.pinned, changed.exact = pinned, true
 	lab, err := prepare(ctx, l.provider, changed, l.progress, func(recipe sandbox.Recipe) error {
 		if !recipe.Registries || recipe.FetchOnly {
 			return nil

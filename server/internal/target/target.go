@@ -24,6 +24,8 @@ type Target struct {
 	LeftOut func() []string
 	// pinned is the base as New got it. No other tree reaches a step that has the network.
 	pinned *tree.Tree
+	// exact is set where the dependencies are themselves what is judged.
+	exact bool
 }
 
 // New reads the settings from configOverride, or else from the base.
@@ -84,7 +86,11 @@ func (t *Target) runnerFor(files *tree.Tree) (language.Runner, error) {
 	if !ok {
 		return nil, fmt.Errorf("there is no %q runner", t.Config.Runner)
 	}
-	return tester.NewRunner(files, t.Config)
+	runner, err := tester.NewRunner(files, t.Config)
+	if lenient, ok := runner.(language.Substituter); ok && t.exact {
+		runner = lenient.Exact()
+	}
+	return runner, err
 }
 
 // recipesFor takes the lasting snapshots from the pinned base. Only a brief one with no network,

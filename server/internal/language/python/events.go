@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -140,7 +141,7 @@ func (p *process) conclude(result sandbox.Result) {
 	switch {
 	case p.collected < 0:
 		result.Stdout = nil
-		p.pkg.Fault = "before it had collected the tests, pytest " + stage.Describe(result)
+		p.pkg.Fault = lastError(result.Stderr) + "before it had collected the tests, pytest " + stage.Describe(result)
 		p.report.Fault = p.pkg.Fault
 	case p.end == nil:
 	case status == exitPassed && (p.end.Count != exitPassed || p.anyFailed):
@@ -157,6 +158,19 @@ func (p *process) conclude(result sandbox.Result) {
 		}
 	}
 	p.report.Packages[wholeRun] = p.pkg
+}
+
+// errorLine matches the line that ends a traceback, "django.db.utils.OperationalError: connection refused", or pytest's own complaint.
+var errorLine = regexp.MustCompile(`(?m)(?:^|^E +|^INTERNALERROR> )([\w.]*(?:Error|Exception|Configured): .+)|(?:^ERROR|: error): (.+)`)
+
+// lastError gives the cause that a long complaint ends with, as a line of its own.
+func lastError(output []byte) string {
+	matches := errorLine.FindAllSubmatch(output, -1)
+	if len(matches) == 0 {
+		return ""
+	}
+	last := matches[len(matches)-1]
+	return text.Line(string(last[1])+string(last[2]), 300) + "\n"
 }
 
 func asLines(ran map[string][]int) language.Lines {

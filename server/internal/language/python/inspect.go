@@ -41,9 +41,7 @@ var (
 // Inspect implements language.Language.
 func (Language) Inspect(ctx context.Context, sources language.Sources, in inspect.Input) (inspect.Hits, error) {
 	found, err := ask[[]construct](ctx, sources, "constructs", question{})
-	// A project in another language may hold a script, on a machine that has no Python.
-	usesPython := sources.Config.Runner == runnerName || slices.ContainsFunc(sources.Config.Tools, func(tool string) bool { return strings.Contains(tool, "python") })
-	if err != nil && (usesPython || ctx.Err() != nil) {
+	if err != nil && (usesPython(sources.Config) || ctx.Err() != nil) {
 		return nil, err
 	}
 	return sources.Scan(in, func(in inspect.Input, name string, source []byte) (hits []inspect.Hit) {

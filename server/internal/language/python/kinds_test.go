@@ -71,6 +71,25 @@ async def test_e_async(mocker):
 	}
 }
 
+func TestARunThatCannotStartLeadsWithItsCause(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "python3")
+	suite := stagetest.Build(t, "-- conftest.py --\nimport no_such_driver\n-- test_it.py --\ndef test_it(): pass\n")
+	if fault := stagetest.Expect(t, suite, language.Selection{}).Fault; !strings.HasPrefix(fault, "ModuleNotFoundError: No module named 'no_such_driver'") {
+		t.Errorf("the fault is %s", fault)
+	}
+}
+
+func TestAChangeIsNotJudgedOnAnotherVersionThanItLocks(t *testing.T) {
+	t.Parallel()
+	needs.PythonIndex(t)
+	const project = "-- test_it.py --\ndef test_it(): pass\n"
+	changed := targettest.Tree(t, project+"-- uv.lock --\n[[package]]\nname = 'iniconfig'\nversion = '0.0.404'\n")
+	if _, err := targettest.Lab(t, project).For(t.Context(), changed); err == nil || !strings.Contains(err.Error(), "iniconfig") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestEachTestHasItsOwnLines(t *testing.T) {
 	t.Parallel()
 	needs.Program(t, "python3")

@@ -67,7 +67,7 @@ func (m manifest) read(name string, data []byte) bool {
 	return false
 }
 
-// Keys are written with slashes, in lower case.
+// Keys are written with slashes.
 var (
 	descriptions = []string{
 		"{project,tool/poetry,metadata}/{version,description,long_description*,readme,license*,author*,maintainer*,keywords,classifiers}",
@@ -88,10 +88,10 @@ func (m manifest) sort(key string, value any) {
 	case config.Matches(descriptions, key):
 	case isTable && (len(table) > 0 || key == ""):
 		for name, inner := range table {
-			m.sort(path.Join(key, strings.ToLower(name)), inner)
+			m.sort(strings.TrimPrefix(key+"/"+name, "/"), inner)
 		}
 	case !config.Matches(requirements, key):
-		m.settings[key] = fmt.Sprint(value)
+		m.settings[key] = fmt.Sprintf("%#v", value)
 	case config.Names("git url path file source index").Match(path.Base(key)) && value != "pypi":
 		m.dependencies[key], m.settings[key] = fmt.Sprint(value), fmt.Sprint(value)
 	default:
@@ -147,9 +147,9 @@ func (m manifest) readINI(data []byte) bool {
 	sections, err := projectfile.INI(data)
 	for section, values := range sections {
 		// An empty section can matter: pytest takes its settings from the first file that has one for it.
-		m.sort(path.Join(strings.ToLower(section), "[]"), "")
+		m.sort(section+"/[]", "")
 		for key, value := range values {
-			m.sort(strings.ToLower(section+"/"+key), value)
+			m.sort(section+"/"+key, value)
 		}
 	}
 	return err == nil

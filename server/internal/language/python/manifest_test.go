@@ -24,6 +24,7 @@ func TestEditsToManifests(t *testing.T) {
 		{"pyproject.toml", "[tool.poetry.dependencies]\na = '1'", "[tool.poetry.dependencies]\na = {git = 'x'}", both},
 		{"pyproject.toml", "", "[tool.pytest.ini_options]", settings},
 		{"pyproject.toml", "", "[project.entry-points.pytest11]\na = 'a'", settings},
+		{"pyproject.toml", "[tool.pytest]\naddopts = ['-k a']", "[tool.pytest]\nADDOPTS = ['-k a']", settings},
 		{"uv.lock", own + "version = '1'", own + "version = '2'", neither},
 		{"uv.lock", own, own + "[[package]]\nname = 'a'\nversion = '1'", dependencies},
 		{"setup.cfg", "[metadata]\nversion = 1", "[metadata]\nversion = 2", neither},

@@ -20,7 +20,7 @@ func (r *Runner) Recipes() []sandbox.Recipe {
 	})
 	wanted, _ := json.Marshal(map[string]any{
 		"snapshot": snapshotDir, "folders": folders, "requirements": config.SettingsOf[settings](r.Config).Requirements, "implied": r.impliedPackages(),
-		"scripts": r.Config.InstallScripts, "builds": len(r.buildCommands()) > 0, "version": r.version(r.Base),
+		"exact": r.exact, "scripts": r.Config.InstallScripts, "builds": len(r.buildCommands()) > 0, "version": r.version(r.Base),
 	})
 	installer := scriptsIn("install")
 	return []sandbox.Recipe{{

@@ -27,9 +27,20 @@ type Runner struct {
 	django django
 	// usesPytest is false for a project whose own tests run under unittest or Django's runner.
 	usesPytest bool
+	exact      bool
 }
 
-var _ language.Runner = (*Runner)(nil)
+var _ interface {
+	language.Runner
+	language.Substituter
+} = (*Runner)(nil)
+
+// Exact implements language.Substituter.
+func (r *Runner) Exact() language.Runner {
+	exact := *r
+	exact.exact = true
+	return &exact
+}
 
 // NewRunner finds how the base is laid out and tested.
 func (Language) NewRunner(base *tree.Tree, cfg *config.Config) (language.Runner, error) {
@@ -47,6 +58,11 @@ func (Language) NewRunner(base *tree.Tree, cfg *config.Config) (language.Runner,
 
 func interpreter(cfg *config.Config) string {
 	return cmp.Or(config.SettingsOf[settings](cfg).Interpreter, "python3")
+}
+
+// usesPython is false for a project in another language that holds a script. Its machine may have no Python.
+func usesPython(cfg *config.Config) bool {
+	return cfg.Runner == runnerName || slices.ContainsFunc(cfg.Tools, func(tool string) bool { return strings.HasPrefix(path.Base(tool), "py") })
 }
 
 // Env puts the tree before everything that is installed, and lets no bytecode outlast a process.

@@ -81,7 +81,7 @@ func (Language) DeclaredTests(ctx context.Context, sources language.Sources) ([]
 
 // CommentLines implements language.CommentReader.
 func (Language) CommentLines(ctx context.Context, sources language.Sources) (map[string][]int, error) {
-	if sources.Config.Runner != runnerName {
+	if !usesPython(sources.Config) {
 		return nil, nil
 	}
 	return ask[[]int](ctx, sources, "remarks", question{})
@@ -101,6 +101,9 @@ func (Language) Declare(ctx context.Context, changed language.Sources, parent *t
 		return nil, nil
 	}
 	declared, err := ask[[]byte](ctx, changed, "declare", asked)
+	if err != nil && !usesPython(changed.Config) {
+		return nil, ctx.Err()
+	}
 	return asFiles(changed.Files, declared), err
 }
 

@@ -76,7 +76,7 @@ def pytest_major(snapshot: Path) -> int:
 
 
 class Pip:
-    def __init__(self, snapshot: Path, scripts: bool, options: list[str]) -> None:
+    def __init__(self, snapshot: Path, scripts: bool, exact: bool, options: list[str]) -> None:
         folders = [str(snapshot / "venv"), *search_path(snapshot)]
         if importlib.util.find_spec("pip") is None:
             shutil.copytree(snapshot / "packages/pip", "/tmp/own-pip/pip")
@@ -91,12 +91,14 @@ class Pip:
             *options,
         ]
         self.command += ["--prefer-binary"] if scripts else ["--only-binary=:all:"]
-        self.locks = write_constraints("locked.txt", locked_versions() or tested_versions())
+        locked = locked_versions()
+        preferred = [f"--constraint={write_constraints('locked.txt', locked or tested_versions())}"]
+        self.attempts = [preferred] if exact and locked else [preferred, []] if locked or tested_versions() else [[]]
         self.complaint = ""
 
     def install(self, requirements: list[str]) -> bool:
         """Tries the locked versions, then any that fit. A network fault is never kept as a result."""
-        for options in ([f"--constraint={self.locks}"], [])[0 if self.locks.stat().st_size else 1 :]:
+        for options in self.attempts:
             done = subprocess.run(
                 [*self.command, *options, "--", *requirements], capture_output=True, text=True, errors="replace", check=False
             )
@@ -162,10 +164,10 @@ def main() -> None:
     wanted = [item for project in projects for item in project.for_tests() if not NOT_FOR_TESTS.fullmatch(name_of(item))]
     wanted += settings["implied"] or []
     python = make_environment(snapshot)
-    pip = Pip(snapshot, settings["scripts"], pip_options(needed + wanted))
+    pip = Pip(snapshot, settings["scripts"], settings["exact"], pip_options(needed + wanted))
     needed, wanted = usable([*needed, "pytest"]), usable(wanted)
     if not pip.install(needed + wanted):
-        if not wanted or not pip.install(needed):
+        if not wanted or settings["exact"] or not pip.install(needed):
             hint = "" if settings["scripts"] else "A package that has no wheel needs `install_scripts: true` in patchlane.yaml."
             raise SystemExit(pip.complaint + hint)
         # A test group often names something that no longer installs, and that few tests need.
