@@ -84,8 +84,8 @@ func TestAChangeIsNotJudgedOnAnotherVersionThanItLocks(t *testing.T) {
 	t.Parallel()
 	needs.PythonIndex(t)
 	const project = "-- test_it.py --\ndef test_it(): pass\n"
-	changed := targettest.Tree(t, project+"-- uv.lock --\n[[package]]\nname = 'iniconfig'\nversion = '0.0.404'\n")
-	if _, err := targettest.Lab(t, project).For(t.Context(), changed); err == nil || !strings.Contains(err.Error(), "iniconfig") {
+	changed := targettest.Tree(t, project+"-- uv.lock --\n[[package]]\nname = 'pytest'\nversion = '0.0.404'\n")
+	if _, err := targettest.Lab(t, project).For(t.Context(), changed); err == nil || !strings.Contains(err.Error(), "pytest==0.0.404") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -3,6 +3,7 @@ package examples
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/language/example"
@@ -83,6 +84,7 @@ func (s *search) weigh(seen *observation) *candidate {
 		// On the base it goes the way of the bug, and the patch leaves it so.
 		c.section, c.worth = unchanged, 3*likeBefore+bonus(seen.nearReproducer(), 1)+bonus(s.runsEdit(seen), 0.3)
 		c.worth += bonus(s.isWrongResult(seen.after.Result), 1.5) + bonus(seen.variation.suspect, 2) + bonus(seen.variation.partner != nil, 1.5) - bonus(s.isTested(seen), 1.5)
+		c.worth += bonus(s.hasWrongPart(seen.after), 0.7)
 	case likeBefore == 1 && likeAfter == 1 && !seen.variation.strange || seen.symptom:
 		c.section, c.worth = alike, farness(seen)-bonus(s.isTested(seen), 1)
 	default:
@@ -100,6 +102,22 @@ func (s *search) weigh(seen *observation) *candidate {
 func (s *search) isWrongResult(result string) bool {
 	return len(result) > len("false") && slices.ContainsFunc(s.symptoms, func(symptom *observation) bool {
 		return symptom.differs() && symptom.before.Result == result
+	})
+}
+
+// hasWrongPart reports whether a value holds a word or number that the patch takes out of the
+// reproducer's, as "-1000 V" does where "1000 V" became "1.00 kV".
+func (s *search) hasWrongPart(call example.Call) bool {
+	const shortest = 3
+	if len(s.symptoms) == 0 || call.Outcome != example.Returned || s.symptoms[0].before.Outcome != example.Returned {
+		return false
+	}
+	wrong, right := s.symptoms[0].before.Result, s.symptoms[0].after.Result
+	if max(len(wrong), len(right), len(call.Result)) > longestResult {
+		return false
+	}
+	return slices.ContainsFunc(tokens(wrong), func(part string) bool {
+		return len(part) >= shortest && !strings.Contains(right, part) && strings.Contains(call.Result, part)
 	})
 }
 

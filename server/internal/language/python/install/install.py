@@ -104,7 +104,9 @@ class Pip:
             )
             if done.returncode == 0:
                 return True
-            self.complaint = done.stderr
+            # Of a conflict, only standard output says which versions were asked for.
+            asked = dict.fromkeys(line.strip() + "\n" for line in done.stdout.splitlines() if "The user requested" in line)
+            self.complaint = "".join(asked) + done.stderr
             if NETWORK_FAULT.search(done.stderr):
                 raise SystemExit(f"pip could not reach its index:\n{done.stderr}")
         return False
