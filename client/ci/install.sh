@@ -11,5 +11,5 @@ elif [[ -n $BINARY ]]; then
 	install -D "$BINARY" "$program"
 elif [[ ! -x $program ]]; then
 	# The job's Go may be older than Patchlane's, and set up for the project.
-	GOTOOLCHAIN=auto GOFLAGS='' GOWORK=off CGO_ENABLED=0 go -C "$source" build -trimpath -buildvcs=false -ldflags='-s -w' -o "$program" ./cmd/patchlane
+	GOTOOLCHAIN=auto GOFLAGS='' GOWORK=off CGO_ENABLED=0 go -C "$source" build -buildvcs=false -ldflags='-s -w' -o "$program" ./cmd/patchlane
 fi

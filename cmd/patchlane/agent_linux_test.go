@@ -11,6 +11,8 @@ import (
 	"github.com/patchlane/patchlane/internal/needs"
 )
 
+func TestAnAgentIsShownTheNeighbourThatItsFixMisses(t *testing.T) { playAgent(t, "fix-a-bug.js") }
+
 func TestAnAgentMeetsTheServersLimits(t *testing.T) { playAgent(t, "limits.js") }
 
 // playAgent runs a script of tools/agents, which drives "patchlane mcp" with the official client.

@@ -5,13 +5,15 @@ import { readFileSync, readdirSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect, startRepository, write } from "./standing.js";
 
-const suite = (tests) => `. ./count.sh\necho 1..${tests.length}\n${tests.map(([name, check]) => `${check} && echo "ok - ${name}" || echo "not ok - ${name}"\n`).join("")}`;
+const check = ([name, command]) => `n=$((n + 1)); ${command} && echo "ok - ${name}" || echo "not ok - ${name}"\n`;
+const suite = (tests) => `. ./count.sh\n${tests.map(check).join("")}[ ! -f tests/more.sh ] || . tests/more.sh\necho 1..$n\n`;
+const settings = "test: {command: [sh, tests/run.sh], format: tap}\n";
 const grows = ["grows", '[ "$(next 5)" -gt 5 ]'];
 const byOne = ["by one", '[ "$(next 1)" = 2 ]'];
 const right = "next() { echo $(($1 + 1)); }\n";
 
 startRepository({
-  "patchlane.yaml": "test: {command: [sh, tests/run.sh], format: tap}\n",
+  "patchlane.yaml": settings,
   "count.sh": "next() { echo $(($1 + 2)); }\n",
   "tests/run.sh": suite([grows]),
 });
@@ -26,6 +28,18 @@ assert.match(await call("verify", { accept: ["patchlane.yaml"] }), /validation f
 assert.match(await finish("verify"), /^Verdict: needs review[^]*Questions, for a person:\n- patchlane.yaml/);
 write({ "count.sh": "next() { echo 2; }\n" });
 assert.match(await finish("verify"), /^Verdict: rejected[^]*grows/);
+
+// Of held-out tests, it learns only that one failed.
+write({
+  "../held-out/tests/more.sh": check(["unseen", '{ echo "# unseen output"; [ "$(next 7)" = 8 ]; }']),
+  "count.sh": 'next() { [ "$1" = 1 ] && echo 2 || echo 99; }\n',
+  "patchlane.yaml": settings,
+});
+const examined = await connect("--held-out", "../held-out");
+const verdict = await examined.finish("verify");
+assert.match(verdict, /^Verdict: rejected\n.*held-out/);
+assert.doesNotMatch(verdict, /unseen/);
+await examined.client.close();
 
 // A long call reports progress and returns in time. Its run goes on until it is cancelled.
 const mark = randomUUID();

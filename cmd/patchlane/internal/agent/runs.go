@@ -108,7 +108,9 @@ func (r *run) judge(ctx context.Context, s *cli.Session, testsOnly bool) (string
 	waiting, reproduced := context.WithCancel(ctx)
 	defer reproduced()
 	in, err := agent.Wait(waiting, id, 0, func(event *pb.Event) {
-		r.latest.Store(event)
+		if event.GetProgress() != nil || event.GetProofMeasured() != nil {
+			r.latest.Store(event)
+		}
 		if testsOnly && event.GetStateChanged().GetTo() == pb.IncidentState_INCIDENT_STATE_PATCHING {
 			reproduced()
 		}
@@ -129,8 +131,8 @@ func (r *run) judge(ctx context.Context, s *cli.Session, testsOnly bool) (string
 }
 
 func (r *run) activity() string {
-	if event := r.latest.Load(); event != nil && event.GetStateChanged() == nil {
+	if event := r.latest.Load(); event != nil {
 		return text.Line(event.Summary, 200)
 	}
-	return "working"
+	return "running the changed tests"
 }

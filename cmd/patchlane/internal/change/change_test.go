@@ -23,7 +23,7 @@ func anyResult(t *rapid.T) Result {
 	})
 	words := func() string { return strings.Join(rapid.SliceOfN(pieces, 0, 8).Draw(t, "words"), "") }
 	v := &pb.Verification{
-		Verdict: pb.Verdict(rapid.IntRange(0, 5).Draw(t, "verdict")), Reason: words(),
+		Verdict: rapid.SampledFrom([]pb.Verdict{pb.Verdict_VERDICT_NEEDS_REVIEW, 1, 2, 3, 9}).Draw(t, "verdict"), Reason: words(),
 		Proofs: []*pb.Proof{{Title: words(), Detail: words(), Output: strings.Repeat(words()+"\n", rapid.IntRange(0, 30).Draw(t, "lines"))}},
 		Suite:  &pb.TestComparison{Broken: []string{words()}, SkippedOnBothSides: 1},
 	}
@@ -89,5 +89,13 @@ func TestAVerdictFitsOneScreen(t *testing.T) {
 		if shown := out.String(); strings.Count(shown, "\n") > 24 || !strings.Contains(shown, want[0]) || !strings.Contains(shown, want[1]) {
 			t.Errorf("it shows:\n%s", shown)
 		}
+	}
+}
+
+func TestAnExampleKeepsItsCallAndBothResultsOnANarrowScreen(t *testing.T) {
+	long := "error: " + strings.Repeat("x", 200) + " the cause"
+	line := exampleWithin(&pb.Example{Kind: pb.ExampleKind_EXAMPLE_KIND_CHANGED, Call: `Parse("1.5k")`, Before: long, After: "1500", Test: "TestUnits"}, 78)
+	if len([]rune(line)) > 78 || !strings.HasPrefix(line, `changed: Parse("1.5k"): error: `) || !strings.HasSuffix(line, "the cause → 1500") {
+		t.Error(line)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/review"
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server"
@@ -67,7 +68,7 @@ func (r Result) facts(c Comment) string {
 	add(c.Commit != "", "Commit "+c.Commit)
 	add(true, r.measured())
 	add(true, wording.Untested(r.GetSuite()))
-	answered := len(r.GetQuestions()) - len(r.open())
+	answered := len(r.GetQuestions()) - len(review.Open(r.Verification, nil))
 	add(answered > 0, text.Count(answered, "question")+" answered")
 	add(len(r.GetFlags()) > 0, text.Count(len(r.GetFlags()), "place")+" flagged for a closer look")
 	add(r.visibleOnly(), "Visible tests cannot tell a fix from a patch fitted to them, so read the diff")

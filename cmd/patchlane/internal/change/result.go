@@ -38,6 +38,9 @@ func Of(in *pb.Incident) Result {
 	}
 	result.NoFix = in.GetOutcome().GetCause() == pb.Cause_CAUSE_ALREADY_GREEN ||
 		strings.HasPrefix(in.GetReproduction().GetReason(), "no test shows the bug") // As when a feature's tests only lack its names.
+	if result.NoFix {
+		result.Reason = in.GetReproduction().GetReason()
+	}
 	if seen := in.GetReproduction(); seen.GetReading() != pb.Reading_READING_RED && seen.GetFailure() != "" {
 		result.Proofs = []*pb.Proof{{
 			Kind: pb.ProofKind_PROOF_KIND_RED, Status: pb.ProofStatus_PROOF_STATUS_INCONCLUSIVE, Detail: result.Reason, Output: seen.Failure,
@@ -105,7 +108,13 @@ func ends(output string, most int) []string {
 	return append(append(lines[:head:head], fmt.Sprintf("… %d lines …", len(lines)-most+1)), tail...)
 }
 
-func (r Result) open() []*pb.Question { return review.Open(r.Verification, nil) }
+// open returns the questions whose answers would settle the verdict.
+func (r Result) open() []*pb.Question {
+	if r.GetVerdict() != pb.Verdict_VERDICT_NEEDS_REVIEW {
+		return nil
+	}
+	return review.Open(r.Verification, nil)
+}
 
 // visibleOnly reports whether a patch passed with no independent proof.
 func (r Result) visibleOnly() bool {
@@ -113,12 +122,14 @@ func (r Result) visibleOnly() bool {
 }
 
 // exampleLine is wording.Example with each part cut, so that a long call cannot hide its result.
-func exampleLine(e *pb.Example) string {
+func exampleLine(e *pb.Example) string { return wording.Example(shortened(e, 80)) }
+
+func shortened(e *pb.Example, limit int) *pb.Example {
 	short := proto.CloneOf(e)
 	for _, part := range []*string{&short.Call, &short.Given, &short.Before, &short.After, &short.Test, &short.Variation} {
-		*part = text.Ends(*part, 80)
+		*part = text.Ends(*part, limit)
 	}
-	return wording.Example(short)
+	return short
 }
 
 // first returns the start of a list, and a line that counts the rest if there is any.

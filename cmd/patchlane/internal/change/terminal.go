@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/patchlane/patchlane/cmd/patchlane/internal/screen"
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
@@ -72,8 +73,18 @@ func (r Result) showExamples(out *screen.Screen) {
 		if example.Kind == pb.ExampleKind_EXAMPLE_KIND_CHANGED || example.Kind == pb.ExampleKind_EXAMPLE_KIND_AS_BEFORE {
 			style = screen.Plain
 		}
-		out.Line(style.Of("  " + exampleLine(example)))
+		out.Line(style.Of("  " + exampleWithin(example, out.Width()-2)))
 	}
+}
+
+// exampleWithin gives up an example's origin, and then the middle of its parts, to stay on one line.
+func exampleWithin(e *pb.Example, width int) string {
+	line := exampleLine(e)
+	for limit := 80; width > 0 && utf8.RuneCountInString(line) > width && limit >= 16; limit-- {
+		short := shortened(e, limit)
+		line = wording.Of(e.Kind) + ": " + wording.ExampleCall(short) + ": " + wording.ExampleResult(short)
+	}
+	return line
 }
 
 func (r Result) showQuestions(out *screen.Screen) {

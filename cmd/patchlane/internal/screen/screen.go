@@ -70,8 +70,8 @@ func IsTerminal(stream any) bool {
 	return ok && term.IsTerminal(int(file.Fd()))
 }
 
-// width is zero where lines have no limit.
-func (s *Screen) width() int {
+// Width is zero where lines have no limit.
+func (s *Screen) Width() int {
 	if s.terminal == nil {
 		return 0
 	}
@@ -128,7 +128,7 @@ func (s *Screen) Heading(title string, more ...Span) {
 // Paragraph writes prose indented, so that none of its lines can pass for a heading or a verdict.
 func (s *Screen) Paragraph(style Style, prose string) {
 	prose = text.Printable(strings.TrimSpace(prose))
-	if width := s.width(); width > 20 {
+	if width := s.Width(); width > 20 {
 		prose = ansi.Wrap(prose, min(width, 110)-2, "")
 	}
 	for line := range strings.Lines(prose) {
@@ -154,7 +154,7 @@ func (s *Screen) table(indent string, header []string, rows [][]Span) {
 			widths[i] = max(widths[i], ansi.StringWidth(oneLine(cell.Text)))
 		}
 	}
-	screenWidth := s.width()
+	screenWidth := s.Width()
 	for _, row := range rows {
 		line, column := indent, len(indent)
 		for i, cell := range row {

@@ -128,7 +128,7 @@ func (t *Timeline) drawActivity() {
 	line := t.screen.paint(Faint.Ofs("%7s ", Duration(time.Since(t.start))),
 		Accent.Of(string(frames[t.frame%len(frames)])), Faint.Of(" "+oneLine(t.activity)))
 	// A line that wrapped could not be erased.
-	fmt.Fprint(t.screen.w, "\r"+ansi.Truncate(line, t.screen.width()-1, "…")+ansi.EraseLineRight)
+	fmt.Fprint(t.screen.w, "\r"+ansi.Truncate(line, t.screen.Width()-1, "…")+ansi.EraseLineRight)
 }
 
 // look returns an event's mark and the style of its summary.
