@@ -2,7 +2,6 @@ package screen
 
 import (
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/internal/wording"
 )
 
@@ -21,9 +20,9 @@ func (s *Screen) Examples(v *pb.Verification) {
 		case pb.ExampleKind_EXAMPLE_KIND_AS_BEFORE:
 			style = Plain
 		}
-		s.Line(style.Ofs("  %-15s", wording.Of(e.GetKind())), Bold.Of(text.Printable(wording.ExampleCall(e))))
-		s.Line(Plain.Of(indent + text.Printable(wording.ExampleResult(e))))
-		s.Line(Faint.Of(indent + text.Printable(wording.ExampleOrigin(e)+" · "+e.GetName())))
+		s.Line(style.Ofs("  %-15s", wording.Of(e.GetKind())), Bold.Of(oneLine(wording.ExampleCall(e))))
+		s.Line(Plain.Of(indent + oneLine(wording.ExampleResult(e))))
+		s.Line(Faint.Of(indent + oneLine(wording.ExampleOrigin(e)+" · "+e.GetName())))
 	}
 	for _, sentence := range wording.ExampleSearch(v.GetExampleSearch()) {
 		s.Paragraph(Faint, sentence)
