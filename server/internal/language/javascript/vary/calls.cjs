@@ -60,7 +60,7 @@ class Call {
     this.number = trial.begin(site, this.text, this.given, this.since);
     this.before = this.number === undefined || site.callee === 'foreign' ? undefined : stateOf(this.objects);
     /** @type {Detail | undefined} */
-    this.detail = trial.asked.detail ? { args: this.args.map((value, index) => argumentDetail(value, value !== given[index] && !Number.isNaN(value))) } : undefined;
+    this.detail = trial.asked.detail ? { args: this.args.map((value, index) => argumentDetail(value, !Object.is(value, given[index]))) } : undefined;
   }
 
   /** @param {any} value @param {{result: string, checks: string[][]}} [told] */

@@ -28,6 +28,8 @@ exports.parse = function (text) {
 }
 
 exports.initial = (name) => name.split(' ')[1].slice(0, 1)
+
+exports.length = (list) => list.length
 -- test/units.test.js --
 const assert = require('node:assert')
 const { describe, it } = require('node:test')
@@ -42,6 +44,9 @@ describe('units', () => {
   })
   it('has no initial for one name', () => {
     assert.equal(units.initial('Ada'), '')
+  })
+  it('refuses no list', () => {
+    assert.throws(units.length.bind(units, null), /no list/)
   })
 })
 `

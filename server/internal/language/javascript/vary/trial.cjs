@@ -58,11 +58,11 @@ class Trial {
   vary(site, name, args) {
     const nth = this.visits.get(site) ?? 0;
     this.visits.set(site, nth + 1);
-    for (const { keys, value } of this.changes.length > 0 || this.full ? [] : inputsOf(args, site.callee === 'foreign')) {
+    for (const { keys, value, choices } of this.changes.length > 0 || this.full ? [] : inputsOf(args, site.callee === 'foreign')) {
       const fields = keys.slice(1).filter((key) => !/^\d+$/.test(key));
       const slot = `${name}#${[keys[0], ...fields].join('.')}`;
       const label = fields.at(-1) ?? (value.kind === 'list' ? site.args[Number(keys[0])] || 'the argument' : '');
-      this.write({ input: { site: `${site.id}#${JSON.stringify(keys)}`, nth, slot, value, label } });
+      this.write({ input: { site: `${site.id}#${JSON.stringify(keys)}`, nth, slot, value, label, choices } });
     }
     for (const change of this.changes) {
       if (change.nth !== nth || !change.site.startsWith(`${site.id}#`)) continue;
@@ -70,8 +70,9 @@ class Trial {
       const keys = JSON.parse(change.site.slice(site.id.length + 1));
       const swapped = swap(args, keys, change.to);
       if (!swapped) continue;
-      // Nothing here says which fields an object must have, so a crash for want of one proves nothing.
-      if (isPlain(keys.reduce((held, key) => held[key], swapped))) this.write({ failed: true });
+      // An object may have lost a field that it must have, and a type may forbid null. A crash then proves nothing.
+      const value = keys.reduce((held, key) => held[key], swapped);
+      if (isPlain(value) || ((value ?? null) === null && /\.[cm]?tsx?$/.test(site.path))) this.write({ failed: true });
       this.recording = true;
       args = swapped;
     }

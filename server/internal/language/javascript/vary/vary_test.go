@@ -39,6 +39,11 @@ func TestTheReproducersOwnCrashOneStepAwayIsAQuestion(t *testing.T) {
 	wantExample(t, find(t, request, "same-crash"), "still crashes: units.initial(", "(the reproducer, with")
 }
 
+func TestAGuardAgainstNullAloneStillCrashesOnUndefined(t *testing.T) {
+	request := patched(t, units, "test/units.test.js::units > refuses no list", "units.js", "=> list.length", "=> { if (list === null) throw new Error('no list'); return list.length }")
+	wantExample(t, find(t, request, "same-crash"), "still crashes: units.length(undefined)")
+}
+
 func TestAChangedConstantIsSeenThroughARowOfATable(t *testing.T) {
 	request := patched(t, units, fraction, "units.js", "KILO = 1000", "KILO = 1500")
 	request.CheckTests, request.Count = true, 4
