@@ -159,11 +159,11 @@ func wantExample(t *testing.T, result *examples.Result, parts ...string) *pb.Exa
 	return nil
 }
 
-// wantTests wants every example that is no question written as a test that passes, and this text in one of them.
+// wantTests wants every example that does not crash written as a test that passes, and this text in one of them.
 func wantTests(t *testing.T, result *examples.Result, one *pb.Example, text string) {
 	t.Helper()
 	for _, e := range result.Examples {
-		if e.GetTestOfAfter() == nil && e.GetKind() != pb.ExampleKind_EXAMPLE_KIND_CRASHES {
+		if e.GetTestOfAfter() == nil && !strings.Contains(wording.Example(e), "crashes: ") {
 			t.Errorf("%s was not written as a test that passes", e.GetCall())
 		}
 	}

@@ -53,6 +53,15 @@ const isHook = (node) => isCall(node) && HOOKS.test(chainOf(node).at(-1)) && nod
 /** Calls in one chain start at the same place, but their callees end at different ones. @param {string} name @param {Node} call */
 const siteID = (name, call) => `${name}:${call.callee.loc.end.line}:${call.callee.loc.end.column}`;
 
+/** `f.bind(null, 1)` stands for the call `f(1)`, as in what assert.throws is given. @param {Node} node @param {string} source */
+function unbound(node, source) {
+  const textOf = (/** @type {Node} */ part) => source.slice(part.start, part.end);
+  const [self, ...rest] = node.arguments;
+  const callee = node.callee.property?.name === 'bind' && rest.length > 0 && node.callee.object;
+  const keepsReceiver = callee && (callee.object ? textOf(callee.object) === textOf(self) : /^(null|undefined)$/.test(textOf(self)));
+  return keepsReceiver ? { ...node, callee, arguments: rest } : node;
+}
+
 /** @param {Node} file */
 function functionsOf(file) {
   const names = new Set();
@@ -90,14 +99,6 @@ function wrapCalls(name, source, file, sites, whose) {
   const titles = new Set();
   const textOf = (/** @type {Node} */ node) => source.slice(node.start, node.end).replace(/\s*\n\s*/g, '');
 
-  /** `f.bind(null, 1)` stands for the call `f(1)`, as in what assert.throws is given. @param {Node} node */
-  function unbound(node) {
-    const [self, ...rest] = node.arguments;
-    const callee = node.callee.property?.name === 'bind' && rest.length > 0 && node.callee.object;
-    const keepsReceiver = callee && (callee.object ? textOf(callee.object) === textOf(self) : /^(null|undefined)$/.test(textOf(self)));
-    return keepsReceiver ? { ...node, callee, arguments: rest } : node;
-  }
-
   /** @param {Node} node */
   function wrap(node) {
     const { callee } = node;
@@ -134,10 +135,10 @@ function wrapCalls(name, source, file, sites, whose) {
     // The frameworks move these calls to the top of the file, and let them use nothing of it.
     if (/^(jest|vi)\.(mock|hoisted)$/.test(chainOf(node).join('.'))) return false;
     if (declaresTest(node)) titles.add(isFunction(node.arguments[0]) ? undefined : node.arguments[0]);
-    else if (!isAssertion(node, imports)) wrap(unbound(node));
+    else if (!isAssertion(node, imports)) wrap(unbound(node, source));
     return true;
   });
   return rewrite.apply(source) + PRELUDE;
 }
 
-module.exports = { wrapCalls, siteID, isAssertion, declaresTest, isHook };
+module.exports = { wrapCalls, siteID, unbound, isAssertion, declaresTest, isHook };

@@ -1,6 +1,6 @@
 // Cuts out of a test file what one call needs, with the arguments that were recorded in place of a table's.
 const { splice } = require('../parser/parse.cjs');
-const { siteID, isAssertion, declaresTest, isHook } = require('./sites.cjs');
+const { siteID, unbound, isAssertion, declaresTest, isHook } = require('./sites.cjs');
 const { visitAll, isFunction, isCall, chainOf, namesIn, declaredBy, importsOf } = require('./syntax.cjs');
 
 /** @typedef {import('./syntax.cjs').Node} Node */
@@ -74,16 +74,19 @@ class Slicer {
     return { node: root, text, names: namesIn(root, replaced), declares: declaredBy(root), inTest, varied };
   }
 
-  /** A call that takes a callback, as one that gives a promise. @param {Node} call @returns {Piece} */
-  promised(call) {
+  /** The wanted call. One that is bound is simply made, and one that takes a callback gives a promise. @param {Node} node @returns {Piece} */
+  wanted(node) {
     const step = this.steps[this.steps.length - 1];
-    const textOf = (/** @type {Node} */ node) => this.source.slice(node.start, node.end);
+    const call = unbound(node, this.source);
+    if (call === node && !step.calledBack) return this.piece(node, true);
+    const textOf = (/** @type {Node} */ part) => this.source.slice(part.start, part.end);
     /** @type {Node[]} */
-    const args = call.arguments.slice(0, -1);
-    const callee = textOf(call.callee) + (call.callee.object ? `.bind(${textOf(call.callee.object)})` : '');
-    const text = `promisify(${callee})(${args.map((argument, index) => step.args[index].literal ?? textOf(argument)).join(', ')})`;
-    const names = new Set([call.callee, ...args.filter((_, index) => !step.args[index].literal)].flatMap((node) => [...namesIn(node)]));
-    return { node: call, text, names, declares: [], inTest: true, varied: step.args.some(({ varied, literal }) => varied && literal) };
+    const args = step.calledBack ? call.arguments.slice(0, -1) : call.arguments;
+    const receiver = call.callee.object ? `.bind(${textOf(call.callee.object)})` : '';
+    const callee = step.calledBack ? `promisify(${textOf(call.callee)}${receiver})` : textOf(call.callee);
+    const text = `${callee}(${args.map((argument, index) => step.args[index]?.literal ?? textOf(argument)).join(', ')})`;
+    const names = new Set([call.callee, ...args.filter((_, index) => !step.args[index]?.literal)].flatMap((part) => [...namesIn(part)]));
+    return { node, text, names, declares: [], inTest: true, varied: step.args.some(({ varied, literal }) => varied && literal) };
   }
 
   /** What a statement does apart from its assertions. @param {Node} statement @param {boolean} inTest @returns {Piece[]} */
@@ -110,7 +113,7 @@ class Slicer {
     const path = [];
     visitAll(this.file, (node, parent) => {
       parents.set(node, parent);
-      if (isCall(node) && siteID(this.name, node) === wanted) path.push(node);
+      if (isCall(node) && siteID(this.name, unbound(node, this.source)) === wanted) path.push(node);
     });
     while (parents.get(path[0])) path.unshift(parents.get(path[0]));
     return path;
@@ -141,8 +144,7 @@ class Slicer {
     const lost = new Set(bound.flatMap((node) => (node.type === 'VariableDeclaration' ? declaredBy(node) : [...namesIn(node)])).filter((name) => name !== context));
     const needsLost = (/** @type {Piece} */ piece) => !isFunction(piece.node) && [...piece.names].some((name) => lost.has(name));
 
-    const last = path[path.length - 1];
-    const call = this.steps[this.steps.length - 1].calledBack ? this.promised(last) : this.piece(last, true);
+    const call = this.wanted(path[path.length - 1]);
     /** @type {Piece[]} */
     const candidates = this.candidates(path, test);
     const objects = new Set(candidates.filter(({ node }) => node.type === 'VariableDeclaration' && !isFunction(node.declarations[0].init)).flatMap(({ declares }) => declares).filter((name) => !this.imports.has(name)));

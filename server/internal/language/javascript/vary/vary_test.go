@@ -41,7 +41,10 @@ func TestTheReproducersOwnCrashOneStepAwayIsAQuestion(t *testing.T) {
 
 func TestAGuardAgainstNullAloneStillCrashesOnUndefined(t *testing.T) {
 	request := patched(t, units, "test/units.test.js::units > refuses no list", "units.js", "=> list.length", "=> { if (list === null) throw new Error('no list'); return list.length }")
-	wantExample(t, find(t, request, "same-crash"), "still crashes: units.length(undefined)")
+	request.CheckTests = true
+	result := find(t, request, "same-crash")
+	wantExample(t, result, "still crashes: units.length(undefined)")
+	wantTests(t, result, wantExample(t, result, "units.length(null)"), `assert.throws(() => units.length(null), { message: "no list" });`)
 }
 
 func TestAChangedConstantIsSeenThroughARowOfATable(t *testing.T) {
