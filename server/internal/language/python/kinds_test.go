@@ -47,6 +47,8 @@ addopts = --strict-markers --reruns 2 --randomly-seed=7 -n 2 --dist loadfile --c
 asyncio_mode = auto
 -- requirements.txt --
 flaky
+-- requirements-dev.txt --
+pytest-pep8
 -- test_it.py --
 import os, pytest
 from flaky import flaky

@@ -71,6 +71,9 @@ var plugins = []struct {
 	{name: "pytest-xdist", options: []string{"-n", "--numprocesses", "--dist"}},
 }
 
+// linters have plugins that are installed only where pytest is told to run them. Many no longer load.
+var linters = strings.Fields("flake8 flakes pep8 pycodestyle pydocstyle black isort mypy pylint ruff")
+
 // impliedPackages lists what the tests need whether or not the project declares it.
 func (r *Runner) impliedPackages() []string {
 	implied := pytestSetting(r.Base, "required_plugins")
@@ -78,6 +81,11 @@ func (r *Runner) impliedPackages() []string {
 		implied = append(implied, "django")
 	}
 	options := slices.Concat(pytestSetting(r.Base, "addopts"), r.Config.Test.Args)
+	for _, linter := range linters {
+		if slices.Contains(options, "--"+linter) {
+			implied = append(implied, "pytest-"+linter)
+		}
+	}
 	var tests strings.Builder
 	for _, name := range r.Base.Paths() {
 		if path.Ext(name) == ".py" && hasTestName(name) {

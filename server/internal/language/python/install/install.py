@@ -32,6 +32,7 @@ from declared import (
 NOT_FOR_TESTS = re.compile(
     r"(sphinx|mkdocs|flake8|types-|pylint|tox|jupyter).*|furo|myst-parser|ruff|black|isort|pyright|pre-commit(-uv)?|nox|twine"
     r"|bandit|ipython|ipdb|bump2?version|towncrier|codecov|coveralls|pip-tools|check-manifest|pip|wheel"
+    r"|pytest-(flake8|flakes|pep8|pycodestyle|pydocstyle|black|isort|mypy|pylint|ruff)"
 )
 # Packages that have no wheels, and whose makers publish the same code with wheels as NAME-binary.
 WITH_WHEELS = re.compile(r"^psycopg2(?![\w-])", re.IGNORECASE)
@@ -163,8 +164,9 @@ def main() -> None:
     needed = [item for project in projects for item in project.expand(project.needed)] + (settings["requirements"] or [])
     if settings["builds"]:
         needed += ["setuptools", *projects[0].for_building]
-    wanted = [item for project in projects for item in project.for_tests() if not NOT_FOR_TESTS.fullmatch(name_of(item))]
-    wanted += settings["implied"] or []
+    implied = settings["implied"] or []
+    declared = [item for project in projects for item in project.for_tests()]
+    wanted = [item for item in declared if name_of(item) in implied or not NOT_FOR_TESTS.fullmatch(name_of(item))] + implied
     python = make_environment(snapshot)
     pip = Pip(snapshot, settings["scripts"], settings["exact"], pip_options(needed + wanted))
     needed, wanted = usable([*needed, "pytest"]), usable(wanted)
