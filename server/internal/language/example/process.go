@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/patchlane/patchlane/internal/text"
@@ -28,8 +29,10 @@ const (
 
 	// Tests print what they like, so only the end of standard error comes back.
 	launch = `cat >` + trialsFile + `; "$@" </dev/null >/dev/null 2>` + errorsFile + `; ` + collect
-	// collect stays below a sandbox's limit on output, and leaves no records to be taken for the next run's.
-	collect = `head -c 48000000 ` + recordFile + `; rm -f ` + recordFile + `; tail -c 64000 ` + errorsFile + ` >&2`
+	// mostRecorded is a number of bytes below a sandbox's limit on output.
+	mostRecorded = "48000000"
+	// collect leaves no records to be taken for the next run's.
+	collect = `head -c ` + mostRecorded + ` ` + recordFile + `; rm -f ` + recordFile + `; tail -c 64000 ` + errorsFile + ` >&2`
 )
 
 // Process runs trials through a command that reads TrialsVariable and writes RecordVariable.
@@ -105,7 +108,7 @@ func (p Process) start(ctx context.Context, trials []Trial, batch Batch) (*recor
 	switch {
 	case recorded.started == 0 && !stopped:
 		return nil, fmt.Errorf("the instrumented tests did not start: %s", text.Line(text.Clip(result.Stderr, 300), 400))
-	case recorded.current != nil && stopped:
+	case recorded.current != nil && (stopped || strconv.Itoa(len(result.Stdout)) == mostRecorded):
 		*recorded.current = Run{}
 	case recorded.current != nil && p.Death != nil:
 		recorded.end(p.Death(string(result.Stderr)))

@@ -77,7 +77,8 @@ func Find(ctx context.Context, request Request) *Result {
 	return result
 }
 
-func (s *search) run(ctx context.Context, result *Result) error {
+func (s *search) run(ctx context.Context, result *Result) (err error) {
+	defer survive(&err)
 	if err := s.open(ctx); err != nil {
 		return err
 	}
@@ -101,6 +102,13 @@ func (s *search) run(ctx context.Context, result *Result) error {
 		s.gap("", fmt.Sprint("the examples could not be written as tests: ", text.Line(err.Error(), 300)))
 	}
 	return nil
+}
+
+// survive keeps odd source, or records that the code under test has spoiled, from taking the server down.
+func survive(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("the search itself failed: %v", cause)
+	}
 }
 
 // until is the moment at which a share of the time is spent.

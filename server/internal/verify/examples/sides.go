@@ -97,8 +97,12 @@ func (s *search) instrument(ctx context.Context, on *side) error {
 
 func (s *search) onBothSides(do func(*side) error) error {
 	var group errgroup.Group
-	group.Go(func() error { return do(s.base) })
-	group.Go(func() error { return do(s.patch) })
+	for _, on := range []*side{s.base, s.patch} {
+		group.Go(func() (err error) {
+			defer survive(&err)
+			return do(on)
+		})
+	}
 	return group.Wait()
 }
 
