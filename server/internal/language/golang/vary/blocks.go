@@ -85,4 +85,3 @@ func (m *marker) add(u *unit, at token.Pos, lines []int, after string) {
 		m.blocks = append(m.blocks, example.Block{Path: u.file.path, Lines: lines, Changed: u.changed})
 	}
 }
-

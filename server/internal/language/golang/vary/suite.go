@@ -68,4 +68,3 @@ func (s *suite) packageOf(expr ast.Expr) string {
 	}
 	return ""
 }
-
