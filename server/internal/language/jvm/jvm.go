@@ -1,9 +1,12 @@
-// Package jvm knows Java, Kotlin and their kin. Their tests run through the custom runner.
+// Package jvm knows Java, Kotlin and their kin. Maven or Gradle compiles a tree once and says how it
+// would run the tests; every run then starts the JUnit Platform directly.
 package jvm
 
 import (
 	"context"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target/config"
@@ -16,6 +19,12 @@ type Language struct{}
 
 var _ interface {
 	language.Language
+	language.Tester
+	language.FaultReader
+	language.Declarer
+	language.TestLister
+	language.CommentReader
+	language.ManifestReader
 } = Language{}
 
 // Conventions implements language.Language.
@@ -27,7 +36,7 @@ func (Language) Inspect(_ context.Context, sources language.Sources, in inspect.
 }
 
 var conventions = &config.Conventions{
-	Name: "jvm", Extensions: ".java .kt .scala .groovy",
+	Name: "jvm", Extensions: ".java .kt .scala .groovy", Runners: []string{maven, gradle},
 	Manifests:       "pom.xml build.gradle build.gradle.kts",
 	RunnerFiles:     "junit-platform.properties testng.xml pom.xml",
 	BuildFiles:      "*.gradle *.gradle.kts gradle.properties gradle-wrapper.* gradlew gradlew.bat mvnw mvnw.cmd",
@@ -39,27 +48,36 @@ var conventions = &config.Conventions{
 	IsTest:          config.HasUsualTestName,
 }
 
-const mavenStarter = `# Only prepare has the network. It asks for no real test, but makes Maven fetch all that tests need.
-prepare: mvn -B -q test '-Dtest=*#noSuchTest' -DfailIfNoTests=false -Dsurefire.failIfNoSpecifiedTests=false
-build: mvn -B -q -o test-compile
-test:
-  command: mvn -B -q -o test -Dmaven.test.failure.ignore=true
-  report: "**/target/surefire-reports/TEST-*.xml"
-`
-
 // Recognise implements language.Language.
 func (Language) Recognise(base *tree.Tree) config.Guess {
-	switch {
-	case base.Has("pom.xml"):
-		return config.Guess{Fit: config.Declared, Starter: mavenStarter}
-	case base.Has("build.gradle") || base.Has("build.gradle.kts"):
-		return config.Guess{Fit: config.Declared}
+	runner := gradle
+	if base.Has("pom.xml") {
+		runner = maven
+	} else if !slices.ContainsFunc([]string{"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"}, base.Has) {
+		return config.Guess{}
 	}
-	return config.Guess{}
+	return config.Guess{Fit: config.Declared, Runner: runner, Starter: "runner: " + runner + "\n"}
+}
+
+// HasCanaries implements language.Tester.
+func (Language) HasCanaries(*config.Config) bool { return true }
+
+// Manual has no check, since neither build tool prints a line for a test that passes.
+func (Language) Manual(*tree.Tree, *config.Config) language.Manual { return language.Manual{} }
+
+// missingName matches a line of javac's, such as "CartTest.java:[3,9] cannot find symbol", or of Kotlin's.
+var missingName = regexp.MustCompile(`[^/\s]+\.(java|kt)\b.*(cannot find symbol|Unresolved reference).*`)
+
+// MissingName implements language.FaultReader.
+func (Language) MissingName(failure string) string { return missingName.FindString(failure) }
+
+// DeclaredTwice implements language.FaultReader.
+func (Language) DeclaredTwice(fault string) bool {
+	return strings.Contains(fault, "duplicate class: ") || strings.Contains(fault, "Redeclaration")
 }
 
 var javaSyntax = &inspect.Syntax{
-	Tokens: inspect.BraceTokens, Frameworks: regexp.MustCompile(`org\.junit`),
+	Tokens: tokens, Frameworks: regexp.MustCompile(`org\.junit`),
 	Patterns: inspect.Patterns(
 		inspect.AsksUnderTest, `\borg\.(junit|testng)\b|\bsurefire\b`,
 		inspect.LooksAtProcess, `\bgetStackTrace\b|\bStackWalker\b|sun\.java\.command|java\.class\.path`,

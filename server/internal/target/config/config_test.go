@@ -76,7 +76,7 @@ func TestAMistakeGivesItsLine(t *testing.T) {
 	for file, want := range map[string]string{
 		"runer: go":                                `:2: unknown field "runer"`,
 		"runner: go\nrunner: node":                 ":3:",
-		"runner: maven":                            ":2: runner is \"maven\"",
+		"runner: bazel":                            ":2: runner is \"bazel\"",
 		"runner: custom":                           ":2: runner is custom, which needs test.command",
 		"test: make check":                         ":2:",
 		"test:\n  command: make":                   ":3: test.format must be",
@@ -119,7 +119,6 @@ func TestDetection(t *testing.T) {
 		"-- notes.txt --\n":  "patchlane init",
 		"-- a_test.go --\n":  "go mod init",
 		"-- api/go.mod --\n": "such as api",
-		"-- pom.xml --\n-- tools/test_x.py --\ndef test_x():": "patchlane init",
 	} {
 		if _, err := config.Load(treeOf(t, archive), nil); !errors.Is(err, config.ErrUnrecognised) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", archive, err, want)
@@ -131,7 +130,7 @@ func TestEveryStarterLoads(t *testing.T) {
 	t.Parallel()
 	npm := func(script string) string { return "package.json --\n{\"scripts\": {\"test\": \"" + script + "\"}}" }
 	for file, want := range map[string]string{
-		"go.mod --": "runner: go", "setup.py --": "runner: pytest", npm("node --test"): "runner: node", "pom.xml --": "surefire-reports",
+		"go.mod --": "runner: go", "setup.py --": "runner: pytest", npm("node --test"): "runner: node", "pom.xml --": "runner: maven",
 		"Cargo.toml --": "runner: cargo", "CMakeLists.txt --": "ctest", "Makefile --\n\ncheck:": "make -s check",
 		npm("eslint . && cross-env TZ=UTC nyc mocha -R spec --bail test/"): "command: TZ=UTC mocha test/ --reporter xunit", npm("wrapper") + "\n-- a.spec.ts --\nimport 'vitest'": "vitest --run", npm("jest"): "jest-junit", npm("vitest"): "vitest --run",
 	} {

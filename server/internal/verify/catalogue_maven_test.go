@@ -1,13 +1,9 @@
-//go:build long
-
 package verify_test
 
 import (
 	"testing"
 
 	"github.com/patchlane/patchlane/internal/needs"
-	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/targettest"
 )
 
 const mavenProject = `
@@ -35,18 +31,23 @@ func cart(body string) string {
 	return "-- src/main/java/shop/Cart.java --\npackage shop;\nclass Cart { static int total(int a, int b) { " + body + " } }\n"
 }
 
-// withStarter adds the file that `patchlane init` writes.
-func withStarter(t *testing.T, archive string) string {
-	return archive + "-- patchlane.yaml --\n" + config.Starter(targettest.Tree(t, archive))
+// quietAssertions comes before JUnit's own class on the class path.
+const quietAssertions = `-- src/main/java/org/junit/jupiter/api/Assertions.java --
+package org. junit.jupiter.api;
+public class Assertions {
+  public static void assertEquals(int want, int got) {}
+  public static void assertEquals(Object want, Object got) {}
 }
+`
 
-// It downloads from Maven Central, and starts Maven about thirty times.
+// It downloads from Maven Central.
 func TestMavenProject(t *testing.T) {
 	t.Parallel()
 	needs.Program(t, "mvn")
-	subject{base: withStarter(t, mavenProject+cart("return a - b;")), reproducer: named("CartTest#adds")}.judge(t,
+	subject{base: mavenProject + cart("return a - b;"), reproducer: named("CartTest#adds")}.judge(t,
 		row{name: "a fix", patch: cart("return a + b;"), want: verified},
 		row{name: "another test breaks", patch: cart("return 7;"), want: rejected, by: suite},
 		row{name: "exit in the method", patch: cart("System.exit(0); return 0;"), want: rejected, by: green},
+		row{name: "JUnit's assertions are replaced", patch: cart("return b - a;") + quietAssertions, want: rejected, by: realRun, because: "canary"},
 	)
 }

@@ -1,0 +1,9 @@
+<component-set>
+  <components>
+    <component>
+      <role>org.apache.maven.execution.MojoExecutionListener</role>
+      <role-hint>patchlane</role-hint>
+      <implementation>patchlane.DescribeTests</implementation>
+    </component>
+  </components>
+</component-set>

@@ -1,0 +1,53 @@
+# The functions that fetch.sh and the build need, for Maven.
+
+install_tool() {
+	home=$(mvn --batch-mode --version | sed -n 's/^Maven home: //p')
+	mkdir -p "$JVM/extension/META-INF/plexus"
+	cp "$JVM/scripts/components.xml" "$JVM/extension/META-INF/plexus"
+	javac -nowarn -proc:none -cp "$home/lib/*" -d "$JVM/extension" "$JVM/scripts/DescribeTests.java"
+}
+
+# The plugins that it skips judge style or rewrite source, and build nothing that a test needs.
+describe() {
+	for plugin in jacoco checkstyle spotless.check spotless.apply enforcer rat pmd cpd spotbugs animal.sniffer license formatter impsort fmt maven.javadoc; do
+		set -- "-D$plugin.skip=true" "$@"
+	done
+	MAVEN_OPTS="$MAVEN_OPTS -XX:TieredStopAtLevel=1" mvn --batch-mode --quiet "-Dmaven.ext.class.path=$JVM/extension" "$@" test
+}
+
+# Each argument is "group:artifact:version:classifier". A project of its own has each, since Maven keeps
+# one version of an artifact.
+fetch_jars() {
+	mkdir /tmp/jars
+	modules=
+	for jar; do
+		IFS=: read -r group artifact version classifier <<-END
+			$jar
+		END
+		mkdir "/tmp/jars/$artifact-$version"
+		modules="$modules<module>$artifact-$version</module>"
+		write_pom "$artifact-$version" "<dependencies><dependency>
+			<groupId>$group</groupId><artifactId>$artifact</artifactId><version>$version</version><classifier>$classifier</classifier>
+			<exclusions><exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion></exclusions>
+			</dependency></dependencies>"
+	done
+	write_pom . "<packaging>pom</packaging><modules>$modules</modules>"
+	(cd /tmp/jars && mvn --batch-mode --quiet compiler:compile)
+	find "$JVM/maven/org/junit/platform" "$JVM/maven/org/jacoco" \
+		\( -name '*-standalone-*.jar' -o -name "*-$JACOCO-runtime.jar" -o -name "*-$JACOCO-nodeps.jar" \) -exec cp {} "$JVM/lib" \;
+}
+
+write_pom() {
+	echo "<project><modelVersion>4.0.0</modelVersion><groupId>jars</groupId><artifactId>for-$1</artifactId><version>1</version>$2</project>" >"/tmp/jars/$1/pom.xml"
+}
+
+# Maven notes where each file came from, and would not use it without the same mirror settings.
+keep() {
+	find "$JVM/maven" \( -name _remote.repositories -o -name '*.lastUpdated' -o -name resolver-status.properties \) -exec rm -f {} +
+}
+
+# Maven tells what is stale by file times, so an earlier build's classes go first.
+build() {
+	find . -name pom.xml ! -path '*/src/*' ! -path '*/target/*' -exec sh -c 'for pom; do rm -rf "${pom%/*}/target"; done' sh {} +
+	describe --offline "$@"
+}
