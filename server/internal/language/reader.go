@@ -165,7 +165,10 @@ func (r Reader) ReproducerText(base *tree.Tree, ids, inputs, words []string) str
 		file, _ := base.File(name)
 		quoter, quotes := Of[TestQuoter](name)
 		isNamed := func(id string) bool { return strings.Contains(id, config.Stem(name)) }
+		inline, mayHoldTests := Of[InlineTester](name)
 		switch {
+		case mayHoldTests && !r.isTest(name) && (slices.Contains(inputs, name) || slices.ContainsFunc(ids, isNamed)):
+			text.Write(inline.WithTests(nil, file.Data))
 		case quotes && r.isTest(name):
 			text.WriteString(quoter.QuoteTests(name, file.Data, ids))
 		case slices.Contains(inputs, name) || config.IsCode(name) && slices.ContainsFunc(ids, isNamed) && r.isTest(name):

@@ -33,7 +33,7 @@ func (s *Session) mayChange(name string) error {
 	}
 	inReproducer := slices.ContainsFunc(s.task.Reproduction.GetReproducer().GetFiles(), func(f *pb.File) bool { return f.GetPath() == name })
 	switch {
-	case inReproducer || class == config.Test && !isNew:
+	case inReproducer && class != config.Source || class == config.Test && !isNew:
 		return fmt.Errorf("%q is one of the tests that judge the patch; put new tests in a new file", name)
 	case class == config.Protected:
 		return fmt.Errorf("%q is protected: a patch that touches it is rejected", name)

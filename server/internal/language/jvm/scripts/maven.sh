@@ -48,6 +48,9 @@ keep() {
 
 # Maven tells what is stale by file times, so an earlier build's classes go first.
 build() {
-	find . -name pom.xml ! -path '*/src/*' ! -path '*/target/*' -exec sh -c 'for pom; do rm -rf "${pom%/*}/target"; done' sh {} +
+	if [ -e "$DESCRIBED.before" ]; then
+		find . -name pom.xml ! -path '*/src/*' ! -path '*/target/*' -exec sh -c 'for pom; do rm -rf "${pom%/*}/target"; done' sh {} +
+	fi
+	touch "$DESCRIBED.before"
 	describe --offline "$@"
 }
