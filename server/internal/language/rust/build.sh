@@ -36,7 +36,8 @@ case $0 in *-doctests)
 	;;
 esac
 start=$BUILD/start/$name
-unset BUILD COMPILED FETCHED PROBES RUSTDOC RUSTC_WORKSPACE_WRAPPER
+# A test may read these too: assert_cmd starts programs through Cargo's runner.
+unset "$RUNNER_VARIABLE" RUNNER_VARIABLE BUILD COMPILED FETCHED PROBES RUSTDOC RUSTC_WORKSPACE_WRAPPER
 {
 	export -p
 	printf 'cd%s && exec' "$(quote "$PWD")"
@@ -50,6 +51,7 @@ END
 chmod +x "$BUILD/compile" "$BUILD/record"
 cp "$BUILD/record" "$BUILD/record-doctests"
 
-host=$(rustc -vV | sed -n 's/^host: //p' | tr a-z.- A-Z__)
-exec env RUSTC_WORKSPACE_WRAPPER="$BUILD/compile" RUSTDOC="$BUILD/record-doctests" "CARGO_TARGET_${host}_RUNNER=$BUILD/record" \
+RUNNER_VARIABLE=CARGO_TARGET_$(rustc -vV | sed -n 's/^host: //p' | tr a-z.- A-Z__)_RUNNER
+export RUNNER_VARIABLE
+exec env RUSTC_WORKSPACE_WRAPPER="$BUILD/compile" RUSTDOC="$BUILD/record-doctests" "$RUNNER_VARIABLE=$BUILD/record" \
 	"$@" --quiet --message-format json-render-diagnostics

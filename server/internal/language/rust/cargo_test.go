@@ -63,7 +63,7 @@ fn main() { panic!("no") }
 pub fn quit() { std::process::exit(0) }
 #[test] fn exits() { quit() }
 #[test] fn overflows() { #[allow(unconditional_recursion)] fn deep(n: u64) -> u64 { deep(n + 1) + 1 } deep(0); }
-#[test] fn passes() {}
+#[test] fn passes() { assert!(std::env::vars().all(|(name, _)| !name.ends_with("_RUNNER"))) }
 `)
 	stagetest.Expect(t, suite, language.Selection{},
 		"src/lib.rs - quit failed", "src/lib.rs - quit [1] failed", "src/lib.rs - quit [2] passed",

@@ -12,7 +12,7 @@ install_tool() {
 }
 
 run_gradle() {
-	PATH=$JVM/distribution/bin:$PATH gradle --no-daemon --quiet --console plain "$@"
+	JAVA_TOOL_OPTIONS="${JAVA_TOOL_OPTIONS:-} -XX:TieredStopAtLevel=1" PATH=$JVM/distribution/bin:$PATH gradle --no-daemon --quiet --console plain "$@"
 }
 
 describe() {
