@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/patchlane/patchlane/server/internal/api"
+	"github.com/patchlane/patchlane/server/internal/auth"
 	"github.com/patchlane/patchlane/server/internal/input"
 	"github.com/patchlane/patchlane/server/internal/pipeline"
 	"github.com/patchlane/patchlane/server/internal/store"
@@ -63,6 +64,7 @@ func (n *node) run(ctx context.Context) error {
 	mux := http.NewServeMux()
 	n.service.Mount(mux)
 	mux.Handle("GET /metrics", n.service.ForViewers(n.telemetry.Metrics))
+	auth.SignIn{Store: n.store, Provider: n.service.Auth.Provider, Logger: n.logger}.Mount(mux)
 	httpServer := web.NewServer(mux, n.cfg.AllowedOrigins, n.logger)
 
 	group, ctx := errgroup.WithContext(ctx)

@@ -20,7 +20,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/refusal"
 )
 
-// OIDCConfig accepts an identity provider's JWTs as bearer tokens.
+// OIDCConfig accepts an identity provider's JWTs as bearer tokens, and signs people in through it.
 type OIDCConfig struct {
 	Issuer   string `yaml:"issuer"`
 	Audience string `yaml:"audience"`
@@ -28,6 +28,15 @@ type OIDCConfig struct {
 	NameClaim string `yaml:"name_claim"`
 	// Roles are tried in order, and the first that matches applies.
 	Roles []OIDCRole `yaml:"roles"`
+
+	// ClientID is the dashboard's client at the provider. It defaults to Audience.
+	ClientID string `yaml:"client_id"`
+	// ClientSecretEnv names the variable that holds that client's secret. A public client has none.
+	ClientSecretEnv string `yaml:"client_secret_env"`
+	// Scopes are asked for beside "openid". They default to "email" and "profile".
+	Scopes []string `yaml:"scopes"`
+	// RedirectURL defaults to /auth/callback on the host that the browser asked for.
+	RedirectURL string `yaml:"redirect_url"`
 }
 
 // OIDCRole gives a role to people whose claim is, or is a list that holds, a value.
@@ -43,8 +52,8 @@ type OIDCRole struct {
 type IdentityProvider struct {
 	OIDCConfig
 
-	mu       sync.Mutex
-	verifier *oidc.IDTokenVerifier
+	mu    sync.Mutex
+	found *oidc.Provider
 }
 
 // NewIdentityProvider checks the settings, and calls nobody.
@@ -60,22 +69,34 @@ func NewIdentityProvider(cfg OIDCConfig) (*IdentityProvider, error) {
 			return nil, input.Bad(errors.New("each of oidc.roles needs a claim and a value"))
 		}
 	}
+	if cfg.ClientSecretEnv != "" && cfg.clientSecret() == "" {
+		return nil, input.Bad(fmt.Errorf("oidc.client_secret_env names %s, which is not set", cfg.ClientSecretEnv))
+	}
+	if cfg.RedirectURL != "" {
+		address, err := url.Parse(cfg.RedirectURL)
+		if err != nil || address.Host == "" || address.Path != callbackPath {
+			return nil, input.Bad(fmt.Errorf("oidc.redirect_url must be the dashboard's address followed by %s", callbackPath))
+		}
+	}
 	return &IdentityProvider{OIDCConfig: cfg}, nil
 }
 
-func (p *IdentityProvider) discover() (*oidc.IDTokenVerifier, error) {
+func withProviderClient(ctx context.Context) context.Context {
+	return oidc.ClientContext(ctx, &http.Client{Timeout: 10 * time.Second})
+}
+
+func (p *IdentityProvider) discover() (*oidc.Provider, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.verifier == nil {
+	if p.found == nil {
 		// The provider keeps this context to fetch keys later, so it must outlive the call.
-		ctx := oidc.ClientContext(context.Background(), &http.Client{Timeout: 10 * time.Second})
-		provider, err := oidc.NewProvider(ctx, p.Issuer)
+		provider, err := oidc.NewProvider(withProviderClient(context.Background()), p.Issuer)
 		if err != nil {
 			return nil, refusal.Unavailable("IDENTITY_PROVIDER_DOWN", "%s", discoveryFault(err))
 		}
-		p.verifier = provider.Verifier(&oidc.Config{ClientID: p.Audience})
+		p.found = provider
 	}
-	return p.verifier, nil
+	return p.found, nil
 }
 
 // discoveryFault names a cause for a caller who is not known yet, and so leaves out what the provider sent.
@@ -110,18 +131,22 @@ func claimAt(claims map[string]any, path string) any {
 
 // Identify returns whose JWT this is.
 func (p *IdentityProvider) Identify(ctx context.Context, raw string) (*pb.Caller, error) {
-	verifier, err := p.discover()
+	provider, err := p.discover()
 	if err != nil {
 		return nil, err
 	}
 	var claims map[string]any
-	token, err := verifier.Verify(ctx, raw)
+	token, err := provider.Verifier(&oidc.Config{ClientID: p.Audience}).Verify(ctx, raw)
 	if err == nil {
 		err = token.Claims(&claims)
 	}
 	if err != nil {
 		return nil, refusal.Unauthenticated("BAD_TOKEN", "the token was not accepted: %.200v", err)
 	}
+	return p.callerOf(claims)
+}
+
+func (p *IdentityProvider) callerOf(claims map[string]any) (*pb.Caller, error) {
 	nameClaim := cmp.Or(p.NameClaim, "email")
 	name, _ := claims[nameClaim].(string)
 	if name == "" || (nameClaim == "email" && fmt.Sprint(claims["email_verified"]) == "false") {
