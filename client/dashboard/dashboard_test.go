@@ -4,6 +4,7 @@ package dashboard_test
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/patchlane/patchlane/internal/needs"
 	"github.com/patchlane/patchlane/server/servertest"
+	"github.com/patchlane/patchlane/server/servertest/standins"
 )
 
 // TestInABrowser passes the words of PLAYWRIGHT_ARGS on, as in PLAYWRIGHT_ARGS="--grep replay".
@@ -22,7 +24,11 @@ func TestInABrowser(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	playwright(t, "TEST_SIGN_IN_LINK="+link)
+	services, err := json.Marshal(standins.Start(t, "shop.go", "cents > 5000", "cents >= 5000"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	playwright(t, "TEST_SIGN_IN_LINK="+link, "TEST_SERVICES="+string(services))
 }
 
 // BenchmarkDashboard reports the times that tests/speed.bench.ts takes in the browser.
@@ -46,15 +52,16 @@ func BenchmarkDashboard(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 }
 
-func playwright(t testing.TB, setting string) {
+func playwright(t testing.TB, settings ...string) {
 	needs.Program(t, "npm")
 	chromium := needs.Program(t, cmp.Or(os.Getenv("CHROMIUM"), "chromium"))
 	shop, err := os.ReadFile("../../cmd/patchlane/testdata/shop.txtar")
 	if err != nil {
 		t.Fatal(err)
 	}
-	env := append(os.Environ(), "CHROMIUM="+chromium, setting, "TEST_BINARY="+servertest.Binary(t),
+	env := append(os.Environ(), "CHROMIUM="+chromium, "TEST_BINARY="+servertest.Binary(t),
 		"TEST_SNAPSHOTS="+servertest.Config(t).CacheDir, "TEST_FIXTURES="+servertest.Folder(t, string(shop)))
+	env = append(env, settings...)
 	run := func(program string, args ...string) {
 		cmd := exec.CommandContext(t.Context(), program, args...)
 		cmd.Env = env
