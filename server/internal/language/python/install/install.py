@@ -36,6 +36,8 @@ NOT_FOR_TESTS = re.compile(
 )
 # Packages that have no wheels, and whose makers publish the same code with wheels as NAME-binary.
 WITH_WHEELS = re.compile(r"^psycopg2(?![\w-])", re.IGNORECASE)
+# Old commits pin versions of these that today's interpreters cannot start.
+STARTABLE = [("pytest", [7], "pytest>=7,<8"), ("py", [1, 11], "py>=1.11")]
 NETWORK_FAULT = re.compile(r"Retrying \(|ConnectionError|ProxyError|SSLError|timed out|HTTP error 5|too many 5")
 
 
@@ -71,9 +73,9 @@ def search_path(snapshot: Path) -> list[str]:
     return [str((snapshot / "packages").resolve()), *(folder for folder in sys.path[1:] if folder.endswith("-packages"))]
 
 
-def pytest_major(snapshot: Path) -> int:
-    found = next(iter(importlib.metadata.distributions(name="pytest", path=search_path(snapshot))), None)
-    return int(found.version.split(".")[0]) if found else 0
+def is_older(snapshot: Path, name: str, least: list[int]) -> bool:
+    found = next(iter(importlib.metadata.distributions(name=name, path=search_path(snapshot))), None)
+    return found is not None and [int(number) for number in re.findall(r"\d+", found.version)] < least
 
 
 class Pip:
@@ -178,8 +180,8 @@ def main() -> None:
         for requirement in wanted:
             if not pip.install([requirement]):
                 print("left out, since it does not install:", requirement)
-    # Old commits pin a pytest that today's interpreters cannot start.
-    if pytest_major(snapshot) < 7 and not pip.install(["pytest>=7,<8"]):
+    newer = [requirement for name, least, requirement in STARTABLE if is_older(snapshot, name, least)]
+    if newer and not pip.install(newer):
         raise SystemExit(pip.complaint)
     (snapshot / "project/bin").mkdir(parents=True)
     for project in projects:
