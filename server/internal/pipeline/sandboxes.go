@@ -89,17 +89,20 @@ func (s *watchedSandbox) Exec(ctx context.Context, cmd sandbox.Command) (sandbox
 	}
 	defer s.provider.slot.release()
 	result, err := s.Sandbox.Exec(ctx, cmd)
-	// A search for examples runs dozens of commands, whose output only it can read.
-	if err != nil || s.spec.Role == verify.ExamplesRole {
+	if err != nil {
 		return result, err
 	}
 	ran := &pb.CommandRan{SandboxId: s.Info().ID, ExitCode: int32(result.ExitCode), Duration: durationpb.New(result.Duration)}
 	for _, arg := range cmd.Args[:min(len(cmd.Args), maxEventArgs)] {
 		ran.Command = append(ran.Command, text.Clip(arg, maxEventArgument))
 	}
-	if s.spec.Secret {
+	switch {
+	case s.spec.Secret:
 		ran.Command, ran.Output = ran.GetCommand()[:min(len(cmd.Args), 1)], "(withheld)"
-	} else {
+	case s.spec.Role == verify.ExamplesRole:
+		// Its standard output is megabytes of records, which only the search can read.
+		ran.Output = text.Clip(result.Stderr, maxEventOutput)
+	default:
 		ran.Output = text.Clip(result.Stdout, maxEventOutput) + text.Clip(result.Stderr, maxEventOutput)
 	}
 	event := &pb.Event{
