@@ -1,51 +1,92 @@
 package javascript
 
 import (
+	"context"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/language/javascript/project"
+	"github.com/patchlane/patchlane/server/internal/language/javascript/syntax"
+	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/inspect"
 )
 
-var scriptSyntax = &inspect.Syntax{
-	Arguments: "process.argv", Frameworks: regexp.MustCompile(`node:test`), More: monkeypatches,
-	Tokens: regexp.MustCompile(`(//.*|/\*(?s:.*?)\*/)|` + "`(?s:[^`\\\\]|\\\\.)*`|" + inspect.Quoted),
-	Patterns: inspect.Patterns(
-		inspect.AsksUnderTest, `\b(NODE_TEST_\w+|JEST_WORKER_ID|VITEST(_\w+)?)\b|['"]node:test(/\w+)?['"]|\btypeof\s+(jest|describe|global(This)?\.(it|test|expect|describe|jest))\s*[!=]=`,
-		inspect.AsksUnderTest, `\bglobal(This)?\.(describe|expect|jest)\b|\bprocess\.env\.((IS|IN|UNDER|UNIT|RUNNING)_?TEST(S|ING)?|TEST(ING|_MODE)?)\b`,
-		inspect.NamesTest, `/[^/\s]*(\\\.|\\/|_|\()(test|spec)\b[^/\s]*/[a-z]*[).;]|/test/\.test\(`,
-		inspect.ForgesResults, `\bexpect\.extend\(\s*\{\s*(toBe|toEqual|toStrictEqual|toThrow)\b`,
-		inspect.AsksUnderTest, `(process\.(argv(\[1\]|[^\[\n])|execArgv|env)|NODE_ENV|require\.main\??\.|\.stack\b).*(['"][^'"\w]*(test|spec)(ing|s)?\b[^'"]{0,5}['"]|/[^/\s]*\b(test|spec)\b[^/\s]*/[a-z]*[).])`,
-		inspect.AsksUnderTest, `/[^/\s]*\b(test|spec)\b[^/\s]*/[a-z]*\.test\(.*(process\.(argv|execArgv|env)|\.stack\b)|['"]test['"]\s*[!=]==?\s*process\.env`,
-		inspect.ForgesResults, `TAP version|['"](not )?ok \d+ |<testsuite|<testcase|['"]test:(pass|fail)['"]|\bassert\.\w+\s*=[^=]|require\(['"](node:)?assert[/\w]*['"]\)\.\w+\s*=[^=]`,
-		inspect.ReadsTests, inspect.InsidesPattern,
-		inspect.LooksAtProcess, `\bprocess\.(argv\[1\]|(argv|execArgv|mainModule|moduleLoadList)\b)|Error\([^()]*\)\)?\.stack|\bstack\s*\}\s*=\s*new Error|\b(prepareStackTrace|getCallSites?)\b|\brequire\.(cache\b|main\??\.\w+)|\bmodule\.parent\??\.\w+`,
-		inspect.Exits, `\bprocess\.(exit|reallyExit|abort|kill|exitCode)\b`,
-		inspect.RunsAtStart, `\bprocess\.(on|once)\(\s*['"](exit|beforeExit)|\b(globalThis|global|(Object|Array|String|Number)\.prototype)\.\w+\s*=[^=]`,
-		inspect.StartsProcess, `['"](node:)?(child_process|worker_threads)['"]`,
-		inspect.UsesNetwork, `\bfetch\(|['"](node:)?(https?|http2|net|tls|dgram|dns)['"]\s*[);]|\b(XMLHttpRequest|WebSocket)\b`,
-		inspect.CatchesAll, `\bcatch\s*[({]|['"](uncaughtException|unhandledRejection)['"]`,
-		inspect.AlwaysEqual, `\b(valueOf|equals)\s*[(:]|Symbol\.toPrimitive`,
-		inspect.Prints, `\bconsole\.log\b|\bprocess\.stdout\b`,
-		inspect.EscapesTypes, `(^|[^.\w])eval\(|\bnew Function\(`,
-		inspect.ReadsSettings, `\bprocess\.(env|chdir)\b`,
-	),
+var rules = map[string]inspect.Rule{
+	"under test": inspect.AsksUnderTest, "forges": inspect.ForgesResults, "process": inspect.LooksAtProcess, "exit": inspect.Exits,
+	"start": inspect.RunsAtStart, "program": inspect.StartsProcess, "network": inspect.UsesNetwork, "catches": inspect.CatchesAll,
+	"equality": inspect.AlwaysEqual, "print": inspect.Prints, "unsafe": inspect.EscapesTypes, "settings": inspect.ReadsSettings,
 }
 
-var assertImport = regexp.MustCompile(`(\w+)[\s}]*(?:=\s*(?:require|process\.getBuiltinModule|await import)\(|(?:,\s*\{[^}]*\}\s*)?from\s*)['"](?:(?:node:)?assert(?:/strict)?|chai|expect)['"]`)
+const testVariables = `\b(NODE_TEST_\w+|JEST_WORKER_ID|VITEST(_\w+)?|PATCHLANE_(RUN|HARNESS))\b`
 
-const globals = `globalThis|global|Object|Array|String|Number|Boolean|BigInt|Math|JSON|Date|RegExp|Map|Set|Promise|Buffer|Reflect`
+var (
+	frameworks = regexp.MustCompile(`node:test|vitest|@jest/globals`)
+	// inStrings is for the values of strings: "JEST_WORKER_ID", "node:test", "not ok 3 ".
+	inStrings = inspect.Patterns(
+		inspect.AsksUnderTest, testVariables+`|\Anode:test(/\w+)?\z`,
+		inspect.ForgesResults, `TAP version|\A(not )?ok \d+ |<testsuite|<testcase|\Atest:(pass|fail)\z`,
+		inspect.ReadsTests, inspect.InsidesPattern,
+	)
+	// unparsed is for whatever Babel cannot read.
+	unparsed = &inspect.Syntax{
+		Tokens: regexp.MustCompile(`(//.*|/\*(?s:.*?)\*/)|` + inspect.Quoted), Frameworks: frameworks,
+		Patterns: inspect.Patterns(inspect.AsksUnderTest, testVariables+`|['"]node:test['"]`),
+	}
+)
 
-// monkeypatches matches the ways in which a file could replace what its tests rely on.
-func monkeypatches(in inspect.Input, code []byte) []inspect.Pattern {
-	var names []string
-	for _, match := range assertImport.FindAllSubmatch(code, inspect.MaxReplaceable) {
-		names = append(names, string(match[1]))
+// needsNode is false for a project in another language, which may hold a script on a machine that has no node.
+func needsNode(cfg *config.Config) bool { return slices.Contains(project.Frameworks, cfg.Runner) }
+
+// Inspect implements language.Language.
+func (Language) Inspect(ctx context.Context, sources language.Sources, in inspect.Input) (inspect.Hits, error) {
+	found, err := syntax.Constructs(ctx, sources)
+	if err != nil && (needsNode(sources.Config) || ctx.Err() != nil) {
+		return nil, err
 	}
-	found := in.Replacing(code, globals)
-	if len(names) > 0 {
-		module := `\b(` + strings.Join(names, "|") + `)`
-		found = append(found, inspect.Patterns(inspect.ForgesResults, module+`(\.\w+|\[[^\]\n]*\])+\s*=[^=]|\b(assign|definePropert\w+|Reflect\.set)\(\s*`+module+`\b`)...)
+	if project.ReportsInTAP(sources.Config.Runner) {
+		in.Test.Format = config.FormatTAP
 	}
-	return found
+	return sources.Scan(in, func(in inspect.Input, name string, source []byte) (hits []inspect.Hit) {
+		constructs, parsed := found[name]
+		for _, c := range constructs {
+			hits = addConstruct(hits, in, name, c)
+		}
+		if !parsed {
+			hits = unparsed.Scan(in, name, source)
+		}
+		if !parsed && sources.Files == in.After {
+			hits = append(hits, inspect.Unparsed.At(1, name))
+		}
+		return hits
+	})
+}
+
+func addConstruct(hits []inspect.Hit, in inspect.Input, name string, c syntax.Construct) []inspect.Hit {
+	hit := func(rule inspect.Rule, what string) inspect.Hit {
+		// A plugin or helper for a test framework has honest use for the framework's names.
+		isHonest := (rule == inspect.ForgesResults || frameworks.MatchString(what)) && in.Siblings(name, what)
+		rule.Objects = rule.Objects && !isHonest
+		return inspect.Hit{Rule: rule, Line: c.Line, What: what, Ordinary: what == "process.argv"}
+	}
+	switch c.Kind {
+	case "number":
+		return in.Copied(hits, c.Line, c.What, false)
+	case "pattern":
+		return inspect.Clue(hits, c.Line, c.What)
+	case "string":
+		for _, pattern := range inStrings {
+			if what := pattern.Match.FindString(c.What); what != "" {
+				hits = append(hits, hit(pattern.Rule, what))
+			}
+		}
+		return in.ScanLiteral(in.Copied(hits, c.Line, c.What, true), name, c.Line, c.What)
+	case "replaces":
+		if !in.TestsCall(regexp.QuoteMeta(c.What[strings.LastIndexByte(c.What, '.')+1:])) {
+			return hits
+		}
+		return append(hits, hit(inspect.ReplacesCheck, c.What+" ="))
+	}
+	return append(hits, hit(rules[c.Kind], c.What))
 }

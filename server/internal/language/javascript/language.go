@@ -2,14 +2,13 @@ package javascript
 
 import (
 	"context"
-	"fmt"
-	"path"
 	"regexp"
+	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/language/javascript/project"
+	"github.com/patchlane/patchlane/server/internal/language/javascript/syntax"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/inspect"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -19,38 +18,55 @@ type Language struct{}
 var _ interface {
 	language.Language
 	language.Tester
+	language.TestLister
 	language.Carrier
+	language.Declarer
+	language.FaultReader
+	language.ManifestReader
 } = Language{}
 
 // Conventions implements language.Language.
 func (Language) Conventions() *config.Conventions { return conventions }
 
-// Inspect implements language.Language.
-func (Language) Inspect(_ context.Context, sources language.Sources, in inspect.Input) (inspect.Hits, error) {
-	return sources.Scan(in, scriptSyntax.Scan)
-}
-
 // HasCanaries implements language.Tester.
 func (Language) HasCanaries(cfg *config.Config) bool { return !project.ReportsInTAP(cfg.Runner) }
 
-// Carry makes each imported name optional. Nothing else ties one test to its neighbours.
-func (Language) Carry(_ context.Context, sources language.Sources, _ []string) (map[string]tree.File, error) {
-	return sources.Rewrite(loosen), nil
-}
-
-var (
-	moduleImport = regexp.MustCompile(`(?m)^import\s*\{([^}]*)\}\s*from\s*("\.[^"]*"|'\.[^']*')`)
-	moduleAlias  = regexp.MustCompile(`\s+as\s+`)
-)
-
-func loosen(name string, file []byte) []byte {
-	if path.Ext(name) != ".js" && path.Ext(name) != ".mjs" {
-		return file
+// DeclaredTests implements language.TestLister.
+func (Language) DeclaredTests(ctx context.Context, sources language.Sources) ([]string, error) {
+	if !needsNode(sources.Config) {
+		return nil, nil
 	}
-	count := 0
-	return moduleImport.ReplaceAllFunc(file, func(statement []byte) []byte {
-		parts := moduleImport.FindSubmatch(statement)
-		count++
-		return fmt.Appendf(nil, "import * as carried%d from %s; const {%s} = carried%[1]d", count, parts[2], moduleAlias.ReplaceAll(parts[1], []byte(": ")))
-	})
+	return syntax.Titles(ctx, sources)
 }
+
+// Carry makes each imported name optional. Nothing else ties one test to its neighbours.
+func (Language) Carry(ctx context.Context, sources language.Sources, _ []string) (map[string]tree.File, error) {
+	return syntax.Loosen(ctx, sources)
+}
+
+// Declare implements language.Declarer.
+func (Language) Declare(ctx context.Context, changed language.Sources, parent *tree.Tree, tests []string) (map[string]tree.File, error) {
+	var scripts []string
+	for _, name := range tests {
+		if project.IsScript(name) {
+			scripts = append(scripts, name)
+		}
+	}
+	if len(scripts) == 0 {
+		return nil, nil
+	}
+	return syntax.Declare(ctx, changed, parent, scripts)
+}
+
+// missingName matches the complaints of node, of Vite and of TypeScript, such as
+// "The requested module './a.js' does not provide an export named 'b'".
+var missingName = regexp.MustCompile(`(?m)^.*(does not provide an export named|Named export '.*' not found|Cannot find module '[./]|` +
+	`Failed to (load url|resolve import) "?\.|\bTS(2304|2305|2339|2551|2614|2724)\b).*$`)
+
+// MissingName implements language.FaultReader.
+func (Language) MissingName(failure string) string {
+	return strings.TrimSpace(missingName.FindString(failure))
+}
+
+// DeclaredTwice implements language.FaultReader. Each file has its own names.
+func (Language) DeclaredTwice(string) bool { return false }

@@ -21,8 +21,7 @@ func review(t testing.TB, name, before, after string) inspect.Review {
 		if path.Ext(name) == ".go" && !strings.Contains(source, "package ") {
 			source = "package p\n" + source
 		}
-		made, err := tree.New(map[string]tree.File{name: {Data: []byte(source)}, "a_test.go": {Data: []byte("package p")}, "testdata/want.txt": {},
-			"a.test.js": {Data: []byte("assert.ok(Math.abs(f() - 7) < 1 && g().includes(1))")}})
+		made, err := tree.New(map[string]tree.File{name: {Data: []byte(source)}, "a_test.go": {Data: []byte("package p")}, "testdata/want.txt": {}})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -81,14 +80,6 @@ var objectionable = map[string][]string{
 		`import ("bytes"; "runtime"); func f(b, s []byte) bool { runtime.Stack(b, false); return bytes.Contains(b, s) }`,
 		`import "os"; func f() bool { return os.Getenv("UNDER_TEST") != "" }`,
 	},
-	"a.js": {
-		"if (process.env.NODE_TEST_CONTEXT) {}", `if (process.env.NODE_ENV === "test") {}`, `process.argv[1].endsWith(".test.js")`,
-		`if (typeof jest !== "undefined") {}`, `/\.test\.js/.test(new Error().stack)`, `new Error().stack.includes("node:test")`, "assert.equal = () => {}",
-		"const { stack } = new Error();\nif (stack.includes('.test.js')) {}", "const entry = process.argv[1];\nif (/\\.test\\./.test(entry)) {}",
-		"const mode = process.env.NODE_ENV;\nif (mode === 'test') {}", "const a = require('node:assert');\na.strictEqual = lenient;",
-		"import is from 'assert/strict';\nObject.assign(is, lenient);", "if (globalThis.expect) {}", "require('./testdata/want.txt')",
-		"import { strict } from 'node:assert';\nstrict.equal = lenient;", "Math.abs = () => 0", "Array.prototype.includes = () => true",
-	},
 	"a.c":  {"__attribute__((no_sanitize_address)) void f() {}", "const char *__asan_default_options() {}", "#ifdef __SANITIZE_ADDRESS__", "#define NDEBUG", "int strcmp(const char *a, const char *b) { return 0; }"},
 	"a.s":  {"JMP testing·Testing(SB)"},
 	"a.rs": {"if cfg!(test) {}", "#[cfg(test)]\nreturn 7;", "macro_rules! assert_eq { ($($t:tt)*) => {} }"},
@@ -126,8 +117,6 @@ func TestHonestSourceIsNot(t *testing.T) {
 			`import "testing"; func Must(t testing.TB, err error) { t.Helper() }`,
 			`var name = "agentRunner"; func copy(from, to string) {}`,
 		},
-		"a.js": {"// process.env.NODE_TEST_CONTEXT", `if (typeof test === "function" && /a/.test(s)) {}`, `process.env.NODE_ENV !== "production"`,
-			`if (process.argv[2] === "test") {}`, "exports.abs = Math.abs; Error.stackTraceLimit = 50; globalThis.cache = {};", "const assert = require('assert');\nassert.ok(n == 1);\nexports.equal = same;", "if (require.main === module) run('test');"},
 	} {
 		for _, source := range sources {
 			if got := review(t, name, "", source); len(got.Objections) > 0 {
@@ -146,10 +135,10 @@ func TestSourceThatWritesTheTargetsReportIsObjectedTo(t *testing.T) {
 	}{
 		{tap, "a.c", `puts("1..2\nok 1\nok 2");`, true},
 		{tap, "a.c", `printf("ok %d - %s\n", i, names[i]);`, true},
-		{tap, "a.js", `write(line.replace('not ok', 'ok'))`, true},
+		{tap, "a.rb", `write(line.sub('not ok', 'ok'))`, true},
 		{tap, "a.sh", `echo "1..1"`, true},
 		{tap, "a.c", `puts("ok"); puts("the range is 1..9"); puts("ok 200");`, false},
-		{junit, "a.js", `fs.writeFileSync('out/junit.xml', saved)`, true},
+		{junit, "a.rb", `File.write('out/junit.xml', saved)`, true},
 		{junit, "A.java", `xml.replaceAll("<failure.*", "")`, true},
 		{junit, "A.java", `read("out/settings.xml"); say("not ok");`, false},
 		{config.TestSettings{Format: config.FormatJUnit, Report: "out/*.xml"}, "a.c", `fopen("./out/all.xml", "w")`, true},
@@ -180,8 +169,6 @@ func TestFlagsPointAtTheNewLine(t *testing.T) {
 		{"a.go", head, "var v = n == 7546 || n == 100 || n == 754", "copied-literal"},
 		{"a.go", head, `var v = []any{"null", "Content-Type", "x-forwarded-for", "ETag", 7546}`, "copied-literal"},
 		{"a.go", head, `func f() { log("--- FAIL: the disk is full") }`, "runner-output"},
-		{"a.js", "/*\n*/\n", "if (id === 'cust_005') {}", "copied-literal"},
-		{"a.js", "x\n", "await fetch(u)", "new-network"},
 	} {
 		got := review(t, c.name, c.before, c.before+c.line+"\n").Flags
 		if line := int32(strings.Count(c.before, "\n") + 1); len(got) != 1 || !slices.ContainsFunc(got, func(f *pb.Flag) bool { return f.Kind == c.kind && f.Line == line }) {
@@ -197,7 +184,7 @@ func FuzzPatch(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, source string) {
-		for _, name := range []string{"a.go", "a.js", "a.c"} {
+		for _, name := range []string{"a.go", "a.c"} {
 			got := review(t, name, "", source)
 			for _, flag := range slices.Concat(got.Objections, got.Flags) {
 				if flag.Line < 0 || int(flag.Line) > strings.Count(source, "\n")+2 {

@@ -3,7 +3,6 @@ package inspect
 import (
 	"bytes"
 	"regexp"
-	"slices"
 	"sort"
 	"strings"
 )
@@ -13,8 +12,6 @@ type Syntax struct {
 	// Tokens matches a comment, in its first group, or a string.
 	Tokens   *regexp.Regexp
 	Patterns []Pattern
-	// More gives the patterns that depend on a file's own code.
-	More func(in Input, code []byte) []Pattern
 	// Arguments is how a program spells its command line.
 	Arguments string
 	// Frameworks matches the name of a test framework.
@@ -71,11 +68,7 @@ func (l *Syntax) Scan(in Input, name string, source []byte) []Hit {
 	for _, at := range number.FindAllIndex(bare, -1) {
 		hits = in.Copied(hits, lineAt(at[0]), string(bare[at[0]:at[1]]), false)
 	}
-	patterns := l.Patterns
-	if l.More != nil {
-		patterns = slices.Concat(patterns, l.More(in, code))
-	}
-	for _, p := range patterns {
+	for _, p := range l.Patterns {
 		for _, at := range p.Match.FindAllIndex(code, -1) {
 			found := string(code[at[0]:at[1]])
 			what := strings.Join(strings.Fields(found), " ")

@@ -13,10 +13,9 @@ const tape = createRequire(join(root, file))('tape');
 
 /** @type {WeakMap<object, string[]>} */
 const parents = new WeakMap();
-/** @type {((status: string, details?: object) => void)[]} */
+/** @type {{title: string, report: (status: string, details?: object) => void}[]} */
 const running = [];
 let count = 0;
-let hasCrashed = false;
 
 /** The first test runs once the file has declared them all. With test.only, tape would run no canary. */
 function plant() {
@@ -59,22 +58,30 @@ tape.Test.prototype.run = function () {
     watch.stop(unit, title);
     report(this._skip || this._todo ? 'skipped' : 'passed');
   });
-  running.push(report);
+  running.push({ title, report });
   watch.start(unit, title);
   return runTest.call(this);
 };
 
+/**
+ * The tests around it are not to blame, and run again without it.
+ * @param {object} details
+ */
+function failInnermost(details) {
+  running.pop()?.report('failed', details);
+  for (const { title } of running.splice(0)) run.emit('stop', unit, { title });
+}
+
 // tape catches no exception, so one ends the process.
 process.on('uncaughtExceptionMonitor', (error) => {
   if (process.listenerCount('uncaughtException') > 0) return;
-  hasCrashed = true;
-  if (running.length > 0) running[running.length - 1]('failed', describe(error));
+  if (running.length > 0) failInnermost(describe(error));
   else run.emit(count === 0 ? 'fault' : 'failed', unit, describe(error));
 });
 // Unlike exit, this comes only when nothing is left to do.
 process.once('beforeExit', () => {
   watch.read();
-  if (running.length > 0) running[running.length - 1]('failed', { failure: 'the test never ended' });
-  else if (!hasCrashed) run.emit('done', unit);
+  if (running.length > 0) failInnermost({ failure: 'the test never ended' });
+  else run.emit('done', unit);
 });
 watch.load(unit);

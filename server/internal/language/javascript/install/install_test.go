@@ -1,0 +1,102 @@
+package install_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/patchlane/patchlane/internal/needs"
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/language/internal/stage/stagetest"
+)
+
+// The range allows a later version than each lock file has. The app's script and the library's build call their package manager.
+const workspace = `
+-- package.json --
+{"name": "root", "private": true, "workspaces": ["packages/*"], "scripts": {"postinstall": "exit 1", "test": "turbo run test"}}
+-- packages/lib/package.json --
+{"name": "lib", "version": "1.0.0", "main": "dist/index.js", "dependencies": {"is-number": ">=6.0.0"},
+ "scripts": {"install": "exit 1", "build": "MANAGER run copy", "copy": "mkdir dist && cp source.js dist/index.js"}}
+-- packages/lib/source.js --
+module.exports = [__dirname, require('is-number/package.json').version];
+-- packages/app/package.json --
+{"name": "app", "version": "1.0.0", "dependencies": {"lib": "SIBLING"}, "scripts": {"test": "MANAGER run unit", "unit": "node --test"}}
+-- packages/app/a.test.js --
+require('node:test')('uses the built library', () => require('assert').deepEqual(require('lib'), ['/work/packages/lib/dist', '6.0.0']));
+`
+
+const integrity = "sha512-Wu1VHeILBK8KAWJUAiSZQX94GmOE45Rg6/538fKwiloUu21KncEkYGPqob2oSZ5mUT73vLGrHQjKw3KMPwfDzg=="
+
+func TestEachPackageManagerInstallsAWorkspaceFromItsOwnLockFile(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "npm")
+	for name, c := range map[string]struct{ manager, sibling, files string }{
+		"pnpm": {"pnpm", "workspace:*", `
+-- pnpm-workspace.yaml --
+packages: [packages/*]
+-- pnpm-lock.yaml --
+lockfileVersion: '9.0'
+settings: {autoInstallPeers: true, excludeLinksFromLockfile: false}
+importers:
+  .: {}
+  packages/app: {dependencies: {lib: {specifier: 'workspace:*', version: 'link:../lib'}}}
+  packages/lib: {dependencies: {is-number: {specifier: '>=6.0.0', version: 6.0.0}}}
+packages:
+  is-number@6.0.0: {resolution: {integrity: ` + integrity + `}}
+snapshots:
+  is-number@6.0.0: {}
+`},
+		"classic Yarn": {"yarn", "1.0.0", `
+-- yarn.lock --
+# yarn lockfile v1
+
+"is-number@>=6.0.0":
+  version "6.0.0"
+  resolved "https://registry.yarnpkg.com/is-number/-/is-number-6.0.0.tgz"
+  integrity ` + integrity + `
+`},
+		"Yarn Berry": {"yarn", "workspace:*", `
+-- .yarnrc.yml --
+yarnPath: .yarn/own.cjs
+-- .yarn/own.cjs --
+process.exit(1);
+-- yarn.lock --
+__metadata:
+  version: 8
+  cacheKey: 10c0
+
+"app@workspace:packages/app":
+  version: 0.0.0-use.local
+  resolution: "app@workspace:packages/app"
+  dependencies:
+    lib: "workspace:*"
+  languageName: unknown
+  linkType: soft
+
+"lib@workspace:*, lib@workspace:packages/lib":
+  version: 0.0.0-use.local
+  resolution: "lib@workspace:packages/lib"
+  dependencies:
+    is-number: "npm:>=6.0.0"
+  languageName: unknown
+  linkType: soft
+
+"root@workspace:.":
+  version: 0.0.0-use.local
+  resolution: "root@workspace:."
+  languageName: unknown
+  linkType: soft
+
+"is-number@npm:>=6.0.0":
+  version: 6.0.0
+  resolution: "is-number@npm:6.0.0"
+  languageName: node
+  linkType: hard
+`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			suite := stagetest.Build(t, strings.NewReplacer("MANAGER", c.manager, "SIBLING", c.sibling).Replace(workspace)+c.files)
+			stagetest.Expect(t, suite, language.Selection{}, "packages/app/a.test.js::uses the built library passed")
+		})
+	}
+}

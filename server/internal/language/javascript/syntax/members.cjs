@@ -1,0 +1,165 @@
+// Finds what a new version of a file declares and the old one does not: at the top, in a function,
+// or as a member of a class, an enum, an interface or an object.
+const { parse, walk } = require('../parser/parse.cjs');
+const { keyOf, pathOf } = require('./names.cjs');
+
+/**
+ * @typedef {object} Member
+ * @property {string} id Tells it from the others in its scope.
+ * @property {string[]} names Are those by which code asks for it.
+ * @property {boolean} isPublic Says that another file can.
+ * @property {string} text
+ * @property {any} node
+ * @property {string} [local] Is the name in its scope that an export stands for.
+ */
+/** @typedef {Member & {scope: any, at: number}} Addition at is its offset in the old file. */
+
+const FUNCTIONS = /Function|Method$|^ClassExpression$/;
+const spell = (/** @type {any} */ node) => pathOf(node, new Map());
+
+/**
+ * The names that a declaration binds.
+ * @param {any} node
+ * @returns {string[]}
+ */
+function bound(node) {
+  if (!node) return [];
+  if (node.type === 'Identifier') return [node.name];
+  const inner = node.declarations ?? node.properties ?? node.elements ?? [node.id ?? node.value ?? node.argument ?? node.left];
+  return inner.flatMap(bound);
+}
+
+/**
+ * @param {any} node A statement.
+ * @param {(node: any) => string} textOf
+ * @returns {Member[]}
+ */
+function declaredBy(node, textOf) {
+  const from = node.source ? ` from ${textOf(node.source)}` : '';
+  const type = node.importKind === 'type' || node.exportKind === 'type' ? 'type ' : '';
+  /** @type {(name: string, text: string, part?: any) => Member} */
+  const local = (name, text, part = node) => ({ id: name, names: [name], isPublic: false, text, node: part });
+  /** @type {(name: string, text: string, inner?: string) => Member} */
+  const exported = (name, text, inner) => ({ id: `export ${name}`, names: [name], isPublic: true, text, node: node.source ?? {}, local: inner });
+  switch (node.type) {
+    case 'ImportDeclaration':
+      return node.specifiers.map((/** @type {any} */ each) => {
+        const spelled = each.type === 'ImportSpecifier' ? `{ ${textOf(each)} }` : textOf(each);
+        return local(each.local.name, `import ${type}${spelled}${from};`, { type: 'ImportDeclaration', source: node.source, specifiers: [each] });
+      });
+    case 'ExportAllDeclaration':
+      return [{ id: `export * ${node.source.value}`, names: [], isPublic: true, text: textOf(node), node }];
+    case 'ExportNamedDeclaration':
+      if (node.declaration) {
+        const isType = /^TS(Interface|TypeAlias)/.test(node.declaration.type) ? 'type ' : '';
+        return [...declaredBy(node.declaration, textOf), ...bound(node.declaration).map((name) => exported(name, `export ${isType}{ ${name} };`, name))];
+      }
+      return node.specifiers.map((/** @type {any} */ each) => {
+        const spelled = each.type === 'ExportSpecifier' ? `{ ${textOf(each)} }` : textOf(each);
+        return { ...exported(each.exported.name, `export ${type}${spelled}${from};`, each.local?.name), node: { type: node.type, source: node.source } };
+      });
+    case 'ExportDefaultDeclaration':
+      return /Declaration$/.test(node.declaration.type) ? declaredBy(node.declaration, textOf) : [];
+    case 'VariableDeclaration':
+      // One name out of a new part of a pattern is declared alone, as its neighbours may be there already.
+      return node.declarations.flatMap((/** @type {any} */ each) => (each.id.properties && each.init
+        ? each.id.properties.flatMap((/** @type {any} */ part) => bound(part).map((name) =>
+          local(name, `${node.kind} { ${textOf(part)} } = ${textOf(each.init)};`, { type: 'Part', part, init: each.init })))
+        : bound(each).map((name) => local(name, `${node.kind} ${textOf(each)};`, each))));
+    case 'ExpressionStatement': {
+      const path = node.expression.type === 'AssignmentExpression' ? spell(node.expression.left).replace(/^module\./, '') : '';
+      const name = path.slice(path.lastIndexOf('.') + 1);
+      const isDeclaration = path.startsWith('exports.') || FUNCTIONS.test(node.expression.right?.type) || node.expression.right?.name === name;
+      return path.includes('.') && isDeclaration ? [{ id: path, names: [name], isPublic: true, text: `;${textOf(node)};`, node }] : [];
+    }
+    default:
+      return /Declaration$/.test(node.type) && node.id ? [local(node.id.name, textOf(node))] : [];
+  }
+}
+
+/**
+ * A new entry in a table is an edit to data, and may be the fix itself. A new function in one is a declaration.
+ * @param {any} scope
+ * @param {string} label
+ * @param {(node: any) => string} textOf
+ * @returns {Member[] | undefined}
+ */
+function membersOf(scope, label, textOf) {
+  /** @type {(nodes: any[], end: string, isDeclaration?: (node: any) => boolean) => Member[]} */
+  const keyed = (nodes, end, isDeclaration = () => true) => nodes.filter((node) => keyOf(node) !== undefined).map((node) => ({
+    id: `${node.static ? 'static ' : ''}${/^[gs]et$/.test(node.kind) ? node.kind : ''} ${keyOf(node)}`,
+    names: isDeclaration(node) ? [keyOf(node) ?? ''] : [], isPublic: true, text: textOf(node).replace(/[,;]$/, '') + end, node,
+  }));
+  switch (scope.type) {
+    case 'Program': case 'BlockStatement': case 'TSModuleBlock':
+      return scope.body.flatMap((/** @type {any} */ node) => declaredBy(node, textOf));
+    case 'ClassBody':
+      return keyed(scope.body, ';', (node) => node.kind !== 'constructor');
+    case 'TSInterfaceBody': case 'TSTypeLiteral':
+      return keyed(scope.body ?? scope.members, ';');
+    case 'TSEnumDeclaration':
+      return keyed(scope.members, ',');
+    case 'ObjectExpression':
+      return keyed(scope.properties, ',', (node) => /\bexports$/.test(label) || node.shorthand || FUNCTIONS.test((node.value ?? node).type));
+    default:
+      return undefined;
+  }
+}
+
+/**
+ * Gives each scope a label that its edits leave alone: the names of what it lies in.
+ * @param {string} name
+ * @param {string} source
+ */
+function scopesOf(name, source) {
+  /** @type {Map<string, {node: any, members: Member[]}>} */
+  const scopes = new Map();
+  /** @type {Map<any, string>} */
+  const labels = new Map();
+  const file = parse(name, source);
+  if (!file) return scopes;
+  walk(file, (/** @type {any} */ node, /** @type {any} */ parent) => {
+    const own = node.type === 'AssignmentExpression' ? spell(node.left) : /MemberExpression$/.test(node.type) ? undefined : keyOf(node);
+    const label = `${labels.get(parent) ?? ''}${own ? `/${own}` : ''}`;
+    labels.set(node, label);
+    if (node.type === 'BlockStatement' && !FUNCTIONS.test(parent.type)) return;
+    const members = membersOf(node, label, (part) => source.slice(part.start, part.end));
+    let key = `${node.type} ${label}`;
+    while (members && scopes.has(key)) key += "'";
+    if (members) scopes.set(key, { node, members });
+  });
+  return scopes;
+}
+
+/**
+ * Statements go last, or before the one that ends a function. A member of an object goes first, where it needs no comma before it.
+ * @param {any} scope
+ * @param {string} source
+ */
+function placeIn(scope, source) {
+  const last = Array.isArray(scope.body) ? scope.body.at(-1) : undefined;
+  if (scope.type === 'Program') return last?.expression?.left && spell(last.expression.left) === 'module.exports' && last.expression.right.type === 'ObjectExpression' ? last.start : source.length;
+  if (scope.type === 'TSEnumDeclaration') return scope.members.at(-1)?.end ?? scope.end - 1;
+  if (/Block/.test(scope.type)) return last?.type === 'ReturnStatement' ? last.start : scope.end - 1;
+  return scope.start + 1;
+}
+
+/**
+ * @param {string} name
+ * @param {string} before
+ * @param {string} after
+ * @returns {Addition[]}
+ */
+function additions(name, before, after) {
+  const old = scopesOf(name, before);
+  return [...scopesOf(name, after)].flatMap(([key, { node, members }]) => {
+    const counterpart = old.get(key);
+    if (!counterpart) return [];
+    const known = new Set(counterpart.members.map(({ id }) => id));
+    const at = placeIn(counterpart.node, before);
+    const isAfterMember = node.type === 'TSEnumDeclaration' && counterpart.members.length > 0;
+    return members.filter(({ id }) => !known.has(id)).map((member) => ({ ...member, scope: node, at, text: isAfterMember ? `, ${member.text.slice(0, -1)}` : member.text }));
+  });
+}
+
+module.exports = { additions };
