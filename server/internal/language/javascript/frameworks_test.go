@@ -113,3 +113,19 @@ test('outer', (t) => {
 });
 `)), language.Selection{}, "test/a.js::outer passed", "test/a.js::outer > passes passed", "test/a.js::outer > throws failed")
 }
+
+func TestATestThatNeedsThoseBeforeItGetsThem(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "npm")
+	suite := stagetest.Build(t, projectOf("mocha", `
+-- test/a.js --
+let cart;
+it('opens', () => { cart = []; });
+it('adds', () => { cart.push(1); });
+-- test/b.js --
+it('passes', () => {});
+it('fails', () => { throw new Error(); });
+`))
+	stagetest.Expect(t, suite, language.Selection{Names: []string{"adds"}}, "test/a.js::adds passed", "test/a.js::opens passed")
+	stagetest.Expect(t, suite, language.Selection{Names: []string{"fails"}}, "test/b.js::fails failed")
+}

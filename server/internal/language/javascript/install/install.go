@@ -134,7 +134,8 @@ func ManagerOf(p *project.Project) Manager {
 	case major == "1" || major == "" && format(berryLockFormat, "yarn.lock") == "":
 		return Manager{"yarn", []string{"yarn@1"}}
 	}
-	fitting := cmp.Or(map[string]string{"4": "3", "5": "3", "6": "3"}[format(berryLockFormat, "yarn.lock")], "4")
+	// Berry runs no script from a lock file in an older format than its own.
+	fitting := cmp.Or(map[string]string{"4": "3.0", "5": "3.1", "6": "3", "8": "4.9"}[format(berryLockFormat, "yarn.lock")], "4")
 	if major == "2" {
 		version = ""
 	}

@@ -47,6 +47,8 @@ type Suite struct {
 	scripts, generated []string
 	// points is nil until coverage is first asked for.
 	points points
+	// runsWhole says of each file that has been tried both ways whether its tests need their neighbours.
+	runsWhole map[string]bool
 }
 
 // Build puts the harness in a sandbox that has the tree and its dependencies, and runs the build commands.
@@ -65,7 +67,7 @@ func Build(ctx context.Context, box language.Box, plan language.Plan, setup Setu
 	if err != nil {
 		return nil, err
 	}
-	s := &Suite{Stage: built, jobs: setup.Jobs, base: setup.Project.Files, config: setup.Config}
+	s := &Suite{Stage: built, jobs: setup.Jobs, base: setup.Project.Files, config: setup.Config, runsWhole: map[string]bool{}}
 	for _, inBox := range built.Built {
 		name, inTree := strings.CutPrefix(inBox, sandbox.WorkDir+"/")
 		if !inTree || !project.IsScript(name) || config.HasFolder(name, "node_modules") {
@@ -82,13 +84,13 @@ func Build(ctx context.Context, box language.Box, plan language.Plan, setup Setu
 	return s, err
 }
 
-// Run implements language.Suite.
-func (s *Suite) Run(ctx context.Context, selection language.Selection) (*language.Report, error) {
+func (s *Suite) run(ctx context.Context, selection language.Selection, chosen choice) (*language.Report, error) {
 	return s.Stage.Run(ctx, func(report *language.Report) error {
 		asked, err := s.request(ctx, selection)
 		if err != nil {
 			return err
 		}
+		asked.Only = chosen
 		all := &results{asked: asked, report: report}
 		for _, job := range s.jobs {
 			if err := s.runJob(ctx, job, all, selection.Timeout); err != nil {
@@ -103,7 +105,6 @@ func (s *Suite) Run(ctx context.Context, selection language.Selection) (*languag
 
 func (s *Suite) request(ctx context.Context, selection language.Selection) (request, error) {
 	asked := newRequest()
-	asked.Only = s.choose(selection.Names)
 	for _, name := range s.Plan.Cover {
 		if project.IsScript(name) && s.Plan.Files.Has(name) {
 			asked.Changed = append(asked.Changed, name)
