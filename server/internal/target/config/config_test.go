@@ -132,7 +132,7 @@ func TestEveryStarterLoads(t *testing.T) {
 	for file, want := range map[string]string{
 		"go.mod --": "runner: go", "setup.py --": "runner: pytest", npm("node --test"): "runner: node", "pom.xml --": "runner: maven",
 		"Cargo.toml --": "runner: cargo", "CMakeLists.txt --": "ctest", "Makefile --\n\ncheck:": "make -s check",
-		npm("eslint . && cross-env TZ=UTC nyc mocha -R spec --bail test/"): "command: TZ=UTC mocha test/ --reporter xunit", npm("wrapper") + "\n-- a.spec.ts --\nimport 'vitest'": "vitest --run", npm("jest"): "jest-junit", npm("vitest"): "vitest --run",
+		npm("eslint . && cross-env TZ=UTC nyc mocha -R spec --bail test/"): "runner: mocha", npm("wrapper") + "\n-- a.spec.ts --\nimport 'vitest'": "runner: vitest", npm("jest"): "runner: jest", npm("vitest"): "runner: vitest",
 	} {
 		base := treeOf(t, "-- "+file+"\n")
 		starter := config.Starter(base)

@@ -5,7 +5,7 @@ const { inspect, stripVTControlCharacters } = require('node:util');
 const { threadId } = require('node:worker_threads');
 
 /**
- * @typedef {object} Request The type request in suite/request.go explains each member.
+ * @typedef {object} Request The type request in suite/command.go explains each member.
  * @property {string} root
  * @property {string} token
  * @property {string} file
