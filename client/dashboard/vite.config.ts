@@ -5,7 +5,7 @@ export default defineConfig({
   plugins: [react()],
   // The generated client is linked from gen/ts and must find its runtime here.
   resolve: { preserveSymlinks: true },
-  server: { proxy: { "/patchlane.v1.": process.env.PATCHLANE_URL ?? "http://127.0.0.1:8080" } },
+  server: { proxy: { "^/(patchlane\\.v1\\.|auth/)": process.env.PATCHLANE_URL ?? "http://127.0.0.1:8080" } },
   build: {
     outDir: "../../gen/dashboard/dist",
     emptyOutDir: true,

@@ -1,7 +1,7 @@
 import { Role } from "@patchlane/client/service";
 import { useQuery } from "@tanstack/react-query";
 import { LogOut } from "lucide-react";
-import { type ReactNode, useEffect } from "react";
+import { type ReactNode, useLayoutEffect } from "react";
 import { Link, Route, Switch, useLocation } from "wouter";
 import { queries } from "./api/client";
 import { CallerContext, loadSession, signOut, useCaller } from "./api/session";
@@ -13,6 +13,7 @@ import { FindingPage } from "./pages/FindingPage";
 import { IncidentsPage } from "./pages/IncidentsPage";
 import { ScenarioPage } from "./pages/ScenarioPage";
 import { SignInPage } from "./pages/SignInPage";
+import { Liveness } from "./ui/Liveness";
 import { Boundary, Loaded, NotFound } from "./ui/States";
 import { ThemeButton } from "./ui/Theme";
 
@@ -22,7 +23,12 @@ addEventListener("hashchange", () => {
 });
 
 export function App() {
-  const session = useQuery({ queryKey: ["caller"], queryFn: loadSession });
+  const session = useQuery({
+    queryKey: ["caller"],
+    queryFn: loadSession,
+    // This is how a page that asks for nothing else learns that the server has gone.
+    refetchInterval: ({ state }) => (state.data?.caller ? 3000 : false),
+  });
   return (
     <CallerContext value={session.data?.caller}>
       <Shell>
@@ -55,7 +61,8 @@ function Routes() {
 function Shell({ children }: { children: ReactNode }) {
   const [path] = useLocation();
   const caller = useCaller();
-  useEffect(() => {
+  // Before any page's own effect, which may go back to where its reader was.
+  useLayoutEffect(() => {
     scrollTo(0, 0);
   }, [path]);
   const tab = (href: string, name: string, prefix = href) => (
@@ -87,6 +94,7 @@ function Shell({ children }: { children: ReactNode }) {
         </div>
       </header>
       <main id="main" tabIndex={-1}>
+        <Liveness />
         <Boundary key={path}>{children}</Boundary>
       </main>
     </>

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { expect } from "@playwright/test";
 import { button, expectState, inspect, region, signIn, test } from "./fixtures";
 import { fixture, Server } from "./server";
@@ -19,11 +20,13 @@ test("a wrong token or link is reported at once, and a revoked token signs out",
   await expect(page.getByText("Your token no longer works")).toBeVisible();
 });
 
-test("a sign-in link works once", async ({ page }) => {
+test("a sign-in link works once, and for every tab until one signs out", async ({ page, context }) => {
   const link = process.env.TEST_SIGN_IN_LINK ?? "";
   await page.goto(link);
   await expect(page.getByRole("banner")).toContainText(/local:.* admin/);
-  await button(page, "Sign out").click();
+  const tab = await context.newPage();
+  await tab.goto(new URL(link).origin);
+  await button(tab, "Sign out").click();
   await expect(page.getByLabel("Token")).toBeVisible();
   await page.goto(link);
   await expect(page.getByText("has been used or has expired")).toBeVisible();
@@ -45,6 +48,35 @@ test("controls follow the role", async ({ page, server }) => {
   await pages.first().click();
   await expect(page.getByText("No incidents yet")).toBeVisible();
   await inspect(page, "empty");
+});
+
+test("the manual's table of roles is what the server allows", async ({ server }) => {
+  const calls = {
+    "Raise findings": "TriggerIncident",
+    "Download evidence": "GetEvidence",
+    "Approve and reject": "Approve",
+    "Cancel and retry": "RetryIncident",
+    "Send deliveries again": "RetryDeliveries",
+    "See scenarios and benchmarks": "ListBenchmarks",
+    "Start and stop benchmarks": "StopBenchmark",
+  };
+  const manual = readFileSync("../../docs/dashboard.md", "utf8").split("\n");
+  const row = (name: string) =>
+    manual
+      .find((line) => line.startsWith(`| ${name} |`))!
+      .split(/\s*\|\s*/)
+      .slice(2, -1);
+  for (const [column, role] of row("Role").entries()) {
+    const headers = { Authorization: `Bearer ${server.token(role)}`, "Content-Type": "application/json" };
+    for (const [action, method] of Object.entries(calls)) {
+      const answer = await fetch(`${server.url}/patchlane.v1.PatchlaneService/${method}`, {
+        method: "POST",
+        headers,
+        body: "{}",
+      });
+      expect(answer.status !== 403, `${role}: ${action}`).toBe(row(action)[column] !== "No");
+    }
+  }
 });
 
 test("a visitor to a public demo reads the bank's incidents and nothing else", async ({ page }) => {

@@ -1,12 +1,21 @@
 import AxeBuilder from "@axe-core/playwright";
 import { test as base, expect, type Page } from "@playwright/test";
 import { Server } from "./server";
+import { connectedServer } from "./services";
 
-export const test = base.extend<object, { server: Server }>({
+export const test = base.extend<object, { server: Server; connected: Server }>({
   server: [
     // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
     async ({}, provide) => {
       await using server = new Server();
+      await provide(await server.start());
+    },
+    { scope: "worker" },
+  ],
+  connected: [
+    // eslint-disable-next-line no-empty-pattern -- As above.
+    async ({}, provide) => {
+      await using server = connectedServer();
       await provide(await server.start());
     },
     { scope: "worker" },
@@ -29,6 +38,17 @@ export async function signIn(page: Page, server: Server, role: string, path = "/
 }
 
 export const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+
+export const attach = (page: Page, label: string, name: string, text: string) =>
+  page.getByLabel(label).setInputFiles({ name, mimeType: "text/plain", buffer: Buffer.from(text) });
+
+/** Opens a dialog with one button, and sends it with another. */
+export async function confirm(page: Page, open: string, send: string, fill?: () => Promise<unknown>) {
+  await button(page, open).click();
+  await fill?.();
+  await button(page, send).click();
+  await expect(page.getByRole("dialog")).toHaveCount(0);
+}
 
 export const region = (page: Page, name: string) => page.getByRole("region", { name, exact: true });
 

@@ -14,6 +14,7 @@ test("markup in a finding and its patch stays text, and its author cannot approv
   await page
     .getByLabel("Your own patch")
     .setInputFiles({ name: "fix.diff", mimeType: "text/plain", buffer: Buffer.from(patch) });
+  await expect(button(page, "Remove fix.diff")).toBeVisible();
   await button(page, "Raise the finding").click();
 
   await expectState(page, "Awaiting approval");
@@ -64,7 +65,9 @@ test("rejected and inconclusive look different, and a retry can mend the reprodu
   await expect(rows.filter({ hasText: "Receipts round down" })).toContainText("Awaiting reproducer");
   await expect(rows.first()).toContainText("Awaiting approval");
   await inspect(page, "list");
-  await button(page, "Not fixed").click();
+  await page.getByRole("button", { name: /^To decide [1-9]/ }).click();
+  await expect(rows.filter({ hasNotText: "Awaiting approval" })).toHaveCount(0);
+  await page.getByRole("button", { name: "Not fixed" }).click();
   await page.reload();
   await expect(rows.filter({ hasText: "exactly $50.00" })).toContainText("Rejected");
   await expect(rows.filter({ hasText: "Awaiting" })).toHaveCount(0);
@@ -87,9 +90,9 @@ test("the timeline outlives a restart with no gap or repeat, and an incident can
   await signIn(page, server, "approver", `/incidents/${id}`);
   await expectState(page, "Patching");
   await server.stop();
-  await expect(page.getByText("The connection dropped")).toBeVisible();
+  await expect(page.getByText("no longer live")).toBeVisible();
   await server.start();
-  await expect(page.getByText("The connection dropped")).toBeHidden();
+  await expect(page.getByText("no longer live")).toBeHidden();
   await button(page, "Cancel").click();
   await button(page, "Cancel incident").click();
   await expectState(page, "Cancelled");

@@ -21,12 +21,14 @@ function frame(flags: number, payload: Uint8Array) {
   return Buffer.concat([header, payload]);
 }
 
+const afterRealEvents = 1_000_000;
+
 /** No quick incident has thousands of events, so this makes up the stream. */
 export async function streamEvents(page: Page, length: number) {
   const events = Array.from({ length }, (_, i) => {
     const response = new BinaryWriter();
     const event = response.tag(1, WireType.LengthDelimited).fork();
-    event.tag(1, WireType.Varint).int64(i + 1);
+    event.tag(1, WireType.Varint).int64(afterRealEvents + i);
     event.tag(3, WireType.LengthDelimited).string(`event ${i + 1}`);
     return frame(0, event.join().finish());
   });

@@ -1,6 +1,6 @@
 import { expect } from "@playwright/test";
 import { button, expectState, inspect, region, signIn, test } from "./fixtures";
-import { fixture } from "./server";
+import { base64, fixture } from "./server";
 
 const workflow = ".github/workflows/ci.yml";
 const addedTests = `package shop
@@ -13,7 +13,6 @@ func TestEdge(t *testing.T) {
 	}
 }
 `;
-const base64 = (text: string) => Buffer.from(text).toString("base64");
 
 test("a patch that needs review is approved only with each question ticked", async ({ page, server }) => {
   const patch = `${fixture("right.diff").toString()}--- /dev/null\n+++ b/${workflow}\n@@ -0,0 +1 @@\n+on: push\n`;

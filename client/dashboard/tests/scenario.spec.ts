@@ -70,9 +70,18 @@ test("a refused combination says why, and a fourth safeguard cannot be chosen", 
   await safeguard("shared-idempotency").check();
   await safeguard("fee-quote").check();
   await expect(safeguard("history-leak")).toBeDisabled();
-  await expect(page.getByRole("alert")).toContainText(/This cannot run\. .*double-debit/);
+  await expect(page.getByRole("alert")).toContainText("double-debit and shared-idempotency cannot run together");
   await expect(button(page, "Run the scenario")).toBeDisabled();
   await inspect(page, "scenario");
+  await page.setViewportSize({ width: 800, height: 600 });
+  await page.reload();
+  await expect(page.getByRole("alert")).toContainText("cannot run together");
+  await safeguard("double-debit").focus();
+  for (let step = 0; step < 5; step++) {
+    await page.keyboard.press("Tab");
+    const focused = (await page.locator(":focus").boundingBox())!;
+    expect(focused.y + focused.height).toBeLessThan((await region(page, "Your scenario").boundingBox())!.y);
+  }
   await safeguard("shared-idempotency").uncheck();
   await expect(page.getByText("The combination itself is unscored")).toBeVisible();
 });

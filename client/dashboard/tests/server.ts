@@ -1,29 +1,61 @@
 import { type ChildProcess, execFileSync, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createServer, type RequestListener } from "node:http";
+import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 
 const { TEST_BINARY: binary = "", TEST_SNAPSHOTS: snapshots, TEST_FIXTURES: fixtures = "", PATH, HOME } = process.env;
 
+export const failingTest = "TestFiftyDollarsShipsFree";
+
 export const fixture = (name: string) => readFileSync(join(fixtures, name));
+
+/** The right patch, with another condition in place of its own. */
+export const patchTo = (condition: string) => fixture("right.diff").toString().replace("cents >= 5000", condition);
+
+export const base64 = (text: string) => Buffer.from(text).toString("base64");
+
+/** Serves on loopback until it is disposed of. */
+export async function listen(handle: RequestListener) {
+  const server = createServer(handle).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  return {
+    url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
+    [Symbol.dispose]: () => server.close().closeAllConnections(),
+  };
+}
+
+type Settings = Record<string, unknown> & { targets?: object };
 
 /** The real binary, with a data folder of its own. "shop" has held-out tests and "kiosk" has none. */
 export class Server {
   url = "";
   private admin = "";
   private process?: ChildProcess;
-  private folder = mkdtempSync(join(tmpdir(), "patchlane-"));
-  private env = { PATH, HOME, PATCHLANE_DATA: this.folder, PATCHLANE_CONFIG: join(this.folder, "config.json") };
+  readonly folder = mkdtempSync(join(tmpdir(), "patchlane-"));
+  /** A copy of the shop that is this server's own. */
+  readonly project = join(this.folder, "shop");
+  private env = {
+    PATH,
+    HOME,
+    PATCHLANE_DATA: join(this.folder, "data"),
+    PATCHLANE_CONFIG: join(this.folder, "config.json"),
+  };
 
-  constructor(settings = {}) {
-    const path = join(fixtures, "shop");
-    const targets = { shop: { path, held_out: join(fixtures, "held-out") }, kiosk: { path } };
+  /** Settings that name files in the server's folder can be a function of it. */
+  constructor(given: Settings | ((folder: string) => Settings) = {}, variables: Record<string, string> = {}) {
+    const settings = typeof given === "function" ? given(this.folder) : given;
+    const path = this.project;
+    cpSync(join(fixtures, "shop"), path, { recursive: true });
+    const targets = { shop: { path, held_out: join(fixtures, "held-out") }, kiosk: { path }, ...settings.targets };
+    Object.assign(this.env, variables);
     writeFileSync(
       this.env.PATCHLANE_CONFIG,
-      JSON.stringify({ cache_dir: snapshots, drain: "0s", examples: 0, log_level: "error", targets, ...settings }),
+      JSON.stringify({ cache_dir: snapshots, drain: "0s", examples: 0, log_level: "error", ...settings, targets }),
     );
   }
 
@@ -57,6 +89,28 @@ export class Server {
     return execFileSync(binary, args, { env, input, encoding: "utf8", maxBuffer: 1 << 28 }).trim();
   }
 
+  /** Calls the API as an admin, in JSON. */
+  async call<T>(method: string, request: object): Promise<T> {
+    const response = await fetch(`${this.url}/patchlane.v1.PatchlaneService/${method}`, {
+      method: "POST",
+      headers: { Authorization: `Bearer ${this.admin}`, "Content-Type": "application/json" },
+      body: JSON.stringify(request),
+    });
+    if (!response.ok) throw new Error(await response.text());
+    return (await response.json()) as T;
+  }
+
+  /** Raises the shop's bug, for an engineer to mend. */
+  async report(finding: object, engineers: string[] = []) {
+    const bug = {
+      target: "kiosk",
+      title: "Free shipping starts a cent late",
+      reproducer: { tests: { names: [failingTest] } },
+    };
+    const request = { finding: { ...bug, ...finding }, engineers };
+    return (await this.call<{ incident: { id: string } }>("TriggerIncident", request)).incident.id;
+  }
+
   token(role: string, name = `${role}-${randomUUID().slice(0, 4)}`) {
     return this.run(["token", "create", name, "--role", role]);
   }
@@ -64,7 +118,7 @@ export class Server {
   /** Raises the shop's bug, with a patch to judge. */
   raise(
     patch: Buffer | string,
-    { target = "shop", title = "Free shipping starts a cent late", test = "TestFiftyDollarsShipsFree" } = {},
+    { target = "shop", title = "Free shipping starts a cent late", test = failingTest } = {},
   ) {
     return this.run(["trigger", "--target", target, "--title", title, "--test", test, "--patch", "-"], patch);
   }

@@ -1,12 +1,12 @@
-import { Code, ConnectError, createClient, type Interceptor } from "@connectrpc/connect";
+import { Code, createClient, type Interceptor } from "@connectrpc/connect";
 import { createConnectTransport } from "@connectrpc/connect-web";
 import { PatchlaneService } from "@patchlane/client/service";
 import { QueryCache, QueryClient } from "@tanstack/react-query";
-import { sentence } from "../lib/format";
+import { hasCode, isOutage } from "./errors";
 
-const tokenKey = "patchlane.token";
+export const tokenKey = "patchlane.token";
 
-/** The token lasts as long as its tab, unless its owner asks for more. */
+/** A token lasts as long as its tab, unless it is remembered for every tab. */
 export const token = {
   get: () => sessionStorage.getItem(tokenKey) ?? localStorage.getItem(tokenKey),
   set(value: string, remember: boolean) {
@@ -32,19 +32,6 @@ export const api = createClient(
   PatchlaneService,
   createConnectTransport({ baseUrl: location.origin, useBinaryFormat: true, interceptors: [authorize] }),
 );
-
-export const hasCode = (error: unknown, ...codes: Code[]) => codes.includes(ConnectError.from(error).code);
-
-/** Whether the server never answered. A failed fetch reaches us as Unknown. */
-export const isOutage = (error: unknown) =>
-  error instanceof ConnectError && hasCode(error, Code.Unavailable, Code.Unknown);
-
-export function describeError(error: unknown): string {
-  if (isOutage(error)) return "The server cannot be reached.";
-  const message = ConnectError.from(error).rawMessage;
-  // A message may start with the name of a field or a caller, which keeps its case.
-  return /^(the|this|that|these|no|an?) /.test(message) ? sentence(message) : message;
-}
 
 export const queries: QueryClient = new QueryClient({
   defaultOptions: {

@@ -1,9 +1,7 @@
-import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Incident } from "@patchlane/client/incident";
 import type { ListCasesResponse } from "@patchlane/client/scenario";
-import type { TriggerIncidentRequestSchema } from "@patchlane/client/service";
-import { queryOptions, useMutation, useQuery } from "@tanstack/react-query";
-import { useState } from "react";
+import type { ListTargetsResponse } from "@patchlane/client/service";
+import { queryOptions, useQuery } from "@tanstack/react-query";
 import { useLocation } from "wouter";
 import { allPages, api, queries } from "./client";
 import { useCaller } from "./session";
@@ -35,10 +33,14 @@ export const useCases = (caseSet = "") =>
     staleTime: Infinity,
   });
 
+/** The configured targets and engineers. */
 export const useTargets = () =>
   useQuery({
     queryKey: ["targets"],
-    queryFn: () => allPages(api.listTargets, (page) => page.targets),
+    async queryFn() {
+      const pages = await allPages(api.listTargets, (page: ListTargetsResponse) => [page]);
+      return { targets: pages.flatMap((page) => page.targets), engineers: pages[0]?.engineers ?? [] };
+    },
     enabled: useCaller().canView,
   });
 
@@ -48,20 +50,11 @@ export const benchmarkQuery = (benchmarkId: string) =>
     queryFn: async () => (await api.getBenchmark({ benchmarkId })).benchmark!,
   });
 
-/** Raises an incident and goes to it. The form has one request id, so sending it twice raises one incident. */
-export function useTrigger() {
+/** Goes to the incident that a call has raised. */
+export function useShowIncident() {
   const [, navigate] = useLocation();
-  // crypto.randomUUID is missing on plain http.
-  const [requestId] = useState(() => crypto.getRandomValues(new Uint32Array(4)).join("-"));
-  return useMutation({
-    mutationFn: async (build: () => Promise<Subject> | Subject) =>
-      api.triggerIncident({ requestId, ...(await build()) }),
-    onSuccess(response) {
-      rememberIncident(response);
-      navigate(`/incidents/${response.incident?.id}`);
-    },
-  });
+  return (response: { incident?: Incident }) => {
+    rememberIncident(response);
+    navigate(`/incidents/${response.incident?.id}`);
+  };
 }
-
-type Request = MessageInitShape<typeof TriggerIncidentRequestSchema>;
-type Subject = Pick<Exclude<Request, { $typeName: string }>, "subject" | "engineers">;

@@ -1,7 +1,9 @@
 import { Code } from "@connectrpc/connect";
 import { type Caller, Role } from "@patchlane/client/service";
 import { createContext, use } from "react";
-import { api, bearer, hasCode, queries, token } from "./client";
+import { discardDrafts, Draft } from "../lib/draft";
+import { api, bearer, queries, token, tokenKey } from "./client";
+import { hasCode } from "./errors";
 
 export interface Session {
   caller?: Caller;
@@ -9,19 +11,23 @@ export interface Session {
   problem?: string;
 }
 
+/** A server that takes longer to say who is calling counts as gone. */
+const patienceMs = 20_000;
+
 export async function loadSession(): Promise<Session> {
   let problem: string | undefined;
   const code = new URLSearchParams(location.hash.slice(1)).get("signin");
   if (code) {
     history.replaceState(null, "", location.pathname + location.search);
     try {
-      token.set((await api.redeemSignIn({}, bearer(code))).token, false);
+      // Its holder has no token to paste into another tab, and the server ends this one by itself.
+      token.set((await api.redeemSignIn({}, bearer(code))).token, true);
     } catch {
       problem = "That sign-in link has been used or has expired.";
     }
   }
   try {
-    return { caller: (await api.getCaller({})).caller };
+    return { caller: (await api.getCaller({}, { timeoutMs: patienceMs })).caller };
   } catch (error) {
     if (!hasCode(error, Code.Unauthenticated)) throw error;
     if (token.get() === null) return { problem };
@@ -49,10 +55,24 @@ export async function signIn(secret: string, remember: boolean) {
 
 export function signOut() {
   token.clear();
+  discardDrafts();
   location.assign("/");
 }
 
+// Another tab has signed in or out.
+addEventListener("storage", ({ key }) => {
+  if (key !== tokenKey) return;
+  if (token.get() === null) discardDrafts();
+  void queries.resetQueries();
+});
+
 export const CallerContext = createContext<Caller | undefined>(undefined);
+
+/** The caller's own draft of that name. */
+export function useDraft(name?: string) {
+  const caller = use(CallerContext);
+  return new Draft(name && `${caller?.name}/${name}`);
+}
 
 /** What to offer the caller. The server decides what is allowed. */
 export function useCaller() {

@@ -1,7 +1,8 @@
 import { Code } from "@connectrpc/connect";
 import type { Event } from "@patchlane/client/event";
 import { useEffect, useMemo, useSyncExternalStore } from "react";
-import { api, hasCode, queries } from "./client";
+import { api, queries } from "./client";
+import { hasCode } from "./errors";
 
 export interface Feed {
   events: readonly Event[];

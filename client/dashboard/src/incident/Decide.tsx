@@ -1,6 +1,5 @@
 import { type Incident, IncidentState as State } from "@patchlane/client/incident";
-import { Check } from "lucide-react";
-import { useState } from "react";
+import { Check, TriangleAlert } from "lucide-react";
 import { api } from "../api/client";
 import { rememberIncident } from "../api/resources";
 import { useCaller } from "../api/session";
@@ -8,38 +7,47 @@ import { count, field, moneys } from "../lib/format";
 import { openQuestions, untested } from "../lib/review";
 import { VerdictLabel } from "../ui/Badges";
 import { Digest, Facts } from "../ui/Card";
-import { CommentField, Dialog } from "../ui/Form";
+import { Dialog } from "../ui/Dialog";
+import { CommentField } from "../ui/Form";
+import { Notice } from "../ui/States";
+import { RejectedBefore } from "./Alerts";
 import { AcceptFields, readAccepted } from "./Questions";
 
-export function Decide({ incident }: { incident: Incident }) {
+/** A decision that is being made. Its digests are those of the incident as it was then shown. */
+export interface Deciding {
+  approve: boolean;
+  shown: Incident;
+}
+
+export function DecisionButtons({ incident, begin }: { incident: Incident; begin: (deciding: Deciding) => void }) {
   const { canDecide, name } = useCaller();
-  // The dialog keeps the incident as it was when opened: its digests are the ones that were shown.
-  const [open, setOpen] = useState<{ approve: boolean; shown: Incident }>();
-  const dialog = open && <DecisionDialog {...open} close={() => setOpen(undefined)} />;
-  const awaiting = incident.state === State.AWAITING_APPROVAL;
+  if (incident.state !== State.AWAITING_APPROVAL || incident.benchmarkId) return null;
   const isAuthor = incident.patch?.authors.includes(name);
   return (
-    <>
-      {awaiting && (
-        <div className="actions">
-          {!canDecide && <span className="muted">Waiting for an approver</span>}
-          {canDecide && isAuthor && (
-            <span className="muted">You supplied this patch, so someone else must approve it.</span>
-          )}
-          {canDecide && <button onClick={() => setOpen({ approve: false, shown: incident })}>Reject</button>}
-          {canDecide && !isAuthor && (
-            <button className="primary" onClick={() => setOpen({ approve: true, shown: incident })}>
-              <Check /> Approve
-            </button>
-          )}
-        </div>
+    <div className="actions">
+      {!canDecide && <span className="muted">Waiting for an approver</span>}
+      {canDecide && isAuthor && (
+        <span className="muted">You supplied this patch, so someone else must approve it.</span>
       )}
-      {dialog}
-    </>
+      {canDecide && <button onClick={() => begin({ approve: false, shown: incident })}>Reject</button>}
+      {canDecide && !isAuthor && (
+        <button className="primary" onClick={() => begin({ approve: true, shown: incident })}>
+          <Check /> Approve
+        </button>
+      )}
+    </div>
   );
 }
 
-function DecisionDialog({ approve, shown, close }: { approve: boolean; shown: Incident; close: () => void }) {
+/** Says what has happened to the run that was shown, if it no longer awaits a decision. */
+function overtaken(shown: Incident, now: Incident) {
+  if (now.run === shown.run && now.state === State.AWAITING_APPROVAL) return;
+  const { decision, outcome } = now.runs[shown.run - 1] ?? now;
+  if (!decision) return `This patch no longer awaits a decision. ${outcome?.reason ?? ""}`;
+  return `${decision.caller} ${decision.approved ? "approved" : "rejected"} this patch while you had it open.`;
+}
+
+export function DecisionDialog({ approve, shown, now, close }: Deciding & { now: Incident; close: () => void }) {
   const { id, patch, impact, verification } = shown;
   const questions = approve ? openQuestions(verification) : [];
   const send = (form: FormData) => {
@@ -55,8 +63,17 @@ function DecisionDialog({ approve, shown, close }: { approve: boolean; shown: In
     return sent.then(rememberIncident);
   };
   const verb = approve ? "Approve" : "Reject";
+  const arrived = (now.impact?.transactions ?? 0) - (impact?.transactions ?? 0);
   return (
-    <Dialog title={`${verb} this patch?`} confirm={`${verb} patch`} danger={!approve} send={send} close={close}>
+    <Dialog
+      draft={`${verb} ${id}`}
+      overtaken={overtaken(shown, now)}
+      title={`${verb} this patch?`}
+      confirm={`${verb} patch`}
+      danger={!approve}
+      send={send}
+      close={close}
+    >
       <Facts
         rows={{
           Verdict: <VerdictLabel of={verification} />,
@@ -74,6 +91,12 @@ function DecisionDialog({ approve, shown, close }: { approve: boolean; shown: In
           ),
         }}
       />
+      {arrived > 0 && (
+        <Notice tone="warn" Icon={TriangleAlert}>
+          {count(arrived, "more transfer")} arrived while this was open. This decision covers only those counted above.
+        </Notice>
+      )}
+      <RejectedBefore incident={shown} />
       <AcceptFields questions={questions} />
       <p className="muted">
         {approve

@@ -3,15 +3,20 @@ import { FileCode, Flag as FlagIcon } from "lucide-react";
 import { normalizeTokens, Prism } from "prism-react-renderer";
 import { memo, useMemo } from "react";
 import { type DiffRow, diffRows } from "../lib/diff";
-import { place, visible } from "../lib/format";
-import { LongList } from "../ui/LongList";
+import { count, place, visible } from "../lib/format";
+import { LongList, shortList } from "../ui/LongList";
 
 export function Diff({ diff, flags }: { diff: string; flags?: Flag[] }) {
   const rows = useMemo(() => diffRows(diff, flags ?? []), [diff, flags]);
   return (
-    <LongList name="Diff" className="diff" items={rows} rowHeight={21}>
-      {(row) => <Row row={row} />}
-    </LongList>
+    <>
+      {rows.length > shortList && (
+        <p className="footnote">This diff has {count(rows.length, "row")}. Scroll within it to read them all.</p>
+      )}
+      <LongList name="Diff" className="diff" items={rows} rowHeight={21}>
+        {(row) => <Row row={row} />}
+      </LongList>
+    </>
   );
 }
 

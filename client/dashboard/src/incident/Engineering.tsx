@@ -5,8 +5,9 @@ import { untested } from "../lib/review";
 import { VerdictLabel } from "../ui/Badges";
 import { Card, Facts, Prose } from "../ui/Card";
 import { Diff } from "./Diff";
+import { ProofList } from "./Proofs";
 
-export function Engineers({ incident: { seats, spend, guidance } }: { incident: Incident }) {
+export function Engineers({ incident: { seats, spend } }: { incident: Incident }) {
   if (seats.length === 0) return null;
   return (
     <Card title="Engineers">
@@ -29,7 +30,6 @@ export function Engineers({ incident: { seats, spend, guidance } }: { incident: 
             Cost: cost(spend) || (spend && "No tokens counted"),
             Turns: spend?.turns,
             Tools: spend?.toolCalls && `${count(spend.toolCalls, "call")}, ${spend.blockedToolCalls} blocked`,
-            Guidance: guidance && <Prose text={guidance} />,
           }}
         />
       </div>
@@ -74,6 +74,11 @@ function AttemptRow({ attempt }: { attempt: Attempt }) {
         {attempt.decision && <Prose text={`Declined by ${attempt.decision.caller}. ${attempt.decision.comment}`} />}
       </div>
       {open && attempt.patch?.diff && <Diff diff={attempt.patch.diff} flags={attempt.verification?.flags} />}
+      {open && attempt.verification && (
+        <div className="proofs">
+          <ProofList proofs={attempt.verification.proofs} legs={attempt.verification.legs} />
+        </div>
+      )}
     </details>
   );
 }

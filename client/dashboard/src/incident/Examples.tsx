@@ -8,7 +8,9 @@ import { count, field, label, visible } from "../lib/format";
 import { endedUnresolved } from "../lib/states";
 import { Badge, type Tone } from "../ui/Badges";
 import { Card } from "../ui/Card";
-import { Dialog, EngineerField, Field, readEngineers } from "../ui/Form";
+import { Dialog } from "../ui/Dialog";
+import { EngineerField, readRetryEngineers } from "../ui/EngineerField";
+import { Field } from "../ui/Form";
 
 const tones: Partial<Record<ExampleKind, Tone>> = { [ExampleKind.CHANGED]: "warn", [ExampleKind.AS_BEFORE]: "plain" };
 
@@ -49,20 +51,22 @@ export function Examples({ incident, interactive }: { incident: Incident; intera
               </code>
               <small className="muted">{originOf(example)}</small>
             </div>
-            {interactive && canDecide && canRetry && <button onClick={() => setMarked(example)}>Wrong</button>}
+            {interactive && canDecide && canRetry && !incident.benchmarkId && (
+              <button onClick={() => setMarked(example)}>Wrong</button>
+            )}
           </li>
         ))}
       </ul>
       <p className="body muted">{visible(sentencesOf(exampleSearch).join(" "))}</p>
-      {marked && <MarkWrong incidentId={incident.id} example={marked} close={() => setMarked(undefined)} />}
+      {marked && <MarkWrong incident={incident} example={marked} close={() => setMarked(undefined)} />}
     </Card>
   );
 }
 
-function MarkWrong({ incidentId, example, close }: { incidentId: string; example: Example; close: () => void }) {
+function MarkWrong({ incident, example, close }: { incident: Incident; example: Example; close: () => void }) {
   const send = async (form: FormData) => {
     const wrongExamples = [{ name: example.name, mustBe: field(form, "mustBe") }];
-    rememberIncident(await api.retryIncident({ incidentId, wrongExamples, engineers: readEngineers(form) }));
+    rememberIncident(await api.retryIncident({ incidentId: incident.id, wrongExamples, ...readRetryEngineers(form) }));
   };
   const hint =
     example.kind === ExampleKind.AS_BEFORE
@@ -82,7 +86,7 @@ function MarkWrong({ incidentId, example, close }: { incidentId: string; example
       <Field name="It must give (optional)" hint={hint}>
         <input name="mustBe" maxLength={500} />
       </Field>
-      <EngineerField />
+      <EngineerField last={incident.engineers} />
     </Dialog>
   );
 }

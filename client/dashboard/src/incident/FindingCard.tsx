@@ -10,15 +10,14 @@ export function FindingCard({ incident }: { incident: Incident }) {
   if (!finding) return null;
   const leads = [...finding.leads, ...incident.leads];
   const reproducer = reproduction?.reproducer ?? finding.reproducer;
+  const name = reproduction?.tests.map(testName).join(", ") || (reproducer && nameOf(reproducer));
   return (
     <Card title="Finding" className="finding" aside={finding.source && `from ${visible(finding.source)}`}>
       <div className="body stack">
         <Prose text={finding.description} />
         <Facts
           rows={{
-            Reproducer: reproducer && (
-              <code>{visible(reproduction?.tests.map(testName).join(", ") || nameOf(reproducer))}</code>
-            ),
+            Reproducer: name && <code>{visible(name)}</code>,
             "Written by": reproduction?.author !== incident.reporter && reproduction?.author,
             Scenario: incident.scenario?.bugs.map((bug) => `${bug.caseId}/${bug.variantId || "default"}`).join(", "),
             Commit: base?.commit && (

@@ -8,6 +8,7 @@ import { rememberIncident } from "../api/resources";
 import { useCaller } from "../api/session";
 import { count, label } from "../lib/format";
 import { isReady } from "../lib/review";
+import { hasEnded } from "../lib/states";
 import { Badge, type Tone } from "../ui/Badges";
 import { Card, Prose } from "../ui/Card";
 import { Problem } from "../ui/States";
@@ -35,11 +36,12 @@ export function Downloads({ incident }: { incident: Incident }) {
         about: "For git am, with the evidence and reversals",
         get: part(EvidencePart.PACKAGE),
       },
-    !isVisitor && {
-      name: "Evidence bundle",
-      about: "Signed; anyone can check and re-run it",
-      get: part(EvidencePart.BUNDLE),
-    },
+    !isVisitor &&
+      (incident.state === IncidentState.AWAITING_APPROVAL || hasEnded(incident.state)) && {
+        name: "Evidence bundle",
+        about: "Signed; anyone can check and re-run it",
+        get: part(EvidencePart.BUNDLE),
+      },
     patch &&
       isReady(incident.verification) && {
         name: "Diff",

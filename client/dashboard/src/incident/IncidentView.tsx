@@ -4,6 +4,7 @@ import { memo, type ReactNode } from "react";
 import { dateTime, ms, visible } from "../lib/format";
 import { working } from "../lib/states";
 import { SeverityLabel, StateBadge } from "../ui/Badges";
+import { Alerts } from "./Alerts";
 import { Attempts, Engineers } from "./Engineering";
 import { Chain } from "./Chain";
 import { Examples } from "./Examples";
@@ -13,6 +14,7 @@ import { PatchCard } from "./PatchCard";
 import { Proofs, ProofsSoFar } from "./Proofs";
 import { Questions } from "./Questions";
 import { Reversals } from "./Reversals";
+import { Runs } from "./Runs";
 import { Sandboxes } from "./Sandboxes";
 import { Stepper } from "./Stepper";
 import { Summary } from "./Summary";
@@ -49,6 +51,7 @@ export function IncidentView({ incident, events, now, actions, decision }: Props
         </div>
         <div className="actions">{actions}</div>
       </header>
+      <Alerts incident={incident} />
       <Stepper incident={incident} now={now} />
       {!working.includes(incident.state) && <Summary incident={incident}>{decision}</Summary>}
       <Cards incident={incident} events={events} interactive={decision !== undefined} />
@@ -95,6 +98,7 @@ const Cards = memo(function Cards({
           busy && <ProofsSoFar events={events} />
         )}
         <FindingCard incident={incident} />
+        <Runs runs={incident.runs} />
         <Engineers incident={incident} />
         {interactive && <Deliveries incident={incident} />}
         {interactive && !busy && <Downloads incident={incident} />}

@@ -1,6 +1,6 @@
 import type { Patch, Report } from "@patchlane/client/engineering";
 import type { Flag } from "@patchlane/client/verification";
-import { count, number } from "../lib/format";
+import { count, number, place, visible } from "../lib/format";
 import { Card, Digest, Prose } from "../ui/Card";
 import { Diff } from "./Diff";
 
@@ -10,6 +10,32 @@ export const LineCounts = ({ patch }: { patch: Patch }) => (
     <span className="toned bad">−{number(patch.removedLines)}</span> lines
   </span>
 );
+
+/** A longer list starts closed, so that it does not bury the diff. */
+const mostListed = 20;
+
+function Contents({ files, flags }: { files: string[]; flags: Flag[] }) {
+  if (files.length < 2 && flags.length === 0) return null;
+  return (
+    <details className="contents" open={files.length + flags.length <= mostListed}>
+      <summary>
+        {count(files.length, "file")} and {count(flags.length, "flag")}
+      </summary>
+      <ul aria-label="Files and flags">
+        {files.map((path) => (
+          <li key={path}>
+            <code>{visible(path)}</code>
+          </li>
+        ))}
+        {flags.map((flag, i) => (
+          <li key={i}>
+            <b className="toned warn">{flag.kind.replaceAll("-", " ")}</b> <code>{visible(place(flag))}</code>
+          </li>
+        ))}
+      </ul>
+    </details>
+  );
+}
 
 export function PatchCard({
   patch,
@@ -47,6 +73,7 @@ export function PatchCard({
           <Prose text={report.summary} />
         </div>
       )}
+      <Contents files={patch.files} flags={flags ?? []} />
       <Diff diff={patch.diff} flags={flags} />
       {review && (
         <div className="body claim">

@@ -1,4 +1,5 @@
 import type { Event } from "@patchlane/client/event";
+import { IncidentState } from "@patchlane/client/incident";
 import {
   type Leg,
   type Proof,
@@ -21,9 +22,20 @@ const looks: Partial<Record<Status, Look>> = {
 
 export const proofLook = (status: Status): Look => looks[status] ?? { tone: "plain", Icon: Circle, text: "unknown" };
 
-export function Proofs({ proofs, legs = [] }: { proofs: Proof[]; legs?: Leg[] }) {
+interface Props {
+  proofs: Proof[];
+  legs?: Leg[];
+}
+
+export const Proofs = (props: Props) => (
+  <Card title="Proofs" className="proofs" aside="measured out of the author’s reach">
+    <ProofList {...props} />
+  </Card>
+);
+
+export function ProofList({ proofs, legs = [] }: Props) {
   return (
-    <Card title="Proofs" className="proofs" aside="measured out of the author’s reach">
+    <>
       <ul>
         {proofs.map((proof) => {
           const { tone, Icon, text } = proofLook(proof.status);
@@ -43,7 +55,7 @@ export function Proofs({ proofs, legs = [] }: { proofs: Proof[]; legs?: Leg[] })
           <Output text={legs.map(describeLeg).join("\n\n")} />
         </Disclosure>
       )}
-    </Card>
+    </>
   );
 }
 
@@ -61,6 +73,7 @@ function describeLeg(leg: Leg): string {
 export function ProofsSoFar({ events }: { events: readonly Event[] }) {
   const seen = new Map<Kind, Proof>();
   for (const { detail } of events) {
+    if (detail.case === "stateChanged" && detail.value.to === IncidentState.QUEUED) seen.clear();
     if (detail.case === "proofMeasured") seen.set(detail.value.kind, detail.value);
     if (detail.case === "verdictReached") for (const kind of seen.keys()) if (kind !== Kind.RED) seen.delete(kind);
   }

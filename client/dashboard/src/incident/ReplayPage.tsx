@@ -17,7 +17,8 @@ export function ReplayPage({ id }: { id: string }) {
     async queryFn() {
       const incident = await queries.fetchQuery(incidentQuery(id));
       const list = (page: { pageToken: string }) => api.listEvents({ ...page, incidentId: id, pageSize: 500 });
-      return { incident, events: await allPages(list, (page) => page.events) };
+      const events = await allPages(list, (page) => page.events);
+      return { incident, events: events.filter(({ sequence }) => sequence <= incident.lastSequence) };
     },
     structuralSharing: false,
     refetchOnWindowFocus: false,
@@ -48,7 +49,7 @@ function Player({ incident, events }: { incident: Incident; events: Event[] }) {
   }, [playing, speed, length]);
 
   const next = finished ? -1 : events.findIndex((event) => ms(event.time) - start > position);
-  const past = useMemo(() => (next < 0 ? events : events.slice(0, next)), [events, next]);
+  const past = useMemo(() => (next < 0 ? events : events.slice(0, Math.max(next, 1))), [events, next]);
   const then = useMemo(() => incidentAfter(incident, past), [incident, past]);
   function skip() {
     const stage = events.slice(past.length).find((event) => event.detail.case === "stateChanged");

@@ -1,45 +1,41 @@
 import { type Incident, IncidentState as State } from "@patchlane/client/incident";
 import { Ban, GitBranch, RotateCw } from "lucide-react";
 import { useState } from "react";
-import { useLocation } from "wouter";
 import { api } from "../api/client";
-import { rememberIncident } from "../api/resources";
+import { FieldError } from "../api/errors";
+import { rememberIncident, useShowIncident, useTargets } from "../api/resources";
 import { useCaller } from "../api/session";
 import { field } from "../lib/format";
 import { isReady } from "../lib/review";
 import { endedUnresolved, hasEnded } from "../lib/states";
-import { CommentField, Dialog, EngineerField, Field, readEngineers } from "../ui/Form";
+import { Dialog } from "../ui/Dialog";
+import { EngineerField, readRetryEngineers } from "../ui/EngineerField";
+import { CommentField, Field } from "../ui/Form";
 import { ReproducerFields, readReproducer } from "../ui/ReproducerFields";
+
+const canRetry = ({ state, benchmarkId }: Incident) =>
+  !benchmarkId && (state === State.AWAITING_REPRODUCER || endedUnresolved.includes(state));
 
 /** Cancel and retry. */
 export function Steer({ incident }: { incident: Incident }) {
   const [open, setOpen] = useState<"cancel" | "retry" | "rebase">();
-  const [, navigate] = useLocation();
+  const showIncident = useShowIncident();
+  const targets = useTargets().data?.targets ?? [];
   if (!useCaller().canDecide) return null;
   const incidentId = incident.id;
   const close = () => setOpen(undefined);
   const cancel = (form: FormData) =>
     api.cancelIncident({ incidentId, comment: field(form, "comment") }).then(rememberIncident);
-  const retry = async (form: FormData) =>
-    rememberIncident(
-      await api.retryIncident({
-        incidentId,
-        guidance: field(form, "guidance"),
-        reproducer: readReproducer(form),
-        engineers: readEngineers(form),
-      }),
-    );
-  const rebase = async () =>
-    navigate(`/incidents/${(await api.retryIncident({ incidentId, rebase: true })).incident?.id}`);
-  const needsReproducer = incident.state === State.AWAITING_REPRODUCER;
+  const rebase = () => api.retryIncident({ incidentId, rebase: true }).then(showIncident);
+  const hasLatest = !incident.scenario && targets.some(({ name }) => name === incident.finding?.target);
   return (
     <>
-      {(needsReproducer || endedUnresolved.includes(incident.state)) && (
+      {canRetry(incident) && (
         <button onClick={() => setOpen("retry")}>
-          <RotateCw /> {needsReproducer ? "Add a reproducer" : "Retry"}
+          <RotateCw /> {incident.state === State.AWAITING_REPRODUCER ? "Add a reproducer" : "Retry"}
         </button>
       )}
-      {!incident.scenario && isReady(incident.verification) && (
+      {hasLatest && !incident.benchmarkId && isReady(incident.verification) && (
         <button onClick={() => setOpen("rebase")}>
           <GitBranch /> Verify on latest
         </button>
@@ -50,9 +46,18 @@ export function Steer({ incident }: { incident: Incident }) {
         </button>
       )}
       {open === "cancel" && (
-        <Dialog title="Cancel this incident?" confirm="Cancel incident" danger send={cancel} close={close}>
+        <Dialog
+          title="Cancel this incident?"
+          confirm="Cancel incident"
+          danger
+          draft={`cancel ${incidentId}`}
+          overtaken={hasEnded(incident.state) ? "This incident has ended meanwhile." : undefined}
+          send={cancel}
+          close={close}
+        >
           <p className="muted">
-            Work stops and its sandboxes are destroyed. The attempts so far are kept, and it can be retried.
+            Work stops and its sandboxes are destroyed. The attempts so far are kept
+            {!incident.benchmarkId && ", and it can be retried"}.
           </p>
           <CommentField />
         </Dialog>
@@ -65,18 +70,56 @@ export function Steer({ incident }: { incident: Incident }) {
           </p>
         </Dialog>
       )}
-      {open === "retry" && (
-        <Dialog title="Run this incident again" confirm="Run again" send={retry} close={close}>
-          <Field name="Guidance for the engineer (optional)">
-            <textarea name="guidance" rows={3} maxLength={16000} />
-          </Field>
-          <ReproducerFields
-            none={needsReproducer ? "Ask an engineer to write one" : "Keep the same"}
-            initial={needsReproducer ? "tests" : "none"}
-          />
-          <EngineerField />
-        </Dialog>
-      )}
+      {open === "retry" && <RetryDialog incident={incident} hasLatest={hasLatest} close={close} />}
     </>
+  );
+}
+
+function RetryDialog({ incident, hasLatest, close }: { incident: Incident; hasLatest: boolean; close: () => void }) {
+  const [shown] = useState(incident);
+  const needsReproducer = shown.state === State.AWAITING_REPRODUCER;
+  async function retry(form: FormData) {
+    const request = {
+      incidentId: incident.id,
+      guidance: field(form, "guidance"),
+      reproducer: readReproducer(form),
+      latestSource: form.has("latest"),
+      ...readRetryEngineers(form),
+    };
+    if (needsReproducer && !request.reproducer && request.engineers.length === 0) {
+      throw new FieldError("engineer", "Name the engineer that is to write the reproducer.");
+    }
+    rememberIncident(await api.retryIncident(request));
+  }
+  const retriedBy = incident.runs[shown.run]?.startedBy;
+  return (
+    <Dialog
+      title="Run this incident again"
+      confirm="Run again"
+      draft={`retry ${incident.id}`}
+      overtaken={retriedBy && `${retriedBy} has retried this incident meanwhile.`}
+      send={retry}
+      close={close}
+    >
+      <Field name="Guidance for the engineer (optional)">
+        <textarea name="guidance" rows={3} maxLength={16000} />
+      </Field>
+      <ReproducerFields
+        none={needsReproducer ? "Ask an engineer to write one" : "Keep the same"}
+        initial={needsReproducer ? "tests" : "none"}
+      />
+      <EngineerField last={shown.engineers} />
+      {hasLatest &&
+        (needsReproducer ? (
+          <p className="muted">
+            <input type="hidden" name="latest" />
+            It runs on the latest source, so a test that you have committed since is found.
+          </p>
+        ) : (
+          <label className="check">
+            <input type="checkbox" name="latest" /> Take the latest source
+          </label>
+        ))}
+    </Dialog>
   );
 }

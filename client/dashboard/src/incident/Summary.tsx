@@ -12,6 +12,8 @@ export function Summary({ incident, children }: { incident: Incident; children: 
   const { verification, outcome } = incident;
   const { tone, Icon, text } = headline(incident);
   const notTested = untested(verification?.suite);
+  const inconclusive = incident.state === State.INCONCLUSIVE;
+  const rejected = verification?.verdict === Verdict.REJECTED;
   return (
     <section className={`card summary ${tone}`} aria-label="Verdict">
       <div className="verdict">
@@ -22,9 +24,8 @@ export function Summary({ incident, children }: { incident: Incident; children: 
           <h2>{text}</h2>
           <Prose text={outcome?.reason || verification?.reason} />
           {notTested && <p>{notTested}.</p>}
-          {incident.state === State.INCONCLUSIVE && incident.patch && (
-            <p>This says nothing about the patch, for or against.</p>
-          )}
+          {inconclusive && rejected && <Prose text={`Why it was rejected: ${verification.reason}`} />}
+          {inconclusive && !rejected && incident.patch && <p>This says nothing about the patch, for or against.</p>}
           {isReady(verification) && verification?.strength !== Strength.INDEPENDENT && (
             <p>Visible tests alone cannot tell a fix from a patch fitted to them, so read the diff.</p>
           )}
@@ -91,9 +92,10 @@ function WhatHappened({ incident: { impact, reproduction } }: { incident: Incide
   );
 }
 
-function ThePatch({ incident: { patch, attempts } }: { incident: Incident }) {
+function ThePatch({ incident: { patch, attempts, origin } }: { incident: Incident }) {
   if (!patch) return null;
-  const author = patch.authors.join(", ") || attempts.findLast((attempt) => attempt.patch)?.engineer;
+  const engineer = attempts.findLast((attempt) => attempt.patch)?.engineer;
+  const author = patch.authors.join(", ") || (engineer === "candidate" && origin?.engineer) || engineer;
   return (
     <Answer question="The patch" figure={<LineCounts patch={patch} />}>
       <span className="clamp">
@@ -128,7 +130,14 @@ function WhyBelieve({ incident: { verification } }: { incident: Incident }) {
   );
 }
 
-function WhatNext({ incident: { state, decision, impact, verification } }: { incident: Incident }) {
+function WhatNext({ incident: { state, decision, impact, verification, benchmarkId } }: { incident: Incident }) {
+  if (benchmarkId) {
+    return (
+      <Answer question="What next" figure="Nothing to approve">
+        The benchmark scores this run.
+      </Answer>
+    );
+  }
   if (decision) {
     return (
       <Answer question="Decision" figure={`${decision.approved ? "Approved" : "Rejected"} by ${decision.caller}`}>

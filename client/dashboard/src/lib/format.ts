@@ -45,7 +45,7 @@ export const took = (duration?: Duration) => (duration ? elapsed(durationMs(dura
 
 export const ms = (time?: Timestamp) => (time ? timestampMs(time) : 0);
 
-const dateFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const dateFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
 
 export const dateTime = (time?: Timestamp) => (time ? dateFormat.format(ms(time)) : "");
 

@@ -1,19 +1,24 @@
 import type { Benchmark, BenchmarkRow, Score } from "@patchlane/client/benchmark";
 import { IncidentState } from "@patchlane/client/incident";
 import { useQuery } from "@tanstack/react-query";
-import { Check, CircleHelp, Hourglass, TriangleAlert, X } from "lucide-react";
+import { Check, CircleHelp, Hourglass, Square, TriangleAlert, X } from "lucide-react";
+import { useState } from "react";
 import { Link } from "wouter";
+import { api, queries } from "../api/client";
 import { benchmarkQuery } from "../api/resources";
+import { useCaller } from "../api/session";
 import { cost, count, dateTime, label, took } from "../lib/format";
 import { Badge } from "../ui/Badges";
 import { Bar, counts, engineersOf, Progress, tallyOf } from "../ui/Benchmark";
 import { Card, PageHeading, Table } from "../ui/Card";
+import { Dialog } from "../ui/Dialog";
 import { Empty, Loaded, Notice } from "../ui/States";
 
 export function BenchmarkPage({ id }: { id: string }) {
   const query = useQuery({
     ...benchmarkQuery(id),
-    refetchInterval: ({ state }) => (state.data?.endTime ? false : 1000),
+    // Chalk may be asked for its scores after the end.
+    refetchInterval: ({ state }) => (state.data?.endTime ? 10_000 : 1000),
   });
   return <Loaded query={query}>{(benchmark) => <Results benchmark={benchmark} />}</Loaded>;
 }
@@ -30,6 +35,11 @@ function Results({ benchmark }: { benchmark: Benchmark }) {
         <span role="status">
           <Progress benchmark={benchmark} />
         </span>
+        {benchmark.stoppedBy && <span className="muted">by {benchmark.stoppedBy}</span>}
+        <Link className="button" href={`/?benchmark=${benchmark.id}`}>
+          Its incidents
+        </Link>
+        <Stop benchmark={benchmark} />
       </PageHeading>
       <section className="card body stack" aria-label="Result">
         <p>
@@ -59,6 +69,36 @@ function Results({ benchmark }: { benchmark: Benchmark }) {
           )}
           <Runs rows={rows} />
         </>
+      )}
+    </>
+  );
+}
+
+function Stop({ benchmark: { id, endTime } }: { benchmark: Benchmark }) {
+  const [open, setOpen] = useState(false);
+  const { canBenchmark } = useCaller();
+  async function stop() {
+    await api.stopBenchmark({ benchmarkId: id });
+    await queries.invalidateQueries(benchmarkQuery(id));
+  }
+  return (
+    <>
+      {canBenchmark && !endTime && (
+        <button onClick={() => setOpen(true)}>
+          <Square /> Stop
+        </button>
+      )}
+      {open && (
+        <Dialog
+          title="Stop this benchmark?"
+          confirm="Stop benchmark"
+          danger
+          overtaken={endTime && "It has ended meanwhile."}
+          send={stop}
+          close={() => setOpen(false)}
+        >
+          <p className="muted">Runs under way are cancelled. Those that have finished keep their scores.</p>
+        </Dialog>
       )}
     </>
   );

@@ -1,15 +1,16 @@
 import type { Benchmark } from "@patchlane/client/benchmark";
-import { useInfiniteQuery, useMutation } from "@tanstack/react-query";
+import { useInfiniteQuery } from "@tanstack/react-query";
 import { ChartBar, Play } from "lucide-react";
-import { useState } from "react";
 import { Link, useLocation } from "wouter";
 import { api } from "../api/client";
 import { useCases } from "../api/resources";
-import { useCaller } from "../api/session";
+import { useCaller, useDraft } from "../api/session";
+import { useDrafted } from "../lib/draft";
 import { count, dateTime, field } from "../lib/format";
 import { Bar, engineersOf, Progress, tallyOf } from "../ui/Benchmark";
 import { Card, PageHeading } from "../ui/Card";
-import { EngineerField, Field, onSubmit, readEngineers } from "../ui/Form";
+import { EngineerField, readEngineers } from "../ui/EngineerField";
+import { Field, Form, Submit } from "../ui/Form";
 import { Empty, Loaded, Problem } from "../ui/States";
 
 export function BenchmarksPage() {
@@ -77,35 +78,34 @@ const Rows = ({ benchmarks }: { benchmarks: Benchmark[] }) => (
 
 function Start() {
   const [, navigate] = useLocation();
-  const [caseSet, setCaseSet] = useState("");
+  const [caseSet, setCaseSet] = useDrafted(useDraft("benchmark"), "caseSet", "");
   const sets = useCases().data?.sets ?? [];
   const chosen = useCases(caseSet);
   const cases = chosen.data?.cases ?? [];
-  const start = useMutation({
-    async mutationFn(form: FormData) {
-      const scope = field(form, "cases");
-      const bugs =
-        scope === "*"
-          ? cases.map(({ id }) => ({ caseId: id }))
-          : (cases.find(({ id }) => id === scope)?.variants ?? []).map(({ id }) => ({ caseId: scope, variantId: id }));
-      const request = {
-        bugs,
-        caseSet,
-        runs: Number(field(form, "runs")),
-        parallel: Number(field(form, "parallel")),
-        engineers: readEngineers(form),
-      };
-      // The run outlives its stream, so the first message is all that is needed.
-      const stream = new AbortController();
-      for await (const { benchmark } of api.runBenchmark(request, { signal: stream.signal })) {
-        stream.abort();
-        return navigate(`/benchmarks/${benchmark?.id}`);
-      }
-    },
-  });
+  async function start(form: FormData, requestId: string) {
+    const scope = field(form, "cases");
+    const bugs =
+      scope === "*"
+        ? cases.map(({ id }) => ({ caseId: id }))
+        : (cases.find(({ id }) => id === scope)?.variants ?? []).map(({ id }) => ({ caseId: scope, variantId: id }));
+    const request = {
+      requestId,
+      bugs,
+      caseSet,
+      runs: Number(field(form, "runs")),
+      parallel: Number(field(form, "parallel")),
+      engineers: readEngineers(form),
+    };
+    // The run outlives its stream, so the first message is all that is needed.
+    const stream = new AbortController();
+    for await (const { benchmark } of api.runBenchmark(request, { signal: stream.signal })) {
+      stream.abort();
+      return benchmark?.id;
+    }
+  }
   return (
     <Card title="Start a benchmark">
-      <form className="body stack" onSubmit={onSubmit(start.mutate)}>
+      <Form className="body stack" draft="benchmark" send={start} sent={(id) => navigate(`/benchmarks/${id}`)}>
         {sets.length > 0 && (
           <Field name="Case set">
             <select value={caseSet} onChange={(event) => setCaseSet(event.target.value)}>
@@ -116,8 +116,8 @@ function Start() {
             </select>
           </Field>
         )}
-        <Field name="Cases">
-          <select name="cases" key={caseSet}>
+        <Field name="Cases" key={`${caseSet} ${cases.length}`}>
+          <select name="cases">
             <option value="*">One variant of each case</option>
             <option value="">Every variant of each case</option>
             {cases.map(({ id, variants }) => (
@@ -136,11 +136,11 @@ function Start() {
             <input name="parallel" type="number" min={1} max={64} defaultValue={1} required />
           </Field>
         </div>
-        <Problem error={chosen.error ?? start.error} />
-        <button className="primary" disabled={cases.length === 0 || start.isPending}>
+        <Problem error={chosen.error} />
+        <Submit disabled={cases.length === 0}>
           <Play /> Start
-        </button>
-      </form>
+        </Submit>
+      </Form>
     </Card>
   );
 }

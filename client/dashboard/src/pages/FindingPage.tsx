@@ -1,14 +1,18 @@
 import { Severity } from "@patchlane/client/finding";
 import { FolderGit2, Lock } from "lucide-react";
 import { Link } from "wouter";
-import { useTargets, useTrigger } from "../api/resources";
+import { api } from "../api/client";
+import { FieldError } from "../api/errors";
+import { useShowIncident, useTargets } from "../api/resources";
 import { useCaller } from "../api/session";
 import { field, label } from "../lib/format";
+import { Attachments, readAttachments } from "../ui/Attachments";
 import { severities } from "../ui/Badges";
 import { Card, PageHeading } from "../ui/Card";
-import { EngineerField, Field, onSubmit, readEngineers } from "../ui/Form";
+import { EngineerField, readEngineers } from "../ui/EngineerField";
+import { Field, Form, Submit } from "../ui/Form";
 import { ReproducerFields, readReproducer } from "../ui/ReproducerFields";
-import { Empty, Loaded, Problem } from "../ui/States";
+import { Empty, Loaded } from "../ui/States";
 
 export function FindingPage() {
   const caller = useCaller();
@@ -22,7 +26,9 @@ export function FindingPage() {
         <FindingForm targets={caller.targets} />
       ) : (
         <Loaded query={targets}>
-          {(all) => (all.length > 0 ? <FindingForm targets={all.map(({ name }) => name)} /> : <NoTargets />)}
+          {({ targets: all }) =>
+            all.length > 0 ? <FindingForm targets={all.map(({ name }) => name)} /> : <NoTargets />
+          }
         </Loaded>
       )}
     </>
@@ -42,30 +48,36 @@ const NoTargets = () => (
   </div>
 );
 
-async function readFinding(form: FormData) {
+function raise(form: FormData, requestId: string) {
   const evidence = field(form, "evidence");
-  const patch = form.get("patch");
-  return {
+  const finding = {
     target: field(form, "target"),
     title: field(form, "title"),
     severity: Number(field(form, "severity")),
     description: field(form, "description"),
     evidence: evidence ? [{ name: "Evidence", text: evidence }] : [],
     reproducer: readReproducer(form),
-    candidatePatch: patch instanceof File ? new Uint8Array(await patch.arrayBuffer()) : undefined,
+    candidatePatch: readAttachments(form, "patch")[0]?.content,
   };
+  if (!finding.title) throw new FieldError("title", "Say what the bug is, in one line.");
+  if (!finding.description && !evidence && !finding.reproducer) {
+    throw new FieldError(
+      "description",
+      "A title alone is too little. Describe the bug, or give evidence or a reproducer.",
+    );
+  }
+  return api.triggerIncident({
+    requestId,
+    subject: { case: "finding", value: finding },
+    engineers: readEngineers(form),
+  });
 }
 
 /** With no targets to offer, as for a reporter who may not list them, the name is typed. */
 function FindingForm({ targets }: { targets: string[] }) {
-  const trigger = useTrigger();
-  const raise = (form: FormData) =>
-    trigger.mutate(async () => ({
-      subject: { case: "finding", value: await readFinding(form) },
-      engineers: readEngineers(form),
-    }));
+  const showIncident = useShowIncident();
   return (
-    <form className="columns" onSubmit={onSubmit(raise)}>
+    <Form className="columns" draft="finding" send={raise} sent={showIncident}>
       <Card title="The bug">
         <div className="body stack">
           <div className="pair">
@@ -106,20 +118,16 @@ function FindingForm({ targets }: { targets: string[] }) {
       </Card>
       <Card title="The proof">
         <div className="body stack">
-          <ReproducerFields none="Ask an engineer to write one" initial="tests" />
+          <ReproducerFields none="None yet" initial="tests" />
           <EngineerField />
-          <Field
-            name="Your own patch (optional)"
-            hint="A unified diff to judge in place of an engineer’s. Someone else must approve it."
-          >
-            <input name="patch" type="file" />
-          </Field>
-          <Problem error={trigger.error} />
-          <button className="primary" disabled={trigger.isPending}>
-            Raise the finding
-          </button>
+          <Attachments
+            name="patch"
+            label="Your own patch (optional)"
+            hint="A unified diff to judge. An engineer that you name tries if it fails. Someone else must approve it."
+          />
+          <Submit>Raise the finding</Submit>
         </div>
       </Card>
-    </form>
+    </Form>
   );
 }

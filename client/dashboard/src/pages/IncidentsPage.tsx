@@ -1,105 +1,90 @@
-import { Severity } from "@patchlane/client/finding";
-import { IncidentState, type IncidentSummary } from "@patchlane/client/incident";
-import { useInfiniteQuery } from "@tanstack/react-query";
+import type { IncidentSummary } from "@patchlane/client/incident";
+import { keepPreviousData, useQuery } from "@tanstack/react-query";
 import { Inbox, Plus, SearchX } from "lucide-react";
 import { Link, useSearchParams } from "wouter";
 import { api } from "../api/client";
 import { useTargets } from "../api/resources";
 import { useCaller } from "../api/session";
-import { ago, dateTime, label, moneys, visible } from "../lib/format";
+import { setParams, usePlace } from "../lib/address";
+import { ago, count, dateTime, moneys, number, visible } from "../lib/format";
 import { untested } from "../lib/review";
-import { endedUnresolved, waiting, working } from "../lib/states";
+import { waiting } from "../lib/states";
 import { useNow } from "../lib/useNow";
-import { Badge, severities, SeverityLabel, StateBadge, VerdictLabel } from "../ui/Badges";
+import { Badge, SeverityLabel, StateBadge, VerdictLabel } from "../ui/Badges";
 import { PageHeading } from "../ui/Card";
-import { Empty, Loaded, Problem } from "../ui/States";
+import { Empty, Loaded } from "../ui/States";
+import { countIn, IncidentFilters, readFilters } from "./IncidentFilters";
 
-const views = [
-  { id: "", name: "All", states: [] },
-  { id: "waiting", name: "Waiting", states: waiting },
-  { id: "running", name: "Running", states: working },
-  { id: "resolved", name: "Resolved", states: [IncidentState.RESOLVED] },
-  { id: "stopped", name: "Not fixed", states: endedUnresolved },
-];
+const rowsAtATime = 25;
+const largestPage = 500;
+
+async function listIncidents(filters: ReturnType<typeof readFilters>, rows: number, signal: AbortSignal) {
+  const read = (pageToken: string, pageSize: number) =>
+    api.listIncidents({ ...filters, awaitingFirst: true, withCounts: !pageToken, pageToken, pageSize }, { signal });
+  const first = await read("", Math.min(rows, largestPage));
+  const listed = [...first.incidents];
+  let page = first;
+  while (page.nextPageToken && listed.length < rows) {
+    page = await read(page.nextPageToken, Math.min(rows - listed.length, largestPage));
+    listed.push(...page.incidents);
+  }
+  // An incident that changes state between two pages' reads can be on both.
+  const incidents = [...new Map(listed.map((incident) => [incident.id, incident])).values()];
+  return {
+    incidents,
+    counts: first.counts,
+    total: countIn(first.counts, filters.states),
+    more: page.nextPageToken !== "",
+  };
+}
+
 export function IncidentsPage() {
   const caller = useCaller();
-  const targets = useTargets().data ?? [];
-  const [params, setParams] = useSearchParams();
-  const view = views.find(({ id }) => id === params.get("view")) ?? views[0]!;
-  const target = params.get("target") ?? "";
-  const severity = severities.find((level) => Severity[level].toLowerCase() === params.get("severity"));
-  const filter = (name: string, value: string) =>
-    setParams(
-      Object.entries({ ...Object.fromEntries(params), [name]: value }).filter(([, set]) => set),
-      { replace: true },
-    );
-  const list = useInfiniteQuery({
-    queryKey: ["incidents", view.id, target, severity],
-    queryFn: ({ pageParam, signal }) =>
-      api.listIncidents(
-        { states: view.states, target, severity, awaitingFirst: true, pageSize: 25, pageToken: pageParam },
-        { signal },
-      ),
-    initialPageParam: "",
-    getNextPageParam: (page) => page.nextPageToken || undefined,
-    // An incident that changes state between two pages' reads can be on both.
-    select: ({ pages }) => [
-      ...new Map(pages.flatMap((page) => page.incidents).map((incident) => [incident.id, incident])).values(),
-    ],
-    refetchInterval: 2000,
+  const configured = useTargets().data?.targets ?? [];
+  const [params] = useSearchParams();
+  const filters = readFilters(params);
+  const rows = Math.max(parseInt(params.get("rows") ?? "") || 0, rowsAtATime);
+  const list = useQuery({
+    queryKey: ["incidents", filters, rows],
+    queryFn: ({ signal }) => listIncidents(filters, rows, signal),
+    placeholderData: keepPreviousData,
+    refetchInterval: 2000 * Math.ceil(rows / largestPage),
   });
-  const filtered = Boolean(view.id || target || severity);
+  const filtered = Object.values(filters).some((value) => String(value ?? ""));
+  const targets = [...configured.map(({ name }) => name), ...(list.data?.incidents ?? []).map((row) => row.target)];
   return (
     <>
-      <PageHeading title="Incidents" lead="Those that await a decision come first. The list updates by itself.">
+      <PageHeading
+        title={filters.benchmarkId ? "A benchmark’s incidents" : "Incidents"}
+        lead="Those that await a decision come first. The list updates by itself."
+      >
         {caller.canRaise && (
           <Link className="button primary" href="/finding">
             <Plus /> Raise a finding
           </Link>
         )}
       </PageHeading>
-      <div className="filters">
-        <div className="segments" role="group" aria-label="Filter by state">
-          {views.map(({ id, name }) => (
-            <button key={id} aria-pressed={id === view.id} onClick={() => filter("view", id)}>
-              {name}
-            </button>
-          ))}
-        </div>
-        {targets.length > 0 && (
-          <select aria-label="Target" value={target} onChange={(event) => filter("target", event.target.value)}>
-            <option value="">Every target</option>
-            {[...new Set([...targets.map(({ name }) => name), ...(list.data ?? []).map((row) => row.target), target])]
-              .filter(Boolean)
-              .sort()
-              .map((name) => (
-                <option key={name}>{name}</option>
-              ))}
-          </select>
-        )}
-        <select
-          aria-label="Severity"
-          value={params.get("severity") ?? ""}
-          onChange={(event) => filter("severity", event.target.value)}
-        >
-          <option value="">Every severity</option>
-          {severities.map((level) => (
-            <option key={level} value={Severity[level].toLowerCase()}>
-              {label(Severity[level])}
-            </option>
-          ))}
-        </select>
-      </div>
-      {list.data && <Problem error={list.error} />}
-      <div className="card">
+      <IncidentFilters params={params} counts={list.data?.counts} targets={targets} />
+      <div className="card" aria-busy={list.isPlaceholderData}>
         <Loaded query={list}>
-          {(incidents) => (incidents.length > 0 ? <Rows incidents={incidents} /> : <NoIncidents filtered={filtered} />)}
+          {({ incidents, total, more }) =>
+            incidents.length === 0 ? (
+              <NoIncidents filtered={filtered} />
+            ) : (
+              <>
+                <Rows incidents={incidents} />
+                <p className="footnote">
+                  {number(incidents.length)} of {count(total, "incident")}
+                </p>
+                {more && (
+                  <button className="more" onClick={() => setParams({ rows: String(rows + rowsAtATime) })}>
+                    Show older incidents
+                  </button>
+                )}
+              </>
+            )
+          }
         </Loaded>
-        {list.hasNextPage && (
-          <button className="more" disabled={list.isFetchingNextPage} onClick={() => void list.fetchNextPage()}>
-            Show older incidents
-          </button>
-        )}
       </div>
     </>
   );
@@ -107,10 +92,15 @@ export function IncidentsPage() {
 
 function Rows({ incidents }: { incidents: IncidentSummary[] }) {
   const now = useNow(10_000);
+  const list = usePlace();
   return (
-    <ul className="rows incidents" aria-label="Incidents">
+    <ul ref={list} className="rows incidents" aria-label="Incidents">
       {incidents.map((incident) => (
-        <li key={incident.id} data-waiting={waiting.includes(incident.state) && !incident.benchmarkId}>
+        <li
+          key={incident.id}
+          data-id={incident.id}
+          data-waiting={waiting.includes(incident.state) && !incident.benchmarkId}
+        >
           <Link href={`/incidents/${incident.id}`}>
             <span className="subject">
               <b className="clamp">{visible(incident.title)}</b>
@@ -118,6 +108,8 @@ function Rows({ incidents }: { incidents: IncidentSummary[] }) {
                 <SeverityLabel severity={incident.severity} />
                 <span>{incident.target}</span>
                 <time title={dateTime(incident.createTime)}>{ago(incident.createTime, now)}</time>
+                {incident.decidedBy && <span>decided by {incident.decidedBy}</span>}
+                {incident.rejectedBefore && <span className="toned bad">patch rejected before</span>}
                 {untested(incident) && <span>{untested(incident)}</span>}
               </small>
             </span>

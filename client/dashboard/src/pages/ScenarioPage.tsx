@@ -1,16 +1,17 @@
 import type { BenchmarkRow } from "@patchlane/client/benchmark";
-import type { Case } from "@patchlane/client/scenario";
+import type { Bug, Case } from "@patchlane/client/scenario";
 import { useQuery } from "@tanstack/react-query";
 import { CircleCheck, CircleX, LoaderCircle, Play } from "lucide-react";
-import { useState } from "react";
 import { api, queries } from "../api/client";
-import { benchmarkQuery, useCases, useTrigger } from "../api/resources";
-import { useCaller } from "../api/session";
+import { benchmarkQuery, useCases, useShowIncident } from "../api/resources";
+import { useCaller, useDraft } from "../api/session";
+import { useDrafted } from "../lib/draft";
 import { sentence } from "../lib/format";
 import { counts } from "../ui/Benchmark";
 import { SeverityLabel } from "../ui/Badges";
 import { Card, PageHeading } from "../ui/Card";
-import { EngineerField, onSubmit, readEngineers } from "../ui/Form";
+import { EngineerField, readEngineers } from "../ui/EngineerField";
+import { Form, Submit } from "../ui/Form";
 import { Loaded, Notice, Problem } from "../ui/States";
 
 const mostBugs = 3;
@@ -21,12 +22,13 @@ type Choice = ReadonlyMap<string, string>;
 export function ScenarioPage() {
   const cases = useCases();
   const results = useQuery({ queryKey: ["last results"], queryFn: lastResults });
-  const [choice, setChoice] = useState<Choice>(new Map());
+  const [chosen, setChosen] = useDrafted<[string, string][]>(useDraft("scenario"), "bugs", []);
+  const choice: Choice = new Map(chosen);
   function choose(caseId: string, variantId?: string) {
     const next = new Map(choice);
     if (variantId) next.set(caseId, variantId);
     else next.delete(caseId);
-    setChoice(next);
+    setChosen([...next]);
   }
   return (
     <>
@@ -117,24 +119,32 @@ function Safeguard({ safeguard, variant, full, result, choose }: SafeguardProps)
   );
 }
 
+/** Of a scenario that is refused, it also finds the fewest bugs that are refused together. */
+async function checkScenario(bugs: Pick<Bug, "caseId" | "variantId">[]) {
+  const whole = { ...(await api.checkScenario({ scenario: { bugs } })), clash: bugs };
+  if (whole.allowed || bugs.length < mostBugs) return whole;
+  for (const pair of bugs.map((_, i) => bugs.toSpliced(i, 1))) {
+    const answer = await api.checkScenario({ scenario: { bugs: pair } });
+    if (!answer.allowed) return { ...answer, clash: pair };
+  }
+  return whole;
+}
+
 function Launch({ cases, choice }: { cases: Case[]; choice: Choice }) {
   const { canRaise } = useCaller();
-  const trigger = useTrigger();
+  const showIncident = useShowIncident();
   const bugs = [...choice].map(([caseId, variantId]) => ({ caseId, variantId }));
   const check = useQuery({
     queryKey: ["scenario", bugs],
-    queryFn: ({ signal }) => api.checkScenario({ scenario: { bugs } }, { signal }),
+    queryFn: () => checkScenario(bugs),
     enabled: bugs.length > 0,
     staleTime: Infinity,
   });
-  const run = (form: FormData) =>
-    trigger.mutate(() => ({
-      subject: { case: "scenario", value: { bugs } },
-      engineers: readEngineers(form),
-    }));
+  const run = (form: FormData, requestId: string) =>
+    api.triggerIncident({ requestId, subject: { case: "scenario", value: { bugs } }, engineers: readEngineers(form) });
   return (
     <Card title="Your scenario" className="launch" aside={`${bugs.length} of ${mostBugs}`}>
-      <form className="body stack" onSubmit={onSubmit(run)}>
+      <Form className="body stack" draft="scenario" send={run} sent={showIncident}>
         {bugs.length === 0 && <p className="muted">Choose a safeguard to break.</p>}
         {bugs.map(({ caseId, variantId }) => {
           const safeguard = cases.find(({ id }) => id === caseId);
@@ -157,21 +167,24 @@ function Launch({ cases, choice }: { cases: Case[]; choice: Choice }) {
         )}
         {check.data && !check.data.allowed && (
           <Notice tone="bad" Icon={CircleX}>
-            <b>This cannot run.</b> {sentence(check.data.reason)}
+            <b>
+              {new Intl.ListFormat("en-GB").format(check.data.clash.map(({ caseId }) => caseId))} cannot run together.
+            </b>{" "}
+            {sentence(check.data.reason)}
           </Notice>
         )}
-        <Problem error={check.error ?? trigger.error} />
+        <Problem error={check.error} />
         {canRaise ? (
           <>
             <EngineerField />
-            <button className="primary" disabled={!check.data?.allowed || trigger.isPending}>
+            <Submit disabled={!check.data?.allowed}>
               <Play /> Run the scenario
-            </button>
+            </Submit>
           </>
         ) : (
-          <p className="muted">Running a scenario takes a reporter’s or an admin’s token.</p>
+          <p className="muted">Running a scenario here takes an admin’s token.</p>
         )}
-      </form>
+      </Form>
     </Card>
   );
 }

@@ -17,7 +17,9 @@ export const tallyOf = ({ passed, finished, total, cancelled }: Benchmark) => ({
 export const Progress = ({ benchmark }: { benchmark: Benchmark }) =>
   benchmark.endTime ? (
     <Badge tone="plain" Icon={Check}>
-      {benchmark.finished < benchmark.total ? `Stopped at ${benchmark.finished} of ${benchmark.total}` : "Finished"}
+      {benchmark.state === BenchmarkState.STOPPED || benchmark.finished < benchmark.total
+        ? `Stopped at ${benchmark.finished} of ${benchmark.total}`
+        : "Finished"}
     </Badge>
   ) : benchmark.state === BenchmarkState.INTERRUPTED ? (
     <Badge tone="warn" Icon={Pause}>

@@ -1,84 +1,156 @@
-import { type ReactNode, type SubmitEvent, useEffect, useId, useRef } from "react";
 import { useMutation } from "@tanstack/react-query";
-import { field } from "../lib/format";
-import { Problem } from "./States";
+import { Info } from "lucide-react";
+import {
+  type ChangeEvent,
+  cloneElement,
+  createContext,
+  type InputHTMLAttributes,
+  type ReactElement,
+  type ReactNode,
+  type SubmitEvent,
+  use,
+  useId,
+  useRef,
+  useState,
+} from "react";
+import { Link } from "wouter";
+import { errorInfo, type FieldError, fieldErrorOf } from "../api/errors";
+import { useDraft } from "../api/session";
+import { Draft } from "../lib/draft";
+import { Notice, Problem } from "./States";
 
-export function Field({ name, hint, children }: { name: string; hint?: string; children: ReactNode }) {
+interface FormState {
+  draft: Draft;
+  pending: boolean;
+  /** A refusal that is about one control, or else `problem` for any other. */
+  wrong?: FieldError;
+  problem?: ReactNode;
+}
+
+const FormContext = createContext<FormState>({ draft: new Draft(), pending: false });
+
+export const useForm = () => use(FormContext);
+
+export interface FormProps<T> {
+  /** Names the draft. A form with none keeps nothing. */
+  draft?: string;
+  /** The request id stays the same until the form has been accepted, so sending it again does nothing twice. */
+  send: (form: FormData, requestId: string) => Promise<T>;
+  sent?: (answer: T) => void;
+  className: string;
+  children: ReactNode;
+}
+
+// crypto.randomUUID is missing on plain http.
+const newRequestId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+/** A form that sends once however often it is submitted, keeps its draft, and marks the field that is wrong. */
+export function Form<T>({ draft: name, send, sent, className, children }: FormProps<T>) {
+  const draft = useDraft(name);
+  const element = useRef<HTMLFormElement>(null);
+  const sending = useRef(false);
+  const [requestId, setRequestId] = useState(() => draft.read<string>("requestId") ?? newRequestId());
+  const [wrong, setWrong] = useState<FieldError>();
+  const mutation = useMutation({
+    mutationFn: (form: FormData) => send(form, requestId),
+    onSuccess(answer) {
+      draft.discard();
+      sent?.(answer);
+    },
+    onError(error) {
+      sending.current = false;
+      const found = fieldErrorOf(error);
+      const control = found && element.current?.elements.namedItem(found.field);
+      if (!(control instanceof HTMLElement)) return;
+      setWrong(found);
+      control.focus();
+    },
+  });
+  function submit(event: SubmitEvent<HTMLFormElement>) {
+    event.preventDefault();
+    if (sending.current) return;
+    sending.current = true;
+    draft.write("requestId", requestId);
+    setWrong(undefined);
+    mutation.mutate(new FormData(event.currentTarget));
+  }
+  function renew() {
+    setRequestId(newRequestId());
+    mutation.reset();
+  }
+  const problem = mutation.error && !wrong && <Refusal error={mutation.error} renew={renew} />;
   return (
-    <label className="field">
-      <span>{name}</span>
-      {children}
-      {hint && <small>{hint}</small>}
-    </label>
+    <form ref={element} className={className} onSubmit={submit}>
+      <FormContext value={{ draft, pending: mutation.isPending || mutation.isSuccess, wrong, problem }}>
+        {children}
+      </FormContext>
+    </form>
   );
 }
 
-/** A submit handler that, unlike a form action, keeps what was typed when the server refuses it. */
-export const onSubmit = (send: (form: FormData) => void) => (event: SubmitEvent<HTMLFormElement>) => {
-  event.preventDefault();
-  send(new FormData(event.currentTarget));
-};
-
-export function EngineerField() {
+function Refusal({ error, renew }: { error: unknown; renew: () => void }) {
+  const { metadata } = errorInfo(error);
+  const made = ["incident", "benchmark"].find((kind) => metadata.has(`${kind}_id`));
+  if (!made) return <Problem error={fieldErrorOf(error) ?? error} />;
   return (
-    <Field name="Engineer">
-      <select name="engineer">
-        <option value="">The default</option>
-        {["search", "history", "model", "droid", "external"].map((name) => (
-          <option key={name}>{name}</option>
-        ))}
-      </select>
-    </Field>
+    <Notice tone="warn" Icon={Info}>
+      <p>
+        This form was already received, before you changed it.{" "}
+        <Link href={`/${made}s/${metadata.get(`${made}_id`)}`}>Open its {made}</Link>
+      </p>
+      <button type="button" onClick={renew}>
+        Use the form for another {made}
+      </button>
+    </Notice>
   );
 }
 
-export const readEngineers = (form: FormData) => [field(form, "engineer")].filter(Boolean);
+/** The button that sends a form, under any refusal that is about no one field. */
+export function Submit({ disabled, children }: { disabled?: boolean; children: ReactNode }) {
+  const { pending, problem } = useForm();
+  return (
+    <>
+      {problem}
+      <button className="primary" disabled={disabled} aria-busy={pending}>
+        {children}
+      </button>
+    </>
+  );
+}
+
+type Control = InputHTMLAttributes<HTMLInputElement>;
+
+/** Labels a control. One that has no change handler of its own is kept in the form's draft. */
+export function Field({ name, hint, children }: { name: string; hint?: string; children: ReactElement<Control> }) {
+  const { draft, wrong } = useForm();
+  const faultId = useId();
+  const { name: field = "", onChange, defaultValue } = children.props;
+  const fault = wrong?.field === field ? wrong.message : undefined;
+  const [initial] = useState(() => (onChange ? undefined : draft.read<string>(field)) ?? defaultValue);
+  const drafted = onChange
+    ? {}
+    : {
+        defaultValue: initial,
+        onChange: (event: ChangeEvent<HTMLInputElement>) => draft.write(field, event.target.value),
+      };
+  return (
+    <div className="field">
+      <label className="field">
+        <span>{name}</span>
+        {cloneElement(children, { ...drafted, "aria-invalid": Boolean(fault), "aria-describedby": fault && faultId })}
+        {hint && <small>{hint}</small>}
+      </label>
+      {fault && (
+        <p id={faultId} className="toned bad" role="alert">
+          {fault}
+        </p>
+      )}
+    </div>
+  );
+}
 
 export const CommentField = () => (
   <Field name="Comment (optional)">
     <textarea name="comment" rows={2} maxLength={4000} />
   </Field>
 );
-
-interface DialogProps {
-  title: string;
-  confirm: string;
-  danger?: boolean;
-  send: (form: FormData) => Promise<unknown>;
-  close: () => void;
-  children: ReactNode;
-}
-
-/** A modal form that sends once, however often it is submitted, and stays open to show a refusal. */
-export function Dialog({ title, confirm, danger, send, close, children }: DialogProps) {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const sending = useRef(false);
-  const titleId = useId();
-  const mutation = useMutation({
-    mutationFn: send,
-    onSuccess: () => dialog.current?.close(),
-    onError: () => (sending.current = false),
-  });
-  useEffect(() => dialog.current?.showModal(), []);
-  function submit(form: FormData) {
-    if (!sending.current) mutation.mutate(form);
-    sending.current = true;
-  }
-  return (
-    <dialog ref={dialog} onClose={close} aria-labelledby={titleId}>
-      <form className="stack" onSubmit={onSubmit(submit)}>
-        <h2 id={titleId}>{title}</h2>
-        {children}
-        <Problem error={mutation.error} />
-        <div className="actions end">
-          <button type="button" onClick={() => dialog.current?.close()}>
-            Back
-          </button>
-          <button className={danger ? "danger" : "primary"} aria-busy={mutation.isPending}>
-            {confirm}
-          </button>
-        </div>
-      </form>
-    </dialog>
-  );
-}

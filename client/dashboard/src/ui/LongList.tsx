@@ -12,7 +12,7 @@ interface Props<T> {
 }
 
 /** Up to this length every row is in the page, where the browser's own search can find it. */
-const shortList = 300;
+export const shortList = 300;
 
 /** A scrolling list that, when long, renders only the rows near the view. */
 export function LongList<T>({ name, className, items, rowHeight, follow, children }: Props<T>) {
@@ -34,6 +34,7 @@ export function LongList<T>({ name, className, items, rowHeight, follow, childre
     <div
       ref={scroller}
       className={`long-list ${className}`}
+      data-long={long}
       role="group"
       aria-label={name}
       tabIndex={0}

@@ -1,8 +1,10 @@
 import { create, fromJsonString } from "@bufbuild/protobuf";
-import { type Reproducer, ReproducerSchema } from "@patchlane/client/reproducer";
-import { useState } from "react";
+import { FileSchema, type Reproducer, ReproducerSchema } from "@patchlane/client/reproducer";
+import { FieldError } from "../api/errors";
+import { useDrafted } from "../lib/draft";
 import { field, lines } from "../lib/format";
-import { Field } from "./Form";
+import { Attachments, readAttachments } from "./Attachments";
+import { Field, useForm } from "./Form";
 
 const kinds = {
   tests: { name: "Tests that fail", hint: "One name a line.", example: "TestRefundIsCapped" },
@@ -20,7 +22,7 @@ const kinds = {
 type Kind = keyof typeof kinds | "none";
 
 export function ReproducerFields({ none, initial }: { none: string; initial: Kind }) {
-  const [kind, setKind] = useState(initial);
+  const [kind, setKind] = useDrafted(useForm().draft, "kind", initial);
   return (
     <>
       <Field name="Reproducer">
@@ -45,18 +47,38 @@ export function ReproducerFields({ none, initial }: { none: string; initial: Kin
           />
         </Field>
       )}
+      {kind !== "none" && (
+        <Attachments
+          name="files"
+          label="Test files (optional)"
+          hint="Tests or inputs that the repository does not have yet. Give each its path there."
+        />
+      )}
     </>
   );
 }
 
 export function readReproducer(form: FormData): Reproducer | undefined {
+  const kind = field(form, "kind") as Kind;
+  if (kind === "none") return;
   const text = field(form, "reproducer");
-  switch (field(form, "kind")) {
-    case "tests":
-      return create(ReproducerSchema, { kind: { case: "tests", value: { names: lines(text) } } });
-    case "command":
-      return create(ReproducerSchema, { kind: { case: "command", value: { run: ["sh", "-c", text] } } });
-    case "json":
-      return fromJsonString(ReproducerSchema, text);
-  }
+  if (!text) throw new FieldError("reproducer", "This is blank. Fill it in, or choose another kind of reproducer.");
+  const reproducer = parsers[kind](text);
+  reproducer.files.push(...readAttachments(form, "files").map((file) => create(FileSchema, file)));
+  return reproducer;
 }
+
+const parsers = {
+  tests: (text: string) => create(ReproducerSchema, { kind: { case: "tests", value: { names: lines(text) } } }),
+  command: (text: string) =>
+    create(ReproducerSchema, { kind: { case: "command", value: { run: ["sh", "-c", text] } } }),
+  json(text: string) {
+    try {
+      return fromJsonString(ReproducerSchema, text);
+    } catch (error) {
+      // As in "cannot decode message patchlane.v1.Reproducer from JSON: key "test" is unknown".
+      const cause = (error as Error).message.replace(/^cannot decode .* from JSON: /, "");
+      throw new FieldError("reproducer", `This is not a reproducer in JSON: ${cause}.`);
+    }
+  },
+};

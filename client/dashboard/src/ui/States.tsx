@@ -2,7 +2,7 @@ import { Code } from "@connectrpc/connect";
 import { CloudOff, Lock, type LucideIcon, SearchX, TriangleAlert } from "lucide-react";
 import { Component, type ReactNode } from "react";
 import { Link } from "wouter";
-import { describeError, hasCode, isOutage } from "../api/client";
+import { describeError, hasCode, isOutage } from "../api/errors";
 import type { Tone } from "./Badges";
 
 export function Empty({ Icon, title, children }: { Icon: LucideIcon; title: string; children?: ReactNode }) {
@@ -47,7 +47,7 @@ interface Query<T> {
 /** Shows a query's data, or else that it is loading or why it failed. */
 export function Loaded<T>({ query, children }: { query: Query<T>; children: (data: T) => ReactNode }) {
   const { data, error } = query;
-  if (data !== undefined) return children(data);
+  if (data !== undefined && !hasCode(error, Code.NotFound)) return children(data);
   if (!error) {
     return (
       <div className="skeleton" role="status" aria-label="Loading">
