@@ -42,7 +42,7 @@ export const queries: QueryClient = new QueryClient({
   queryCache: new QueryCache({
     onError(error, query) {
       if (hasCode(error, Code.Unauthenticated) && query.queryKey[0] !== "caller") {
-        void queries.invalidateQueries({ queryKey: ["caller"] });
+        void queries.invalidateQueries({ queryKey: ["caller"] }, { cancelRefetch: false });
       }
     },
   }),

@@ -61,9 +61,7 @@ export function signOut() {
 
 // Another tab has signed in or out.
 addEventListener("storage", ({ key }) => {
-  if (key !== tokenKey) return;
-  if (token.get() === null) discardDrafts();
-  void queries.resetQueries();
+  if (key === tokenKey) void queries.resetQueries();
 });
 
 export const CallerContext = createContext<Caller | undefined>(undefined);

@@ -71,7 +71,7 @@ class Timeline {
     if (!grew && status === this.feed.status) return;
     this.feed = { events: grew ? [...this.received] : this.feed.events, status, error };
     for (const listener of this.listeners) listener();
-    if (status === "refused") void queries.invalidateQueries({ queryKey: ["caller"] });
+    if (status === "refused") void queries.invalidateQueries({ queryKey: ["caller"] }, { cancelRefetch: false });
   }
 }
 

@@ -1,8 +1,8 @@
 import { base64Decode, base64Encode } from "@bufbuild/protobuf/wire";
 import { X } from "lucide-react";
+import { useState } from "react";
 import { FieldError } from "../api/errors";
 import { field } from "../lib/format";
-import { useState } from "react";
 import { Field, useForm } from "./Form";
 
 interface Attachment {
@@ -72,6 +72,9 @@ export function Attachments({ name, label, hint }: { name: Name; label: string; 
 }
 
 export function readAttachments(form: FormData, name: Name) {
+  // The control is emptied once its files have been read.
+  const unread = form.get(name);
+  if (unread instanceof File && unread.name) throw new FieldError(name, `${unread.name} has not been read yet.`);
   const files = JSON.parse(field(form, `${name}-attached`) || "[]") as Attachment[];
   return files.map(({ path, size, content }) => {
     if (isTooLarge(name, size)) throw new FieldError(name, `${path} is larger than the limit of ${limits[name]} MiB.`);
