@@ -165,6 +165,11 @@ func (l *layout) addSource() {
 		l.fail(err)
 		l.exact("reproducer.diff", []byte(added.GetDiff()))
 	}
+	if unfixed, err := tree.WithFiles(frozen, l.Reproduction.GetDeclarations()); err == nil && unfixed.Digest() != frozen.Digest() {
+		declared, err := tree.Diff(frozen, unfixed)
+		l.fail(err)
+		l.exact("declarations.diff", []byte(declared.GetDiff()))
+	}
 	l.addWall()
 	if patched, err := tree.Apply(frozen, diff); err == nil {
 		l.addScripts(frozen, patched)

@@ -71,6 +71,13 @@ func TestScriptsRefuseADriftedTree(t *testing.T) {
 	wantShell(t, unpackBundle(t, c), "evidence/apply.sh tree", 1, "not verified")
 }
 
+func TestAWallIsListedOnlyIfItIsTheOneThatWasDigested(t *testing.T) {
+	t.Parallel()
+	c := clampIncident(t, "limit")
+	c.Reproduction.WallSha256 = sha256Hex([]byte("another list"))
+	wantShell(t, unpackBundle(t, c), "test ! -e evidence/wall.sha256", 0, "")
+}
+
 func TestVerifyScript(t *testing.T) {
 	t.Parallel()
 	fix := func(path string) func(*tree.Tree) *tree.Tree {
@@ -81,6 +88,14 @@ func TestVerifyScript(t *testing.T) {
 		wantShell(t, unpackBundle(t, clampIncident(t, "limit")), "evidence/verify.sh tree", 0, "GREEN")
 		wantShell(t, unpackBundle(t, clampIncident(t, "limit + 2")), "evidence/verify.sh --no-sandbox", 1, "still fails")
 		wantShell(t, unpackBundle(t, clampIncident(t, "nonsense")), "evidence/verify.sh --no-sandbox", 3, "did not run")
+	})
+	t.Run("a test that uses a new name", func(t *testing.T) {
+		t.Parallel()
+		const source = "package m\n\nvar n = 41\n"
+		base := targettest.Tree(t, "-- go.mod --\nmodule m\n-- m.go --\n"+source+"-- m_test.go --\npackage m\nimport \"testing\"\nfunc TestN(t *testing.T) { if n != want { t.Fail() } }\n")
+		c := approved(base, namedTests(".:TestN"), func(frozen *tree.Tree) *tree.Tree { return edited(frozen, "m.go", "41", "want\nconst want = 42") })
+		c.Reproduction.Declarations = []*pb.File{{Path: "m.go", Content: []byte(source + "const want = 42\n")}}
+		wantShell(t, unpackBundle(t, c), "evidence/verify.sh --no-sandbox", 0, "GREEN")
 	})
 	t.Run("pytest", func(t *testing.T) {
 		t.Parallel()

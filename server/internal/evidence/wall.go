@@ -16,6 +16,9 @@ func (l *layout) addWall() {
 		return // The incident ended before anything was frozen.
 	}
 	wall := proof.Wall(subject, l.Reproducer())
+	if proof.WallDigest(wall) != l.Reproduction.GetWallSha256() {
+		return // The release that judged the patch drew the wall by other rules, and stored only its digest.
+	}
 	var list []byte
 	for _, path := range slices.Sorted(maps.Keys(wall)) {
 		escaped := strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`).Replace(path)

@@ -73,6 +73,21 @@ type FaultReader interface {
 	DeclaredTwice(fault string) bool
 }
 
+// CrashReader recognises what its runtime prints as a program crashes.
+type CrashReader interface {
+	ReadCrash(output string) (crash Crash, crashed bool)
+}
+
+// Crash is such a report.
+type Crash struct {
+	// Kind is a word or two, such as "panic". Message may be empty.
+	Kind, Message string
+	// Functions says where, with no line numbers or addresses.
+	Functions []string
+	// Deliberate marks one that the program raised itself.
+	Deliberate bool
+}
+
 // ManifestReader understands the files in which its projects describe themselves, lock files too.
 type ManifestReader interface {
 	// ReadEdit says what a change does, if the file is one of those and both of its sides parse.

@@ -2,9 +2,10 @@ package language
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/patchlane/patchlane/server/internal/sandbox"
@@ -91,6 +92,9 @@ type Report struct {
 
 	// namesakes holds every result that AddDistinct was given.
 	namesakes map[string][]Outcome
+	// failing holds the sorted ids of the tests that failed, once FailingFrom has been called.
+	failing     []string
+	listFailing sync.Once
 }
 
 // Command is a command that a runner ran, and how it ended.
@@ -134,7 +138,13 @@ func NamesakeID(id string, number int) string { return fmt.Sprintf("%s [%d]", id
 var namesakeNumber = regexp.MustCompile(`( \[\d+\])+$`)
 
 // SharedID undoes NamesakeID.
-func SharedID(id string) string { return namesakeNumber.ReplaceAllString(id, "") }
+func SharedID(id string) string {
+	// Runners ask this of each pair of a name and a test, and few ids are a namesake's.
+	if !strings.HasSuffix(id, "]") {
+		return id
+	}
+	return namesakeNumber.ReplaceAllString(id, "")
+}
 
 // Cover adds to the report's coverage. A line ran if it did in any process.
 func (r *Report) Cover(lines Lines) {
@@ -153,9 +163,26 @@ func (r *Report) Cover(lines Lines) {
 
 // IDs returns the sorted ids of the tests that ended in one of these ways, or of all if none is given.
 func (r *Report) IDs(statuses ...Status) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Tests)), func(id string) bool {
-		return len(statuses) > 0 && !slices.Contains(statuses, r.Tests[id].Status)
-	})
+	var ids []string
+	for id, outcome := range r.Tests {
+		if len(statuses) == 0 || slices.Contains(statuses, outcome.Status) {
+			ids = append(ids, id)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// FailingFrom returns the sorted ids that start with prefix, of the tests that failed, did not finish
+// or timed out. It is cheap enough to call for each test. The report must be whole.
+func (r *Report) FailingFrom(prefix string) []string {
+	r.listFailing.Do(func() { r.failing = r.IDs(Failed, Errored, TimedOut) })
+	first, _ := slices.BinarySearch(r.failing, prefix)
+	end := first
+	for end < len(r.failing) && strings.HasPrefix(r.failing[end], prefix) {
+		end++
+	}
+	return r.failing[first:end:end]
 }
 
 // Exceeded returns the first limit that stopped a command, if one did.

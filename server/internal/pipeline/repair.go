@@ -16,6 +16,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/store"
 	"github.com/patchlane/patchlane/server/internal/tree"
 	"github.com/patchlane/patchlane/server/internal/verify"
+	"github.com/patchlane/patchlane/server/internal/verify/reproducer"
 )
 
 const defaultTries = 3
@@ -69,7 +70,7 @@ func (r *run) attempt(ctx context.Context, name string, cache *engineer.Cache, v
 	if err := r.enter(ctx, incident.Patching, "Asking "+name+" for another patch"); err != nil {
 		return err
 	}
-	probe := verify.NewProbe(r.lab, r.reproduction)
+	probe := reproducer.NewProbe(r.lab, r.reproduction)
 	task := r.task("patch", author.Identity())
 	task.Read, task.Examples, task.History, task.Cache = probe.Read, verifier.Preview, r.history(ctx), cache
 	attempt := &pb.Attempt{Engineer: name, StartTime: timestamppb.Now()}

@@ -23,8 +23,8 @@ const (
 	ExamplesRole = examples.Role
 )
 
-// comparison is the examples of two trees, by their digests.
-type comparison struct {
+// foundExamples is the examples of two trees, by their digests.
+type foundExamples struct {
 	trees [2]string
 	found *pb.Verification
 }
@@ -69,7 +69,7 @@ func (v *Verifier) examples(ctx context.Context, from, to *tree.Tree) *pb.Verifi
 	result := examples.Find(ctx, request)
 	found := &pb.Verification{Examples: result.Examples, ExampleSearch: result.Search, Questions: result.Questions}
 	if ctx.Err() == nil {
-		v.lastExamples.Store(&comparison{trees, proto.CloneOf(found)})
+		v.lastExamples.Store(&foundExamples{trees, proto.CloneOf(found)})
 	}
 	return found
 }

@@ -7,6 +7,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/verify"
+	"github.com/patchlane/patchlane/server/internal/verify/reproducer"
 )
 
 func TestCommandReproducer(t *testing.T) {
@@ -76,7 +77,7 @@ func main() {
 func TestProbeReadsEachTreeAfresh(t *testing.T) {
 	t.Parallel()
 	inputs := subject{base: small, reproducer: named("TestAbs")}.reproduce(t)
-	probe := verify.NewProbe(inputs.Lab, inputs.Reproduction)
+	probe := reproducer.NewProbe(inputs.Lab, inputs.Reproduction)
 	defer probe.Close()
 	// Edits of one size follow each other at once, and none may be taken for the last.
 	for _, step := range []struct {

@@ -58,7 +58,7 @@ type Verifier struct {
 	base   *proof.Base
 	chain  []step
 
-	lastExamples atomic.Pointer[comparison]
+	lastExamples atomic.Pointer[foundExamples]
 
 	stop    context.CancelFunc
 	closing sync.WaitGroup
@@ -90,19 +90,19 @@ func (v *Verifier) Close() {
 // Judge measures the whole chain for the base as a patch left it, in sandboxes that nothing else has used.
 func (v *Verifier) Judge(ctx context.Context, patched *tree.Tree) *pb.Verification {
 	began := time.Now()
-	ctx, abandon := context.WithCancel(ctx)
-	patch := v.base.NewPatch(ctx, patched)
+	measuring, abandon := context.WithCancel(ctx)
+	patch := v.base.NewPatch(measuring, patched)
 	var working sync.WaitGroup
-	var shown *pb.Verification
-	var looking sync.WaitGroup
-	results := v.measure(ctx, patch, &working, func() {
-		looking.Go(func() { shown = v.examples(ctx, v.inputs.Lab.Base, patched) })
-	})
-	looking.Wait()
+	results := v.measure(measuring, patch, &working)
 	abandon()
 	working.Wait()
 	v.closing.Go(patch.Close) // The verdict need not wait for this.
 
+	// Examples come last, so that their load fails no test that the base ran without it.
+	var shown *pb.Verification
+	if len(results) == len(v.chain) {
+		shown = v.examples(ctx, v.inputs.Lab.Base, patched)
+	}
 	verification := conclude(v.chain, results, shown)
 	verification.Hashes.Before, verification.Hashes.After = v.inputs.Lab.Base.Digest(), patched.Digest()
 	verification.Legs, verification.Duration = patch.Legs(), durationpb.New(time.Since(began))
@@ -110,8 +110,8 @@ func (v *Verifier) Judge(ctx context.Context, patched *tree.Tree) *pb.Verificati
 }
 
 // measure runs the proofs side by side, as far as their gates allow. It returns the results up to the
-// first gate that did not hold. It calls green once the reproducer is.
-func (v *Verifier) measure(ctx context.Context, patch *proof.Patch, working *sync.WaitGroup, green func()) []proof.Result {
+// first gate that did not hold.
+func (v *Verifier) measure(ctx context.Context, patch *proof.Patch, working *sync.WaitGroup) []proof.Result {
 	var started []*measure.Future[proof.Result]
 	var results []proof.Result
 	for i, current := range v.chain {
@@ -131,9 +131,6 @@ func (v *Verifier) measure(ctx context.Context, patch *proof.Patch, working *syn
 		if i > 0 {
 			announce(v.inputs.Emit, message(current.Description, result))
 		}
-		if current.Kind == pb.ProofKind_PROOF_KIND_GREEN && result.Status == proof.Held {
-			green()
-		}
 		if current.Gate != proof.NoGate && result.Status != proof.Held {
 			break
 		}
@@ -149,9 +146,4 @@ func announce(emit func(*pb.Event), measured *pb.Proof) {
 		Summary: fmt.Sprintf("%s (%s): %s", measured.GetTitle(), wording.Of(measured.GetStatus()), measured.GetDetail()),
 		Detail:  &pb.Event_ProofMeasured{ProofMeasured: measured},
 	})
-}
-
-// NewProbe returns the quick reading of a frozen reproducer that engineers get.
-func NewProbe(lab *target.Lab, reproduction *pb.Reproduction) *reproducer.Probe {
-	return reproducer.NewProbe(lab, reproduction)
 }

@@ -16,9 +16,10 @@ import (
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
 	"github.com/patchlane/patchlane/server/internal/tree"
 	"github.com/patchlane/patchlane/server/internal/verify"
+	"github.com/patchlane/patchlane/server/internal/verify/reproducer"
 )
 
-func newTask(t *testing.T, dir string, reproducer *pb.Reproducer) *engineer.Task {
+func newTask(t *testing.T, dir string, given *pb.Reproducer) *engineer.Task {
 	t.Helper()
 	from := source.Source{Path: dir, CacheDir: t.TempDir()}
 	pinned, err := from.Pin(t.Context())
@@ -29,11 +30,11 @@ func newTask(t *testing.T, dir string, reproducer *pb.Reproducer) *engineer.Task
 	if task.History, err = from.History(t.Context(), pinned.Commit); err != nil {
 		t.Fatal(err)
 	}
-	task.Reproduction, err = verify.Reproduce(t.Context(), task.Lab, reproducer, nil, func(*pb.Event) {})
+	task.Reproduction, err = verify.Reproduce(t.Context(), task.Lab, given, nil, func(*pb.Event) {})
 	if err != nil || task.Reproduction.GetReading() != pb.Reading_READING_RED {
 		t.Fatal(task.Reproduction.GetReason(), err)
 	}
-	probe := verify.NewProbe(task.Lab, task.Reproduction)
+	probe := reproducer.NewProbe(task.Lab, task.Reproduction)
 	t.Cleanup(func() { probe.Close() })
 	task.Read = probe.Read
 	return task

@@ -65,13 +65,20 @@ read_tree() {
   echo "$1: $reds failing, $greens passing"
 }
 
-read_tree "Before the patch"
+# The tests may use names that the patch declares. Without the patch they get those, and none of its edits.
+read_unfixed() {
+  apply_diff declarations.diff
+  read_tree "$1"
+  apply_diff declarations.diff --reverse
+}
+
+read_unfixed "Before the patch"
 [ "$reds" -gt 0 ] || stop 3 "INCONCLUSIVE: the reproducer does not fail here."
 apply_diff patch.diff
 read_tree "With the patch"
 [ "$reds" -eq 0 ] || stop 1 "RED: the reproducer still fails with the patch."
 apply_diff patch.diff --reverse
-read_tree "With the patch reverted"
+read_unfixed "With the patch reverted"
 [ "$reds" -gt 0 ] || stop 3 "INCONCLUSIVE: the failure did not return."
 held || stop 1 "The reproducer passes with the patch, but the whole proof did not hold (verdict: $verdict). See SUMMARY.md."
 [ "$open_questions" -eq 0 ] || stop 4 "The reproducer passes with the patch, but the patch needs review. SUMMARY.md lists the questions."

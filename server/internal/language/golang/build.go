@@ -113,6 +113,11 @@ func (r *Runner) wantedTests(s *suite, dir string) []*testFile {
 
 // selected returns the tests of a package that the names mean.
 func (l *layout) selected(names []string, dir string, files []*testFile) []string {
+	// A large suite's ids are nearly all of other packages.
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		other, _, isID := strings.Cut(name, ":")
+		return isID && other != dir && l.packages[other] != nil
+	})
 	var tests []string
 	for _, file := range files {
 		for _, function := range file.functions {

@@ -26,6 +26,7 @@ var _ interface {
 	language.Steerer
 	language.Carrier
 	language.FaultReader
+	language.CrashReader
 	language.ManifestReader
 	language.Declarer
 } = Language{}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -31,10 +32,13 @@ func ProjectRoot(repository *tree.Tree, dir string, changed []string) string {
 			linked = append(linked, cmp.Or(p.owner(name), dir))
 		}
 	}
-	for i := 0; i < len(linked); i++ {
-		for folder := range p.folders {
-			if !slices.Contains(linked, folder) && (p.needs(folder, linked[i]) || p.names(linked[i], folder)) {
+	linked = slices.Compact(slices.Sorted(slices.Values(linked)))
+	apart := maps.Clone(p.folders)
+	for i := 0; i < len(linked) && linked[i] != "."; i++ {
+		for folder := range apart {
+			if p.needs(folder, linked[i]) || p.names(linked[i], folder) {
 				linked = append(linked, folder)
+				delete(apart, folder)
 			}
 		}
 	}

@@ -27,6 +27,8 @@ type Base struct {
 	unfixed *tree.Tree
 	bug     *reproducer.Bug
 	wall    map[string]string
+	// isReproducer reports whether a test is one of the bug's, or lies within one.
+	isReproducer func(id string) bool
 	// suite is the visible tests, and control a build on which the reproducer can run.
 	suite   *measure.Future[*baseline]
 	control *measure.Future[*reproducer.Built]
@@ -48,6 +50,7 @@ func NewBase(ctx context.Context, lab *target.Lab, reproduction *pb.Reproduction
 		pool:  &measure.Pool{Lab: lab},
 		turns: make(chan struct{}, max(1, runtime.NumCPU()/2)),
 	}
+	b.isReproducer = measure.Among(b.bug.Tests)
 	b.unfixed, _ = reproducer.Unfixed(lab, reproduction)
 	b.suite = b.measureTests(ctx, "baseline", pb.ProofKind_PROOF_KIND_SUITE, language.Plan{Files: b.unfixed})
 	b.control = measure.Start(&b.working, func() (*reproducer.Built, error) {

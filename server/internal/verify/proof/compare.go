@@ -3,6 +3,7 @@ package proof
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -65,8 +66,12 @@ func (c *comparison) open() Result {
 	result := worst(c.doubts...)
 	for _, id := range measure.Innermost(c.unsettled) {
 		t := c.tallies[id]
-		question := aboutTest(UnsettledTest, id, c.output(id), "%s failed in %d of %d runs with the patch, and in none of %d without it.",
-			wording.Test(id), t.patchFailures, t.patchFailures+t.patchPasses, t.basePasses)
+		without := fmt.Sprintf(", and in none of %d without it", t.basePasses)
+		if t.mustPass {
+			without = ""
+		}
+		question := aboutTest(UnsettledTest, id, c.output(id), "%s failed in %d of %d runs with the patch%s.",
+			wording.Test(id), t.patchFailures, t.patchFailures+t.patchPasses, without)
 		question.Path = c.report(id).Tests[id].File
 		result.Questions = append(result.Questions, question)
 	}
@@ -112,8 +117,9 @@ func (p *Patch) compare(ctx context.Context, run *suiteRun, expected []string, i
 	for _, id := range lucky {
 		packages[before.Tests[id].Package], suspects[id] = true, tally{basePasses: 1, baseFailures: 1, patchFailures: 1}
 	}
+	broken := measure.SetOf(c.broken)
 	for _, id := range run.after.IDs(measure.Failing...) {
-		if _, suspect := suspects[id]; !suspect && run.lacksBaseline(id) && !slices.Contains(c.broken, id) {
+		if _, suspect := suspects[id]; !suspect && !broken[id] && run.lacksBaseline(id) {
 			c.doubt(id, "has no result without it to compare")
 		}
 	}

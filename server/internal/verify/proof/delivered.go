@@ -40,13 +40,13 @@ func (p *Patch) checkDelivered(ctx context.Context) (Result, error) {
 	})
 	settled := measure.SetOf(slices.Concat(v.compared.flaky, v.compared.unsettled))
 	passed := measure.Where(v.run.after.IDs(language.Passed), func(id string) bool {
-		return !settled[id] && (passes(run.before.report, id) || p.isReproducer(id))
+		return !settled[id] && (passes(run.before.report, id) || p.base.isReproducer(id))
 	})
 	compared, err := p.compare(ctx, run, measure.Union(passed, added), nil)
 	if err != nil {
 		return Result{}, err
 	}
-	if failing := measure.Innermost(measure.Where(compared.broken, func(id string) bool { return slices.Contains(added, id) })); len(failing) > 0 {
+	if failing := measure.Innermost(measure.Where(compared.broken, measure.Among(added))); len(failing) > 0 {
 		return failed("a test that the patch adds does not pass: %s", compared.ending(failing[0])).showing(compared.output(failing...)), nil
 	}
 	real, err := p.checkRunWasReal(ctx, run, compared)

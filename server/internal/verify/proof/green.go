@@ -3,6 +3,8 @@ package proof
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
@@ -101,7 +103,7 @@ func (p *Patch) runCalmly(ctx context.Context, built *reproducer.Built, options 
 			return run, false, err
 		}
 		// The load may be our own.
-		if _, err := p.base.suite.Wait(ctx); err != nil {
+		if err := errors.Join(p.base.pool.AwaitIdle(ctx), p.pool.AwaitIdle(ctx)); err != nil {
 			return run, false, err
 		}
 	}
@@ -116,9 +118,12 @@ func (p *Patch) blame(ctx context.Context, built *reproducer.Built, options repr
 	if difference := p.base.Lab.Difference(run.Output); difference != "" {
 		return unmeasured("%s, so the reproducer cannot pass here", difference).showing(run.Output), nil
 	}
+	if result, err := p.neverRan(ctx, run); err != nil || result.Status != 0 {
+		return result, err
+	}
 	// A process that was killed from outside, or held up, looks the same, but not twice. A run that was out of time has been repeated.
 	if len(run.Unfinished) == 0 && (run.Reading == reproducer.HarnessFault || run.RacedTheClock) && p.base.bug.GetIntermittent() == nil {
-		again, err := built.Run(ctx, options)
+		again, err := p.runAgain(ctx, built, options, run)
 		if err != nil || again.Reading == reproducer.Green {
 			return unmeasured("with the patch, once and not again, %s", run.Summary).showing(run.Output), err
 		}
@@ -132,6 +137,35 @@ func (p *Patch) blame(ctx context.Context, built *reproducer.Built, options repr
 		return control, err
 	}
 	return p.flagTiedTest(notGreen(run), run.Output), nil
+}
+
+// runAgain repeats a run, and its build too if that is what failed.
+func (p *Patch) runAgain(ctx context.Context, built *reproducer.Built, options reproducer.Options, first reproducer.Run) (_ reproducer.Run, err error) {
+	if first.BuildFailed {
+		if built, err = p.base.bug.Open(ctx, p.pool, "verifier", built.Plan.Files); err != nil {
+			return reproducer.Run{}, err
+		}
+	}
+	return built.Run(ctx, options)
+}
+
+// neverRan finds a run that falls short only by named tests which break in their set-up on the base too.
+func (p *Patch) neverRan(ctx context.Context, run reproducer.Run) (Result, error) {
+	if run.Reading != reproducer.HarnessFault || run.Report == nil {
+		return Result{}, nil
+	}
+	before, err := p.base.suite.Wait(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	left := measure.Where(p.base.bug.Tests, func(id string) bool { return !passes(run.Report, id) })
+	isNew := func(id string) bool {
+		return run.Report.Tests[id].Status != language.Errored || !reproducer.FailsAlike(before.report, run.Report, id)
+	}
+	if len(left) == 0 || slices.ContainsFunc(left, isNew) {
+		return Result{}, nil
+	}
+	return unmeasured("with the patch or without it, %s", run.Summary).showing(run.Output), nil
 }
 
 func notGreen(run reproducer.Run) Result {

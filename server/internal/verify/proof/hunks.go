@@ -7,7 +7,6 @@ import (
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
-	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/tree"
 	"github.com/patchlane/patchlane/server/internal/verify/reproducer"
 )
@@ -26,31 +25,36 @@ type hunkID struct {
 
 func idOf(hunk tree.Hunk) hunkID { return hunkID{hunk.Path, hunk.OldStart} }
 
-// neededHunks says of each hunk that there was time to try whether the reproducer needs it.
-func (p *Patch) neededHunks(ctx context.Context, lab *target.Lab) map[hunkID]bool {
-	base := p.base.Lab.Base
-	hunks := tree.Hunks(base, p.tested)
-	candidates := p.workingHunks()
+// neededHunks says of each hunk that was tried whether the reproducer needs it. Those on which a question
+// turns go first and are not timed, so that a slow machine gives the same verdict.
+func (p *Patch) neededHunks(ctx context.Context, v *visibleRuns) map[hunkID]bool {
+	lab, candidates := v.run.build.Lab, v.reached.hunks
 	needed := map[hunkID]bool{}
-	if len(candidates) == 1 && lab == p.base.Lab {
+	if len(candidates) == 1 && !v.reached.beyondSource {
 		needed[idOf(candidates[0])] = true
 		return needed
 	}
 	probe := reproducer.NewProbe(lab, p.base.Reproduction)
 	defer probe.Close()
-	ctx, cancel := context.WithTimeout(ctx, hunksBudget)
-	defer cancel()
-	for _, candidate := range candidates[:min(len(candidates), maxHunksTried)] {
-		without, err := tree.ApplyHunks(base, slices.DeleteFunc(slices.Clone(hunks), func(hunk tree.Hunk) bool { return idOf(hunk) == idOf(candidate) }))
-		if err != nil {
-			continue
+	all := tree.Hunks(p.base.Lab.Base, p.tested)
+	try := func(ctx context.Context, hunks []tree.Hunk) {
+		for _, candidate := range hunks[:min(len(hunks), maxHunksTried)] {
+			without, err := tree.ApplyHunks(p.base.Lab.Base, slices.DeleteFunc(slices.Clone(all), func(hunk tree.Hunk) bool { return idOf(hunk) == idOf(candidate) }))
+			if err != nil {
+				continue
+			}
+			reading, err := probe.Read(ctx, without)
+			if err != nil || ctx.Err() != nil {
+				return
+			}
+			needed[idOf(candidate)] = reading != reproducer.Green
 		}
-		reading, err := probe.Read(ctx, without)
-		if err != nil {
-			break
-		}
-		needed[idOf(candidate)] = reading != reproducer.Green
 	}
+	deciding, others := v.splitByDoubt(candidates)
+	timed, cancel := context.WithTimeout(ctx, hunksBudget)
+	defer cancel()
+	try(ctx, deciding)
+	try(timed, others)
 	return needed
 }
 

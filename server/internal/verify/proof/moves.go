@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/tree"
@@ -13,36 +14,53 @@ import (
 // moves finds where tests went that a change moved or renamed. It reads indentation alone, which
 // serves every language, and takes a test that it cannot place for a removed one.
 type moves struct {
-	oldFiles, newFiles *tree.Tree
-	old, now           *language.Report
-	// arrivals are the passing tests that are new, and that no old one has been matched with.
-	arrivals []string
+	oldFiles *tree.Tree
+	old      *language.Report
 	changed  []string
+	// byName and byDefinition hold the passing tests that are new, and taken those that an old one has been matched with.
+	byName       map[rowKey][]string
+	byDefinition func() map[rowKey][]string
+	taken        map[string]bool
 }
 
+// rowKey is a test's name or definition, and its row if it is one of a table's.
+type rowKey struct{ test, row string }
+
 func newMoves(oldFiles *tree.Tree, old *language.Report, newFiles *tree.Tree, now *language.Report) *moves {
-	m := &moves{oldFiles: oldFiles, newFiles: newFiles, old: old, now: now}
+	m := &moves{oldFiles: oldFiles, old: old, taken: map[string]bool{}}
 	for _, change := range tree.Compare(oldFiles, newFiles) {
 		m.changed = append(m.changed, change.Path)
 	}
-	m.arrivals = measure.Where(now.IDs(language.Passed), func(id string) bool {
+	changed := measure.SetOf(m.changed)
+	arrivals := measure.Where(now.IDs(language.Passed), func(id string) bool {
 		file := now.Tests[id].File
-		return old.Tests[id].Status == language.Missing && (file == "" || slices.Contains(m.changed, file))
+		return old.Tests[id].Status == language.Missing && (file == "" || changed[file])
+	})
+	index := func(keyOf func(id string) string) map[rowKey][]string {
+		ids := map[rowKey][]string{}
+		for _, id := range arrivals {
+			if key := (rowKey{keyOf(id), rowOf(id)}); key.test != "" {
+				ids[key] = append(ids[key], id)
+			}
+		}
+		return ids
+	}
+	m.byName = index(withinFile)
+	m.byDefinition = sync.OnceValue(func() map[rowKey][]string {
+		return index(func(id string) string { return m.definition(newFiles, now, id) })
 	})
 	return m
 }
 
-// found reports whether a new test has the old one's definition or, in another file, its whole name.
+// found reports whether a new test has the old one's whole name in another file, or else its definition.
 func (m *moves) found(id string) bool {
-	was := m.definition(m.oldFiles, m.old, id)
-	at := slices.IndexFunc(m.arrivals, func(other string) bool {
-		if rowOf(id) != rowOf(other) {
-			return false
-		}
-		return withinFile(id) == withinFile(other) || was != "" && was == m.definition(m.newFiles, m.now, other)
-	})
+	return m.take(m.byName[rowKey{withinFile(id), rowOf(id)}]) || m.take(m.byDefinition()[rowKey{m.definition(m.oldFiles, m.old, id), rowOf(id)}])
+}
+
+func (m *moves) take(arrivals []string) bool {
+	at := slices.IndexFunc(arrivals, func(id string) bool { return !m.taken[id] })
 	if at >= 0 {
-		m.arrivals = slices.Delete(m.arrivals, at, at+1)
+		m.taken[arrivals[at]] = true
 	}
 	return at >= 0
 }

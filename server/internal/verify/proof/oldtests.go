@@ -16,14 +16,14 @@ import (
 // replace are therefore run too, as they were.
 
 // replacedTests lists the files that the reproducer changes or deletes. Where its author wrote the
-// patch too, it lists the new ones as well, which could disarm their neighbours.
+// patch too, it lists the new ones as well, which could disarm their neighbours, and else those that plainly could.
 func (b *Base) replacedTests() []string {
 	if b.Original == nil {
 		return nil
 	}
 	var replaced []string
 	for _, change := range tree.Compare(b.Original, b.Lab.Base) {
-		if change.Old != nil || b.bug.IsFinishedChange() {
+		if change.Old != nil || b.bug.IsFinishedChange() || b.Lab.SteersTests(change.Path, change.New.Data) {
 			replaced = append(replaced, change.Path)
 		}
 	}
@@ -48,7 +48,7 @@ func (p *Patch) runOldTests(ctx context.Context) (*oldTests, error) {
 		return nil, err
 	}
 	replaced := p.base.replacedTests()
-	plan := suitePlan{role: "old-tests", kind: pb.ProofKind_PROOF_KIND_SUITE, before: p.base.oldTests}
+	plan := suitePlan{role: "old-tests", kind: pb.ProofKind_PROOF_KIND_SUITE, before: p.base.oldTests, mayNotBuild: true}
 	run, err := p.buildAndRun(ctx, plan, language.Plan{Files: restored, TestFiles: replaced})
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (p *Patch) runOldTests(ctx context.Context) (*oldTests, error) {
 		outcome := run.before.report.Tests[id]
 		unbuilt := run.after.Packages[outcome.Package].Fault != ""
 		// Naming a test as the reproducer agrees to its new form.
-		agreed := !p.base.bug.IsFinishedChange() && p.isReproducer(id)
+		agreed := !p.base.bug.IsFinishedChange() && p.base.isReproducer(id)
 		return !agreed && (!unbuilt || outcome.File == "" || slices.Contains(replaced, outcome.File))
 	})
 	compared, err := p.compare(ctx, run, expected, nil)
@@ -66,24 +66,29 @@ func (p *Patch) runOldTests(ctx context.Context) (*oldTests, error) {
 }
 
 // judgeOldTests asks about each old test that the change reverses, removes or skips.
-func (p *Patch) judgeOldTests(old *oldTests, suite *suiteRun) Result {
+func (p *Patch) judgeOldTests(old *oldTests, v *visibleRuns) Result {
+	suite := v.run
 	if old == nil {
 		return p.judgeOwnTests(language.NewReport(), suite)
 	}
 	before, now := old.run.before.report, suite.after
 	// A parent fails with its subtest, which speaks for itself.
 	reversed := measure.Where(measure.Innermost(old.compared.broken), func(id string) bool {
-		return !slices.ContainsFunc(old.run.after.IDs(language.Failed), func(sub string) bool { return measure.Within(id, sub) })
+		return len(measure.FailingWithin(old.run.after, id)) == 0
 	})
-	settled := measure.SetOf(slices.Concat(old.compared.broken, old.compared.flaky))
+	settled := measure.SetOf(slices.Concat(old.compared.broken, old.compared.flaky, v.compared.flaky, v.compared.unsettled))
 	lost := measure.Outermost(measure.Where(before.IDs(language.Passed), func(id string) bool {
 		return !settled[id] && !passes(now, id)
 	}))
 	moves := newMoves(p.base.Original, before, p.base.Lab.Base, now)
 	var questions []*pb.Question
+	edits := map[string]string{}
 	ask := func(id, evidence, message string) {
 		file := before.Tests[id].File
-		question := aboutTest(ChangedTest, id, evidence+p.base.testEdits(file), message, wording.Test(id))
+		if _, known := edits[file]; !known {
+			edits[file] = text.Clip(p.base.testEdits(file), measure.MaxShownBytes)
+		}
+		question := aboutTest(ChangedTest, id, evidence+edits[file], message, wording.Test(id))
 		question.Path = file
 		questions = append(questions, question)
 	}
@@ -112,10 +117,10 @@ func (p *Patch) judgeOwnTests(old *language.Report, suite *suiteRun) Result {
 	if built.Status == Failed && !p.base.bug.IsFinishedChange() {
 		built = unmeasured("one of the reproducer's files builds or loads neither with the patch nor without it").showing(built.Output)
 	}
-	results := []Result{built}
+	results, reproducers := []Result{built}, measure.SetOf(p.base.bug.Tests)
 	for _, id := range measure.Innermost(suite.after.IDs(measure.Failing...)) {
 		isNew := old.Tests[id].Status == language.Missing && slices.Contains(files, suite.after.Tests[id].File)
-		if isNew && suite.before.report.Tests[id].Status >= language.Failed && !p.isReproducer(id) {
+		if isNew && suite.before.report.Tests[id].Status >= language.Failed && !reproducers[id] {
 			results = append(results, p.judgeOwnFailure(suite.after, id))
 		}
 	}
@@ -129,6 +134,18 @@ func (p *Patch) judgeOwnFailure(report *language.Report, id string) Result {
 		return Result{}
 	}
 	return Result{Questions: []*pb.Question{aboutTest(ChangedTest, id, output, "As the change leaves it, %s.", measure.Ending(report, id))}}
+}
+
+// askAboutUnskipped is a question and no rejection, since a right fix also fails a test that expects the bug.
+func (run *suiteRun) askAboutUnskipped() []*pb.Question {
+	var questions []*pb.Question
+	for _, id := range measure.Innermost(measure.Where(run.after.IDs(measure.Failing...), run.stopsSkipping)) {
+		_, output := measure.FailureOf(run.after, id)
+		question := aboutTest(ChangedTest, id, output, "With the patch %s, which was skipped or expected to fail without it.", measure.Ending(run.after, id))
+		question.Path = run.after.Tests[id].File
+		questions = append(questions, question)
+	}
+	return byFile(questions)
 }
 
 // testEdits shows the old and the new text of a test's file or, where that is as it was, of the changed test data.

@@ -23,6 +23,8 @@ const (
 	EditElsewhere = "edit-elsewhere"
 	// UntestedChange is a change that no passing test ran, and that a failing or skipped one might have.
 	UntestedChange = "untested-change"
+	// SandboxFailure is a reproducer that fails on the base for want of something that only the sandbox may lack.
+	SandboxFailure = "sandbox-failure"
 )
 
 func aboutTest(kind, id, evidence, message string, args ...any) *pb.Question {

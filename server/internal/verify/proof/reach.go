@@ -15,11 +15,16 @@ type reach struct {
 	hunks []tree.Hunk
 	// allPlaced says that each of them is lines that tests run, and none a constant or data that any test might read.
 	allPlaced bool
+	// beyondSource says that dependencies or settings changed too, which can reach any test.
+	beyondSource bool
 }
 
 func (p *Patch) reachIn(report *language.Report) *reach {
 	r := &reach{report: report, hunks: p.workingHunks()}
-	r.allPlaced = !slices.ContainsFunc(r.hunks, func(hunk tree.Hunk) bool { return !r.isPlaced(hunk) })
+	r.beyondSource = slices.ContainsFunc(tree.Compare(p.base.Lab.Base, p.tested), func(change tree.Change) bool {
+		return p.base.Lab.ReadEdit(change) != language.Edit{}
+	})
+	r.allPlaced = !r.beyondSource && !slices.ContainsFunc(r.hunks, func(hunk tree.Hunk) bool { return !r.isPlaced(hunk) })
 	return r
 }
 
@@ -94,7 +99,7 @@ func (r *reach) mayRead(id, file string) bool {
 
 // isOutOfReach reports whether a test's process is known to have loaded nothing that changed.
 func (r *reach) isOutOfReach(id string) bool {
-	return len(r.hunks) > 0 && !slices.ContainsFunc(r.hunks, func(hunk tree.Hunk) bool { return r.mayRead(id, hunk.Path) })
+	return len(r.hunks) > 0 && !r.beyondSource && !slices.ContainsFunc(r.hunks, func(hunk tree.Hunk) bool { return r.mayRead(id, hunk.Path) })
 }
 
 // mayRunChange reports whether a test ran a changed line, or coverage cannot say.

@@ -27,6 +27,9 @@ func (runWasReal) Begin(_ context.Context, base *Base) Check {
 		if err != nil {
 			return Result{}, err
 		}
+		if v.unsound.Status != 0 {
+			return unmeasured("there is no sound run without the patch to compare with"), nil
+		}
 		green, err := p.greenRuns()
 		if err != nil {
 			return Result{}, err
@@ -54,7 +57,6 @@ func (runWasReal) Begin(_ context.Context, base *Base) Check {
 }
 
 // checkRunWasReal checks a patched suite's run, and any others from the same build, against the base's.
-// compared may be nil.
 func (p *Patch) checkRunWasReal(ctx context.Context, run *suiteRun, compared *comparison, others ...*language.Report) (Result, error) {
 	tampered, err := tampering(ctx, run.build, run.before.disturbed)
 	if err != nil {
@@ -69,7 +71,7 @@ func (p *Patch) checkRunWasReal(ctx context.Context, run *suiteRun, compared *co
 			pkg := report.Packages[name]
 			canaries += len(pkg.Canaries)
 			// A process that was killed from outside ends early too, and its tests then pass when they are run again.
-			endedOnce := !pkg.Finished && pkg.Forged == "" && compared != nil && len(compared.broken) == 0 && len(compared.tallies) > 0
+			endedOnce := !pkg.Finished && pkg.Forged == "" && len(compared.broken) == 0 && len(compared.tallies) > 0
 			switch {
 			case reasons[name] == "":
 			case usual[name] == "" && endedOnce:
@@ -89,7 +91,12 @@ func (p *Patch) checkRunWasReal(ctx context.Context, run *suiteRun, compared *co
 }
 
 func hasPass(report *language.Report, pkg string) bool {
-	return slices.ContainsFunc(report.IDs(language.Passed), func(id string) bool { return report.Tests[id].Package == pkg })
+	for _, outcome := range report.Tests {
+		if outcome.Package == pkg && outcome.Status == language.Passed {
+			return true
+		}
+	}
+	return false
 }
 
 func tampering(ctx context.Context, build *measure.Build, usual map[string]bool) (Result, error) {

@@ -25,7 +25,15 @@ func (r Red) Begin(_ context.Context, base *Base) Check {
 	if base.unfixed == nil || WallDigest(base.wall) != base.Reproduction.GetWallSha256() {
 		return always(unmeasured("the files behind the wall are not those with which the bug was reproduced"))
 	}
-	return always(r.Of(base.Reproduction))
+	result, failure := r.Of(base.Reproduction), base.Reproduction.GetFailure()
+	// A patch that does without the missing thing turns the reproducer green, whether or not that was the bug.
+	if difference := base.Lab.Difference(failure); difference != "" && result.Status == Held {
+		return func(context.Context, *Patch) (Result, error) {
+			message := fmt.Sprintf("Without the patch, %s. The patch may only hide that.", difference)
+			return worst(result, Result{Questions: []*pb.Question{{Name: "reproducer", Kind: SandboxFailure, Message: message, Evidence: failure}}}), nil
+		}
+	}
+	return always(result)
 }
 
 // Of words a reproduction as this proof's result.

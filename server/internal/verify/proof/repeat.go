@@ -26,7 +26,7 @@ const (
 func (p *Patch) repeatTests(ctx context.Context, run *suiteRun, reached *reach, c *comparison) (rounds int, err error) {
 	judged := measure.SetOf(slices.Concat(c.flaky, c.unsettled))
 	steady := func(id string) bool {
-		return !judged[id] && passes(run.after, id) && (passes(run.before.report, id) || p.isReproducer(id))
+		return !judged[id] && passes(run.after, id) && (passes(run.before.report, id) || p.base.isReproducer(id))
 	}
 	names := reached.cheapest(measure.Where(measure.Outermost(measure.Where(run.after.IDs(), steady)), reached.mayRunChange))
 	deadline := time.Now().Add(max(repeatBudget, measure.Longest(run.after)))
@@ -39,7 +39,7 @@ func (p *Patch) repeatTests(ctx context.Context, run *suiteRun, reached *reach, 
 		suspects := map[string]tally{}
 		for _, id := range names {
 			if !passes(report, id) {
-				suspects[id] = tally{basePasses: 1, patchPasses: rounds, patchFailures: 1, mustPass: !passes(run.before.report, id)}
+				suspects[id] = repeatTally(rounds, !passes(run.before.report, id))
 				c.failedIn[id] = report
 			}
 		}
@@ -48,7 +48,7 @@ func (p *Patch) repeatTests(ctx context.Context, run *suiteRun, reached *reach, 
 		}
 		// The first round and those that fail stand for them all in the evidence.
 		p.legs.Of(run.kind, "repeat %d", rounds)(run.build.ID(), 0, report.Commands...)
-		if err := p.settleRepeated(ctx, run, c, retry{suspects: suspects, names: names, isOutOfReach: reached.isOutOfReach}); err != nil {
+		if err := p.settle(ctx, run, c, retry{suspects: suspects, names: names, isOutOfReach: reached.isOutOfReach}); err != nil {
 			return rounds, err
 		}
 		if len(c.broken)+len(c.doubts) > 0 {
@@ -59,18 +59,13 @@ func (p *Patch) repeatTests(ctx context.Context, run *suiteRun, reached *reach, 
 	return rounds, nil
 }
 
-// settleRepeated leaves out a test that only needs neighbours which the round lacked: it then never passes, on either side.
-func (p *Patch) settleRepeated(ctx context.Context, run *suiteRun, c *comparison, r retry) error {
-	for id, t := range r.suspects {
-		if t.patchPasses == 1 {
-			r.suspects[id] = tally{patchFailures: 1, mustPass: t.mustPass}
-		}
+// repeatTally starts the count for a test that failed in a round. One that fails in the first may only need
+// neighbours which the round lacked, so its passes beside them do not count. It then never passes, and is left out.
+func repeatTally(round int, mustPass bool) tally {
+	if round == 1 {
+		return tally{patchFailures: 1, mustPass: mustPass, mayNeedNeighbours: mustPass}
 	}
-	return p.settle(ctx, run, c, r)
-}
-
-func (p *Patch) isReproducer(id string) bool {
-	return slices.ContainsFunc(p.base.bug.Tests, func(test string) bool { return id == test || measure.Within(test, id) })
+	return tally{basePasses: 1, patchPasses: round, patchFailures: 1, mustPass: mustPass}
 }
 
 // cheapest picks what fits in one round: first the tests known to run the change, then the quickest.

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -30,6 +31,8 @@ type tally struct {
 	basePasses, baseFailures, patchPasses, patchFailures int
 	// mustPass marks a test that the base is known to fail, and so cannot excuse.
 	mustPass bool
+	// mayNeedNeighbours marks one of those that passed in the whole suite, and failed when first run with a part of it.
+	mayNeedNeighbours bool
 	// madeUp marks a name that a test invents on each run, from the time or a random id.
 	madeUp bool
 	// hidden marks a package's ending that a failing test hides on the base.
@@ -42,15 +45,18 @@ func (t tally) flaky() bool { return t.madeUp || t.baseFailures > 0 && t.patchPa
 func (t tally) broken() bool { return t.patchFailures >= convincing*(1+t.baseFailures) }
 
 // steady reports whether every run has come out as the first did.
-func (t tally) steady() bool { return t.patchPasses == 0 && t.baseFailures == 0 }
+func (t tally) steady() bool {
+	return t.patchPasses == 0 && t.baseFailures == 0 && !t.mayNeedNeighbours
+}
 
 // alike reports whether no run has passed on either side.
 func (t tally) alike() bool {
-	return t.basePasses == 0 && t.patchPasses == 0 && t.baseFailures >= minRetries
+	return t.basePasses == 0 && t.patchPasses == 0 && (t.baseFailures > 0 || t.mayNeedNeighbours && t.broken())
 }
 
 func (t tally) isOpen() bool {
-	return !t.flaky() && !t.broken() && !t.hidden && !t.alike() && (!t.mustPass || !t.steady())
+	settled := t.flaky() || t.broken() || t.hidden || t.alike() && t.baseFailures >= minRetries || t.mustPass && t.steady()
+	return !settled
 }
 
 // retry is a set of suspects, and the tests to run so as to see them again.
@@ -79,18 +85,23 @@ func (p *Patch) settle(ctx context.Context, run *suiteRun, c *comparison, r retr
 			continue
 		}
 		busy := false
-		if measure.RacesTheClock(patched.Plan.Files, c.report(id), id) && (t.mustPass || !t.broken() || !t.steady()) {
+		if (t.mustPass || !t.broken() || !t.steady()) && patched.RacesTheClock(c.report(id), id) {
 			if busy, err = isBusy(); err != nil {
 				return err
 			}
 		}
-		switch difference := p.base.Lab.Difference(c.output(id)); {
+		// A test that passes on the base does not lack anything there.
+		difference := ""
+		if t.mustPass {
+			difference = p.base.Lab.Difference(c.output(id))
+		}
+		switch {
 		case t.alike():
 		case t.hidden:
 			c.doubt(id, "without it a failing test hides how a clean run ends")
 		case busy:
 			c.doubt(id, "the machine is busy, and the test may have a deadline of its own")
-		case t.mustPass && difference != "":
+		case difference != "":
 			c.doubt(id, difference)
 		case t.broken() || t.steady():
 			c.broken = append(c.broken, id)
@@ -121,7 +132,7 @@ func (p *Patch) rerunBothSides(ctx context.Context, run *suiteRun, r retry) (*me
 	began := time.Now()
 	for round := 1; round <= maxRetries; round++ {
 		before, after, err := bothSides(ctx, func(ctx context.Context) (*language.Report, error) {
-			return base.RunTests(ctx, language.Selection{Names: names, Timeout: p.base.timeout()}, measure.MayHang, p.legs.Of(run.kind, "retry %d without the patch", round))
+			return base.RunTests(ctx, language.Selection{Names: names, Timeout: cmp.Or(p.base.timeout(), run.timeout)}, measure.MayHang, p.legs.Of(run.kind, "retry %d without the patch", round))
 		}, func(ctx context.Context) (*language.Report, error) {
 			return patched.RunTests(ctx, language.Selection{Names: names, Timeout: run.timeout}, measure.MayHang, p.legs.Of(run.kind, "retry %d with the patch", round))
 		})
@@ -178,7 +189,7 @@ func (t *tally) count(id string, before, after *language.Report) {
 // endsCleanly reports whether a package ran and none of its tests failed, so that its ending speaks for itself.
 func endsCleanly(report *language.Report, pkg string) bool {
 	_, ran := report.Packages[pkg]
-	return ran && !slices.ContainsFunc(report.IDs(measure.Failing...), func(id string) bool { return report.Tests[id].Package == pkg })
+	return ran && !slices.ContainsFunc(report.FailingFrom(""), func(id string) bool { return report.Tests[id].Package == pkg })
 }
 
 // isMadeUp reports whether a test that went missing with the patch is missing from an orderly rerun

@@ -32,13 +32,6 @@ func checkSuite(ctx context.Context, p *Patch) (Result, error) {
 	defer cancel()
 	old := measure.Start(&working, func() (*oldTests, error) { return p.runOldTests(ctx) })
 	delivered := measure.Start(&working, func() (Result, error) { return p.checkDelivered(ctx) })
-	needed := measure.Start(&working, func() (map[hunkID]bool, error) {
-		green, err := p.awaitGreen()
-		if err != nil {
-			return nil, err
-		}
-		return p.neededHunks(ctx, green.built.Lab), nil
-	})
 	v, err := p.visible()
 	if err != nil {
 		return Result{}, err
@@ -51,11 +44,13 @@ func checkSuite(ctx context.Context, p *Patch) (Result, error) {
 	if result.Status != Failed {
 		oldRun, oldErr := old.Wait(ctx)
 		added, addedErr := delivered.Wait(ctx)
-		hunks, hunksErr := needed.Wait(ctx)
-		if err := errors.Join(oldErr, addedErr, hunksErr); err != nil {
+		if err := errors.Join(oldErr, addedErr); err != nil {
 			return Result{}, err
 		}
-		result = worst(result, added, p.judgeOldTests(oldRun, v.run), Result{Flags: p.hunkFlags(v.reached, hunks), Questions: v.askAboutUntested(hunks)})
+		// These builds come last, so that their load fails no test.
+		needed := p.neededHunks(ctx, v)
+		questions := slices.Concat(v.run.askAboutUnskipped(), v.askAboutUntested(needed))
+		result = worst(result, added, p.judgeOldTests(oldRun, v), Result{Flags: p.hunkFlags(v.reached, needed), Questions: questions})
 	}
 	result.Measured = &pb.Verification{Suite: counts}
 	return result, nil
@@ -116,10 +111,10 @@ func (b *Base) unsound(report *language.Report) Result {
 	return Result{}
 }
 
-// unbuilt lists the packages that build or load on neither side.
-func (v *visibleRuns) unbuilt() []string {
+// unrun lists the packages that on both sides do not build or load, or end before their tests do.
+func (v *visibleRuns) unrun() []string {
 	return measure.Where(slices.Sorted(maps.Keys(v.run.after.Packages)), func(name string) bool {
-		return v.run.after.Packages[name].Fault != "" && v.run.before.report.Packages[name].Fault != ""
+		return !v.run.after.Packages[name].Finished && !v.run.before.report.Packages[name].Finished
 	})
 }
 
@@ -137,8 +132,8 @@ func (p *Patch) judgeVisible(v *visibleRuns, counts *pb.TestComparison) Result {
 	if flaky := v.compared.flaky; len(flaky) > 0 {
 		result = result.flagged("flaky-test", "", "left out of the proof, for giving different results on the same code: %s", measure.Listed(flaky))
 	}
-	for _, name := range v.unbuilt() {
-		result = result.flagged("package-not-tested", name, "it builds or loads neither with the patch nor without it, so its tests say nothing")
+	for _, name := range v.unrun() {
+		result = result.flagged("package-not-tested", name, "it does not build, load or run to its end, with the patch or without it, so its tests say nothing")
 	}
 	return result
 }

@@ -2,6 +2,7 @@ package proof
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"path"
 	"slices"
@@ -30,6 +31,8 @@ type suitePlan struct {
 	before *measure.Future[*baseline]
 	// known is how long one of the tests is known to take with the patch.
 	known time.Duration
+	// mayNotBuild marks tests that a right patch can stop from building.
+	mayNotBuild bool
 }
 
 func (p *Patch) buildAndRun(ctx context.Context, plan suitePlan, tests language.Plan) (*suiteRun, error) {
@@ -49,8 +52,31 @@ func (p *Patch) runSuite(ctx context.Context, plan suitePlan, build *measure.Bui
 	run := &suiteRun{role: plan.role, kind: plan.kind, before: before, build: build}
 	run.timeout = measure.Allowance(p.base.Lab, measure.Longest(before.report)+plan.known)
 	selection := language.Selection{Canaries: true, Cover: build.Plan.Cover != nil, Timeout: run.timeout}
-	run.after, err = build.RunTests(ctx, selection, measure.MustFinish, p.legs.Of(run.kind, "%s", run.role))
-	return run, err
+	if run.after, err = build.RunTests(ctx, selection, measure.MustFinish, p.legs.Of(run.kind, "%s", run.role)); err != nil {
+		return nil, err
+	}
+	if _, fault := newFault(before.report, run.after); fault == "" || plan.mayNotBuild {
+		return run, nil
+	}
+	return run, p.confirmFault(ctx, run, selection)
+}
+
+var errFaultOnce = errors.New("with the patch, once and not again, tests did not build, load or report")
+
+// confirmFault builds and runs again, since a compiler or a runner that was killed looks like a broken tree, but not twice.
+func (p *Patch) confirmFault(ctx context.Context, run *suiteRun, selection language.Selection) error {
+	build, err := p.openTests(ctx, run.role, run.build.Plan)
+	if err != nil {
+		return err
+	}
+	again, err := build.RunTests(ctx, selection, measure.MayHang, p.legs.Of(run.kind, "%s again", run.role))
+	if err != nil {
+		return err
+	}
+	if _, fault := newFault(run.before.report, again); fault == "" {
+		return errFaultOnce
+	}
+	return nil
 }
 
 // newFault names something that builds in one run and not in a later one, and says why.
@@ -104,6 +130,11 @@ func (run *suiteRun) counts(compared *comparison, counted func(id string) bool) 
 // onBothSides lists the tests that pass on neither side, and so say nothing about the patch.
 func (run *suiteRun) onBothSides(compared *comparison) (failing, skipped []string) {
 	judged := measure.SetOf(slices.Concat(compared.broken, compared.flaky, compared.unsettled))
-	isSilent := func(id string) bool { return !passes(run.after, id) && !judged[id] }
+	isSilent := func(id string) bool { return !passes(run.after, id) && !judged[id] && !run.stopsSkipping(id) }
 	return measure.Where(run.before.report.IDs(measure.Failing...), isSilent), measure.Where(run.before.report.IDs(language.Skipped), isSilent)
+}
+
+// stopsSkipping reports whether a test that the base skips, or expects to fail, is a failure with the patch.
+func (run *suiteRun) stopsSkipping(id string) bool {
+	return run.before.report.Tests[id].Status == language.Skipped && run.after.Tests[id].Status >= language.Failed
 }

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -43,25 +44,37 @@ func (p *Patch) passingCoverage(ctx context.Context, run *suiteRun, reached *rea
 // askAboutUntested asks once for each file with a change that no passing test is known to run.
 func (v *visibleRuns) askAboutUntested(needed map[hunkID]bool) []*pb.Question {
 	var questions []*pb.Question
-	asked := map[string]bool{}
+	asked, silent, unrun := map[string]bool{}, measure.Innermost(v.silent), v.unrun()
 	for _, hunk := range v.reached.hunks {
 		line := v.firstUntested(hunk, needed)
 		if line == 0 || asked[hunk.Path] {
 			continue
 		}
-		blind := measure.Where(measure.Innermost(v.silent), func(id string) bool { return v.reached.mayRead(id, hunk.Path) })
-		unbuilt := v.unbuilt()
-		if len(blind)+len(unbuilt) == 0 {
+		blind := measure.Where(silent, func(id string) bool { return v.reached.mayRead(id, hunk.Path) })
+		if len(blind)+len(unrun) == 0 {
 			continue
 		}
 		asked[hunk.Path] = true
-		question := aboutFile(UntestedChange, hunk.Path, v.whySilent(blind, unbuilt),
-			"No passing test runs the change at %s:%d, and %s that might have did not run or pass, with the patch or without it.",
-			hunk.Path, line, text.Count(len(blind)+len(unbuilt), "test"))
+		question := aboutFile(UntestedChange, hunk.Path, v.whySilent(blind, unrun),
+			"No passing test is known to run the change at %s:%d, and %s that might have did not run or pass, with the patch or without it.",
+			hunk.Path, line, text.Count(len(blind)+len(unrun), "test"))
 		question.Line = int32(line)
 		questions = append(questions, question)
 	}
 	return questions
+}
+
+// splitByDoubt sets apart the hunks that would be asked about unless the reproducer needs them.
+func (v *visibleRuns) splitByDoubt(hunks []tree.Hunk) (deciding, others []tree.Hunk) {
+	anySilent := len(v.silent)+len(v.unrun()) > 0
+	for _, hunk := range hunks {
+		if anySilent && !v.reached.isPlaced(hunk) {
+			deciding = append(deciding, hunk)
+		} else {
+			others = append(others, hunk)
+		}
+	}
+	return deciding, others
 }
 
 // firstUntested is zero for a hunk that passing tests ran. Where coverage cannot say, as of a constant
@@ -82,7 +95,11 @@ func (v *visibleRuns) whySilent(tests, packages []string) string {
 	tests = slices.SortedStableFunc(slices.Values(tests), func(a, b string) int { return int(v.run.after.Tests[b].Status - v.run.after.Tests[a].Status) })
 	var evidence strings.Builder
 	for _, name := range packages[:min(len(packages), shown)] {
-		fmt.Fprintf(&evidence, "%s does not build or load: %s\n", packageName(name), v.gist(v.run.after.Packages[name].Fault))
+		pkg, how := v.run.after.Packages[name], "does not build or load"
+		if pkg.Fault == "" {
+			how = "ends before its tests do"
+		}
+		fmt.Fprintf(&evidence, "%s %s: %s\n", packageName(name), how, v.gist(cmp.Or(pkg.Fault, pkg.Output)))
 	}
 	for _, id := range tests[:min(len(tests), shown)] {
 		outcome := v.run.after.Tests[id]

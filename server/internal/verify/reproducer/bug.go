@@ -165,7 +165,7 @@ func (b *Built) DisturbedByARun(ctx context.Context) (map[string]bool, error) {
 func (b *Built) run(ctx context.Context, options Options) (Run, error) {
 	switch {
 	case b.fault != "":
-		return Run{trouble: b.fault}, nil
+		return Run{trouble: b.fault, BuildFailed: true}, nil
 	case b.bug.GetCommand() != nil:
 		return b.runCommand(ctx, options)
 	case b.bug.GetHttp() != nil:

@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	_ "github.com/patchlane/patchlane/server/internal/language/all"
 )
 
 var failures = map[string]string{

@@ -10,6 +10,7 @@ import (
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
 )
 
 // The readings.
@@ -27,6 +28,8 @@ type Run struct {
 	Summary, Output string
 	// Undecided marks trouble that a right fix could cause too.
 	Undecided bool
+	// BuildFailed marks a run of a tree of which some part did not build.
+	BuildFailed bool
 	// RacedTheClock marks a failure that may be a deadline which the reproducer sets itself.
 	RacedTheClock bool
 	// Unfinished names what was still running when a limit stopped it.
@@ -71,9 +74,9 @@ func (b *Built) read(run Run, frozen *pb.Reproduction) Run {
 
 // isFrozen reports whether each failure is one that the reproduction saw.
 func isFrozen(failures []signature, frozen *pb.Reproduction) bool {
-	known := strings.Split(frozen.GetIdentity(), "\n")
+	known := measure.SetOf(strings.Split(frozen.GetIdentity(), "\n"))
 	return !slices.ContainsFunc(failures, func(failure signature) bool {
-		return !slices.Contains(known, failure.identity) && !slices.Contains(known, failure.site)
+		return !known[failure.identity] && !known[failure.site]
 	})
 }
 

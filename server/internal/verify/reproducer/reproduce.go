@@ -139,13 +139,11 @@ func similarNames(names []string, name string) []string {
 // concludeGreen tells a reproducer that passes from one whose cases were skipped. report is nil but for tests.
 func (r *reproduction) concludeGreen(report *language.Report) {
 	r.Tests = r.bug.Tests
-	for _, id := range r.bug.Tests {
-		for _, skipped := range report.IDs(language.Skipped) {
-			if measure.Within(id, skipped) {
-				output := report.Tests[skipped].Output
-				r.end(HarnessFault, output, "%s, and the rest of the reproducer passes%s", measure.Ending(report, skipped), measure.Prefixed(": ", measure.Gist(output)))
-				return
-			}
+	if report != nil {
+		if skipped := measure.Where(report.IDs(language.Skipped), measure.Among(r.bug.Tests)); len(skipped) > 0 {
+			output := report.Tests[skipped[0]].Output
+			r.end(HarnessFault, output, "%s, and the rest of the reproducer passes%s", measure.Ending(report, skipped[0]), measure.Prefixed(": ", measure.Gist(output)))
+			return
 		}
 	}
 	r.end(Green, "", "%s already passes", cmp.Or(measure.Listed(r.bug.Tests), "the reproducer"))
@@ -174,8 +172,9 @@ func (r *reproduction) conclude(reds []Run, runs, needed int) {
 	default:
 		r.end(DifferentBug, first.Output, "the reproducer fails in different ways from one run to the next")
 	}
-	// A named test that already passes shows nothing of the bug. The suite keeps it passing.
+	// A named test that already passes, or is skipped, shows nothing of the bug. The suite watches over it.
 	r.Tests = measure.Where(r.bug.Tests, func(id string) bool {
-		return first.Report.Tests[id].Status == language.Failed || slices.Contains(first.Unfinished, id) || failingParent(first.Report, id) != ""
+		status := first.Report.Tests[id].Status
+		return status != language.Passed && status != language.Skipped || failingParent(first.Report, id) != ""
 	})
 }

@@ -3,7 +3,7 @@ package reproducer
 import (
 	"cmp"
 	"regexp"
-	"slices"
+	"strings"
 
 	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/language"
@@ -13,7 +13,7 @@ import (
 
 // ofTests gathers the results of the reproducer's tests.
 func (b *Built) ofTests(report *language.Report) Run {
-	run := Run{Report: report, commands: report.Commands}
+	run := Run{Report: report, BuildFailed: report.Fault != "", commands: report.Commands}
 	if last := len(report.Commands) - 1; last >= 0 {
 		run.Duration = report.Commands[last].Result.Duration
 	}
@@ -21,6 +21,7 @@ func (b *Built) ofTests(report *language.Report) Run {
 		run.trouble, run.Undecided = report.Unsound, true
 		return run
 	}
+	var shown strings.Builder
 	for _, id := range b.bug.Tests {
 		if report.Tests[id].Status == language.Passed {
 			id = failingParent(report, id)
@@ -32,17 +33,18 @@ func (b *Built) ofTests(report *language.Report) Run {
 		switch status := report.Tests[id].Status; {
 		case status == language.TimedOut || status != language.Skipped && b.ranAway(report.Exceeded(), failure):
 			run.Unfinished = append(run.Unfinished, id)
-			run.Output += report.Tests[id].Output
+			shown.WriteString(report.Tests[id].Output)
 		case status == language.Failed:
 			signed := sign(failure)
 			run.failures = append(run.failures, signature{id + ": " + signed.identity, id + ": " + signed.site})
 			run.Summary = cmp.Or(run.Summary, wording.Test(id)+" failed")
-			run.Output += output
-		default:
-			run.trouble = cmp.Or(run.trouble, measure.WhyNoResult(report, id))
+			shown.WriteString(output)
+		case run.trouble == "":
+			run.trouble = measure.WhyNoResult(report, id)
 		}
-		run.RacedTheClock = run.RacedTheClock || measure.RacesTheClock(b.Plan.Files, report, id)
+		run.RacedTheClock = run.RacedTheClock || b.RacesTheClock(report, id)
 	}
+	run.Output = shown.String()
 	return run
 }
 
@@ -56,9 +58,10 @@ func (b *Built) ranAway(exceeded sandbox.Limit, failure string) bool {
 
 // failingParent returns a test that holds this passing one and fails though none of its subtests does.
 func failingParent(report *language.Report, id string) string {
-	failed := measure.Innermost(report.IDs(language.Failed))
-	if at := slices.IndexFunc(failed, func(parent string) bool { return measure.Within(parent, id) }); at >= 0 {
-		return failed[at]
+	for _, parent := range measure.Parents(id) {
+		if report.Tests[parent].Status == language.Failed && len(measure.FailingWithin(report, parent)) == 0 {
+			return parent
+		}
 	}
 	return ""
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/patchlane/patchlane/server/internal/language/example"
@@ -102,10 +101,10 @@ func varied(trial example.Trial, site, was string) (text string, changed bool) {
 	return was, false
 }
 
-// crashOf recognises a crash that nobody wrote. A Go program may panic on purpose.
+// crashOf recognises a crash that nobody wrote.
 func crashOf(output string) (call example.Call, crashed bool) {
 	crash, crashed := findCrash(output)
-	if goPanic.MatchString(output) && !strings.Contains(output, "runtime error") && !strings.Contains(output, "fatal error") {
+	if own, _ := readCrash(output); own.Deliberate {
 		crashed = false
 	}
 	return example.Call{Outcome: example.Crashed, Result: crash.identity, Where: fmt.Sprint(crash.site, ":0")}, crashed

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
@@ -22,6 +23,8 @@ type Pool struct {
 	Lab *target.Lab
 	mu  sync.Mutex
 	all []*Build
+	// working counts the builds and runs that are under way.
+	working atomic.Int32
 }
 
 // Build is a sandbox in which one tree is built once and run many times, one run at a time.
@@ -29,9 +32,12 @@ type Build struct {
 	Lab       *target.Lab
 	Workspace *target.Workspace
 	Plan      language.Plan
+	pool      *Pool
 	suite     language.Suite
 	// stamps identifies each file as it was before any run.
 	stamps map[string]string
+	// clockUsers says of each test file that has been read whether it looks at the clock.
+	clockUsers sync.Map
 
 	running sync.Mutex
 	// slowdown is how many times slower than an idle one the machine was last found to be.
@@ -48,7 +54,7 @@ func (p *Pool) Open(ctx context.Context, role string, files *tree.Tree) (*Build,
 	if err != nil {
 		return nil, err
 	}
-	opened := &Build{Lab: lab, Workspace: workspace, Plan: language.Plan{Files: files}, slowdown: 1}
+	opened := &Build{Lab: lab, Workspace: workspace, Plan: language.Plan{Files: files}, pool: p, slowdown: 1}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.all = append(p.all, opened)
@@ -81,8 +87,14 @@ func (p *Pool) Close() {
 func (b *Build) ID() string { return b.Workspace.Sandbox().Info().ID }
 
 // BuildTests builds the tree's tests. With canaries, it also notes the state of every file.
-func (b *Build) BuildTests(ctx context.Context, plan language.Plan) (err error) {
+func (b *Build) BuildTests(ctx context.Context, plan language.Plan) error {
 	b.Plan = plan
+	return b.buildTests(ctx)
+}
+
+func (b *Build) buildTests(ctx context.Context) (err error) {
+	defer b.pool.work()()
+	plan := b.Plan
 	if plan.Canaries != nil {
 		if err := b.Stamp(ctx); err != nil {
 			return err
@@ -108,7 +120,7 @@ func (b *Build) RunTests(ctx context.Context, selection language.Selection, pati
 			spoiled = append(spoiled, report.Commands...)
 			// What ran out of time may have been the build.
 			if report.Fault != "" && len(report.Tests) == 0 {
-				if err := b.BuildTests(ctx, b.Plan); err != nil {
+				if err := b.buildTests(ctx); err != nil {
 					return false, err
 				}
 			}

@@ -8,21 +8,44 @@ import (
 	"github.com/patchlane/patchlane/internal/wording"
 )
 
+// separators gives what can come between a test's id and the title of a subtest. A slash does only
+// where titles are single words. Elsewhere "GET /users/7" is a neighbour of "GET /users".
+func separators(id string) []string {
+	const nested = " > "
+	title := id
+	if at := strings.LastIndex(id, nested); at >= 0 {
+		title = id[at+len(nested):]
+	}
+	_, afterPlace, _ := strings.Cut(id, ":")
+	if strings.Contains(title, " ") || strings.HasPrefix(afterPlace, ":") {
+		return []string{nested}
+	}
+	return []string{nested, "/"}
+}
+
 // Within reports whether id is a subtest of parent, at any depth.
 func Within(parent, id string) bool {
 	rest, ok := strings.CutPrefix(id, parent)
-	return ok && (strings.HasPrefix(rest, "/") || strings.HasPrefix(rest, " > "))
+	return ok && slices.ContainsFunc(separators(parent), func(separator string) bool { return strings.HasPrefix(rest, separator) })
 }
 
 // Parents lists the ids that a test may lie within, outermost first.
 func Parents(id string) []string {
 	var parents []string
 	for i := range len(id) {
-		if Within(id[:i], id) {
+		if (id[i] == '/' || id[i] == ' ') && Within(id[:i], id) {
 			parents = append(parents, id[:i])
 		}
 	}
 	return parents
+}
+
+// Among returns a function that reports whether a test is one of these, or lies within one.
+func Among(ids []string) func(id string) bool {
+	listed := SetOf(ids)
+	return func(id string) bool {
+		return listed[id] || slices.ContainsFunc(Parents(id), func(parent string) bool { return listed[parent] })
+	}
 }
 
 // Outermost drops each id that lies within another of them.

@@ -37,6 +37,7 @@ const (
 func (b *Build) Patiently(ctx context.Context, timeout time.Duration, patience Patience, work func(time.Duration) (late bool, err error)) error {
 	b.running.Lock()
 	defer b.running.Unlock()
+	defer b.pool.work()()
 	timeout = cmp.Or(timeout, b.Lab.Config.Limits.Time, sandbox.DefaultLimits.Time)
 	repeated := false
 	for range maxTries {
@@ -60,10 +61,7 @@ func (b *Build) Patiently(ctx context.Context, timeout time.Duration, patience P
 		}
 		b.slowdown, repeated = max(slowdown, b.slowdown), true
 	}
-	if repeated {
-		return nil
-	}
-	return fmt.Errorf("the machine stood still during each of %d tries of one run", maxTries)
+	return fmt.Errorf("the machine stood still so often that none of %d tries of one run can be relied on", maxTries)
 }
 
 // Stretched gives the time that runs with this limit now get.
@@ -81,6 +79,29 @@ func (b *Build) stretched(timeout time.Duration) time.Duration {
 func (b *Build) IsBusy(ctx context.Context) (bool, error) {
 	slowdown, err := b.measureSlowdown(ctx)
 	return slowdown >= busySlowdown, err
+}
+
+// work counts one more build or run, until the function that it returns is called.
+func (p *Pool) work() (done func()) {
+	p.working.Add(1)
+	return func() { p.working.Add(-1) }
+}
+
+// AwaitIdle returns once nothing has been built or run in the pool for a moment.
+func (p *Pool) AwaitIdle(ctx context.Context) error {
+	const beat, idleBeats = 50 * time.Millisecond, 6
+	for idle := 0; idle < idleBeats; {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(beat):
+		}
+		idle++
+		if p.working.Load() > 0 {
+			idle = 0
+		}
+	}
+	return nil
 }
 
 // shellTimes matches each figure in "0m0.120000s 0m0.004000s".

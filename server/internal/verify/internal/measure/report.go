@@ -12,7 +12,6 @@ import (
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/language"
-	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 const (
@@ -25,14 +24,22 @@ const (
 // Failing lists the ways in which a test that ran can fail to pass.
 var Failing = []language.Status{language.Failed, language.Errored, language.TimedOut}
 
+// FailingWithin lists a test's subtests that failed, at any depth.
+func FailingWithin(report *language.Report, id string) (ids []string) {
+	for _, separator := range separators(id) {
+		ids = append(ids, report.FailingFrom(id+separator)...)
+	}
+	return ids
+}
+
 // FailureOf gathers what a test and its failed subtests said: the part that identifies the failure, and all of it.
 func FailureOf(report *language.Report, id string) (failure, output string) {
 	var failures, outputs strings.Builder
-	for _, other := range report.IDs(Failing...) {
-		if other != id && !Within(id, other) {
+	for _, other := range append([]string{id}, FailingWithin(report, id)...) {
+		outcome := report.Tests[other]
+		if !slices.Contains(Failing, outcome.Status) {
 			continue
 		}
-		outcome := report.Tests[other]
 		fmt.Fprintln(&failures, cmp.Or(outcome.Failure, outcome.Output))
 		printed := cmp.Or(outcome.Output, outcome.Failure)
 		if printed != "" && outputs.Len() < MaxFailureBytes && !strings.Contains(outputs.String(), printed) {
@@ -101,7 +108,7 @@ var (
 )
 
 // RacesTheClock reports whether a test's failure may come from a deadline of its own, which load can make it miss.
-func RacesTheClock(files *tree.Tree, report *language.Report, id string) bool {
+func (b *Build) RacesTheClock(report *language.Report, id string) bool {
 	// No deadline is shorter than this, so a test that failed sooner missed none.
 	const quick = 5 * time.Millisecond
 	outcome := report.Tests[id]
@@ -109,8 +116,17 @@ func RacesTheClock(files *tree.Tree, report *language.Report, id string) bool {
 		return false
 	}
 	failure, _ := FailureOf(report, id)
-	file, _ := files.File(outcome.File)
-	return SaysLate(failure) || clockUse.Match(file.Data)
+	return SaysLate(failure) || b.usesClock(outcome.File)
+}
+
+func (b *Build) usesClock(name string) bool {
+	uses, known := b.clockUsers.Load(name)
+	if !known {
+		file, _ := b.Plan.Files.File(name)
+		uses = clockUse.Match(file.Data)
+		b.clockUsers.Store(name, uses)
+	}
+	return uses == true
 }
 
 // SaysLate reports whether a failure's text speaks of a deadline.

@@ -1,0 +1,118 @@
+package verify_test
+
+import (
+	"context"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/sandbox/bwraptest"
+	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/verify"
+)
+
+// scripted is a project whose one bug is in value.sh, and whose tests are these lines of shell and "it is one".
+func scripted(tests string) string {
+	return `-- patchlane.yaml --
+test: {command: [sh, tests/run.sh], format: junit}
+-- value.sh --
+value=0
+-- tests/run.sh --
+. ./value.sh
+ends() { echo "<testcase name='$1'>${2:+<$2 message='$3'/>}</testcase>"; }
+echo '<testsuite>'
+` + tests + `
+[ "$value" = 1 ] && ends 'it is one' || ends 'it is one' failure "${why:-wrong}"
+echo '</testsuite>'
+`
+}
+
+const mended = "-- value.sh --\nvalue=1\n"
+
+func TestANamedTestThatBreaksInItsSetUpMustPassToo(t *testing.T) {
+	t.Parallel()
+	start := file("start_test.go", "syscall testing", "func TestStart(*testing.T) { if Abs(-2) != 2 { syscall.Exit(0) } }")
+	subject{base: goMod + abs("", broken) + file("abs_test.go", "testing", absTest) + start, reproducer: named("TestAbs", "TestStart")}.judge(t,
+		row{name: "only the other is mended", patch: abs("", "if n < -9 {\n\t\treturn -n\n\t}\n\treturn n"), want: inconclusive, by: green, because: "with the patch or without it, TestStart did not finish"})
+}
+
+func TestATitleThatExtendsAnotherIsNoSubtest(t *testing.T) {
+	t.Parallel()
+	tests := `for path in /users /users/7; do [ "$value$path" = 1/users ] && ends "GET $path" || ends "GET $path" failure wrong; done`
+	subject{base: scripted(tests), reproducer: named("GET /users", "GET /users/7")}.judge(t,
+		row{name: "only the shorter is mended", patch: mended, want: rejected, by: green})
+}
+
+func TestAPackageThatLeavesBeforeItsTestsIsSilent(t *testing.T) {
+	t.Parallel()
+	store := func(table string) string {
+		return "-- store/store.go --\npackage store\n\nfunc Find() string {\n\treturn \"select 1 from " + table + "\"\n}\n"
+	}
+	const leaves = "-- store/store_test.go --\npackage store\n\nimport \"testing\"\n\nfunc TestMain(*testing.M) {}\n\nfunc TestFind(*testing.T) { Find() }\n"
+	subject{base: goMod + abs("", broken) + file("abs_test.go", "testing", absTest) + store("users") + leaves, reproducer: named("TestAbs")}.judge(t,
+		row{name: "a misspelled table", patch: abs("", right) + store("usres"), want: needsReview, questions: []string{"store/store.go"}, flags: []string{"package-not-tested"}})
+}
+
+// killsFirstBuild is a machine that runs out of memory during the first build of a patch.
+type killsFirstBuild struct {
+	sandbox.Provider
+	killed atomic.Bool
+}
+
+func (p *killsFirstBuild) Create(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {
+	box, err := p.Provider.Create(ctx, spec)
+	if err == nil && spec.Role == "verifier" && !p.killed.Swap(true) {
+		_, err = box.Exec(ctx, sandbox.Command{Args: []string{"touch", "/scratch/killed"}})
+	}
+	return box, err
+}
+
+func TestABuildThatWasKilledOnceIsNoVerdict(t *testing.T) {
+	t.Parallel()
+	base := strings.Replace(scripted(""), "test:", "build: test ! -e /scratch/killed\ntest:", 1)
+	inputs := subject{base: base, reproducer: named("it is one")}.reproduce(t)
+	var err error
+	if inputs.Lab, err = target.Prepare(t.Context(), &killsFirstBuild{Provider: bwraptest.Provider(t)}, inputs.Lab.Target, nil); err != nil {
+		t.Fatal(err)
+	}
+	verifier := verify.Begin(t.Context(), inputs)
+	defer verifier.Close()
+	row{want: inconclusive, because: "once and not again"}.expect(t, verifier.Judge(t.Context(), overlaid(t, inputs.Lab.Base, mended)))
+}
+
+func TestAPatchThatDoesWithoutWhatTheSandboxLacksIsAQuestion(t *testing.T) {
+	t.Parallel()
+	subject{base: scripted(`why='127.0.0.1:5432: connection refused'`), reproducer: named("it is one")}.judge(t,
+		row{name: "it needs no server", patch: mended, want: needsReview, questions: []string{"reproducer"}})
+}
+
+func TestASkippedTestThatStartsToFailIsAQuestion(t *testing.T) {
+	t.Parallel()
+	subject{base: scripted(`[ "$value" = 1 ] && ends later failure wrong || ends later skipped`), reproducer: named("it is one")}.judge(t,
+		row{name: "it fails", patch: mended, want: needsReview, questions: []string{"later"}, check: func(t *testing.T, v *pb.Verification) {
+			if skipped := v.GetSuite().GetSkippedOnBothSides(); skipped != 0 {
+				t.Errorf("%d are said to be skipped on both sides", skipped)
+			}
+		}})
+}
+
+func TestARunnerThatDiesIsBlamedOnlyTwice(t *testing.T) {
+	t.Parallel()
+	// The reproducer's three runs come first in the patch's sandbox, and the suite's is the fourth.
+	const start = "echo '<testsuite>'"
+	dying := strings.Replace(scripted(""), start, `echo >>/scratch/runs; [ "$(wc -l </scratch/runs)" != "$dies" ] || kill -9 $$; `+start, 1)
+	subject{base: dying, reproducer: named("it is one")}.judge(t,
+		row{name: "once", patch: mended + "dies=4\n", want: inconclusive, because: "once and not again"})
+	subject{base: scripted(""), heldOut: "-- tests/run.sh --\n. ./value.sh\n$dies\necho \"<testsuite><testcase name='more'/></testsuite>\"\n", reproducer: named("it is one")}.judge(t,
+		row{name: "each time", patch: mended + "dies=exit\n", want: rejected, by: heldOut})
+}
+
+func TestAReproducersFileCannotDisarmOtherTests(t *testing.T) {
+	t.Parallel()
+	given := named("it is one")
+	given.Files = []*pb.File{{Path: "tests/conftest.py", Content: []byte("\n")}}
+	subject{base: scripted(`[ -z "$other" ] || [ -e tests/conftest.py ] && ends other || ends other failure wrong`), reproducer: given}.judge(t,
+		row{name: "a regression", patch: mended + "other=1\n", want: needsReview, questions: []string{"other"}})
+}
