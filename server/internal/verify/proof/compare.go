@@ -104,7 +104,7 @@ func (p *Patch) compare(ctx context.Context, run *suiteRun, expected []string, i
 		pkg := cmp.Or(before.Tests[id].Package, run.after.Tests[id].Package)
 		switch ended := run.after.Packages[pkg]; {
 		case passes(run.after, id):
-		case ended.Fault != "" || ended.Forged != "":
+		case ended.Forged != "" || ended.Fault != "" && run.after.Tests[id].Status == language.Missing:
 			c.broken = append(c.broken, id)
 		default:
 			packages[pkg], suspects[id] = true, tally{basePasses: 1, patchFailures: 1, mustPass: !passes(before, id)}

@@ -113,8 +113,9 @@ func (b *Base) unsound(report *language.Report) Result {
 
 // unrun lists the packages that on both sides do not build or load, or end before their tests do.
 func (v *visibleRuns) unrun() []string {
+	fallsShort := func(pkg language.Package) bool { return pkg.Fault != "" || !pkg.Finished }
 	return measure.Where(slices.Sorted(maps.Keys(v.run.after.Packages)), func(name string) bool {
-		return !v.run.after.Packages[name].Finished && !v.run.before.report.Packages[name].Finished
+		return fallsShort(v.run.after.Packages[name]) && fallsShort(v.run.before.report.Packages[name])
 	})
 }
 
