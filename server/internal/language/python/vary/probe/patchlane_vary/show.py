@@ -109,7 +109,9 @@ def written(value: Any, depth: int) -> str:
     if isinstance(value, Iterator) and not is_product(value) or "mock" in str(kind.__module__):
         return f"<{kind.__name__}>"
     if kind.__repr__ is not object.__repr__:
-        return literal(value) or repr(value)
+        # An object that is half built may not be able to describe itself.
+        with suppress(Exception):
+            return literal(value) or repr(value)
     own = fields(value) if is_product(value) and depth < 2 else {}
     public = {name: item for name, item in own.items() if not name.startswith("_")} or own
     listed = ", ".join(f"{name}={written(item, depth + 2)}" for name, item in sorted(public.items()) if not callable(item))
