@@ -1,6 +1,7 @@
 package vary_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/patchlane/patchlane/internal/needs"
@@ -98,6 +99,9 @@ func TestUnderJestModulesStayMockedAndSupertestIsShownByItsAnswer(t *testing.T) 
 	result := find(t, request)
 	first := wantExample(t, result, `changed: request(app).get("/orders/1").set("User", "bob"): 200 order 1 → 403 not yours (the reproducer)`)
 	wantExample(t, result, `as before: request(app).get("/orders/2").set("User", "bob"): 200 order 2`)
+	if strings.Contains(linesOf(result), "each(") {
+		t.Error("the table was varied, with its expected values")
+	}
 	wantTests(t, result, first, "expect(got.status).toBe(403);")
 }
 

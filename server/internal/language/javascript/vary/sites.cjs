@@ -19,6 +19,7 @@ const { Rewrite, visitAll, isFunction, isCall, required, chainOf, importsOf } = 
 const FRAMEWORKS = /^(node:test|vitest|mocha|@jest\/globals)$/;
 const ASSERTERS = /^((node:)?assert(\/strict)?|chai|should|expect(\.js)?|unexpected|power-assert)$/;
 const DECLARERS = /^([xf]?(describe|it|test)|context|suite|specify)$/;
+const MODIFIERS = /^(each|for|only|skip|todo|skipIf|runIf)$/;
 const HOOKS = /^((before|after)(Each|All)?|setup|teardown|suiteSetup|suiteTeardown)$/;
 // Their arguments are no inputs of the product, and other paths or delays would only do damage.
 const PLUMBING = /^(node:)?(fs|path|os|child_process|timers|util|events|module|process|url|sinon|nock|fs-extra|rimraf)(\/promises)?$/;
@@ -105,7 +106,9 @@ function wrapCalls(name, source, file, sites, whose) {
     const [root, ...members] = chainOf(node);
     const module = imports.get(root);
     const isMethod = node.type === 'CallExpression' && callee.type === 'MemberExpression';
-    const isFrameworks = module ? FRAMEWORKS.test(module) || PLUMBING.test(module) : BUILT_IN.test(root) || (DECLARERS.test(root) && !isMethod) || members[0] === 'mock';
+    // A table given to `each` holds expected values too.
+    const isDeclarer = DECLARERS.test(root) && (!isMethod || members.some((name) => MODIFIERS.test(name)));
+    const isFrameworks = module ? FRAMEWORKS.test(module) || PLUMBING.test(module) : BUILT_IN.test(root) || isDeclarer || members[0] === 'mock';
     if (isFrameworks || isHook(node) || (isMethod && UNSEEN_METHODS.test(callee.property.name))) return;
     if (!/^(Identifier|MemberExpression|CallExpression)$/.test(callee.type) || callee.object?.type === 'Super' || callee.property?.type === 'PrivateName') return;
     const last = node.arguments.at(-1);
