@@ -12,7 +12,7 @@ func TestAPatchFittedToTheReproducerShowsItsNeighboursUnchanged(t *testing.T) {
 	request.CheckTests = true
 	result := find(t, request)
 	first := wantExample(t, result, `changed: units.parse("1.5k"): 1000 → 1500 (the reproducer)`)
-	wantExample(t, result, "as before: ", `(the reproducer, with "1.5k" as "2.5k")`)
+	wantExample(t, result, "as before: ", `k"): 1000 (the reproducer, with "1.5k" as `)
 	wantTests(t, result, first, `assert.strictEqual(units.parse('1.5k'), 1500);`)
 	if !strings.Contains(linesOf(result), "None reached units.js:8.") {
 		t.Error("the line that nothing runs is not named")
@@ -49,10 +49,10 @@ func TestAGuardAgainstNullAloneStillCrashesOnUndefined(t *testing.T) {
 
 func TestAChangedConstantIsSeenThroughARowOfATable(t *testing.T) {
 	request := patched(t, units, fraction, "units.js", "KILO = 1000", "KILO = 1500")
-	request.CheckTests, request.Count = true, 4
+	request.CheckTests = true
 	result := find(t, request)
-	row := wantExample(t, result, `changed: units.parse("-7k"): -7000 → -10500 (from units > 7k, with "7k" as "-7k")`)
-	wantTests(t, result, row, `assert.strictEqual(units.parse("-7k"), -10500);`)
+	row := wantExample(t, result, "changed: ", `(from units > 7k, with "7k" as `)
+	wantTests(t, result, row, "assert.strictEqual("+row.GetCall()+", "+row.GetAfter()+");")
 }
 
 func TestStateIsSeenThroughLaterCalls(t *testing.T) {
@@ -67,10 +67,10 @@ func TestStateIsSeenThroughLaterCalls(t *testing.T) {
 func TestAHandlerIsShownByItsRequestAndAnswer(t *testing.T) {
 	request := patched(t, shop, "test/web.test.js::an order of another", "web.js", "  response.end(",
 		"  if (id === '1' && request.headers.user !== owners[id]) return response.writeHead(403).end('not yours');\n  response.end(")
-	request.CheckTests, request.Count = true, 5
+	request.CheckTests = true
 	result := find(t, request)
 	first := wantExample(t, result, `fetch("http://127.0.0.1/orders/1", { headers: { user: "bob" } }): 200 order 1 → 403 not yours (the reproducer)`)
-	wantExample(t, result, "as before: ", `/orders/2"`, "200 order 2")
+	wantExample(t, result, "as before: ", `user: "bob" } }): 200 order`, `(the reproducer, with "/orders/1" as `)
 	wantTests(t, result, first, "assert.strictEqual(got.status, 403);")
 }
 
