@@ -12,7 +12,7 @@ func TestAPatchFittedToTheReproducerShowsItsNeighboursUnchanged(t *testing.T) {
 	request.CheckTests = true
 	result := find(t, request)
 	first := wantExample(t, result, `changed: units.parse("1.5k"): 1000 → 1500 (the reproducer)`)
-	wantExample(t, result, "as before: ", `k"): 1000 (the reproducer, with "1.5k" as `)
+	wantExample(t, result, "as before: ", `.5k"): `, `(the reproducer, with "1.5k" as `)
 	wantTests(t, result, first, `assert.strictEqual(units.parse('1.5k'), 1500);`)
 	if !strings.Contains(linesOf(result), "None reached units.js:8.") {
 		t.Error("the line that nothing runs is not named")
@@ -67,7 +67,7 @@ func TestStateIsSeenThroughLaterCalls(t *testing.T) {
 func TestAHandlerIsShownByItsRequestAndAnswer(t *testing.T) {
 	request := patched(t, shop, "test/web.test.js::an order of another", "web.js", "  response.end(",
 		"  if (id === '1' && request.headers.user !== owners[id]) return response.writeHead(403).end('not yours');\n  response.end(")
-	request.CheckTests = true
+	request.CheckTests, request.Count = true, 6
 	result := find(t, request)
 	first := wantExample(t, result, `fetch("http://127.0.0.1/orders/1", { headers: { user: "bob" } }): 200 order 1 → 403 not yours (the reproducer)`)
 	wantExample(t, result, "as before: ", `user: "bob" } }): 200 order`, `(the reproducer, with "/orders/1" as `)
