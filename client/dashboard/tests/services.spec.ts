@@ -19,7 +19,7 @@ test("an engineer's patch after a wrong one is the engineer's, has a cost, and b
   await expect(region(page, "Engineers")).toContainText(/Cost\$0\.0*[1-9]/);
 
   await page.getByText("1. candidate").click();
-  await expect(region(page, "Attempts").getByRole("listitem").filter({ hasText: "failed" })).toContainText(
+  await expect(region(page, "Attempts").getByRole("listitem").filter({ hasText: "Green with" })).toContainText(
     "$50.00 paid for shipping",
   );
   await confirm(page, "Approve", "Approve patch");
