@@ -12,7 +12,8 @@ describe() {
 	for plugin in jacoco checkstyle spotless.check spotless.apply enforcer rat pmd cpd spotbugs animal.sniffer license formatter impsort fmt maven.javadoc; do
 		set -- "-D$plugin.skip=true" "$@"
 	done
-	MAVEN_OPTS="$MAVEN_OPTS -XX:TieredStopAtLevel=1" mvn --batch-mode --quiet "-Dmaven.ext.class.path=$JVM/extension" "$@" test
+	# A long chain of calls in source can overflow the compiler's usual stack.
+	MAVEN_OPTS="-Xss16m -XX:TieredStopAtLevel=1 $MAVEN_OPTS" mvn --batch-mode --quiet "-Dmaven.ext.class.path=$JVM/extension" "$@" test
 }
 
 # Each argument is "group:artifact:version:classifier". A project of its own has each, since Maven keeps
