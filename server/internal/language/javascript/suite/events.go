@@ -100,8 +100,9 @@ func readProcess(job project.Job, asked request, result sandbox.Result) *process
 			u.pkg.Fault = "before any test had run, " + job.Framework + " " + stage.Describe(result)
 		}
 	}
-	// A framework that gives up on its settings, or on what they load, names no file.
-	if len(p.units) == 0 && (!p.ended || result.ExitCode != 0) {
+	// A framework that gives up on its settings, or on what they load, names no file. Vitest before
+	// version 3 says nothing where it finds no tests.
+	if len(p.units) == 0 && (!p.ended && job.Framework != project.Vitest || result.ExitCode != 0) {
 		p.unit(unitKey{File: path.Join(job.Dir, project.ManifestName)}).pkg.Fault = "before any test had run, " + job.Framework + " " + stage.Describe(result)
 	}
 	return p
