@@ -71,7 +71,7 @@ func TestATestThatEndsItsProcessSparesTheOthers(t *testing.T) {
 			t.Parallel()
 			report := stagetest.Expect(t, stagetest.Build(t, projectOf(framework, `
 -- test/a.test.js --
-it('comes first', () => {});
+it('comes first', () => { if (/scratch/.test(process.argv)) throw new Error('the harness shows in the arguments'); });
 it('leaves', () => process.exit(0));
 it('comes last', () => {});
 `)), language.Selection{}, "test/a.test.js::comes first passed", "test/a.test.js::comes last passed", "test/a.test.js::leaves did not finish")

@@ -85,7 +85,10 @@ function handle(unit, { name, test, runtimeGlobals }, state) {
  */
 module.exports = async function runFile(globalConfig, config, environment, runtime, path, ...rest) {
   const unit = run.unit(path, config.id ?? config.name);
-  run.hide(environment.global.process.env);
+  const seen = environment.global.process;
+  run.hide(seen.env);
+  // Tests of a command line read these. Ours come last, and start with --ci.
+  if (seen.argv.includes('--ci')) seen.argv = seen.argv.slice(0, seen.argv.lastIndexOf('--ci'));
   const ownHandler = environment.handleTestEvent?.bind(environment);
   environment.handleTestEvent = (/** @type {any} */ event, /** @type {any} */ state) => {
     handle(unit, event, state);

@@ -9,6 +9,8 @@ const { Watch } = require('./watch.cjs');
 
 const run = new Run();
 run.hide();
+// Tests of a command line read these.
+if (process.argv.includes(__filename)) process.argv.splice(process.argv.indexOf(__filename) - 1, 2);
 const watch = new Watch(run);
 const exported = createRequire(process.argv[1])('mocha');
 const Mocha = exported.default ?? exported;

@@ -28,7 +28,7 @@ const Programs = stage.Dir + "/manager/node_modules/.bin"
 // Env keeps a package manager that a script calls from installing anything, itself included.
 func Env() []string {
 	return []string{
-		"YARN_IGNORE_PATH=1", "YARN_NODE_LINKER=node-modules", "YARN_ENABLE_TELEMETRY=0", "YARN_INSTALL_STATE_PATH=" + stage.Dir + "/yarn-state.gz",
+		"YARN_IGNORE_PATH=1", "YARN_NODE_LINKER=node-modules", "YARN_ENABLE_TELEMETRY=0", "YARN_INSTALL_STATE_PATH=" + sandbox.ScratchDir + "/yarn-state.gz",
 		"npm_config_manage_package_manager_versions=false", "npm_config_package_manager_strict=false", "npm_config_verify_deps_before_run=false",
 		"pnpm_config_pm_on_fail=ignore", "pnpm_config_verify_deps_before_run=false",
 	}
