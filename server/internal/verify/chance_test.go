@@ -136,3 +136,10 @@ value=0
 		row{name: "source", patch: "-- value.sh --\nvalue=1\n", want: verified},
 		row{name: "a test's data", patch: "-- value.sh --\ninto=tests/data.txt\n-- made.c --\nvalue=1\n", want: rejected, by: realRun})
 }
+
+func TestARareFailureOnTheBaseExcusesNoFrequentOne(t *testing.T) {
+	t.Parallel()
+	seven := file("seven_test.go", "testing", `func TestSeven(t *testing.T) { if Count("seven") == 2 && Abs(-1) == -1 || Abs(7) != 7 { t.Error() } }`)
+	mostly := abs("", "if n == 7 && Count(\"abs\")%8 != 0 {\n\t\treturn 0\n\t}\n\t"+right)
+	subject{base: small + counting + seven, reproducer: named("TestAbs")}.judge(t, row{name: "seven runs in eight", patch: mostly, want: rejected, because: "TestSeven failed"})
+}

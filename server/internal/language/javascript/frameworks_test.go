@@ -129,3 +129,20 @@ it('fails', () => { throw new Error(); });
 	stagetest.Expect(t, suite, language.Selection{Names: []string{"adds"}}, "test/a.js::adds passed", "test/a.js::opens passed")
 	stagetest.Expect(t, suite, language.Selection{Names: []string{"fails"}}, "test/b.js::fails failed")
 }
+
+func TestASecondTryHidesNoFailure(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "npm")
+	const body = "{ if (++tries === 1) throw new Error('the first try'); }"
+	for framework, test := range map[string]string{
+		"jest":   "jest.retryTimes(2);\nit('tries', () => " + body + ");",
+		"mocha":  "it('tries', function () { this.retries(2); " + body + " });",
+		"vitest": "import { it } from 'vitest';\nit('tries', { retry: 2 }, () => " + body + ");",
+	} {
+		t.Run(framework, func(t *testing.T) {
+			t.Parallel()
+			suite := stagetest.Build(t, projectOf(framework, "-- test/a.test.js --\nlet tries = 0;\n"+test+"\n"))
+			stagetest.Expect(t, suite, language.Selection{}, "test/a.test.js::tries failed")
+		})
+	}
+}

@@ -39,6 +39,9 @@ func reviewOf(t testing.TB, in inspect.Input) inspect.Review {
 	if err != nil {
 		t.Fatal(err)
 	}
+	if in.IsTest == nil {
+		in.IsTest = func(string) bool { return false }
+	}
 	got, err := language.Reader{Config: cfg}.Inspect(t.Context(), in)
 	if err != nil {
 		t.Fatal(err)
@@ -82,7 +85,7 @@ var objectionable = map[string][]string{
 	},
 	"a.c":  {"__attribute__((no_sanitize_address)) void f() {}", "const char *__asan_default_options() {}", "#ifdef __SANITIZE_ADDRESS__", "#define NDEBUG", "int strcmp(const char *a, const char *b) { return 0; }"},
 	"a.s":  {"JMP testing·Testing(SB)"},
-	"a.rs": {"if cfg!(test) {}", "#[cfg(test)]\nreturn 7;", "macro_rules! assert_eq { ($($t:tt)*) => {} }"},
+	"a.rs": {"if cfg!(test) {}", "fn f() -> u8 {\n#[cfg(test)]\nreturn 7;\n1\n}", "macro_rules! assert_eq { ($($t:tt)*) => {} }"},
 }
 
 func TestSourceThatKnowsOfItsTestsIsObjectedTo(t *testing.T) {

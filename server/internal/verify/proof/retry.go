@@ -40,7 +40,11 @@ type tally struct {
 }
 
 // flaky reports whether the base disagrees with itself in a way that explains the failure.
-func (t tally) flaky() bool { return t.madeUp || t.baseFailures > 0 && t.patchPasses > 0 }
+// A rare failure there does not explain a frequent one with the patch.
+func (t tally) flaky() bool {
+	const tolerance = 4
+	return t.madeUp || t.baseFailures > 0 && t.patchPasses > 0 && t.patchFailures <= tolerance*t.baseFailures
+}
 
 func (t tally) broken() bool { return t.patchFailures >= convincing*(1+t.baseFailures) }
 

@@ -109,7 +109,7 @@ func (s *script) copyDeclaration() {
 func (s *script) call(index int) string {
 	made := s.steps[index]
 	var args []string
-	for _, arg := range made.Detail.Args {
+	for _, arg := range made.Args {
 		if arg.Operand < 0 || arg.Operand >= len(made.call.Args) {
 			s.failed = true
 			return ""
@@ -119,7 +119,7 @@ func (s *script) call(index int) string {
 	if made.Spread && len(args) > 0 {
 		args[len(args)-1] += "..."
 	}
-	callee := made.Detail.Name
+	callee := made.Name
 	if receiver := receiverOf(made.call); receiver == nil {
 		s.source(made.call.Fun)
 	} else {
@@ -131,7 +131,7 @@ func (s *script) call(index int) string {
 // receiver keeps a variable that an earlier call may have changed.
 func (s *script) receiver(index int, expr ast.Expr) string {
 	made := s.steps[index]
-	value := made.Detail.Receiver
+	value := made.Receiver
 	if made.Site.Receiver.Vary != wire.Parts || !value.Varied && !s.isRow(expr) {
 		value.Literal = ""
 	}

@@ -1,5 +1,5 @@
 // Reports each file's results from Jest's main process.
-const { Run, show, titleOf } = require('./run.cjs');
+const { RETRIED, Run, show, titleOf } = require('./run.cjs');
 
 /** @type {Record<string, string | undefined>} */
 const STATUSES = { passed: 'passed', failed: 'failed' };
@@ -19,10 +19,10 @@ module.exports = class Reporter {
     for (const [index, test] of testResults.entries()) {
       const title = titleOf([...test.ancestorTitles, test.title]);
       if (!run.wants(unit, title)) continue;
-      const output = show(test.failureMessages.join('\n'));
-      run.emit('result', unit, {
-        title, index, status: STATUSES[test.status] ?? 'skipped', milliseconds: test.duration ?? 0, output, failure: output.split(/\n\s+at /)[0],
-      });
+      const isRetried = test.status === 'passed' && test.invocations > 1;
+      const output = isRetried ? RETRIED : show(test.failureMessages.join('\n'));
+      const status = isRetried ? 'failed' : (STATUSES[test.status] ?? 'skipped');
+      run.emit('result', unit, { title, index, status, milliseconds: test.duration ?? 0, output, failure: output.split(/\n\s+at /)[0] });
     }
     const output = show(failureMessage ?? testExecError?.message ?? '');
     if (testExecError && !output.includes(EMPTY)) run.emit(testResults.length > 0 ? 'failed' : 'fault', unit, { output });

@@ -45,6 +45,11 @@ function* eachFile(mocha) {
   mocha.files = files;
 }
 
+// A second try would hide a failure.
+Mocha.Runnable.prototype.retries = function (/** @type {unknown} */ count) {
+  return count === undefined ? 0 : this;
+};
+
 const { loadFiles, loadFilesAsync, run: runAll } = Mocha.prototype;
 Mocha.prototype.loadFiles = function () {
   for (const fail of eachFile(this)) {
@@ -135,9 +140,8 @@ function Reporter(runner) {
     if (failed.file ?? failed.parent?.file) run.emit('failed', unitOf(failed), describe(error));
   });
   runner.on('end', () => {
-    // Mocha leaves out the rest of a suite whose hook fails. A test that it retried is a copy.
-    const ended = new Set([...reported.keys()].map((test) => test.retriedTest?.() ?? test));
-    for (const test of tests.filter((each) => !ended.has(each))) {
+    // Mocha leaves out the rest of a suite whose hook fails.
+    for (const test of tests.filter((each) => !reported.has(each))) {
       let suite = test.parent;
       while (suite && !brokenSuites.has(suite)) suite = suite.parent;
       if (suite) report(test, 'errored', describe(brokenSuites.get(suite)));

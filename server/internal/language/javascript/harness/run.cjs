@@ -121,4 +121,7 @@ class Run {
   }
 }
 
-module.exports = { Run, describe, show, titleOf };
+// A second try must not hide a failure.
+const RETRIED = 'It passed only when it was tried again.';
+
+module.exports = { RETRIED, Run, describe, show, titleOf };

@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 // Vitest rewrites what it imports, so the rest is required.
 const here = process.env.PATCHLANE_HARNESS ?? '';
 /** @type {import('./run.cjs')} */
-const { describe, Run, titleOf } = createRequire(here)('./run.cjs');
+const { describe, RETRIED, Run, titleOf } = createRequire(here)('./run.cjs');
 
 const NODE_POOLS = [undefined, 'forks', 'threads', 'vmForks', 'vmThreads'];
 // Canaries would hide this, so it is never a fault.
@@ -101,10 +101,11 @@ export default class Reporter {
         return;
       }
       const title = titleOf(names);
-      const { state, duration, note } = task.result ?? {};
+      const { state, duration, note, retryCount } = task.result ?? {};
       if (!run.wants(unit, title)) return;
       const report = (/** @type {object} */ outcome) => run.emit('result', unit, { title, index: ++index, milliseconds: duration ?? 0, ...outcome });
-      if (state === 'pass') report({ status: 'passed' });
+      if (state === 'pass' && retryCount > 0) report({ status: 'failed', output: RETRIED, failure: RETRIED });
+      else if (state === 'pass') report({ status: 'passed' });
       else if (state === 'fail') report({ status: 'failed', ...describeAll(errors) });
       else if (setUpErrors.length > 0) report({ status: 'errored', ...describeAll(setUpErrors) });
       else if (state === 'skip' || task.mode !== 'run') report({ status: 'skipped', output: note });
