@@ -146,6 +146,35 @@ module.exports = { rates, twice: (n) => 2 * n, half };
 		"a.test.mjs::has the edits failed", "a.test.mjs::has the new names passed", "a.test.mjs::has what no test names failed")
 }
 
+func TestTheParentGetsNoNewFieldOfAResultAndNoOverride(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "node")
+	const tests = `
+-- a.test.mjs --
+import test from 'node:test';
+import assert from 'node:assert';
+import { Price, user } from './a.mjs';
+test('has the field', () => assert.equal(user(1, 'e').email, 'e'));
+test('has the new function', () => assert.equal(user(1, 'e').greet(), '1'));
+test('has the override', () => assert.equal(new Price().cents(), 100));
+test('has the text', () => assert.equal(new Price().toString(), '$1'));
+-- a.mjs --
+class Amount { cents() { return 1; } }
+`
+	lab := targettest.Lab(t, tests+`export class Price extends Amount {}
+export function user(id, email) { return { id }; }
+`)
+	fixed := targettest.Tree(t, tests+`export class Price extends Amount { cents() { return 100 * super.cents(); } toString() { return '$1'; } }
+export function user(id, email) { const greet = String.bind(null, id); return { id, email, greet }; }
+`)
+	declared, err := lab.Reader().Declare(t.Context(), lab.Base, fixed, []string{"a.test.mjs"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	stagetest.Expect(t, buildOn(t, lab, declared, language.Plan{}), language.Selection{},
+		"a.test.mjs::has the field failed", "a.test.mjs::has the new function passed", "a.test.mjs::has the override failed", "a.test.mjs::has the text failed")
+}
+
 func TestWhatAnEditToAManifestDoes(t *testing.T) {
 	t.Parallel()
 	dependencies, settings, both := language.Edit{Dependencies: true}, language.Edit{Settings: true}, language.Edit{Dependencies: true, Settings: true}

@@ -2,7 +2,7 @@
 const { posix } = require('node:path');
 const { parse, walk, splice, serve } = require('../parser/parse.cjs');
 const { additions } = require('./members.cjs');
-const { importedBy, stringOf } = require('./names.cjs');
+const { importedBy, keyOf, stringOf } = require('./names.cjs');
 
 /** @typedef {import('./members.cjs').Addition & {file: string}} Addition */
 /** @typedef {Record<string, string>} Files */
@@ -31,6 +31,7 @@ function usesOf(root) {
     const specifier = importedBy(node);
     if (specifier !== undefined) uses.specifiers.push(specifier);
     if (/Identifier$/.test(node.type)) uses.names.add(node.name);
+    if (node.callee) uses.names.add(`${node.callee.name ?? keyOf(node.callee)}()`);
     if (node.type === 'PrivateName') uses.names.add(`#${node.id.name}`);
     if (/MemberExpression$/.test(node.type)) uses.names.add(stringOf(node.property) ?? '');
   });

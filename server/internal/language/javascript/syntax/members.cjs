@@ -6,7 +6,7 @@ const { keyOf, pathOf } = require('./names.cjs');
 /**
  * @typedef {object} Member
  * @property {string} id Tells it from the others in its scope.
- * @property {string[]} names Are those by which code asks for it.
+ * @property {string[]} names Are those by which code asks for it. "name()" asks only by a call.
  * @property {boolean} isPublic Says that another file can.
  * @property {string} text
  * @property {any} node
@@ -15,6 +15,7 @@ const { keyOf, pathOf } = require('./names.cjs');
 /** @typedef {Member & {scope: any, at: number}} Addition at is its offset in the old file. */
 
 const FUNCTIONS = /Function|Method$|^ClassExpression$/;
+const CALLED_BY_LANGUAGE = /^(toString|toJSON|valueOf)$/;
 const spell = (/** @type {any} */ node) => pathOf(node, new Map());
 
 /**
@@ -78,13 +79,41 @@ function declaredBy(node, textOf) {
 }
 
 /**
+ * To override a method, or to add one that the language calls, changes what old code does.
+ * @param {any} member
+ */
+function overrides(member) {
+  let callsInherited = false;
+  walk(member, (/** @type {any} */ node) => {
+    callsInherited ||= node.object?.type === 'Super' && keyOf(node) === keyOf(member);
+  });
+  return callsInherited || member.override || member.kind === 'constructor' || CALLED_BY_LANGUAGE.test(keyOf(member) ?? '');
+}
+
+/**
+ * The names of a file's parameters and inner variables that are not plainly functions or classes.
+ * @param {any} file
+ */
+function innerValues(file) {
+  const outer = new Set(file.program.body.map((/** @type {any} */ node) => node.declaration ?? node));
+  /** @type {Set<string>} */
+  const names = new Set();
+  walk(file, (/** @type {any} */ node, parent) => {
+    const isValue = node.type === 'VariableDeclarator' && !outer.has(parent) && !FUNCTIONS.test(node.init?.type);
+    for (const name of (isValue ? [node] : node.params ?? []).flatMap(bound)) names.add(name);
+  });
+  return names;
+}
+
+/**
  * A new entry in a table is an edit to data, and may be the fix itself. A new function in one is a declaration.
  * @param {any} scope
  * @param {string} label
  * @param {(node: any) => string} textOf
+ * @param {Set<string>} values The file's innerValues.
  * @returns {Member[] | undefined}
  */
-function membersOf(scope, label, textOf) {
+function membersOf(scope, label, textOf, values) {
   /** @type {(nodes: any[], end: string, isDeclaration?: (node: any) => boolean) => Member[]} */
   const keyed = (nodes, end, isDeclaration = () => true) => nodes.filter((node) => keyOf(node) !== undefined).map((node) => ({
     id: `${node.static ? 'static ' : ''}${/^[gs]et$/.test(node.kind) ? node.kind : ''} ${keyOf(node)}`,
@@ -94,13 +123,18 @@ function membersOf(scope, label, textOf) {
     case 'Program': case 'BlockStatement': case 'TSModuleBlock':
       return scope.body.flatMap((/** @type {any} */ node) => declaredBy(node, textOf));
     case 'ClassBody':
-      return keyed(scope.body, ';', (node) => node.kind !== 'constructor');
+      return keyed(scope.body, ';', (node) => !overrides(node));
     case 'TSInterfaceBody': case 'TSTypeLiteral':
       return keyed(scope.body ?? scope.members, ';');
     case 'TSEnumDeclaration':
       return keyed(scope.members, ',');
-    case 'ObjectExpression':
-      return keyed(scope.properties, ',', (node) => /\bexports$/.test(label) || node.shorthand || FUNCTIONS.test((node.value ?? node).type));
+    case 'ObjectExpression': {
+      const isExports = /\bexports$/.test(label);
+      const members = keyed(scope.properties, ',', (node) => isExports || node.shorthand || FUNCTIONS.test((node.value ?? node).type));
+      // In `return { id, email }`, only a call of email shows that it is no data.
+      const mayBeData = (/** @type {any} */ node) => !isExports && node.shorthand && values.has(node.key.name);
+      return members.map((member) => (mayBeData(member.node) ? { ...member, names: [`${member.node.key.name}()`] } : member));
+    }
     default:
       return undefined;
   }
@@ -118,12 +152,13 @@ function scopesOf(name, source) {
   const labels = new Map();
   const file = parse(name, source);
   if (!file) return scopes;
+  const values = innerValues(file);
   walk(file, (/** @type {any} */ node, /** @type {any} */ parent) => {
     const own = node.type === 'AssignmentExpression' ? spell(node.left) : /MemberExpression$/.test(node.type) ? undefined : keyOf(node);
     const label = `${labels.get(parent) ?? ''}${own ? `/${own}` : ''}`;
     labels.set(node, label);
     if (node.type === 'BlockStatement' && !FUNCTIONS.test(parent.type)) return;
-    const members = membersOf(node, label, (part) => source.slice(part.start, part.end));
+    const members = membersOf(node, label, (part) => source.slice(part.start, part.end), values);
     let key = `${node.type} ${label}`;
     while (members && scopes.has(key)) key += "'";
     if (members) scopes.set(key, { node, members });
