@@ -94,7 +94,7 @@ describe('left open', () => { throw new Error('in a suite'); });
 describe('hooked', () => { before(() => { throw new Error(); }); it('inside', () => {}); });
 let tries = 0;
 it('is tried again', function () { this.retries(1); if (++tries < 2) throw new Error(); });
-`)), language.Selection{}, "test/c.js::hooked > inside did not finish", "test/c.js::is tried again passed")
+`)), language.Selection{}, "test/c.js::hooked > inside did not finish", "test/c.js::is tried again failed")
 	if !strings.Contains(report.Packages["test/a.js"].Fault, "no-such-file") || !strings.Contains(report.Packages["test/b.js"].Fault, "in a suite") {
 		t.Errorf("got %+v", report.Packages)
 	}

@@ -56,6 +56,10 @@ func exchanges(in *input, all []*input) (swaps []variation) {
 	for i, other := range all {
 		isLater := other.Call > in.Call || other.Call == in.Call && i > slices.Index(all, in)
 		isAlike := other.Value.Kind == in.Value.Kind && other.Value != in.Value && (other.Call == in.Call && in.Call >= in.target.afterIndex || other.Call != in.Call && other.Slot == in.Slot)
+		// A path and a user's name are both text, and neither means anything in the other's place.
+		if isText(in.Value) && (classOf(in.Value.Text) == marks) != (classOf(other.Value.Text) == marks) {
+			continue
+		}
 		isPlain := in.Value.Kind != example.List && in.Value.Kind != example.Name
 		if in.target.symptom && other.target == in.target && isLater && isAlike && isPlain && len(swaps) < mostExchanges {
 			swaps = append(swaps, variation{Value: other.Value, way: nudged, partner: other})
