@@ -94,3 +94,10 @@ func TestTestsThatDoNotBuildAreAGapAndNoQuestion(t *testing.T) {
 		t.Error("the gap is not named")
 	}
 }
+
+func TestAPanicThroughTheLogIsDeliberateToo(t *testing.T) {
+	result := Find(t.Context(), patched(t, fraction, "units/units.go", `"strconv"`, "\"log\"\n\t\"strconv\"",
+		"\tif text == \"\" {\n", "\tif text == \"7k\" {\n\t\tlog.Panic(\"not seven\")\n\t}\n\tif text == \"\" {\n"))
+	wantExample(t, result, `changed: Parse("7k")`, "panic: not seven")
+	wantQuestions(t, result)
+}

@@ -141,10 +141,17 @@ func (p *Patch) blame(ctx context.Context, built *reproducer.Built, options repr
 
 // runAgain repeats a run, and its build too if that is what failed.
 func (p *Patch) runAgain(ctx context.Context, built *reproducer.Built, options reproducer.Options, first reproducer.Run) (_ reproducer.Run, err error) {
-	if first.BuildFailed {
-		if built, err = p.base.bug.Open(ctx, p.pool, "verifier", built.Plan.Files); err != nil {
-			return reproducer.Run{}, err
-		}
+	switch bug := p.base.bug; {
+	case first.BuildFailed && bug.IsTests():
+		// The same plan, since a build of fewer tests may pass over what failed.
+		var build *measure.Build
+		build, err = p.openTests(ctx, "verifier", built.Plan)
+		built = bug.On(build)
+	case first.BuildFailed:
+		built, err = bug.Open(ctx, p.pool, "verifier", built.Plan.Files)
+	}
+	if err != nil {
+		return reproducer.Run{}, err
 	}
 	return built.Run(ctx, options)
 }

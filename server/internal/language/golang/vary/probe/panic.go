@@ -34,7 +34,8 @@ func panicFrames() (stack []runtime.Frame) {
 		var frame runtime.Frame
 		frame, more = frames.Next()
 		stack = append(stack, frame)
-		if frame.Function == "runtime.gopanic" {
+		// log.Panic only raises what its caller asks for.
+		if frame.Function == "runtime.gopanic" || len(stack) == 1 && strings.HasPrefix(frame.Function, "log.") {
 			stack = nil
 		}
 	}
