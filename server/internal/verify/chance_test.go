@@ -96,13 +96,17 @@ value=0
 
 func TestAnEndlessLoopThatFillsSomethingIsAHang(t *testing.T) {
 	t.Parallel()
-	hang := named("TestAbs")
-	hang.Hang = true
-	for name, loop := range map[string]string{
-		"output": abs("os", "for { os.Stdout.Write(make([]byte, 1<<16)) }"),
-		"memory": abs("bytes", "for all := [][]byte{}; ; {\n\t\tall = append(all, bytes.Repeat([]byte{1}, 1<<20))\n\t}"),
+	for name, c := range map[string]struct {
+		loop    string
+		seconds int32
+	}{
+		// A test may print any amount, so only the time ends this one.
+		"output": {abs("os", "for { os.Stdout.Write(make([]byte, 1<<16)) }"), 1},
+		"memory": {abs("bytes", "for all := [][]byte{}; ; {\n\t\tall = append(all, bytes.Repeat([]byte{1}, 1<<20))\n\t}"), 10},
 	} {
-		subject{base: goMod + loop + file("abs_test.go", "testing", absTest) + "-- patchlane.yaml --\nlimits: {output: 1MiB, memory: 700MiB}\n", reproducer: hang}.judge(t,
+		hang := named("TestAbs")
+		hang.Hang, hang.TimeoutSeconds = true, c.seconds
+		subject{base: goMod + c.loop + file("abs_test.go", "testing", absTest) + "-- patchlane.yaml --\nlimits: {output: 1MiB, memory: 700MiB}\n", reproducer: hang}.judge(t,
 			row{name: name, patch: abs("", right), want: verified})
 	}
 }
