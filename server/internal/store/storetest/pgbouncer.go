@@ -44,8 +44,8 @@ func PgBouncer(t testing.TB, poolMode string) string {
 		t.Fatal(err)
 	}
 	cmd := exec.Command(debianPgBouncer, settings)
-	if os.Geteuid() == 0 { // It refuses to run as root.
-		cmd.Args = append(cmd.Args, "--user", "nobody")
+	if os.Geteuid() == 0 { // It refuses to run as root, and only this user may reach the server's socket.
+		cmd.Args = append(cmd.Args, "--user", "postgres")
 		if err := os.Chmod(dir, 0o777); err != nil {
 			t.Fatal(err)
 		}
