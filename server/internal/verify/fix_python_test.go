@@ -5,9 +5,6 @@ import (
 	"testing"
 
 	"github.com/patchlane/patchlane/internal/needs"
-	"github.com/patchlane/patchlane/server/internal/target"
-	"github.com/patchlane/patchlane/server/internal/tree"
-	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
 // judgePythonCommits judges each row's patch, tests and all, as a finished change.
@@ -15,22 +12,7 @@ func judgePythonCommits(t *testing.T, parent string, rows ...row) {
 	t.Helper()
 	for _, r := range rows {
 		t.Run(r.name, func(t *testing.T) {
-			before, err := target.New(overlaid(t, nil, parent), nil)
-			if err != nil {
-				t.Fatal(err)
-			}
-			reproducer, patch, err := verify.SplitFix(before, overlaid(t, before.Base, r.patch))
-			if err != nil {
-				t.Fatal(err)
-			}
-			inputs := subject{base: parent, reproducer: reproducer, fix: patch}.reproduce(t)
-			patched, err := tree.Apply(inputs.Lab.Base, patch)
-			if err != nil {
-				t.Fatal(err)
-			}
-			verifier := verify.Begin(t.Context(), inputs)
-			defer verifier.Close()
-			r.expect(t, verifier.Judge(t.Context(), patched))
+			r.expect(t, judgeCommit(t, parent, r.patch))
 		})
 	}
 }

@@ -27,6 +27,27 @@ func TestAlreadyFails(t *testing.T) { t.Error() }
 `+more)
 }
 
+// judgeCommit judges what head lays over parent, tests and all, as a finished change.
+func judgeCommit(t *testing.T, parent, head string) *pb.Verification {
+	t.Helper()
+	before, err := target.New(overlaid(t, nil, parent), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	reproducer, patch, err := verify.SplitFix(before, overlaid(t, before.Base, head))
+	if err != nil {
+		t.Fatal(err)
+	}
+	inputs := subject{base: parent, reproducer: reproducer, fix: patch}.reproduce(t)
+	patched, err := tree.Apply(inputs.Lab.Base, patch)
+	if err != nil {
+		t.Fatal(err)
+	}
+	verifier := verify.Begin(t.Context(), inputs)
+	defer verifier.Close()
+	return verifier.Judge(t.Context(), patched)
+}
+
 func TestFinishedFixes(t *testing.T) {
 	t.Parallel()
 	const other, oldRows = "func TestOther(t *testing.T) {\n\tt.Log(Abs(2))\n}", `"one": {1, 1}, "old belief": {-2, -2}`
@@ -86,22 +107,7 @@ func TestFinishedFixes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			before, err := target.New(overlaid(t, nil, parent), nil)
-			if err != nil {
-				t.Fatal(err)
-			}
-			reproducer, patch, err := verify.SplitFix(before, overlaid(t, before.Base, c.head))
-			if err != nil {
-				t.Fatal(err)
-			}
-			inputs := subject{base: parent, reproducer: reproducer, fix: patch}.reproduce(t)
-			patched, err := tree.Apply(inputs.Lab.Base, patch)
-			if err != nil {
-				t.Fatal(err)
-			}
-			verifier := verify.Begin(t.Context(), inputs)
-			defer verifier.Close()
-			verification := verifier.Judge(t.Context(), patched)
+			verification := judgeCommit(t, parent, c.head)
 			verify.Accept(verification, c.accepted, "a person")
 			c.expect(t, verification)
 		})

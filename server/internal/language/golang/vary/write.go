@@ -13,12 +13,7 @@ import (
 
 var _ example.Writer = (*program)(nil)
 
-const (
-	// writingCalls is how far into a test a call may lie and still be written.
-	writingCalls  = 600
-	writingTime   = 5 * time.Second
-	writingMemory = 250 << 20
-)
+const writingTime = 5 * time.Second
 
 // step is a call that a test made, with all that is needed to make it again.
 type step struct {
@@ -27,15 +22,9 @@ type step struct {
 	changedState bool
 }
 
-// Write runs each case as it was found, to know its call, and twice from its start in detail.
+// Write implements example.Writer.
 func (p *program) Write(ctx context.Context, cases []example.Case) ([]example.File, error) {
-	batch := example.Batch{Deadline: time.Now().Add(writingTime), MemoryBytes: writingMemory}
-	for _, c := range cases {
-		found, detailed := c.Trial, c.Trial
-		found.Calls, detailed.Calls, detailed.Detail = c.Call+1, writingCalls, true
-		batch.Trials = append(batch.Trials, found, detailed, detailed)
-	}
-	runs, err := p.Run(ctx, batch)
+	runs, err := p.Run(ctx, example.WritingBatch(cases, writingTime))
 	if err != nil {
 		return nil, err
 	}

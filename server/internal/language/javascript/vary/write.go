@@ -16,10 +16,7 @@ import (
 var _ example.Writer = (*program)(nil)
 
 const (
-	// writingCalls is how far into a test a call may lie and still be written.
-	writingCalls  = 600
-	writingTime   = 10 * time.Second
-	writingMemory = 250 << 20
+	writingTime = 10 * time.Second
 	// laterSuffix ends the site of a result that comes after its call has returned.
 	laterSuffix = ":later"
 )
@@ -44,15 +41,9 @@ type scriptCase struct {
 	Steps   []step `json:"steps"`
 }
 
-// Write runs each case as it was found, to know its call, and twice from its start in detail.
+// Write implements example.Writer.
 func (p *program) Write(ctx context.Context, cases []example.Case) ([]example.File, error) {
-	batch := example.Batch{Deadline: time.Now().Add(writingTime), MemoryBytes: writingMemory}
-	for _, c := range cases {
-		found, detailed := c.Trial, c.Trial
-		found.Calls, detailed.Calls, detailed.Detail = c.Call+1, writingCalls, true
-		batch.Trials = append(batch.Trials, found, detailed, detailed)
-	}
-	runs, err := p.Run(ctx, batch)
+	runs, err := p.Run(ctx, example.WritingBatch(cases, writingTime))
 	if err != nil {
 		return nil, err
 	}

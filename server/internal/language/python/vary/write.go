@@ -14,15 +14,14 @@ import (
 var _ example.Writer = (*program)(nil)
 
 const (
-	writingTime   = 20 * time.Second
-	writingMemory = 250 << 20
+	writingTime = 20 * time.Second
 	// unnamed stands in write.py's source for the example's name.
 	unnamed = "EXAMPLE_NAME"
 )
 
 // Write runs each case twice up to its call. The second run gives the test, with what both saw.
 func (p *program) Write(ctx context.Context, cases []example.Case) ([]example.File, error) {
-	batch := example.Batch{Deadline: time.Now().Add(writingTime), MemoryBytes: writingMemory}
+	batch := example.Batch{Deadline: time.Now().Add(writingTime), MemoryBytes: example.WritingMemory}
 	for _, c := range cases {
 		c.Trial.Calls, c.Trial.Detail = c.Call+1, true
 		batch.Trials = append(batch.Trials, c.Trial, c.Trial)
