@@ -120,14 +120,15 @@ func TestCatalogueOfBugsThatAreNotReproduced(t *testing.T) {
 		want          pb.Reading
 		because       string
 	}{
-		"already green":      {"", "", pb.Reading_READING_GREEN, "already passes"},
-		"a build error":      {"", "nonsense()", pb.Reading_READING_HARNESS_FAULT, "undefined: nonsense"},
-		"skipped":            {"", "t.Skip()", pb.Reading_READING_HARNESS_FAULT, "was skipped"},
-		"different failures": {"", "if runs() == 2 { panic(1) }; t.Error()", pb.Reading_READING_DIFFERENT_BUG, "different ways"},
-		"an undeclared hang": {"time", "time.Sleep(time.Hour)", pb.Reading_READING_HARNESS_FAULT, "ran out of time"},
-		"flaky":              {"", "if runs() != 2 { t.Error() }", pb.Reading_READING_DIFFERENT_BUG, "flaky"},
-		"needs the network":  {"syscall", `t.Fatal("dial tcp:", syscall.ENETUNREACH)`, pb.Reading_READING_HARNESS_FAULT, "network"},
-		"text that varies":   {"", `t.Error("id", string(rune('g' + runs())))`, pb.Reading_READING_RED, ""},
+		"already green":       {"", "", pb.Reading_READING_GREEN, "already passes"},
+		"a build error":       {"", "nonsense()", pb.Reading_READING_HARNESS_FAULT, "undefined: nonsense"},
+		"skipped":             {"", "t.Skip()", pb.Reading_READING_HARNESS_FAULT, "was skipped"},
+		"different failures":  {"", "if runs() == 2 { panic(1) }; t.Error()", pb.Reading_READING_DIFFERENT_BUG, "different ways"},
+		"an undeclared hang":  {"time", "time.Sleep(time.Hour)", pb.Reading_READING_HARNESS_FAULT, "ran out of time"},
+		"flaky":               {"", "if runs() != 2 { t.Error() }", pb.Reading_READING_DIFFERENT_BUG, "flaky"},
+		"needs the network":   {"syscall", `t.Fatal("dial tcp:", syscall.ENETUNREACH)`, pb.Reading_READING_HARNESS_FAULT, "network"},
+		"another check fails": {"", "if runs() == 2 { t.Fatal(1) }\nt.Error()", pb.Reading_READING_RED, ""},
+		"text that varies":    {"", `t.Error("id", string(rune('g' + runs())))`, pb.Reading_READING_RED, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

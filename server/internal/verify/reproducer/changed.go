@@ -90,6 +90,28 @@ func (b *Built) newlyFailing(before, now *language.Report) []string {
 	return measure.Where(failing, func(id string) bool { return !FailsAlike(before, now, id) })
 }
 
+// keepSteadyTests narrows a finished change's reproducer to the tests that failed in every run, if some
+// did. A flaky neighbour shows nothing of the bug, and the suite watches over it.
+func (r *reproduction) keepSteadyTests(built *Built, reds []Run) []Run {
+	steady := measure.Where(r.bug.Tests, func(id string) bool {
+		return !slices.ContainsFunc(reds, func(run Run) bool { return run.Report.Tests[id].Status == language.Passed })
+	})
+	if len(steady) == 0 || len(steady) == len(r.bug.Tests) {
+		return reds
+	}
+	all := r.bug.Tests
+	r.bug.Tests = steady
+	var narrowed []Run
+	for _, run := range reds {
+		narrowed = append(narrowed, built.read(built.ofTests(run.Report), nil))
+	}
+	if slices.ContainsFunc(narrowed, func(run Run) bool { return run.Reading != Red }) {
+		r.bug.Tests = all
+		return reds
+	}
+	return narrowed
+}
+
 func (r *reproduction) explainNoFailure(before, now *language.Report) {
 	isChanged := func(id string) bool {
 		return before == nil || before.Tests[id].Status != now.Tests[id].Status

@@ -60,11 +60,11 @@ func findFailure(output, pattern string) (signature, bool, error) {
 	match := rule.FindString(output)
 	switch {
 	case match == "" && crashed:
-		return signature{unmatched + crash.identity, unmatched + crash.site}, true, nil
+		return signature{identity: unmatched + crash.identity, site: unmatched + crash.site}, true, nil
 	case match == "" || crashed:
 		return crash, crashed, nil
 	}
-	return signature{digest([]string{normalise(match)}), digest([]string{pattern})}, true, nil
+	return signature{identity: digest([]string{normalise(match)}), site: digest([]string{pattern})}, true, nil
 }
 
 // unmatched starts the identity of a failure that is not the one that the finding describes.

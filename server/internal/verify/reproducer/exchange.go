@@ -161,7 +161,7 @@ func judgeAnswers(exchange *pb.HttpReproducer, attack, benign answer) Run {
 	}
 	fails := func(summary string, args ...any) Run {
 		summary = text.Line(fmt.Sprintf(summary, args...), 300)
-		return Run{Summary: summary, failures: []signature{{summary, summary}}}
+		return Run{Summary: summary, failures: []signature{{identity: summary, site: summary}}}
 	}
 	switch {
 	case attack.late:

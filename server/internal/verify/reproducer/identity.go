@@ -1,6 +1,7 @@
 package reproducer
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
@@ -11,12 +12,26 @@ import (
 	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
 )
 
-// signature is what makes two failures the same one, at two levels of detail.
+// signature is what makes two failures the same one, at three levels of detail.
 type signature struct {
 	// identity is the failure's text less what varies between runs and revisions.
 	identity string
 	// site is only its kind and place, for failures whose text varies in other ways too.
 	site string
+	// manner is only which test failed and where it crashed, if it did. A test that walks a map may stop
+	// at another check in each run. It is empty but for tests.
+	manner string
+}
+
+func (s signature) loosest() string { return cmp.Or(s.manner, s.site) }
+
+// signTest gives the signature of a test's failure.
+func signTest(id, failure string) signature {
+	signed, manner := sign(failure), "fails with no crash"
+	if _, crashed := findCrash(failure); crashed {
+		manner = signed.site
+	}
+	return signature{identity: id + ": " + signed.identity, site: id + ": " + signed.site, manner: id + ": " + manner}
 }
 
 var (

@@ -51,7 +51,7 @@ func (b *Built) read(run Run, frozen *pb.Reproduction) Run {
 		run.Summary = wording.Test(run.Unfinished[0]) + " ran out of time"
 		if b.bug.GetHang() {
 			for _, what := range run.Unfinished {
-				run.failures = append(run.failures, signature{what + ": hangs", what + ": hangs"})
+				run.failures = append(run.failures, signature{identity: what + ": hangs", site: what + ": hangs"})
 			}
 		} else if len(run.failures) == 0 {
 			run.trouble = run.Summary
@@ -76,15 +76,15 @@ func (b *Built) read(run Run, frozen *pb.Reproduction) Run {
 func isFrozen(failures []signature, frozen *pb.Reproduction) bool {
 	known := measure.SetOf(strings.Split(frozen.GetIdentity(), "\n"))
 	return !slices.ContainsFunc(failures, func(failure signature) bool {
-		return !known[failure.identity] && !known[failure.site]
+		return !known[failure.identity] && !known[failure.site] && !known[failure.loosest()]
 	})
 }
 
-// joined writes all of a run's failures as one signature, a line for each.
-func joined(failures []signature) signature {
-	var identities, sites []string
-	for _, failure := range failures {
-		identities, sites = append(identities, failure.identity), append(sites, failure.site)
+// spelled writes one part of each of a run's failures, on a line of its own.
+func (r Run) spelled(part func(signature) string) string {
+	var lines []string
+	for _, failure := range r.failures {
+		lines = append(lines, part(failure))
 	}
-	return signature{strings.Join(identities, "\n"), strings.Join(sites, "\n")}
+	return strings.Join(lines, "\n")
 }

@@ -83,7 +83,7 @@ func (r *reproduction) run(ctx context.Context) error {
 	if len(reds) == 0 {
 		r.concludeGreen(run.Report)
 	} else {
-		r.conclude(reds, runs, needed)
+		r.conclude(built, reds, runs, needed)
 	}
 	return nil
 }
@@ -150,25 +150,25 @@ func (r *reproduction) concludeGreen(report *language.Report) {
 }
 
 // conclude freezes the failure, if the red runs are enough and agree.
-func (r *reproduction) conclude(reds []Run, runs, needed int) {
-	first := reds[0]
-	signed := joined(first.failures)
-	differs := func(part func(signature) string) bool {
-		return slices.ContainsFunc(reds, func(other Run) bool { return part(joined(other.failures)) != part(signed) })
+func (r *reproduction) conclude(built *Built, reds []Run, runs, needed int) {
+	if r.bug.IsFinishedChange() && len(reds) == runs {
+		reds = r.keepSteadyTests(built, reds)
 	}
+	first := reds[0]
+	parts := []func(signature) string{func(s signature) string { return s.identity }, func(s signature) string { return s.site }, signature.loosest}
+	shared := slices.IndexFunc(parts, func(part func(signature) string) bool {
+		return !slices.ContainsFunc(reds, func(other Run) bool { return other.spelled(part) != first.spelled(part) })
+	})
 	switch {
 	case len(reds) < needed && r.bug.GetIntermittent() == nil:
 		r.end(DifferentBug, first.Output, "the reproducer is flaky: it failed in %d of %d runs, and the finding does not declare an intermittent bug", len(reds), runs)
 	case len(reds) < needed:
 		r.end(DifferentBug, first.Output, "the reproducer failed in %d of %d runs, and the finding promises %d", len(reds), runs, needed)
-	case strings.HasPrefix(signed.identity, unmatched):
-		r.end(DifferentBug, first.Output, "the failure is %s", signed.identity)
-	case !differs(func(s signature) string { return s.identity }):
+	case strings.HasPrefix(first.spelled(parts[0]), unmatched):
+		r.end(DifferentBug, first.Output, "the failure is %s", first.spelled(parts[0]))
+	case shared >= 0:
 		r.end(Red, first.Output, "")
-		r.Identity, r.Site = signed.identity, signed.site
-	case !differs(func(s signature) string { return s.site }):
-		r.end(Red, first.Output, "")
-		r.Identity, r.Site = signed.site, signed.site
+		r.Identity, r.Site = first.spelled(parts[shared]), first.spelled(signature.loosest)
 	default:
 		r.end(DifferentBug, first.Output, "the reproducer fails in different ways from one run to the next")
 	}

@@ -35,8 +35,7 @@ func (b *Built) ofTests(report *language.Report) Run {
 			run.Unfinished = append(run.Unfinished, id)
 			shown.WriteString(report.Tests[id].Output)
 		case status == language.Failed:
-			signed := sign(failure)
-			run.failures = append(run.failures, signature{id + ": " + signed.identity, id + ": " + signed.site})
+			run.failures = append(run.failures, signTest(id, failure))
 			run.Summary = cmp.Or(run.Summary, wording.Test(id)+" failed")
 			shown.WriteString(output)
 		case run.trouble == "":
