@@ -7,16 +7,6 @@ import (
 	"github.com/patchlane/patchlane/internal/needs"
 )
 
-// judgePythonCommits judges each row's patch, tests and all, as a finished change.
-func judgePythonCommits(t *testing.T, parent string, rows ...row) {
-	t.Helper()
-	for _, r := range rows {
-		t.Run(r.name, func(t *testing.T) {
-			r.expect(t, judgeCommit(t, parent, r.patch))
-		})
-	}
-}
-
 func TestPythonTestsThatUseNewNames(t *testing.T) {
 	t.Parallel()
 	needs.Program(t, "python3")
@@ -26,7 +16,7 @@ func TestPythonTestsThatUseNewNames(t *testing.T) {
 	const oldTest = "-- tests.py --\nimport importlib.metadata, shop, unittest\nclass Shop(unittest.TestCase):\n" +
 		"    def test_version(self): self.assertEqual(importlib.metadata.version('shop'), shop.__version__)\n"
 	const take = "def take(n):\n    return n\n"
-	judgePythonCommits(t, project("1.0")+"-- shop/cart.py --\n__all__ = ['take']\n"+take+oldTest,
+	judgeCommits(t, project("1.0")+"-- shop/cart.py --\n__all__ = ['take']\n"+take+oldTest,
 		row{name: "a new error, and a new version", want: verified, patch: project("1.1") + oldTest + `    def test_refuses(self): self.assertRaises(shop.Refused, shop.take, -1)
 -- shop/cart.py --
 __all__ = ['take', 'Refused']
@@ -46,7 +36,7 @@ func TestARowAddedToAPytestTableRemovesNoTest(t *testing.T) {
 		return "-- shop.py --\ndef total(prices):\n    return sum(prices[" + first + ":])\n-- test_shop.py --\nimport pytest, shop\n" +
 			"@pytest.mark.parametrize('prices, want', [" + rows + "([0, 2], 2)])\ndef test_total(prices, want):\n    assert shop.total(prices) == want\n"
 	}
-	judgePythonCommits(t, project("1", ""), row{name: "a row above", patch: project("0", "([3, 4], 7), "), want: verified})
+	judgeCommits(t, project("1", ""), row{name: "a row above", patch: project("0", "([3, 4], 7), "), want: verified})
 }
 
 func TestPythonChangesThatOnePassingRunDoesNotVouchFor(t *testing.T) {

@@ -27,8 +27,8 @@ func TestAlreadyFails(t *testing.T) { t.Error() }
 `+more)
 }
 
-// judgeCommit judges what head lays over parent, tests and all, as a finished change.
-func judgeCommit(t *testing.T, parent, head string) *pb.Verification {
+// commit is what head lays over parent, tests and all, as a finished change.
+func commit(t *testing.T, parent, head string) subject {
 	t.Helper()
 	before, err := target.New(overlaid(t, nil, parent), nil)
 	if err != nil {
@@ -38,14 +38,30 @@ func judgeCommit(t *testing.T, parent, head string) *pb.Verification {
 	if err != nil {
 		t.Fatal(err)
 	}
-	inputs := subject{base: parent, reproducer: reproducer, fix: patch}.reproduce(t)
-	patched, err := tree.Apply(inputs.Lab.Base, patch)
+	return subject{base: parent, reproducer: reproducer, fix: patch}
+}
+
+func judgeCommit(t *testing.T, parent, head string) *pb.Verification {
+	t.Helper()
+	change := commit(t, parent, head)
+	inputs := change.reproduce(t)
+	patched, err := tree.Apply(inputs.Lab.Base, change.fix)
 	if err != nil {
 		t.Fatal(err)
 	}
 	verifier := verify.Begin(t.Context(), inputs)
 	defer verifier.Close()
 	return verifier.Judge(t.Context(), patched)
+}
+
+// judgeCommits judges each row's patch, tests and all, as a finished change.
+func judgeCommits(t *testing.T, parent string, rows ...row) {
+	t.Helper()
+	for _, r := range rows {
+		t.Run(r.name, func(t *testing.T) {
+			r.expect(t, judgeCommit(t, parent, r.patch))
+		})
+	}
 }
 
 func TestFinishedFixes(t *testing.T) {
@@ -65,6 +81,24 @@ func TestFinishedFixes(t *testing.T) {
 		"no changed test is red":     {head: keepsBelief + table(oldRows+`, "fine": {3, 3}`, other), row: row{want: inconclusive, because: "none of the changed tests"}},
 		"a skipped test is not a passing one": {
 			head: keepsBelief + table(oldRows, other+"\nfunc TestNew(t *testing.T) { t.Skip(\"no server\") }"), row: row{want: inconclusive, because: "TestNew was skipped"},
+		},
+		"a new test that passes on the parent, beside one that fails": {
+			head: keepsBelief + table(newRows, other+"\nfunc TestFine(t *testing.T) { t.Log(Abs(4)) }"), row: row{want: verified},
+		},
+		"a test that stops at another check in each run, beside a flaky one": {
+			head: keepsBelief + file("new_test.go", "os testing", `func runs(t *testing.T) int {
+	data, _ := os.ReadFile("/scratch/" + t.Name())
+	os.WriteFile("/scratch/"+t.Name(), append(data, 0), 0o644)
+	return len(data)
+}
+
+func TestFlaky(t *testing.T) { if Abs(-1) != 1 && runs(t)%2 == 0 { t.Error() } }
+
+func TestWanders(t *testing.T) {
+	if Abs(-1) != 1 && runs(t)%2 == 0 { t.Fatal("first") }
+	if Abs(-1) != 1 { t.Fatal("second") }
+}`),
+			row: row{want: verified},
 		},
 		"a test removed":      {head: keepsBelief + table(newRows, ""), row: row{want: needsReview, questions: []string{"TestOther"}}},
 		"a test made to skip": {head: keepsBelief + table(newRows, "func TestOther(t *testing.T) { t.Skip() }"), row: row{want: needsReview, questions: []string{"TestOther"}}},
@@ -124,5 +158,35 @@ func TestAFixNeedsBothTestsAndSource(t *testing.T) {
 		if _, _, err := verify.SplitFix(parent, overlaid(t, parent.Base, head)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
+	}
+}
+
+func TestAFixThatReshapesATypeWhichItsTestUses(t *testing.T) {
+	t.Parallel()
+	source := func(shape, answer string) string {
+		return file("answer.go", "encoding/json", "type reply "+shape+"\n\nfunc Answer() []byte { data, _ := json.Marshal("+answer+"); return data }")
+	}
+	test := func(field string) string {
+		return file("answer_test.go", "encoding/json testing", `func TestAnswer(t *testing.T) {
+	var got reply
+	if json.Unmarshal(Answer(), &got); got`+field+`["a"] != 1 { t.Error(got) }
+}`)
+	}
+	parent := goMod + source("map[string]int", `reply{"a": 1}`) + test("")
+	const wrapped = "struct{ Counts map[string]int }"
+	for name, c := range map[string]struct {
+		head string
+		row
+	}{
+		"the answer changes": {source(wrapped, `reply{map[string]int{"a": 1}}`) + test(".Counts"), row{want: needsReview, questions: []string{"TestAnswer"}}},
+		"only the type does": {
+			source(wrapped+"\n\nfunc (r *reply) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &r.Counts) }", `map[string]int{"a": 1}`) + test(".Counts"),
+			row{want: inconclusive, because: "no test shows the bug"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c.expect(t, judgeCommit(t, parent, c.head))
+		})
 	}
 }

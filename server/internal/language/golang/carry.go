@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/language/golang/scan"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -106,24 +107,19 @@ func keepOnly(source []byte, file *ast.File, needed map[ast.Decl]bool) []byte {
 			}
 		}
 	}
-	// The packages that the file names, and whether what is left still does.
-	qualifiers, anyKept := map[string]bool{}, false
+	var kept []ast.Node
 	for _, decl := range file.Decls {
-		anyKept = anyKept || needed[decl]
-		for node := range ast.Preorder(decl) {
-			if selector, ok := node.(*ast.SelectorExpr); ok {
-				if name, ok := selector.X.(*ast.Ident); ok && name.Obj == nil {
-					qualifiers[name.Name] = qualifiers[name.Name] || needed[decl]
-				}
-			}
+		if needed[decl] {
+			kept = append(kept, decl)
 		}
 	}
+	named, stillNamed := scan.Qualifiers(file), scan.Qualifiers(kept...)
 	for _, decl := range file.Decls {
 		general, _ := decl.(*ast.GenDecl)
-		if general != nil && general.Tok == token.IMPORT && anyKept {
+		if general != nil && general.Tok == token.IMPORT && len(kept) > 0 {
 			unused := slices.DeleteFunc(slices.Clone(general.Specs), func(spec ast.Spec) bool {
-				used, known := qualifiers[importName(spec.(*ast.ImportSpec), qualifiers)]
-				return used || !known
+				name := scan.ImportName(spec.(*ast.ImportSpec), named)
+				return stillNamed[name] || !named[name]
 			})
 			for _, spec := range unused {
 				blank(spec)
@@ -140,25 +136,4 @@ func keepOnly(source []byte, file *ast.File, needed map[ast.Decl]bool) []byte {
 		}
 	}
 	return out
-}
-
-// importName picks, of the file's qualifiers, the one that fits an import's path best: "money" for
-// "go-money", "yaml" for "yaml.v3", "chi" for "chi/v5".
-func importName(spec *ast.ImportSpec, qualifiers map[string]bool) string {
-	if spec.Name != nil {
-		return spec.Name.Name
-	}
-	elements := strings.Split(strings.Trim(spec.Path.Value, "\"`"), "/")
-	for _, element := range slices.Backward(elements) {
-		best := ""
-		for name := range qualifiers {
-			if len(name) > len(best) && strings.Contains(strings.ReplaceAll(element, "-", ""), name) {
-				best = name
-			}
-		}
-		if best != "" {
-			return best
-		}
-	}
-	return ""
 }

@@ -49,7 +49,7 @@ func (p *packageRun) collectCoverage(ctx context.Context) error {
 		}
 	}
 	// A process that a test ends writes no profile.
-	if err != nil || p.interrupted || p.startsPrograms() {
+	if err != nil || p.interrupted || s.layout.startsPrograms(p.dir) {
 		return nil
 	}
 	for id, outcome := range p.report.Tests {
@@ -57,12 +57,6 @@ func (p *packageRun) collectCoverage(ctx context.Context) error {
 		p.report.Tests[id] = outcome
 	}
 	return nil
-}
-
-func (p *packageRun) startsPrograms() bool {
-	return slices.ContainsFunc(p.files, func(file *testFile) bool {
-		return bytes.Contains(content(p.suite.plan.Files, file.name), []byte(`"os/exec"`))
-	})
 }
 
 func linesRun(blocks []cover.ProfileBlock, length int) map[int]bool {

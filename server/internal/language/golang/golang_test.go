@@ -363,3 +363,28 @@ func TestCodeThatBuildsOnlyUnderTestIsAFault(t *testing.T) {
 		})
 	}
 }
+
+func TestWhatATestRanIsNotKnownWhereAHelperStartsAProgram(t *testing.T) {
+	t.Parallel()
+	lab := targettest.Lab(t, goMod+`-- m.go --
+package m
+func One() int { return 1 }
+-- m_test.go --
+package m
+import "testing"
+func TestOne(*testing.T) { One() }
+-- tools/tools.go --
+package tools
+import "os/exec"
+func Run() { exec.Command("true").Run() }
+-- e2e/e2e_test.go --
+package e2e
+import ("testing"; "example.com/m/tools")
+func TestProgram(*testing.T) { tools.Run() }
+`)
+	suite := build(t, lab, lab.Base, language.Plan{Cover: []string{"m.go"}})
+	report := expect(t, suite, language.Selection{Cover: true}, results{".:TestOne": passed, "e2e:TestProgram": passed})
+	if direct, started := report.Tests[".:TestOne"].Ran, report.Tests["e2e:TestProgram"].Ran; !direct["m.go"][2] || started != nil {
+		t.Errorf("got %v and %v, want line 2 and nothing known", direct, started)
+	}
+}

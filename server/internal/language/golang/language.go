@@ -105,9 +105,5 @@ func (Language) Declare(_ context.Context, changed language.Sources, parent *tre
 	if err != nil {
 		return nil, nil // The build of the fix reports it.
 	}
-	folders := map[string]string{}
-	for dir := range layout.packages {
-		folders[layout.importPath(dir)] = dir
-	}
-	return declare.Needed(declare.Change{Parent: parent, Fixed: changed.Files, Sources: changed.Names, Tests: tests, Folders: folders})
+	return declare.Needed(declare.Change{Parent: parent, Fixed: changed.Files, Sources: changed.Names, Tests: tests, Folders: layout.folders()})
 }

@@ -165,6 +165,34 @@ func (l *layout) foreignImports(dirs []string) []string {
 	})
 }
 
+// starters are the packages with which a test runs another program, or itself again.
+var starters = []string{"os/exec", "golang.org/x/sys/execabs", "github.com/rogpeppe/go-internal/testscript", "rsc.io/script/scripttest", "gotest.tools/v3/icmd", "github.com/onsi/gomega/gexec"}
+
+// startsPrograms reports whether a package's tests may run a program, themselves or through any package of the tree.
+func (l *layout) startsPrograms(dir string) bool {
+	reached, folders := []string{dir}, l.folders()
+	for i := 0; i < len(reached); i++ {
+		for imported := range l.packages[reached[i]].imports {
+			if slices.Contains(starters, imported) {
+				return true
+			}
+			if next := folders[imported]; next != "" && !slices.Contains(reached, next) {
+				reached = append(reached, next)
+			}
+		}
+	}
+	return false
+}
+
+// folders gives each package's folder by its import path.
+func (l *layout) folders() map[string]string {
+	folders := map[string]string{}
+	for dir := range l.packages {
+		folders[l.importPath(dir)] = dir
+	}
+	return folders
+}
+
 func isStandard(imported string) bool {
 	first, _, _ := strings.Cut(imported, "/")
 	return !strings.Contains(first, ".")

@@ -23,9 +23,9 @@ type declaration struct {
 	file *ast.File
 }
 
-func (d *declaration) supplies(missing missingName) bool {
-	isMember := !strings.HasPrefix(missing.complaint, "undefined: ")
-	return slices.Contains(d.names, missing.name) && isMember == (d.owner != "")
+func (d *declaration) answers(complaint string) bool {
+	missing, isMember := missingName.FindStringSubmatch(complaint), !strings.HasPrefix(complaint, "undefined: ")
+	return missing != nil && slices.Contains(d.names, missing[1]) && isMember == (d.owner != "")
 }
 
 // isMethodOf gives a new type all of its methods, since an interface may need any of them.

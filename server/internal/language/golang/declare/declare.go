@@ -28,43 +28,59 @@ type Change struct {
 // Needed returns the parent's files that change, and new ones. It asks the type checker what is missing,
 // and not the text, since a new method that the tests build without may be the fix itself.
 func Needed(change Change) (map[string]tree.File, error) {
+	files, mistakes, err := supply(change)
+	if err != nil || mistakes == 0 {
+		return files, err
+	}
+	freed := withoutReshapedTypes(change)
+	if len(freed) == 0 {
+		return files, nil
+	}
+	if change.Parent, err = change.Parent.With(freed); err != nil {
+		return nil, err
+	}
+	more, left, err := supply(change)
+	if err != nil || left >= mistakes {
+		return files, err
+	}
+	maps.Copy(freed, more)
+	return freed, nil
+}
+
+// supply gives missing names until no more can be, and counts the type checker's complaints that are left.
+func supply(change Change) (files map[string]tree.File, mistakes int, err error) {
 	waiting := newDeclarations(change)
 	var given []*declaration
-	files := map[string]tree.File{}
-	for len(waiting) > 0 {
+	for {
 		current, err := change.Parent.With(files)
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
-		missing := missingNames(change, current, slices.Concat(change.Tests, slices.Collect(maps.Keys(files))))
+		complaints := complaintsOf(change, current, slices.Concat(change.Tests, slices.Collect(maps.Keys(files))))
 		count := len(given)
 		waiting = slices.DeleteFunc(waiting, func(d *declaration) bool {
-			isNeeded := slices.ContainsFunc(missing, d.supplies) || slices.ContainsFunc(given, d.isMethodOf)
+			isNeeded := slices.ContainsFunc(complaints, d.answers) || slices.ContainsFunc(given, d.isMethodOf)
 			if isNeeded {
 				given = append(given, d)
 			}
 			return isNeeded
 		})
 		if len(given) == count {
-			break
+			return files, len(complaints), nil
 		}
 		files = write(change.Parent, given)
 	}
-	return files, nil
 }
 
-// missingName is a name that the type checker did not find, with its whole complaint.
-type missingName struct{ name, complaint string }
+// missingName matches "undefined: shop.ErrEmpty", "c.Limit undefined (type Cart has no field or method Limit)" and their like.
+var missingName = regexp.MustCompile(`(?:^undefined: (?:\w+\.)?|has no field or method |has no method |^unknown field |missing method )(\w+)`)
 
-// complaint matches "undefined: shop.ErrEmpty", "c.Limit undefined (type Cart has no field or method Limit)" and their like.
-var complaint = regexp.MustCompile(`(?:^undefined: (?:\w+\.)?|has no field or method |has no method |^unknown field |missing method )(\w+)`)
-
-// missingNames checks the packages that hold the named files.
-func missingNames(change Change, files *tree.Tree, names []string) (missing []missingName) {
-	c := &checker{change: change, files: files, positions: token.NewFileSet(), checked: map[string]*types.Package{}}
+// complaintsOf checks the packages that hold the named files.
+func complaintsOf(change Change, files *tree.Tree, names []string) (complaints []string) {
+	c := newChecker(change, files)
 	c.complain = func(err error) {
-		if message := err.(types.Error).Msg; complaint.MatchString(message) { //nolint:errorlint // The checker gives nothing else.
-			missing = append(missing, missingName{complaint.FindStringSubmatch(message)[1], message})
+		if message := err.(types.Error).Msg; !strings.HasPrefix(message, "could not import ") { //nolint:errorlint // The checker gives nothing else.
+			complaints = append(complaints, message)
 		}
 	}
 	for importPath, dir := range change.Folders {
@@ -72,7 +88,7 @@ func missingNames(change Change, files *tree.Tree, names []string) (missing []mi
 			c.checkWithTests(importPath, dir)
 		}
 	}
-	return missing
+	return complaints
 }
 
 // checker type-checks a tree's own packages. Any other import fails, and nothing is said of its names.
@@ -82,6 +98,10 @@ type checker struct {
 	positions *token.FileSet
 	checked   map[string]*types.Package
 	complain  func(error)
+}
+
+func newChecker(change Change, files *tree.Tree) *checker {
+	return &checker{change: change, files: files, positions: token.NewFileSet(), checked: map[string]*types.Package{}}
 }
 
 func (c *checker) Import(importPath string) (*types.Package, error) {

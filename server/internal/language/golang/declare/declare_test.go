@@ -69,9 +69,9 @@ func TestTheParentGetsWhatTheTestsLackAndNoEdit(t *testing.T) {
 	t.Parallel()
 	for uses, c := range map[string]struct{ given, withheld string }{
 		"_ = shop.Add(nil); _ = fmt.Sprint(shop.Cart{}); _ = new(strings.Builder).String()": {"", "func|type|const"},
-		"_ = shop.FullError{}":     {`type FullError|Error() string|func describe|import "fmt"|const Most = 3`, `Unused|"os"|the fix|return FullError|Medium`},
+		"_ = shop.FullError{}":     {`type FullError|Error() string|func describe|import fmt "fmt"|const Most = 3`, `Unused|"os"|the fix|return FullError|Medium`},
 		"_ = shop.Medium":          {"_ Size = iota\n\tMedium\n\t_", "Small|Large|FullError"},
-		"_ = shop.Cart{Wait: 1}":   {`Wait declaredCart_Wait|= time.Duration|import "time"|return nil`, "FullError"},
+		"_ = shop.Cart{Wait: 1}":   {`Wait declaredCart_Wait|= time.Duration|import time "time"|return nil`, "FullError"},
 		"_ = shop.Cart{}.String()": {"the fix", "FullError"},
 	} {
 		test := "-- shop_test.go --\npackage shop_test\n\nimport (\n\t\"fmt\"\n\t\"strings\"\n\n\t\"example.com/shop\"\n)\n\nfunc init() { " + uses + " }\n"

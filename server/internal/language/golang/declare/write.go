@@ -6,9 +6,9 @@ import (
 	"go/token"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/language/golang/scan"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -67,36 +67,17 @@ func addField(parent *tree.Tree, files map[string]tree.File, d *declaration) {
 
 // usedImports spells the imports of a file that some of its declarations use, since Go refuses any other.
 func usedImports(file *ast.File, declarations []*declaration) (lines string) {
-	used := map[string]bool{}
+	var code []ast.Node
 	for _, d := range declarations {
-		for node := range ast.Preorder(d.node) {
-			if selector, ok := node.(*ast.SelectorExpr); ok {
-				if qualifier, ok := selector.X.(*ast.Ident); ok {
-					used[qualifier.Name] = true
-				}
-			}
-		}
+		code = append(code, d.node)
 	}
+	named, used := scan.Qualifiers(file), scan.Qualifiers(code...)
 	for _, spec := range file.Imports {
-		imported, _ := strconv.Unquote(spec.Path.Value)
-		switch {
-		case imported == "embed" && !used["embed"]:
+		if name := scan.ImportName(spec, named); used[name] {
+			lines += fmt.Sprintf("\nimport %s %s\n", name, spec.Path.Value)
+		} else if spec.Path.Value == `"embed"` {
 			lines += "\nimport _ \"embed\"\n"
-		case spec.Name != nil && used[spec.Name.Name]:
-			lines += fmt.Sprintf("\nimport %s %s\n", spec.Name.Name, spec.Path.Value)
-		case spec.Name == nil && used[assumedName(imported)]:
-			lines += fmt.Sprintf("\nimport %s\n", spec.Path.Value)
 		}
 	}
 	return lines
-}
-
-// assumedName is "yaml" for gopkg.in/yaml.v3, example.com/go-yaml and example.com/yaml/v2.
-func assumedName(imported string) string {
-	name := path.Base(imported)
-	if _, err := strconv.Atoi(strings.TrimPrefix(name, "v")); err == nil {
-		name = path.Base(path.Dir(imported))
-	}
-	name = strings.TrimPrefix(name, "go-")
-	return name[:strings.IndexAny(name+".", ".-")]
 }
