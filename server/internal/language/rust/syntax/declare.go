@@ -12,7 +12,7 @@ type Versions struct{ Before, After string }
 // Declare returns those files of a fix's parent that get some of its new declarations: the ones that
 // the tests name, and what these need. Each of tests is a whole file of tests, or a file's own.
 func Declare(changed map[string]Versions, wholeTests, inlineTests []string) map[string]string {
-	d := &declarer{wanted: map[string]bool{}, given: map[string]bool{}}
+	d := &declarer{wanted: map[string]bool{}, given: map[string]bool{}, givenVariants: map[string]bool{}}
 	for _, source := range wholeTests {
 		d.wantNamesOf(parse(source), true)
 	}
@@ -20,26 +20,32 @@ func Declare(changed map[string]Versions, wholeTests, inlineTests []string) map[
 		d.wantNamesOf(parse(source), false)
 	}
 	for {
-		known := len(d.wanted) + len(d.given)
+		known := d.size()
 		declared := map[string]string{}
 		for name, file := range changed {
 			if with := d.file(name, file); with != file.Before {
 				declared[name] = with
 			}
 		}
-		if known == len(d.wanted)+len(d.given) {
+		if known == d.size() {
 			return declared
 		}
 	}
 }
 
-// declarer holds the names that are used, and those of the new types and modules that are given.
-type declarer struct{ wanted, given map[string]bool }
+// declarer holds the names that are used, and those of the new types, modules and variants that are given.
+type declarer struct{ wanted, given, givenVariants map[string]bool }
+
+func (d *declarer) size() int { return len(d.wanted) + len(d.given) + len(d.givenVariants) }
 
 func (d *declarer) wantNamesOf(file *scope, allTests bool) {
 	file.each(allTests, func(it *item, inTest bool) {
 		if inTest && it.body == nil {
 			addWords(d.wanted, it.code)
+		}
+		// The impl that holds a helper may be of a new type.
+		if it.kind == "impl" && slices.ContainsFunc(it.body.all(), func(member *item) bool { return member.isTest }) {
+			addWords(d.wanted, it.code[:len(it.code)-1])
 		}
 		example, _ := scan(it.doctestText(), 0, 0)
 		addWords(d.wanted, example)
@@ -47,7 +53,7 @@ func (d *declarer) wantNamesOf(file *scope, allTests bool) {
 }
 
 func (d *declarer) file(name string, file Versions) string {
-	after := WithTests(file.After, "")
+	after := apply(file.After, parse(file.After).withoutCases())
 	if file.Before != "" {
 		return apply(file.Before, d.scope(parse(file.Before), parse(after)))
 	}
@@ -61,6 +67,18 @@ func (d *declarer) file(name string, file Versions) string {
 		addWords(d.wanted, it.tokens)
 	}
 	return after
+}
+
+// withoutCases drops tests and their modules. It keeps the helpers under cfg(test), which a new file may hold for tests elsewhere.
+func (s *scope) withoutCases() (edits []edit) {
+	for _, it := range s.all() {
+		if it.isCase || it.isTest && isOneOf(it.kind, "mod macro") {
+			edits = append(edits, edit{it.lead, it.end, ""})
+		} else {
+			edits = slices.Concat(edits, it.withDoctestsOf(s.source, nil), it.body.withoutCases())
+		}
+	}
+	return edits
 }
 
 func (d *declarer) isWanted(it *item) bool {
@@ -85,11 +103,14 @@ func (d *declarer) scope(before, after *scope) (edits []edit) {
 		case counterpart != nil && it.kind == "enum":
 			edits = append(edits, d.variants(counterpart, it)...)
 		case counterpart.bodyOrNil() != nil && it.body != nil:
-			// A method that overrides a trait's own changes what old code does.
-			if it.kind != "impl" || !slices.Contains(outsideAngles(it.code), "for") {
-				edits = append(edits, d.scope(counterpart.body, it.body)...)
+			if it.kind == "impl" && slices.Contains(outsideAngles(it.code), "for") {
+				// A method that overrides a trait's own changes what old code does.
+				methods := counterpart.body.byKey()
+				it.body.items = slices.DeleteFunc(it.body.items, func(method *item) bool { return methods[method.key] == nil })
 			}
+			edits = append(edits, d.scope(counterpart.body, it.body)...)
 		case counterpart != nil:
+			edits = append(edits, d.arms(counterpart, it, after.source)...)
 		case it.kind == "use":
 			edits = append(edits, d.imports(before, it, declared)...)
 		case d.isWanted(it) && (it.kind == "impl" || !declared[it.name]):
@@ -134,6 +155,7 @@ func (d *declarer) variants(before, after *item) (edits []edit) {
 		name := textAt(variant, slices.IndexFunc(variant, func(t token) bool { return t.kind == word }))
 		if d.wanted[name] && !old[name] {
 			addWords(d.wanted, variant)
+			d.givenVariants[name] = true
 			edits = append(edits, edit{body.end - 1, body.end - 1, separator + written(variant) + ",\n"})
 			separator = ""
 		}

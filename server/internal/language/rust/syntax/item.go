@@ -22,6 +22,8 @@ type item struct {
 	// key tells it from its neighbours, and is the same in another version of the file.
 	key    string
 	isTest bool
+	// isCase marks a test function, which a helper under cfg(test) is not.
+	isCase bool
 	// code is tokens less the attributes and docs.
 	tokens, code, docs []token
 	// The range from lead to end has the comments above it and beside it too.
@@ -88,6 +90,8 @@ func parseItem(source string, tokens []token) *item {
 		it.isTest = it.isTest || testAttribute.MatchString(attribute)
 		if strings.HasPrefix(attribute, "cfg (") {
 			it.key += attribute
+		} else if testAttribute.MatchString(attribute) {
+			it.isCase = true
 		}
 	}
 	keyword := at + keywordAt(tokens[at:])

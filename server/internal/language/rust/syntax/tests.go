@@ -45,6 +45,8 @@ func (s *scope) withTestsOf(other *scope) (edits []edit) {
 			waiting = append(waiting, other.source[it.lead:it.end])
 		} else if shared := own[it.key]; shared != nil {
 			place(shared.lead)
+		} else if helpers := it.onlyHelpers(other.source); helpers != "" {
+			waiting = append(waiting, helpers)
 		}
 	}
 	place(s.end)
@@ -60,6 +62,19 @@ func (s *scope) withTestsOf(other *scope) (edits []edit) {
 		}
 	}
 	return edits
+}
+
+// onlyHelpers gives an impl with nothing but what it has for tests, or "" if that is nothing.
+func (it *item) onlyHelpers(source string) (helpers string) {
+	for _, member := range it.body.all() {
+		if it.kind == "impl" && member.isTest {
+			helpers += source[member.lead:member.end]
+		}
+	}
+	if helpers == "" {
+		return ""
+	}
+	return source[it.lead:it.code[len(it.code)-1].start+1] + helpers + "\n}"
 }
 
 func (it *item) bodyOrNil() *scope {
