@@ -157,14 +157,19 @@ import { Price, user } from './a.mjs';
 test('has the field', () => assert.equal(user(1, 'e').email, 'e'));
 test('has the new function', () => assert.equal(user(1, 'e').greet(), '1'));
 test('has the override', () => assert.equal(new Price().cents(), 100));
+test('has the plain override', () => assert.ok(new Price().sign() === '$' || new Price().unit === 'USD' || new Price().round() === 2));
+test('has the first value', () => assert.equal(new Price().count, 0));
+test('has the new method', () => assert.equal(new Price().size(), Price.MOST));
 test('has the text', () => assert.equal(new Price().toString(), '$1'));
 -- a.mjs --
-class Amount { cents() { return 1; } }
+class Amount { cents() { return 1; } sign() { return ''; } get unit() { return ''; } round() { return 1; } }
 `
 	lab := targettest.Lab(t, tests+`export class Price extends Amount {}
 export function user(id, email) { return { id }; }
 `)
-	fixed := targettest.Tree(t, tests+`export class Price extends Amount { cents() { return 100 * super.cents(); } toString() { return '$1'; } }
+	fixed := targettest.Tree(t, tests+`export class Price extends Amount { cents() { return 100 * super.cents(); } toString() { return '$1'; }
+  sign() { return '$'; } get unit() { return 'USD'; } round = (() => 2);
+  count = 0; static MOST = 1; parts = [1]; size() { return this.parts.length; } }
 export function user(id, email) { const greet = String.bind(null, id); return { id, email, greet }; }
 `)
 	declared, err := lab.Reader().Declare(t.Context(), lab.Base, fixed, []string{"a.test.mjs"})
@@ -172,7 +177,8 @@ export function user(id, email) { const greet = String.bind(null, id); return { 
 		t.Fatal(err)
 	}
 	stagetest.Expect(t, buildOn(t, lab, declared, language.Plan{}), language.Selection{},
-		"a.test.mjs::has the field failed", "a.test.mjs::has the new function passed", "a.test.mjs::has the override failed", "a.test.mjs::has the text failed")
+		"a.test.mjs::has the field failed", "a.test.mjs::has the first value failed", "a.test.mjs::has the new function passed", "a.test.mjs::has the new method passed",
+		"a.test.mjs::has the override failed", "a.test.mjs::has the plain override failed", "a.test.mjs::has the text failed")
 }
 
 func TestWhatAnEditToAManifestDoes(t *testing.T) {

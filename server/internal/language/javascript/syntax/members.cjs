@@ -91,6 +91,30 @@ function overrides(member) {
 }
 
 /**
+ * What a class inherits may lie in another file or package. So a subclass's new member looks as it runs, and
+ * leaves an inherited one in force.
+ * @param {any} member
+ * @param {(node: any) => string} textOf
+ */
+function yieldingToInherited(member, textOf) {
+  const key = JSON.stringify(keyOf(member));
+  const text = textOf(member);
+  if (/Private/.test(member.type) || !(member.body ?? member.value)) return text;
+  if (member.value) return `${text.slice(0, (member.value.extra?.parenStart ?? member.value.start) - member.start)}${key} in this ? this[${key}] : (${textOf(member.value)})`;
+  const inherited = `super[${key}]`;
+  const call = `return ${member.generator ? 'yield* ' : ''}${inherited}(...arguments)`;
+  const use = member.kind === 'get' ? `return ${inherited}` : member.kind === 'set' ? `${inherited} = arguments[0]; return` : call;
+  const at = member.body.start - member.start + 1;
+  return `${text.slice(0, at)} if (${inherited} !== undefined) { ${use}; }${text.slice(at)}`;
+}
+
+/**
+ * A field's first value is state that old code may read, so only another new declaration can ask for it.
+ * @param {any} member
+ */
+const isState = (member) => !member.static && Boolean(member.value) && !FUNCTIONS.test(member.value.type);
+
+/**
  * The names of a file's parameters and inner variables that are not plainly functions or classes.
  * @param {any} file
  */
@@ -108,12 +132,13 @@ function innerValues(file) {
 /**
  * A new entry in a table is an edit to data, and may be the fix itself. A new function in one is a declaration.
  * @param {any} scope
+ * @param {any} owner The node that holds it.
  * @param {string} label
  * @param {(node: any) => string} textOf
  * @param {Set<string>} values The file's innerValues.
  * @returns {Member[] | undefined}
  */
-function membersOf(scope, label, textOf, values) {
+function membersOf(scope, owner, label, textOf, values) {
   /** @type {(nodes: any[], end: string, isDeclaration?: (node: any) => boolean) => Member[]} */
   const keyed = (nodes, end, isDeclaration = () => true) => nodes.filter((node) => keyOf(node) !== undefined).map((node) => ({
     id: `${node.static ? 'static ' : ''}${/^[gs]et$/.test(node.kind) ? node.kind : ''} ${keyOf(node)}`,
@@ -123,7 +148,9 @@ function membersOf(scope, label, textOf, values) {
     case 'Program': case 'BlockStatement': case 'TSModuleBlock':
       return scope.body.flatMap((/** @type {any} */ node) => declaredBy(node, textOf));
     case 'ClassBody':
-      return keyed(scope.body, ';', (node) => !overrides(node));
+      return keyed(scope.body, ';', (node) => !overrides(node)).map((member) => ({
+        ...member, isPublic: !isState(member.node), text: owner.superClass ? `${yieldingToInherited(member.node, textOf)};` : member.text,
+      }));
     case 'TSInterfaceBody': case 'TSTypeLiteral':
       return keyed(scope.body ?? scope.members, ';');
     case 'TSEnumDeclaration':
@@ -158,7 +185,7 @@ function scopesOf(name, source) {
     const label = `${labels.get(parent) ?? ''}${own ? `/${own}` : ''}`;
     labels.set(node, label);
     if (node.type === 'BlockStatement' && !FUNCTIONS.test(parent.type)) return;
-    const members = membersOf(node, label, (part) => source.slice(part.start, part.end), values);
+    const members = membersOf(node, parent, label, (part) => source.slice(part.start, part.end), values);
     let key = `${node.type} ${label}`;
     while (members && scopes.has(key)) key += "'";
     if (members) scopes.set(key, { node, members });
