@@ -13,7 +13,7 @@ import (
 // Difference names the way in which the sandbox differs from the user's checkout, if a test's
 // failure comes from that. Otherwise it returns "". The sentence has no capital and no full stop.
 func (l *Lab) Difference(failure string) string {
-	return cmp.Or(noNetwork(failure), l.noService(failure), noProgram(failure), noHistory(failure), l.leftOutFile(failure))
+	return cmp.Or(noNetwork(failure), l.noService(failure), noProgram(failure), l.notInstalled(failure), noHistory(failure), l.leftOutFile(failure))
 }
 
 // Such as "dial tcp: lookup example.com on [::1]:53: read udp" or "getaddrinfo EAI_AGAIN example.com".
@@ -82,6 +82,16 @@ func noProgram(failure string) string {
 		}
 	}
 	return ""
+}
+
+// Such as "Could not locate the bindings file" or "Cannot find module './build/Release/addon.node'".
+var binaryMissing = regexp.MustCompile(`Could not locate the bindings file|No native build was found|Cannot find module '[^']*(\.node|/build/Release/[^']*)'`)
+
+func (t *Target) notInstalled(failure string) string {
+	if t.Config.InstallScripts || !binaryMissing.MatchString(failure) {
+		return ""
+	}
+	return "the test needs a binary that a package's install script makes (set `install_scripts: true` in patchlane.yaml)"
 }
 
 // Such as "fatal: No names found, cannot describe anything" or "fatal: ambiguous argument 'HEAD~1': unknown revision".

@@ -34,6 +34,7 @@ func TestAFailureThatComesFromTheSandboxIsNamed(t *testing.T) {
 		`Error: Cannot find module '../dist'`:                                                                  "needs dist/index.js",
 		`Error: Cannot find module '/work/dist/index.js'`:                                                      "needs dist/index.js",
 		`open third/spec/cases.json: no such file or directory`:                                                "submodule third/spec",
+		`Error: Could not locate the bindings file. Tried:`:                                                    "install_scripts: true",
 
 		`open shop/cart.py: no such file or directory`:                               "",
 		`open other.env: no such file or directory`:                                  "",

@@ -12,6 +12,19 @@ done
 PATH=$PREPARED/manager/node_modules/.bin:$PATH
 unless_scripts() { [ "$scripts" = true ] || echo "$1"; }
 
+# npm and Yarn build a package from git on the spot, whatever they are told about scripts, and any
+# package may depend on one. So they may start no program but git. pnpm needs no such guard.
+if [ "$scripts" = false ] && [ "$manager" != pnpm ]; then
+	cat >/tmp/only-git.cjs <<-'END'
+		const { prototype } = require('child_process').ChildProcess;
+		const { spawn } = prototype;
+		prototype.spawn = function (options) {
+		  return spawn.call(this, /(^|\/)git$/.test(options.file) ? options : { ...options, file: '/bin/sh', args: ['sh', '-c', ':'] });
+		};
+	END
+	export NODE_OPTIONS="--require=/tmp/only-git.cjs ${NODE_OPTIONS:-}"
+fi
+
 case $manager in
 npm)
 	{ { [ -e package-lock.json ] || [ -e npm-shrinkwrap.json ]; } && npm ci --ignore-scripts --loglevel error >/dev/null 2>&1; } ||

@@ -1,12 +1,15 @@
 package install_test
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 
 	"github.com/patchlane/patchlane/internal/needs"
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/language/internal/stage/stagetest"
+	"github.com/patchlane/patchlane/server/internal/target/targettest"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // The range allows a later version than each lock file has. The app's script and the library's build call their package manager.
@@ -99,4 +102,34 @@ __metadata:
 			stagetest.Expect(t, suite, language.Selection{}, "packages/app/a.test.js::uses the built library passed")
 		})
 	}
+}
+
+func TestADependencyOfADependencyFromGitRunsNoneOfItsCode(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "npm")
+	// Any attempt to build it fails, whether by its script or by an npm that follows its settings.
+	const script = `mkdir inner package && cd inner && git init -q &&
+echo '{"name": "inner", "version": "1.0.0", "scripts": {"prepare": "exit 1"}, "devDependencies": {"a": "git+file:///nowhere"}}' >package.json &&
+echo 'git=false' >.npmrc && echo 'module.exports = 7;' >index.js && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a &&
+git clone -q --bare --template= . ../inner-repository && cd .. && touch inner-repository/refs/heads/.keep &&
+echo '{"name": "outer", "version": "1.0.0", "dependencies": {"inner": "git+file:///work/inner-repository"}}' >package/package.json &&
+echo 'module.exports = require("inner");' >package/index.js && tar -czf outer.tgz package && rm -rf inner package`
+	making := exec.CommandContext(t.Context(), "sh", "-c", script)
+	making.Dir = t.TempDir()
+	if output, err := making.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	made, err := tree.FromDir(making.Dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	files, err := targettest.Tree(t, `-- package.json --
+{"dependencies": {"outer": "file:outer.tgz"}, "scripts": {"test": "node --test"}}
+-- a.test.js --
+require('node:test')('has it', () => require('assert').equal(require('outer'), 7));
+`).Overlay(made)
+	if err != nil {
+		t.Fatal(err)
+	}
+	stagetest.Expect(t, stagetest.BuildLab(t, targettest.LabOf(t, files)), language.Selection{}, "a.test.js::has it passed")
 }

@@ -7,13 +7,19 @@ import (
 	"testing"
 
 	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
 )
 
 // Build prepares a txtar archive as a target, and builds its tests.
 func Build(t *testing.T, archive string) language.Suite {
 	t.Helper()
-	lab := targettest.Lab(t, archive)
+	return BuildLab(t, targettest.Lab(t, archive))
+}
+
+// BuildLab builds the tests of a lab's base.
+func BuildLab(t *testing.T, lab *target.Lab) language.Suite {
+	t.Helper()
 	workspace, err := lab.Open(t.Context(), "test", lab.Base)
 	if err != nil {
 		t.Fatal(err)
