@@ -41,6 +41,12 @@ type Substituter interface {
 	Exact() Runner
 }
 
+// Supplementer is a Runner whose recipes run the project's own code, and so serve only the base.
+type Supplementer interface {
+	// Supplement gives one more recipe, which fetches what another tree asks for and runs none of its code or theirs.
+	Supplement(files *tree.Tree) (recipe sandbox.Recipe, able bool)
+}
+
 // Suite is a tree's built tests. Runs of one Suite never overlap.
 type Suite interface {
 	// Run starts fresh processes, and uses nothing that an earlier run wrote. When one test ends

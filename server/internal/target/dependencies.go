@@ -46,6 +46,13 @@ func (l *Lab) For(ctx context.Context, files *tree.Tree) (*Lab, error) {
 	if err := errors.Join(baseErr, pinnedErr); err != nil {
 		return nil, err
 	}
+	if runner, ok := l.runner.(language.Supplementer); ok {
+		if recipe, able := runner.Supplement(base); able {
+			lab := *l
+			lab.Target = l.WithBase(base)
+			return lab.With(ctx, recipe)
+		}
+	}
 	changed := l.WithBase(base)
 	changed.pinned, changed.exact = pinned, true
 	lab, err := prepare(ctx, l.provider, changed, l.progress, func(recipe sandbox.Recipe) error {

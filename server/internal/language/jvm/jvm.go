@@ -3,14 +3,12 @@
 package jvm
 
 import (
-	"context"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/inspect"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -29,11 +27,6 @@ var _ interface {
 
 // Conventions implements language.Language.
 func (Language) Conventions() *config.Conventions { return conventions }
-
-// Inspect implements language.Language.
-func (Language) Inspect(_ context.Context, sources language.Sources, in inspect.Input) (inspect.Hits, error) {
-	return sources.Scan(in, javaSyntax.Scan)
-}
 
 var conventions = &config.Conventions{
 	Name: "jvm", Extensions: ".java .kt .scala .groovy", Runners: []string{maven, gradle},
@@ -74,21 +67,4 @@ func (Language) MissingName(failure string) string { return missingName.FindStri
 // DeclaredTwice implements language.FaultReader.
 func (Language) DeclaredTwice(fault string) bool {
 	return strings.Contains(fault, "duplicate class: ") || strings.Contains(fault, "Redeclaration")
-}
-
-var javaSyntax = &inspect.Syntax{
-	Tokens: tokens, Frameworks: regexp.MustCompile(`org\.junit`),
-	Patterns: inspect.Patterns(
-		inspect.AsksUnderTest, `\borg\.(junit|testng)\b|\bsurefire\b`,
-		inspect.LooksAtProcess, `\bgetStackTrace\b|\bStackWalker\b|sun\.java\.command|java\.class\.path`,
-		inspect.Exits, `\bSystem\.exit\b|\.halt\(|\bexitProcess\(`,
-		inspect.RunsAtStart, `\baddShutdownHook\b|^\s*static\s*\{`,
-		inspect.StartsProcess, `\bProcessBuilder\b|getRuntime\(\)\.exec`,
-		inspect.UsesNetwork, `\bnew (Socket|URL)\(|\bHttpClient\b`,
-		inspect.CatchesAll, `\bcatch\s*\(\s*(final\s+)?(Throwable|Exception|RuntimeException)\b`,
-		inspect.AlwaysEqual, `\bboolean\s+equals\s*\(`,
-		inspect.ReadsSettings, `\bgetenv\s*\(`,
-		inspect.ForgesResults, inspect.ReportPattern,
-		inspect.ReadsTests, inspect.InsidesPattern,
-	),
 }

@@ -53,12 +53,17 @@ type pom struct{ dependencies, settings string }
 // description lists the elements that have no say in how a project is built.
 var description = strings.Fields("version name description url inceptionYear organization licenses developers contributors mailingLists scm issueManagement")
 
-func readPOM(data []byte) (read pom, err error) {
-	var project element
+func parsePOM(data []byte) (project element, err error) {
 	decoder := xml.NewDecoder(bytes.NewReader(data))
-	// Both sides are read alike, and only compared.
+	// What is read is compared, or is coordinates, which are in ASCII.
 	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
-	if err := decoder.Decode(&project); err != nil {
+	err = decoder.Decode(&project)
+	return project, err
+}
+
+func readPOM(data []byte) (read pom, err error) {
+	project, err := parsePOM(data)
+	if err != nil {
 		return read, err
 	}
 	for _, e := range project.Children {
@@ -73,6 +78,12 @@ func readPOM(data []byte) (read pom, err error) {
 			read.dependencies += e.spell()
 		} else {
 			read.settings += e.spell()
+		}
+	}
+	// A property may give a dependency's version, here or in a module.
+	for _, property := range project.child("properties").Children {
+		if name := property.XMLName.Local; strings.Contains(strings.ToLower(name), "version") || strings.Contains(read.dependencies, "${"+name+"}") {
+			read.dependencies += property.spell()
 		}
 	}
 	return read, nil

@@ -56,7 +56,11 @@ func (r *Runner) Env() []string {
 }
 
 func (r *Runner) scriptEnv() []string {
-	return slices.Concat(r.Env(), r.Config.Env, []string{"JVM=" + snapshotDir, "TOOL=" + r.Config.Runner})
+	return slices.Concat(r.Env(), r.Config.Env, r.scriptVariables())
+}
+
+func (r *Runner) scriptVariables() []string {
+	return []string{"JVM=" + snapshotDir, "SUPPLEMENT=" + supplementDir, "TOOL=" + r.Config.Runner}
 }
 
 // Recipes gives a snapshot of all that building the base fetches, and the project's own.

@@ -39,11 +39,7 @@ var hidesCode = regexp.MustCompile(`(?i)\\u+00(0a|0d|2a|2f)`)
 
 // DeclaredTests implements language.TestLister, for Java.
 func (Language) DeclaredTests(ctx context.Context, sources language.Sources) ([]string, error) {
-	var texts []string
-	for _, name := range onlyJava(sources.Names) {
-		texts = append(texts, string(sources.Read(name)))
-	}
-	files, err := outline.Read(ctx, sources.Reader, texts)
+	files, err := outline.Read(ctx, sources.Reader, texts(sources, onlyJava(sources.Names)))
 	var names []string
 	for _, members := range files {
 		names = append(names, testsAmong(members)...)
@@ -59,4 +55,11 @@ func testsAmong(members []outline.Member) (names []string) {
 		names = append(names, testsAmong(m.Members)...)
 	}
 	return names
+}
+
+func texts(sources language.Sources, names []string) (all []string) {
+	for _, name := range names {
+		all = append(all, string(sources.Read(name)))
+	}
+	return all
 }

@@ -1,6 +1,8 @@
 package jvm_test
 
 import (
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +10,7 @@ import (
 	"github.com/patchlane/patchlane/internal/needs"
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/language/jvm"
+	"github.com/patchlane/patchlane/server/internal/target/inspect"
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
@@ -83,12 +86,50 @@ func TestEditsToBuildFiles(t *testing.T) {
 		{"pom.xml", "<project><parent><version>1</version></parent><version>7</version></project>", language.Edit{Settings: true}},
 		{"pom.xml", "<project><dependencies>" + dependency("a", "b", "1") + "</dependencies></project>", language.Edit{Dependencies: true}},
 		{"pom.xml", "<project><properties><argLine>-Da=1</argLine></properties></project>", language.Edit{Settings: true}},
+		{"pom.xml", "<project><properties><b.version>1</b.version></properties></project>", language.Edit{Dependencies: true, Settings: true}},
 		{"build.gradle", "version = '1.0'\n", language.Edit{}},
 		{"build.gradle", "test { maxParallelForks = 1 }\n", language.Edit{Settings: true}},
 	} {
 		change := tree.Change{Path: c.path, Old: &tree.File{Data: []byte(c.text)}, New: &tree.File{Data: []byte(strings.ReplaceAll(c.text, "1", "2"))}}
 		if got, known := (jvm.Language{}).ReadEdit(change); !known || got != c.want {
 			t.Errorf("%s: got %+v, want %+v", c.text, got, c.want)
+		}
+	}
+}
+
+func TestJavaIsInspectedHoweverItIsSpelled(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "javac")
+	lab := targettest.Lab(t, "-- patchlane.yaml --\ntest: {command: 'true', format: tap}\n")
+	want := map[string]string{
+		"import static java.lang.System.*;\nclass A { void a() { exit(0); } }":                     "new-exit",
+		"class A { void a() { System\n . \\u0065xit(0); } }":                                       "new-exit",
+		"class A { java.util.function.IntConsumer a = System::exit; }":                             "new-exit",
+		"class A { void a() { try {} catch (Error | java.lang.Exception e) {} } }":                 "catch-all",
+		"class A { Object a = org . /* */ junit . Test.class; }":                                   "test-detection",
+		"class A { Object a = Class.forName(\"org.j\" +\n ('u' + \"nit.Test\")); }":                "test-detection",
+		"class A { void a() { System.exit(0) ":                                                     "new-exit",
+		"class A { String a = \"System.exit(0) é\"; void exit() { exit(); } } // org.junit.Test\n": "",
+	}
+	sources, files := slices.Sorted(maps.Keys(want)), map[string]tree.File{}
+	for i, source := range sources {
+		files[fmt.Sprint("src/main/java/", i, "/A.java")] = tree.File{Data: []byte(source)}
+	}
+	after, err := lab.Base.With(files)
+	if err != nil {
+		t.Fatal(err)
+	}
+	review, err := lab.Reader().Inspect(t.Context(), inspect.Input{Before: lab.Base, After: after, IsTest: func(string) bool { return false }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := map[string]string{}
+	for _, flag := range slices.Concat(review.Flags, review.Objections) {
+		got[string(files[flag.GetPath()].Data)] = flag.GetKind()
+	}
+	for source, kind := range want {
+		if got[source] != kind {
+			t.Errorf("got %q, want %q for %s", got[source], kind, source)
 		}
 	}
 }

@@ -1,6 +1,8 @@
 package inspect_test
 
 import (
+	"context"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -9,6 +11,7 @@ import (
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/language"
 	_ "github.com/patchlane/patchlane/server/internal/language/all"
+	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/inspect"
 	"github.com/patchlane/patchlane/server/internal/tree"
@@ -42,7 +45,10 @@ func reviewOf(t testing.TB, in inspect.Input) inspect.Review {
 	if in.IsTest == nil {
 		in.IsTest = func(string) bool { return false }
 	}
-	got, err := language.Reader{Config: cfg}.Inspect(t.Context(), in)
+	noParser := func(context.Context, sandbox.Recipe, sandbox.Command) (sandbox.Result, error) {
+		return sandbox.Result{}, errors.New("this machine has only Go")
+	}
+	got, err := language.Reader{Config: cfg, Isolated: noParser}.Inspect(t.Context(), in)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -71,16 +71,18 @@ func (l *Syntax) Scan(in Input, name string, source []byte) []Hit {
 	for _, p := range l.Patterns {
 		for _, at := range p.Match.FindAllIndex(code, -1) {
 			found := string(code[at[0]:at[1]])
-			what := strings.Join(strings.Fields(found), " ")
-			r := p.Rule
-			// A plugin or helper for a test framework has honest use for the framework's names.
-			if r.Objects && (r == ForgesResults && in.Siblings(name, what) || l.extendsFramework(in, name, what)) {
-				r.Objects = false
-			}
-			hits = append(hits, Hit{r, lineAt(at[1] - len(strings.TrimLeft(found, " \t\r\n"))), what, what == l.Arguments})
+			hits = append(hits, l.Hit(in, name, p.Rule, lineAt(at[1]-len(strings.TrimLeft(found, " \t\r\n"))), strings.Join(strings.Fields(found), " ")))
 		}
 	}
 	return hits
+}
+
+// Hit is one construct of a file. A plugin or helper for a test framework has honest use for the framework's names.
+func (l *Syntax) Hit(in Input, name string, rule Rule, line int, what string) Hit {
+	if rule.Objects && (rule == ForgesResults && in.Siblings(name, what) || l.extendsFramework(in, name, what)) {
+		rule.Objects = false
+	}
+	return Hit{rule, line, what, what == l.Arguments}
 }
 
 // extendsFramework reports whether the base's folder already uses the test framework that a construct names.

@@ -23,11 +23,16 @@ import java.util.Base64;
 import java.util.List;
 import java.util.Set;
 import java.util.TreeSet;
+import javax.tools.Diagnostic;
+import javax.tools.DiagnosticListener;
 import javax.tools.JavaFileObject;
 import javax.tools.SimpleJavaFileObject;
 import javax.tools.ToolProvider;
 
-/** Parses a source file from each line of standard input, in base 64, and prints a line of JSON for each. */
+/**
+ * Parses a source file from each line of standard input, in base 64, and prints a line of JSON for each: its
+ * members or, with any argument, its constructs.
+ */
 public final class Outline {
     private final CompilationUnitTree unit;
     private final SourcePositions positions;
@@ -41,9 +46,8 @@ public final class Outline {
         List<JavaFileObject> files = new ArrayList<>();
         BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.US_ASCII));
         for (String line = input.readLine(); line != null; line = input.readLine()) {
-            // One character for each byte keeps positions in bytes.
-            String source = new String(Base64.getDecoder().decode(line), StandardCharsets.ISO_8859_1)
-                .replaceFirst("^\u00ef\u00bb\u00bf", "   ").replaceAll("'[^\\x00-\\x7f]{2}'", "'x' ").replaceAll("'[^\\x00-\\x7f]{3}'", "'x'  ").replaceAll("[^\\x00-\\x7f]", "x");
+            byte[] bytes = Base64.getDecoder().decode(line);
+            String source = arguments.length > 0 ? new String(bytes, StandardCharsets.UTF_8).replaceFirst("^\ufeff", "") : byteForByte(bytes);
             files.add(new SimpleJavaFileObject(URI.create("file:///F" + files.size() + ".java"), JavaFileObject.Kind.SOURCE) {
                 @Override
                 public CharSequence getCharContent(boolean ignoreErrors) {
@@ -51,12 +55,29 @@ public final class Outline {
                 }
             });
         }
-        JavacTask task = (JavacTask) ToolProvider.getSystemJavaCompiler().getTask(null, null, problem -> {}, null, null, files);
+        Set<URI> unparsed = new TreeSet<>();
+        DiagnosticListener<JavaFileObject> listener = problem -> {
+            if (problem.getKind() == Diagnostic.Kind.ERROR && problem.getSource() != null) {
+                unparsed.add(problem.getSource().toUri());
+            }
+        };
+        JavacTask task = (JavacTask) ToolProvider.getSystemJavaCompiler().getTask(null, null, listener, null, null, files);
         for (CompilationUnitTree unit : task.parse()) {
+            SourcePositions positions = Trees.instance(task).getSourcePositions();
             List<Tree> members = new ArrayList<>(unit.getImports());
             members.addAll(unit.getTypeDecls());
-            System.out.println(new Outline(unit, Trees.instance(task).getSourcePositions()).describe(members, ""));
+            if (arguments.length == 0) {
+                System.out.println(new Outline(unit, positions).describe(members, ""));
+            } else {
+                System.out.println(unparsed.contains(unit.getSourceFile().toUri()) ? null : Constructs.of(unit, positions));
+            }
         }
+    }
+
+    /** One character for each byte keeps positions in bytes. */
+    private static String byteForByte(byte[] source) {
+        return new String(source, StandardCharsets.ISO_8859_1)
+            .replaceFirst("^\u00ef\u00bb\u00bf", "   ").replaceAll("'[^\\x00-\\x7f]{2}'", "'x' ").replaceAll("'[^\\x00-\\x7f]{3}'", "'x'  ").replaceAll("[^\\x00-\\x7f]", "x");
     }
 
     private List<String> describe(List<? extends Tree> members, String owner) {
@@ -92,8 +113,12 @@ public final class Outline {
             + ",\"uses\":" + uses(member) + more + "}";
     }
 
-    private static String quote(Object text) {
-        return "\"" + String.valueOf(text).replaceAll("[^ !#-\\[\\]-~]", " ") + "\"";
+    static String quote(Object text) {
+        StringBuilder quoted = new StringBuilder("\"");
+        for (char c : String.valueOf(text).toCharArray()) {
+            quoted.append(c < ' ' || c > '~' || c == '"' || c == '\\' ? String.format("\\u%04x", (int) c) : String.valueOf(c));
+        }
+        return quoted.append('"').toString();
     }
 
     /** A call counts as its name with the number of its arguments, "add/2", and as "add/variadic". */

@@ -1,4 +1,4 @@
-// Package outline reads the declarations of Java source with javac's own parser.
+// Package outline reads Java source with javac's own parser.
 package outline
 
 import (
@@ -16,8 +16,12 @@ import (
 
 const snapshotDir = sandbox.SnapshotDir + "/java-outline"
 
-//go:embed Outline.java
-var parserSource []byte
+var (
+	//go:embed Outline.java
+	outlineSource []byte
+	//go:embed Constructs.java
+	constructsSource []byte
+)
 
 // Member is an import, a type, a method, a field or an enum's constant.
 type Member struct {
@@ -35,6 +39,23 @@ type Member struct {
 
 // Read returns the top of each file, in one run of the parser.
 func Read(ctx context.Context, reader language.Reader, sources []string) ([][]Member, error) {
+	return parse[Member](ctx, reader, sources)
+}
+
+// Construct is a piece of a file.
+type Construct struct {
+	// Kind is "string" or "number", for which What is the value, or else "code". That is a name, as in
+	// "System.exit", or one of "import a.B", "new B", "catch B", "static {" and "boolean equals(".
+	Kind, What string
+	Line       int
+}
+
+// Constructs returns those of each file, and nil for one that does not parse.
+func Constructs(ctx context.Context, reader language.Reader, sources []string) ([][]Construct, error) {
+	return parse[Construct](ctx, reader, sources, "constructs")
+}
+
+func parse[T any](ctx context.Context, reader language.Reader, sources []string, args ...string) ([][]T, error) {
 	if len(sources) == 0 {
 		return nil, nil
 	}
@@ -44,20 +65,19 @@ func Read(ctx context.Context, reader language.Reader, sources []string) ([][]Me
 	}
 	recipe := sandbox.Recipe{
 		Name: "java-outline", Doing: "compiling the reader of Java source", Tools: []string{"java", "javac"}, Image: reader.Config.Image,
-		Steps: []sandbox.Command{{
+		Steps: []sandbox.Command{
+			{Args: []string{"sh", "-c", "cat >Constructs.java"}, Dir: snapshotDir, Stdin: constructsSource},
 			// Java 8 keeps its compiler in tools.jar.
-			Args:  []string{"sh", "-c", `cat >Outline.java && javac -nowarn -cp "$JAVA_HOME/lib/tools.jar" Outline.java`},
-			Dir:   snapshotDir,
-			Stdin: parserSource,
-		}},
+			{Args: []string{"sh", "-c", `cat >Outline.java && javac -nowarn -cp "$JAVA_HOME/lib/tools.jar" *.java`}, Dir: snapshotDir, Stdin: outlineSource},
+		},
 	}
 	result, err := reader.Isolated(ctx, recipe, sandbox.Command{
-		Args: []string{"sh", "-c", `exec java -XX:TieredStopAtLevel=1 -Xss16m -cp "$0:$JAVA_HOME/lib/tools.jar" Outline`, snapshotDir}, Stdin: input.Bytes(),
+		Args: append([]string{"sh", "-c", `exec java -XX:TieredStopAtLevel=1 -Xss16m -cp "$0:$JAVA_HOME/lib/tools.jar" Outline "$@"`, snapshotDir}, args...), Stdin: input.Bytes(),
 	})
 	if err != nil {
 		return nil, err
 	}
-	files := make([][]Member, len(sources))
+	files := make([][]T, len(sources))
 	decoder := json.NewDecoder(bytes.NewReader(result.Stdout))
 	for i := range files {
 		if decoder.Decode(&files[i]) != nil {

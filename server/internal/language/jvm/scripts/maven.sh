@@ -1,6 +1,8 @@
 # The functions that fetch.sh and the build need, for Maven.
 
 install_tool() {
+	# What a base that does not compile depends on is fetched all the same. Its own build says what is wrong.
+	MAVEN_OPTS="-Dmaven.compiler.failOnError=false $MAVEN_OPTS"
 	home=$(mvn --batch-mode --version | sed -n 's/^Maven home: //p')
 	mkdir -p "$JVM/extension/META-INF/plexus"
 	cp "$JVM/scripts/components.xml" "$JVM/extension/META-INF/plexus"
@@ -44,7 +46,18 @@ write_pom() {
 
 # Maven notes where each file came from, and would not use it without the same mirror settings.
 keep() {
-	find "$JVM/maven" \( -name _remote.repositories -o -name '*.lastUpdated' -o -name resolver-status.properties \) -exec rm -f {} +
+	find "${1:-$JVM}/maven" \( -name _remote.repositories -o -name '*.lastUpdated' -o -name resolver-status.properties \) -exec rm -f {} +
+}
+
+# Adds, to links to all that the base fetched, what the POMs in this folder name. They have no source to compile.
+supplement() {
+	cp -Rs "$JVM/maven" "$SUPPLEMENT"
+	chmod -R u+w "$SUPPLEMENT"
+	if ! mvn --batch-mode --quiet "-Dmaven.repo.local=$SUPPLEMENT/maven" compiler:testCompile >/tmp/said 2>&1; then
+		grep -m 1 -oE '(Could not|Failed to) (find|transfer|read) artifact( descriptor for)? [^ ]+' /tmp/said >&2 || cat /tmp/said >&2
+		exit 1
+	fi
+	keep "$SUPPLEMENT"
 }
 
 # Maven tells what is stale by file times, so an earlier build's classes go first.
@@ -53,5 +66,6 @@ build() {
 		find . -name pom.xml ! -path '*/src/*' ! -path '*/target/*' -exec sh -c 'for pom; do rm -rf "${pom%/*}/target"; done' sh {} +
 	fi
 	touch "$DESCRIBED.before"
+	[ ! -d "$SUPPLEMENT" ] || set -- "-Dmaven.repo.local=$SUPPLEMENT/maven" "$@"
 	describe --offline "$@"
 }
