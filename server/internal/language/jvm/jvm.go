@@ -30,7 +30,7 @@ func (Language) Conventions() *config.Conventions { return conventions }
 
 var conventions = &config.Conventions{
 	Name: "jvm", Extensions: ".java .kt .scala .groovy", Runners: []string{maven, gradle},
-	Manifests:       "pom.xml build.gradle build.gradle.kts",
+	Manifests:       "pom.xml build.gradle build.gradle.kts settings.gradle settings.gradle.kts",
 	RunnerFiles:     "junit-platform.properties testng.xml pom.xml",
 	BuildFiles:      "*.gradle *.gradle.kts gradle.properties gradle-wrapper.* gradlew gradlew.bat mvnw mvnw.cmd",
 	DependencyFiles: "gradle.lockfile libs.versions.toml",

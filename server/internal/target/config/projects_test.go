@@ -31,6 +31,9 @@ module tool
 include ':libs:core'
 -- jvm/build.gradle --
 -- jvm/libs/core/build.gradle --
+-- kotlin/settings.gradle.kts --
+include("core")
+-- kotlin/core/build.gradle.kts --
 `)
 	for _, c := range []struct{ dir, changed, want string }{
 		{".", "go/tool/a.go go/tool/a_test.go README.md", "go/tool"},
@@ -46,6 +49,7 @@ include ':libs:core'
 		{"web/packages/ui", "", "web"},
 		{".", "web/docs/site/a.js", "web/docs/site"},
 		{".", "jvm/libs/core/src/main/java/A.java", "jvm"},
+		{".", "kotlin/core/src/main/kotlin/A.kt", "kotlin"},
 		{".", "loose/a.py", "."},
 	} {
 		if got := config.ProjectRoot(repository, c.dir, strings.Fields(c.changed)); got != c.want {
