@@ -41,6 +41,8 @@ type Return struct {
 	Where   string          `json:"where"`
 	Blocks  []int           `json:"blocks"`
 	Detail  json.RawMessage `json:"detail"`
+	// Late gives another outcome, result and place to a call that has ended: what it left running has crashed.
+	Late bool `json:"late"`
 }
 
 // End closes a trial.
@@ -93,6 +95,9 @@ func (r *recording) add(record Record) {
 		call.Outcome, call.Result, call.State, call.Where, call.Blocks = ended.Outcome, ended.Result, ended.State, ended.Where, ended.Blocks
 		call.Detail = ended.Detail
 		delete(r.open, ended.Call)
+	case record.Return != nil && record.Return.Late && record.Return.Call >= 0 && record.Return.Call < len(run.Calls):
+		ended, call := record.Return, &run.Calls[record.Return.Call]
+		call.Outcome, call.Result, call.Where = ended.Outcome, ended.Result, ended.Where
 	case record.Failed:
 		r.failed = true
 	case record.End != nil:

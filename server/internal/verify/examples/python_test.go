@@ -152,6 +152,22 @@ func TestAPythonCrashAndHangAreQuestionsAndARaiseIsNot(t *testing.T) {
 	}
 }
 
+func TestAKeyThatWasTakenFromADictIsNoCrashAndAnotherMissingKeyIs(t *testing.T) {
+	const project = `
+-- price.py --
+def price(order):
+    return order["count"] * 2
+-- test_price.py --
+from price import price
+def test_discount():
+    assert price({"count": 3, "kind": "sale"}) == 3
+`
+	result := findInPython(t, project, "test_price.py::test_discount", "price.py", "* 2", `* (1 if order["kind"] == "sale" else 2)`)
+	wantQuestions(t, result)
+	wantExample(t, result, "changed: price({'count': 3}): 6 → KeyError: 'kind'")
+	wantQuestions(t, findInPython(t, project, "test_price.py::test_discount", "price.py", "* 2", `* {"sale": 1}[order["kind"]]`), "new-crash")
+}
+
 func TestAChangedPythonConstantIsSeenThroughItsUsers(t *testing.T) {
 	result := findInPython(t, pythonShop, "test_units.py::test_fraction", "units.py", `"k": 1000`, `"k": 1024`)
 	wantExample(t, result, "changed: parse('", "000 → ")

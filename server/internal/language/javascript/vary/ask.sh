@@ -7,4 +7,5 @@ rm -f "$PATCHLANE_RECORD"
 exec 4<"$here/answers"
 echo "$1" >"$here/requests"
 while read -r served <&4 && [ "$served" != "$1" ]; do :; done
-[ -s "$PATCHLANE_RECORD" ] || tail -c 2000 "$here/log" >&2
+# If the process died, this says how.
+tail -c 8000 "$here/log" >&2

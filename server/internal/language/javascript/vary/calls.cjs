@@ -2,7 +2,7 @@
 const { types } = require('node:util');
 const { endingOf } = require('./errors.cjs');
 const { plan } = require('./plan.cjs');
-const { ENOUGH, tick } = require('./trial.cjs');
+const { ENOUGH, starter, tick } = require('./trial.cjs');
 const { LOCAL_ORIGIN, isObject, isPlain, member, write, show, stateOf } = require('./values.cjs');
 
 /** @typedef {import('./sites.cjs').Site} Site */
@@ -152,7 +152,8 @@ function record(trial, site, name, receiver, args, make) {
   const call = new Call(trial, site, name, receiver, args);
   let value;
   try {
-    value = make(site.callback && site.callee === 'product' ? [...call.args.slice(0, -1), call.calledBack(args.at(-1))] : call.args);
+    const given = site.callback && site.callee === 'product' ? [...call.args.slice(0, -1), call.calledBack(args.at(-1))] : call.args;
+    value = starter.run({ trial, call: site.callee === 'product' ? call.number : undefined }, make, given);
   } catch (error) {
     call.threw(error);
     throw error;

@@ -1,13 +1,13 @@
 // The body of the one test that the framework runs. It serves batches of trials until the sandbox ends: see worker.sh.
 const fs = require('node:fs');
-const { setTimeout, clearTimeout } = require('node:timers');
+const { setTimeout, clearTimeout, setImmediate } = require('node:timers');
 const { runInThisContext } = require('node:vm');
 const { Worker } = require('node:worker_threads');
 const { wrappers } = require('./calls.cjs');
 const { noteWrittenErrors, endingOf } = require('./errors.cjs');
 const { plan } = require('./plan.cjs');
 const { Run, collect, standIns, api } = require('./suite.cjs');
-const { Trial, ENOUGH, ran } = require('./trial.cjs');
+const { Trial, ENOUGH, starter, ran } = require('./trial.cjs');
 
 /** @typedef {import('./trial.cjs').Asked} Asked */
 /** @typedef {{number: string, fresh: boolean, trials?: string, record: string, memory: number}} Request Without trials it asks for the list of tests. */
@@ -26,21 +26,36 @@ let interrupt = () => {};
 const limits = new Int32Array(new SharedArrayBuffer(16));
 let started = 0;
 
+/** The current trial, unless what is running is left over from an earlier one, as a timer may be. */
+const own = () => ((starter.getStore()?.trial ?? current) === current ? current : undefined);
+
 /** @param {unknown} error */
 function failed(error) {
   if (error === ENOUGH) throw error;
-  current?.write({ failed: true });
+  own()?.write({ failed: true });
+}
+
+/** Charges an error that would have ended the process to the call that led to it. @param {unknown} error @param {boolean} thrown */
+function uncaught(error, thrown) {
+  if (!current) return;
+  if (!own()) {
+    current.disturbed = true;
+    return;
+  }
+  const [call, ending] = [starter.getStore()?.call, endingOf(error)];
+  if (call !== undefined && ending.outcome === 'crashed') current.endLate(call, ending);
+  if (thrown || (call !== undefined && ending.outcome === 'crashed')) interrupt(error);
 }
 
 function install() {
-  Object.assign(globalThis, { __patchlane: { ...wrappers(() => current), api, ran, failed } });
+  Object.assign(globalThis, { __patchlane: { ...wrappers(own), api, ran, failed } });
   for (const name of Object.keys(standIns).filter((name) => name in globalThis)) Object.assign(globalThis, { [name]: standIns[name] });
   for (const name of ['log', 'info', 'warn', 'error', 'debug']) Object.assign(console, { [name]: () => {} });
   process.exit = (status) => {
     throw new Error(`the process exits with status ${status ?? 0}`);
   };
-  host.removeAllListeners('uncaughtException').on('uncaughtException', (error) => interrupt(error));
-  host.removeAllListeners('unhandledRejection').on('unhandledRejection', () => {});
+  host.removeAllListeners('uncaughtException').on('uncaughtException', (error) => uncaught(error, true));
+  host.removeAllListeners('unhandledRejection').on('unhandledRejection', (error) => uncaught(error, false));
   noteWrittenErrors();
   new Worker(`${__dirname}/watchdog.cjs`, { workerData: limits, execArgv: [], env: {} }).unref();
 }
@@ -61,7 +76,7 @@ function wait(trial, work, patience) {
     const poll = () => {
       waited += POLL_MILLIS;
       idle = trial.open.size > 0 ? 0 : idle + POLL_MILLIS;
-      if (waited > trial.asked.timeout_ms || idle > patience) resolve(trial.open.size > 0);
+      if (waited > trial.asked.timeout_ms || idle > patience) resolve(trial.open.size > 0 && !trial.disturbed);
       else timer = setTimeout(poll, POLL_MILLIS);
     };
     let timer = setTimeout(poll, POLL_MILLIS);
@@ -137,9 +152,11 @@ class Tests {
     current = trial;
     const start = clock();
     const patience = trial.changes.length > 0 ? 50 + 3 * (this.millis.get(asked.test) ?? Infinity) : Infinity;
-    const hung = file !== undefined && await wait(trial, run.test(file, positions.split('.').map(Number)), patience);
+    const hung = file !== undefined && await wait(trial, starter.run({ trial }, () => run.test(file, positions.split('.').map(Number))), patience);
     trial.closing = true;
-    await wait(trial, run.cleanUp(), Infinity);
+    await wait(trial, starter.run({ trial }, () => run.cleanUp()), Infinity);
+    // Node reports a rejection that nothing handles only between turns.
+    await new Promise((resolve) => setImmediate(resolve));
     this.tools.mocks?.useRealTimers();
     const micros = Number((clock() - start) / 1000n);
     current = undefined;

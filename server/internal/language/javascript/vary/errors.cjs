@@ -7,9 +7,13 @@ const { isObject, show, withoutAccidents } = require('./values.cjs');
 // V8's words for a slip, as in "Cannot read properties of undefined (reading 'id')". Its refusals of a
 // value, such as "Invalid time value" and "URI malformed", are documented, and so are errors.
 const SLIPS = new RegExp([
-  '^Cannot (read|set|destructure|create|access|use \'in\'|convert undefined|assign to read only|mix BigInt)',
-  ' is not (a function|a constructor|(async )?iterable|defined)', ' called on null or undefined', '^Assignment to constant',
-  '^Maximum call stack', '^Invalid (array length|count value)', '^Reduce of empty array',
+  '^Cannot (read|write|set|add|delete|(re)?define|destructure|create|access|use \'in\'|assign to read only|mix BigInt)',
+  '^Cannot convert (undefined|null|object to primitive|a Symbol|a BigInt)', '^Assignment to constant',
+  ' is not (a function|a constructor|an? (\\w+ )?object|(async )?iterable|callable|defined)', '^Spread syntax requires', '^Found non-callable',
+  ' called on (null or undefined|non-object|incompatible receiver)', '^Illegal invocation', '^Receiver must be an instance',
+  '^Class constructor ', '^Constructor \\w+ requires', '^Must call super', '^Super constructor may only',
+  '^Invalid value used (as|in) weak', '^Converting circular structure', '^Do not know how to serialize', '^Reduce of empty array',
+  '^Maximum call stack', '^Invalid ((typed )?array length|string length|count value)', '^Offset is outside', '^Division by zero',
 ].join('|'));
 
 /** Matches a frame: "    at parse (file:///work/units.js:31:7)". */

@@ -1,4 +1,5 @@
 // The state of one trial, and its records. See example.Trial and example.Record.
+const { AsyncLocalStorage } = require('node:async_hooks');
 const { writeSync } = require('node:fs');
 const { inputsOf, swap } = require('./inputs.cjs');
 const { isPlain } = require('./values.cjs');
@@ -9,6 +10,9 @@ const { isPlain } = require('./values.cjs');
 
 /** Thrown through a test that has made all the calls that were asked for. */
 const ENOUGH = new Error('the trial has seen enough');
+
+/** The trial, and the call in it, that started the work that is now running. @type {AsyncLocalStorage<{trial: Trial, call?: number}>} */
+const starter = new AsyncLocalStorage();
 
 /** A clock that ticks at each call, and the time at which each block last ran. */
 let now = 0;
@@ -31,6 +35,8 @@ class Trial {
   over = false;
   /** Set once the test's own body has ended, so that it may clean up. */
   closing = false;
+  /** Set if work that an earlier trial started has failed, since this one may be waiting for it. */
+  disturbed = false;
   unwritten = '';
 
   /** @param {Asked} asked @param {number} file */
@@ -95,6 +101,11 @@ class Trial {
     const blocks = lastRan.flatMap((time, block) => (time >= since ? [block] : []));
     this.write({ return: { call, ...ending, blocks } }, this.open.size > 0);
   }
+
+  /** A call that has returned may still crash the process, through work that it left running. @param {number} call @param {object} ending */
+  endLate(call, ending) {
+    if (!this.open.has(call)) this.write({ return: { call, ...ending, late: true } });
+  }
 }
 
-module.exports = { Trial, ENOUGH, ran, tick };
+module.exports = { Trial, ENOUGH, starter, ran, tick };

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -93,7 +94,7 @@ func (w *worker) list(ctx context.Context, listed any) error {
 			Env:  []string{example.RecordVariable + "=" + answer}, Timeout: startTimeout,
 		})
 		if err == nil && json.Unmarshal(result.Stdout, listed) != nil {
-			err = errors.New(text.Line(strings.TrimSpace(string(result.Stderr)), 2000))
+			err = errors.New(text.Line(strings.TrimSpace(string(result.Stderr[max(len(result.Stderr)-2000, 0):])), 2000))
 		}
 		return err
 	})
@@ -106,10 +107,30 @@ func (w *worker) Run(ctx context.Context, batch example.Batch) (runs []example.R
 	}
 	fresh := batch.Fresh
 	batch.Fresh = false
-	process := example.Process{Box: w.bare(), Command: func([]example.Trial) sandbox.Command { return sandbox.Command{Args: w.nextRequest(fresh)} }}
+	command := func([]example.Trial) sandbox.Command { return sandbox.Command{Args: w.nextRequest(fresh)} }
+	process := example.Process{Box: w.bare(), Command: command, Death: readDeath}
 	err = w.whileAlive(ctx, func(ctx context.Context) error {
 		runs, err = process.Run(ctx, batch)
 		return err
 	})
 	return runs, err
+}
+
+// exitStatus matches the line that worker.sh adds to the log: "ended with status 139".
+var exitStatus = regexp.MustCompile(`ended with status (\d+)\n$`)
+
+// faults names the signals by which a process dies of an accident, under the statuses that a shell gives them.
+var faults = map[string]string{"132": "illegal instruction", "133": "trap", "134": "aborted", "135": "bus error", "136": "arithmetic fault", "139": "segmentation fault"}
+
+// readDeath reads the end of the framework's log. Any end but a fault may be on purpose.
+func readDeath(log string) (outcome example.Outcome, result, where string) {
+	switch status := exitStatus.FindStringSubmatch(log); {
+	case status == nil:
+		return example.Unfinished, "", ""
+	case strings.Contains(log, "JavaScript heap out of memory"):
+		return example.Exhausted, "", ""
+	case faults[status[1]] != "":
+		return example.Crashed, "fatal: " + faults[status[1]], ""
+	}
+	return example.Errored, "ends the process", ""
 }

@@ -9,6 +9,7 @@ while read -r number <&3; do
 	# The driver asks to be started again when it cannot otherwise load the code afresh.
 	while rm "$here/again" 2>/dev/null; do
 		setsid "$@" </dev/null >"$here/log" 2>&1 3<&- 4<&-
+		printf '\nended with status %s\n' $? >>"$here/log"
 	done
 	cat "$here/serving" >&4
 done

@@ -75,9 +75,9 @@ func Main() {
 	records = bufio.NewWriter(file)
 	memory, err := strconv.ParseUint(os.Getenv("PATCHLANE_MEMORY"), 10, 64)
 	check(err)
-	// Endless recursion then ends before it has used the memory.
-	debug.SetMaxStack(32 << 20)
-	debug.SetMemoryLimit(int64(memory / 2))
+	// A stack doubles by being copied, so this is the most that fits in the memory.
+	debug.SetMaxStack(int(memory / 3 * 2))
+	debug.SetMemoryLimit(int64(memory))
 	go watch(memory)
 	for index, next := range trials {
 		next.run(index)

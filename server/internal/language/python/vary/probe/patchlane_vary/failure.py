@@ -17,8 +17,8 @@ PROTOCOLS = {
 }  # fmt: skip
 
 
-def describe(error: BaseException) -> dict[str, str]:
-    """The outcome, result and place of a call that raised."""
+def describe(error: BaseException, dropped: list[object]) -> dict[str, str]:
+    """The outcome, result and place of a call that raised. The trial took the dropped keys out of its input."""
     try:
         message = str(error)
     except Exception:  # noqa: BLE001
@@ -32,6 +32,9 @@ def describe(error: BaseException) -> dict[str, str]:
         return {"outcome": "errored", "result": result}
     # What goes wrong in a test's own callback, or with a name that only the test uses, is not the product's doing.
     if PROJECT.owner_of(frames[-1][0].co_filename) == "helper" or isinstance(error, PROTOCOLS.get(own[0][0].co_name, ())):
+        return {"outcome": "errored", "result": result}
+    # The dict may have lost a key that it must have.
+    if isinstance(error, KeyError) and any(key in dropped for key in error.args):
         return {"outcome": "errored", "result": result}
     code, line = own[-1]
     return {"outcome": "crashed", "result": result, "where": f"{PROJECT.name_of(code.co_filename)}:{line}"}

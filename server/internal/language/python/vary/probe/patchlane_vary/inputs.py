@@ -99,6 +99,8 @@ class Inputs:
         self.visits: Counter[str] = Counter()
         self.report = report
         self.made = False
+        # The keys that a change took out of a dict.
+        self.dropped: list[object] = []
 
     def matter_at(self, call: str) -> bool:
         return not self.changes or call in self.calls
@@ -173,4 +175,7 @@ class Inputs:
         if old and kind is not tuple:
             positions = ("list", ",".join(map(str, range(len(old)))))
             items = self.offer(site, slot, label, positions, lambda text: [old[int(at)] for at in text.split(",") if at], items)
+        if kind is dict:
+            kept = dict(items)
+            self.dropped += [key for key in value if key not in kept]
         return value if len(items) == len(old) and all(a is b for a, b in zip(items, old)) else kind(items)

@@ -218,7 +218,7 @@ class Recording:
             self.makers.setdefault(id(result), (result, call.text))
         if call.index is None:
             return
-        ending: dict[str, object] = dict(failure.describe(error)) if error else {"outcome": "returned", "result": ""}
+        ending: dict[str, object] = dict(failure.describe(error, self.inputs.dropped)) if error else {"outcome": "returned", "result": ""}
         if not error and (result is not None or call.site.is_used):
             ending["result"] = show(result)
         if self.detail and call.index == self.most - 1:
