@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -72,7 +73,11 @@ func WriteTests(cmd *cobra.Command, v *pb.Verification) error {
 		}
 	}
 	said := fmt.Sprintf("Wrote %s to %s.", text.Count(written, "test"), dir)
-	if left := len(v.GetExamples()) - written; left > 0 {
+	switch left := len(v.GetExamples()) - written; {
+	case left == 0:
+	case !slices.ContainsFunc(v.GetExamples(), func(e *pb.Example) bool { return e.GetPath() != "" }):
+		said += " These examples vary a command or a request, and only those that vary a test can be written as tests."
+	default:
 		said += fmt.Sprintf(" No passing test could be written for %s.", text.Count(left, "example"))
 	}
 	Stderr(cmd).Line(screen.Faint.Of(said))
