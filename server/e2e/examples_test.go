@@ -105,7 +105,7 @@ func TestLetter(t *testing.T) {
 `)
 	s := servertest.Start(t, func(cfg *server.Config) { cfg.Targets = map[string]server.TargetConfig{"shop": {Path: dir}} })
 	in := s.Wait(s.Trigger(shopFinding("TestLetter"), "search"))
-	if said := in.GetAttempts()[0].GetGaveUp(); !strings.Contains(said, "Letter(5, 5, 50) gives true with the first, and false with the second") || !strings.HasSuffix(said, "Which is right?") {
+	if said := in.GetAttempts()[0].GetGaveUp(); !strings.Contains(said, "Letter(5, 0, 50) gives true with the first, and false with the second") || !strings.HasSuffix(said, "Which is right?") {
 		t.Errorf("the search said %q", said)
 	}
 }

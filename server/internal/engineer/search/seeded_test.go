@@ -4,6 +4,7 @@ package search
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"go/ast"
@@ -17,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/engineer"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/program"
 	"github.com/patchlane/patchlane/server/internal/engineer/search/trial"
@@ -25,6 +27,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
 	"github.com/patchlane/patchlane/server/internal/tree"
+	"github.com/patchlane/patchlane/server/internal/verify/examples"
 )
 
 // TestSeededBugs damages the modules in SEARCH_MODULES at random places, and reports what the
@@ -43,6 +46,11 @@ func TestSeededBugs(t *testing.T) {
 			t.Run(fmt.Sprintf("%s/%d-%s", filepath.Base(dir), i, kind.name), func(t *testing.T) {
 				damaged, test := s.seed(t, kind, i)
 				task, started := taskOf(t, damaged, test), time.Now()
+				task.Examples = func(ctx context.Context, from, to *tree.Tree) *pb.Verification {
+					settings := examples.Settings{Count: examples.DefaultCount}
+					found := examples.Find(ctx, examples.Request{Settings: settings, Lab: task.Lab, Before: from, After: to, Tests: []string{test}})
+					return &pb.Verification{Examples: found.Examples}
+				}
 				proposal, err := New(Options{}).Propose(t.Context(), task)
 				outcome, detail := "gave up", fmt.Sprint(err)
 				if _, gaveUp := errors.AsType[*engineer.GaveUp](err); err != nil && !gaveUp {

@@ -15,7 +15,7 @@ const (
 	// The first tries a few variations of many inputs, to learn which matter.
 	probedInputs, probesEach = 150, 3
 	// The next two go through the variations of those, the reproducer's faster than the others'.
-	deepTrials, reproducerPace = 500, 5
+	deepTrials, reproducerPace = 700, 5
 	// The fourth varies again each value that took a new path.
 	followedValues, followsEach = 25, 16
 	// The last ones shorten what would be shown, and try the numbers that are likely to take long.
@@ -24,7 +24,7 @@ const (
 	// slowTrials is what a slow test gets in each round.
 	slowTrials = 8
 	// batchSize keeps what is lost small when the time runs out.
-	batchSize = 500
+	batchSize = 700
 	// exploringShare of the time leaves the rest for confirming.
 	exploringShare = 0.8
 )
@@ -42,10 +42,10 @@ func (s *search) explore(ctx context.Context) error {
 	}
 	inputs := s.chooseInputs()
 	inputs = inputs[:min(len(inputs), s.scaled(probedInputs))]
+	s.words.findSuspects(inputs)
 	for _, in := range inputs {
 		in.left = append(exchanges(in, inputs), s.words.variations(in.Input)...)
 	}
-	s.words.findSuspects(inputs)
 	rounds := []func([]*input) []step{probes, s.deepSteps, s.deepSteps, s.follows}
 	for range shorteningRounds {
 		rounds = append(rounds, s.shortenings)
@@ -73,13 +73,22 @@ func probes(inputs []*input) (steps []step) {
 }
 
 func (s *search) deepSteps(inputs []*input) (steps []step) {
-	most := s.scaled(deepTrials)
+	most, own, others := s.scaled(deepTrials), 0, 0
+	for _, in := range inputs {
+		if in.live && in.target.symptom {
+			own++
+		} else if in.live {
+			others++
+		}
+	}
+	// However many other tests there are, the reproducer gets nearly half of the trials.
+	pace := max(reproducerPace, others/max(own, 1))
 	for found := -1; found < len(steps) && len(steps) < most; {
 		found = len(steps)
 		for _, in := range inputs {
 			switch {
 			case in.live && in.target.symptom:
-				steps = append(steps, in.next(reproducerPace)...)
+				steps = append(steps, in.next(pace)...)
 			case in.live || in.target.symptom:
 				steps = append(steps, in.next(1)...)
 			}
@@ -193,9 +202,14 @@ func (s *search) note(taken step, tried trial, ran outcome) {
 		return
 	}
 	s.report.InputsTried++
-	if from := taken.input.seed; !from.varied {
+	from := taken.input.seed
+	if !from.varied {
 		from.varied = true
 		s.report.TestsVaried++
+	}
+	if ran.again.Ran {
+		from.agreed++
+		from.wavers = from.wavers || ran.wavered()
 	}
 	s.words.describe(taken.input.Input, &taken.to)
 	if seen := s.observe(taken.input, taken.to, tried, ran); seen != nil {

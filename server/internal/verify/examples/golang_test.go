@@ -1,8 +1,13 @@
 package examples
 
 import (
+	"cmp"
+	"context"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/patchlane/patchlane/server/internal/language/example"
 )
 
 const fraction = "units:TestFraction"
@@ -100,4 +105,42 @@ func TestAPanicThroughTheLogIsDeliberateToo(t *testing.T) {
 		"\tif text == \"\" {\n", "\tif text == \"7k\" {\n\t\tlog.Panic(\"not seven\")\n\t}\n\tif text == \"\" {\n"))
 	wantExample(t, result, `changed: Parse("7k")`, "panic: not seven")
 	wantQuestions(t, result)
+}
+
+const descend = "func descend(n int) int {\n\tvar frame [100]int\n\tif frame[n%100] = n; n == 0 {\n\t\treturn 0\n\t}\n\treturn descend(n-1) + frame[(n+1)%100]\n}\n\n// Initial"
+
+func TestADeepRecursionIsNoCrashAndAnEndlessOneIs(t *testing.T) {
+	// The first takes about 80 MB of stack.
+	result := Find(t.Context(), patched(t, fraction, "units/units.go", "// Initial", descend,
+		"\tscale := 1\n", "\tif text == \"13\" {\n\t\treturn descend(100000), nil\n\t}\n\tif text == \"3m \" {\n\t\treturn descend(1 << 60), nil\n\t}\n\tscale := 1\n"))
+	wantQuestions(t, result, "new-crash")
+	wantExample(t, result, `changed: Parse("13"): 13 → 0`)
+	wantExample(t, result, `crashes: Parse("3m ")`, "fatal: stack overflow")
+}
+
+// stalling is a program that has no time for a fresh batch.
+type stalling struct{ example.Program }
+
+func (p stalling) Run(ctx context.Context, batch example.Batch) ([]example.Run, error) {
+	if batch.Fresh {
+		batch.Deadline = time.Now()
+	}
+	return p.Program.Run(ctx, batch)
+}
+
+func TestACrashIsAskedAboutThoughNoTimeIsLeft(t *testing.T) {
+	s := newSearch(patched(t, fraction, "units/units.go", `text == ""`, "text[0] == 0"))
+	defer s.pool.Close()
+	s.started = time.Now()
+	if err := cmp.Or(s.open(t.Context()), s.explore(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	s.started = s.started.Add(-2 * s.Allowance)
+	for _, wantGaps := range []int{0, 1} {
+		shown, err := s.confirmed(t.Context())
+		if err != nil || !shown[0].isQuestion() || len(s.report.Gaps) != wantGaps {
+			t.Errorf("the first example is %v, with gaps %v and error %v", s.describe(shown[0]), s.report.Gaps, err)
+		}
+		s.patch.program = stalling{s.patch.program}
+	}
 }

@@ -44,7 +44,7 @@ func (in *input) trial(to variation) trial {
 		}
 		return example.Trial{Test: in.seed.ID, Changes: changes, Calls: in.calls, TimeoutMillis: int(timeout.Milliseconds())}
 	}
-	return trial{base: on(func(in *input) int { return in.baseNth }), patch: on(func(in *input) int { return in.Nth })}
+	return trial{base: on(func(in *input) int { return in.baseNth }), patch: on(func(in *input) int { return in.Nth }), steady: in.seed.isSteady()}
 }
 
 // mostExchanges bounds the partners of one input.

@@ -28,17 +28,17 @@ func (v *vocabulary) numberVariations(was example.Value, siblings []string) []fa
 
 	near := write(plus(n, 1, 1), plus(n, -1, 1), plus(n, 2, 1), plus(n, -2, 1), plus(n, 5, 1), plus(n, 10, 1))
 	if !whole {
-		near = append(near, write(plus(n, 1, 2), plus(n, -1, 10), plus(n, 1, 1000), plus(n, -1, 1000))...)
+		near = append(near, write(plus(n, 1, 2), plus(n, -1, 10), plus(n, 3, 4), plus(n, 1, 1000), plus(n, -1, 1000))...)
 	}
 	less := append([]string{"0"}, write(times(-1, 1), big.NewRat(1, 1), times(1, 2), big.NewRat(-1, 1), times(1, 10), big.NewRat(2, 1), times(1, 1000))...)
-	more := write(times(2, 1), times(10, 1), times(3, 1), times(100, 1), times(1000, 1))
+	more := write(times(2, 1), times(10, 1), times(3, 1), times(100, 1), times(1000, 1), times(1024, 1))
 	var constants []string
 	for _, text := range v.numbers {
 		if c, ok := new(big.Rat).SetString(text); ok && (isOrdinary(c) || !isOrdinary(n)) {
 			constants = append(constants, write(c, plus(c, 1, 1), plus(c, -1, 1), new(big.Rat).Neg(c))...)
 		}
 	}
-	return []family{{nudged, near}, {shorter, less}, {constant, constants}, {longer, more}, {sibling, siblings}}
+	return []family{{nudged, near}, {shorter, less}, {constant, constants}, {longer, more}, {sibling, v.reportedFirst(siblings)}}
 }
 
 func isOrdinary(n *big.Rat) bool { return new(big.Rat).Abs(n).Cmp(big.NewRat(largestOrdinary, 1)) <= 0 }
@@ -61,7 +61,7 @@ func extremeValues(was example.Value) []variation {
 	case example.Int:
 		return interleave(was, []family{{extreme, []string{"-9223372036854775808", "9223372036854775807", "2147483648"}}})
 	case example.Float:
-		return interleave(was, []family{{extreme, []string{"1e-9", "-1e21", "1e21"}}})
+		return interleave(was, []family{{extreme, []string{"1e-9", "4294967296", "-1e21", "1e21"}}})
 	}
 	return nil
 }

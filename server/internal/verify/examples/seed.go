@@ -26,7 +26,12 @@ type seed struct {
 	known  map[string]bool
 	shown  []*observation
 	varied bool
+	// agreed counts the variations whose two runs of the base were the same, and wavers is set once some were not.
+	agreed int
+	wavers bool
 }
+
+func (d *seed) isSteady() bool { return d.agreed >= probesEach && !d.wavers }
 
 // took is the least of the three runs' times, since a busy machine only adds to them.
 func (d *seed) took() time.Duration {
@@ -39,7 +44,7 @@ func (d *seed) took() time.Duration {
 
 func plainTrial(test example.Test) trial {
 	plain := example.Trial{Test: test.ID, Calls: seedCalls, TimeoutMillis: int(seedTimeout.Milliseconds())}
-	return trial{plain, plain}
+	return trial{base: plain, patch: plain}
 }
 
 // sow runs the tests unchanged, to learn which reach the change, with what inputs.
@@ -66,7 +71,7 @@ func (s *search) sow(ctx context.Context) error {
 			continue
 		}
 		s.words.learn(ran.patch.Inputs)
-		s.plant(&seed{Test: tests[i], outcome: ran, known: map[string]bool{}})
+		s.plant(&seed{Test: tests[i], outcome: ran, known: map[string]bool{}, wavers: ran.wavered()})
 	}
 	switch {
 	case missed > 0:

@@ -39,7 +39,9 @@ type search struct {
 	restless map[string]bool
 	// tried holds the variations that have run, and tested the calls that the tests make as they stand.
 	tried, tested map[string]bool
-	words         *vocabulary
+	// unrepeated counts, for each group, the calls that gave something else when they were run again.
+	unrepeated map[string]int
+	words      *vocabulary
 }
 
 func newSearch(request Request) *search {
@@ -47,6 +49,7 @@ func newSearch(request Request) *search {
 		Request: request, pool: &measure.Pool{Lab: request.Lab}, report: &pb.ExampleSearch{},
 		base: &side{subject: subjectOf(request, request.Before, request.After)}, patch: &side{subject: subjectOf(request, request.After, request.Before)},
 		reached: map[int]bool{}, restless: map[string]bool{}, tried: map[string]bool{}, tested: map[string]bool{},
+		unrepeated: map[string]int{},
 	}
 }
 
@@ -114,12 +117,23 @@ func (s *search) gap(where, reason string) {
 }
 
 // trial is the same trial as each side knows it. The sides may count their visits to a site differently.
-type trial struct{ base, patch example.Trial }
+type trial struct {
+	base, patch example.Trial
+	// steady spares the second run of the base, for a test that has given the same results every time.
+	steady bool
+}
 
 // outcome is a trial's runs: two of the base, to tell what differs anyway, and one of the patch.
 type outcome struct{ base, again, patch example.Run }
 
 func (o outcome) ran() bool { return o.base.Ran && o.patch.Ran }
+
+// wavered reports whether the two runs of the base differ.
+func (o outcome) wavered() bool {
+	return !slices.EqualFunc(o.base.Calls, o.again.Calls, func(a, b example.Call) bool {
+		return a.Text == b.Text && a.Result == b.Result && slices.Equal(a.State, b.State)
+	})
+}
 
 // try runs trials on both sides at once. A fresh batch runs the base only once, as a check on an earlier one.
 func (s *search) try(ctx context.Context, trials []trial, fresh bool, deadline time.Time) ([]outcome, error) {
@@ -131,7 +145,7 @@ func (s *search) try(ctx context.Context, trials []trial, fresh bool, deadline t
 			switch {
 			case on == s.patch:
 				batch.Trials, into = append(batch.Trials, next.patch), append(into, &outcomes[i].patch)
-			case fresh:
+			case fresh || next.steady:
 				batch.Trials, into = append(batch.Trials, next.base), append(into, &outcomes[i].base)
 			default:
 				batch.Trials, into = append(batch.Trials, next.base, next.base), append(into, &outcomes[i].base, &outcomes[i].again)

@@ -74,6 +74,7 @@ func (e editor) join(from, to int) string { return strings.Join(e.parts[from:to]
 func (v *vocabulary) textVariations(was string, siblings []string) []family {
 	e := newEditor(was)
 	slices.SortStableFunc(siblings, func(a, b string) int { return cmp.Compare(shared(b, was), shared(a, was)) })
+	siblings = v.reportedFirst(siblings)
 	var theirs []string
 	for _, other := range siblings {
 		for _, part := range tokens(other) {
@@ -87,16 +88,52 @@ func (v *vocabulary) textVariations(was string, siblings []string) []family {
 		around = append(around, was+text, text+was, text)
 	}
 	return []family{
-		{nudged, e.each(nudgeToken)},
+		{nudged, e.each(nudgeNumber)},
+		{nudged, e.each(nudgeWord)},
 		{sibling, siblings[:min(len(siblings), 3*mostSwaps)]},
 		{shorter, shorterTexts(was, e)},
 		{constant, e.each(v.constantsFor)},
 		{swapped, e.each(func(token string) []string { return ofClass(theirs, token) })},
-		{longer, []string{was + " ", was + was, " " + was, was + "é", "-" + was, was + "x", was + "0", "x" + was, was + "\n", strings.ToUpper(was), "é" + was}},
+		{longer, []string{was + " ", was + was, " " + was, was + "é", "-" + was, was + "x", was + "0", "x" + was, was + "\n", strings.ToUpper(was), was + "\n" + was, was + "\t", "é" + was}},
 		{constant, around},
 		{longer, e.each(lengthenToken)},
 		{swapped, e.each(func(token string) []string { return ofClass(e.parts, token) })},
+		{repeated, e.repeats()},
+		{moved, e.insertions(v.telling)},
+		{swapped, e.each(otherMarks)},
 	}
+}
+
+// repeats doubles each mark, alone and with what follows it, since a fix often mends only the first of a thing.
+func (e editor) repeats() (texts []string) {
+	for _, count := range []int{2, 1, 4, 3} {
+		for _, at := range e.places {
+			if at+count <= len(e.parts) && classOf(e.parts[at]) == marks {
+				texts = append(texts, e.join(0, at+count)+e.join(at, len(e.parts)))
+			}
+		}
+	}
+	return texts
+}
+
+// insertions puts each piece at the end of the text, at its start, and between its tokens.
+func (e editor) insertions(pieces []string) (texts []string) {
+	for _, at := range slices.Concat([]int{len(e.parts), 0}, e.places) {
+		for _, piece := range pieces {
+			texts = append(texts, e.join(0, at)+piece+e.join(at, len(e.parts)))
+		}
+	}
+	return texts
+}
+
+func otherMarks(token string) []string {
+	switch {
+	case classOf(token) != marks:
+		return []string{token + ".", "_" + token, token + "-" + token, token + "/", "+" + token, token + "%", token + "😀"}
+	case strings.TrimSpace(token) == "":
+		return []string{"\t", "\n", " ", "\r\n"}
+	}
+	return []string{"x", " ", ".", "-", "/", ",", "_", ":"}
 }
 
 // shared counts the bytes with which two texts both start or both end.
@@ -125,19 +162,23 @@ func ofClass(candidates []string, token string) (same []string) {
 	return same
 }
 
-func nudgeToken(token string) []string {
-	switch classOf(token) {
-	case digits:
-		return []string{addTo(token, 1), addTo(token, -1), "0", strings.Repeat("9", len(token)), addTo(token, 5)}
-	case letters:
-		runes := []rune(token)
-		next := 'a'
-		if last := runes[len(runes)-1]; last < 'z' && last != 'Z' {
-			next = last + 1
-		}
-		return []string{string(runes[:len(runes)-1]) + string(next), strings.ToUpper(token), strings.ToLower(token)}
+func nudgeNumber(token string) []string {
+	if classOf(token) != digits {
+		return nil
 	}
-	return nil
+	return []string{addTo(token, 1), addTo(token, -1), "0", strings.Repeat("9", len(token)), addTo(token, 5)}
+}
+
+func nudgeWord(token string) []string {
+	if classOf(token) != letters {
+		return nil
+	}
+	runes := []rune(token)
+	next := 'a'
+	if last := runes[len(runes)-1]; last < 'z' && last != 'Z' {
+		next = last + 1
+	}
+	return []string{string(runes[:len(runes)-1]) + string(next), strings.ToUpper(token), strings.ToLower(token), string(runes[:1])}
 }
 
 // addTo keeps a number's leading zeros: "007" and 1 make "008".
@@ -155,7 +196,7 @@ func addTo(number string, amount int64) string {
 func lengthenToken(token string) []string {
 	switch classOf(token) {
 	case digits:
-		return []string{token + "0", "0" + token, "-" + token, token + ".5", token + "000", token + "a", token + "00000000000000000000"}
+		return []string{token + "0", "0" + token, "-" + token, token + ".5", token + "000", token + "a", token + "e3", token + "00000000000000000000"}
 	case letters:
 		return []string{token + token, token + "1", token + "é", token + " "}
 	}

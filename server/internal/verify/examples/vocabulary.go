@@ -16,11 +16,11 @@ type variation struct {
 	// partner, if set, is another input that gets this one's own value.
 	partner *input
 	// edit says what sort of thing was put in the place of what, and strange that no test gives the
-	// input's slot a character of that sort.
+	// input's slot a character of that sort, or a fraction.
 	edit    string
 	strange bool
-	// suspect is set if it brings to another test's input a sort of character that only the reproducer's inputs have.
-	suspect bool
+	// place is the first token that it changes in a text.
+	place int
 }
 
 // way is how a variation was made. Earlier ways keep closer to the test's own meaning.
@@ -33,12 +33,16 @@ const (
 	swapped
 	shorter
 	longer
+	repeated
+	moved
 	extreme
 )
 
 const (
 	mostSiblings  = 200
 	mostConstants = 24
+	mostReported  = 2
+	mostTelling   = 3
 	// longestConstant leaves out messages.
 	longestConstant = 24
 )
@@ -51,6 +55,8 @@ type vocabulary struct {
 	numbers, texts []string
 	// suspects holds the sorts of character that set the reproducer's inputs apart from the other tests'.
 	suspects string
+	// reported holds the reproducer's inputs, and telling the tokens in them that the other tests' lack.
+	reported, telling []string
 }
 
 func newVocabulary(base, patch *side) *vocabulary {
@@ -143,6 +149,14 @@ func (v *vocabulary) variations(in example.Input) []variation {
 		ways = []family{{swapped, in.Choices}}
 	}
 	return interleave(in.Value, ways)
+}
+
+// reportedFirst puts the reproducer's own values first, to meet the options and the state of other tests.
+func (v *vocabulary) reportedFirst(texts []string) []string {
+	isOther := func(text string) bool { return !slices.Contains(v.reported, text) }
+	first := slices.DeleteFunc(slices.Clone(texts), isOther)
+	first = first[:min(len(first), mostReported)]
+	return append(first, texts...)
 }
 
 // family is values made in one way, the best first.

@@ -98,7 +98,7 @@ func TestUnderJestModulesStayMockedAndSupertestIsShownByItsAnswer(t *testing.T) 
 	request.CheckTests = true
 	result := find(t, request)
 	first := wantExample(t, result, `changed: request(app).get("/orders/1").set("User", "bob"): 200 order 1 → 403 not yours (the reproducer)`)
-	wantExample(t, result, "as before: request(app).get(", `.set("User", "bob"): 200 order`, `(the reproducer, with "/orders/1" as `)
+	wantExample(t, result, `as before: request(app).get("/orders/2").set("User", "bob"): 200 order 2`)
 	if strings.Contains(linesOf(result), "each(") {
 		t.Error("the table was varied, with its expected values")
 	}

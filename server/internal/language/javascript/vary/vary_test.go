@@ -1,8 +1,14 @@
 package vary_test
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/patchlane/patchlane/server/internal/language/example"
+	"github.com/patchlane/patchlane/server/internal/verify/examples"
 )
 
 const fraction = "test/units.test.js::units > reads fractions"
@@ -12,7 +18,10 @@ func TestAPatchFittedToTheReproducerShowsItsNeighboursUnchanged(t *testing.T) {
 	request.CheckTests = true
 	result := find(t, request)
 	first := wantExample(t, result, `changed: units.parse("1.5k"): 1000 → 1500 (the reproducer)`)
-	wantExample(t, result, "as before: ", `.5k"): `, `(the reproducer, with "1.5k" as `)
+	second := wantExample(t, result, `as before: units.parse("1.6k"): 1000 (the reproducer, with "1.5k" as "1.6k")`)
+	if slices.Index(result.Examples, first) != 0 || slices.Index(result.Examples, second) != 1 {
+		t.Error("the reproducer should come first, and then its nearest neighbour")
+	}
 	wantTests(t, result, first, `assert.strictEqual(units.parse('1.5k'), 1500);`)
 	if !strings.Contains(linesOf(result), "None reached units.js:8.") {
 		t.Error("the line that nothing runs is not named")
@@ -34,6 +43,59 @@ func TestANewCrashAndANewHangAreQuestionsAndAWrittenTypeErrorIsNot(t *testing.T)
 	}
 }
 
+func TestWhatEndsTheProcessIsSeenAndOnlyAnAccidentIsAQuestion(t *testing.T) {
+	for _, row := range []struct{ name, code, want string }{
+		{"a fault", "process.kill(process.pid, 'SIGSEGV')", "crashes: %s: 13 → fatal: segmentation fault"},
+		{"a kill", "process.kill(process.pid, 'SIGKILL')", "changed: %s: 13 → ends the process"},
+		{"a rejection that nothing handles", "Promise.resolve().then(() => text.no.such)", "crashes: %s: 13 → TypeError: Cannot read"},
+		{"a frozen object", "Object.freeze([]).push(1)", "crashes: %s: 13 → TypeError: Cannot add property"},
+		{"a class without new", "(class A {})()", "crashes: %s: 13 → TypeError: Class constructor"},
+		{"an object with no prototype", "return text + Object.create(null)", "crashes: %s: 13 → TypeError: Cannot convert object"},
+	} {
+		t.Run(row.name, func(t *testing.T) {
+			var kinds []string
+			if strings.HasPrefix(row.want, "crashes") {
+				kinds = []string{"new-crash"}
+			}
+			request := patched(t, units, fraction, "units.js", "  const scale", "  if (text === '13') "+row.code+"\n  const scale")
+			wantExample(t, find(t, request, kinds...), fmt.Sprintf(row.want, `units.parse("13")`))
+		})
+	}
+}
+
+func TestAStrayTimerIsNotChargedToALaterTrial(t *testing.T) {
+	const project = `
+-- package.json --
+{"scripts": {"test": "node --test"}}
+-- wait.js --
+exports.wait = (name) => new Promise((resolve) => setTimeout(resolve, 30, name))
+exports.leave = () => { setTimeout(() => { throw new Error('stray') }, 10) }
+-- test/wait.test.js --
+const { test } = require('node:test')
+const { wait, leave } = require('../wait')
+
+test('leaves', () => { leave() })
+test('waits', async () => { await wait('ann') })
+`
+	request := patched(t, project, "", "wait.js", "30, name", "30, name + name")
+	workspace, err := request.Lab.Open(t.Context(), examples.Role, request.Before)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer workspace.Close()
+	program, err := workspace.Instrument(t.Context(), example.Subject{Files: request.Before, Other: request.After, Changed: map[string][]int{"wait.js": {1}}, Touched: map[string][]int{"wait.js": {1}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	trial := func(position string) example.Trial {
+		return example.Trial{Test: "test/wait.test.js::" + position, Calls: 9, TimeoutMillis: 5000}
+	}
+	runs, err := program.Run(t.Context(), example.Batch{Trials: []example.Trial{trial("0"), trial("1")}, Deadline: time.Now().Add(time.Minute), MemoryBytes: 250 << 20})
+	if err != nil || len(runs[0].Calls) != 1 || len(runs[1].Calls) != 1 || runs[1].Calls[0].Result != `"ann"` {
+		t.Errorf("the runs are %+v, with error %v", runs, err)
+	}
+}
+
 func TestTheReproducersOwnCrashOneStepAwayIsAQuestion(t *testing.T) {
 	request := patched(t, units, "test/units.test.js::units > has no initial for one name", "units.js", "=> name", "=> name === 'Ada' ? '' : name")
 	wantExample(t, find(t, request, "same-crash"), "still crashes: units.initial(", "(the reproducer, with")
@@ -51,8 +113,9 @@ func TestAChangedConstantIsSeenThroughARowOfATable(t *testing.T) {
 	request := patched(t, units, fraction, "units.js", "KILO = 1000", "KILO = 1500")
 	request.CheckTests = true
 	result := find(t, request)
-	row := wantExample(t, result, "changed: ", `(from units > 7k, with "7k" as `)
-	wantTests(t, result, row, "assert.strictEqual("+row.GetCall()+", "+row.GetAfter()+");")
+	row := wantExample(t, result, `changed: units.parse("-12k"): -12000 → -18000 (from units > 12, with "12" as "-12k")`)
+	wantExample(t, result, `changed: units.parse("7k"): 7000 → 10500 (from units > 7k)`)
+	wantTests(t, result, row, `assert.strictEqual(units.parse("-12k"), -18000);`)
 }
 
 func TestStateIsSeenThroughLaterCalls(t *testing.T) {
@@ -60,7 +123,7 @@ func TestStateIsSeenThroughLaterCalls(t *testing.T) {
 	request.CheckTests, request.Count = true, 5
 	result := find(t, request)
 	first := wantExample(t, result, `changed: cart.add("tea", 3); cart.count("tea"): 3 → 5 (the reproducer)`)
-	wantExample(t, result, `cart.add("tea", 0); cart.count("tea"): 0 → 2`)
+	wantExample(t, result, `changed: cart.add("tea", -1); cart.count("tea"): -1 → 2 (the reproducer, with 3 as -1)`)
 	wantTests(t, result, first, "  await cart.add('tea', 2);\n  await cart.add('tea', 3);\n  assert.strictEqual(cart.count('tea'), 5);")
 }
 
@@ -70,7 +133,7 @@ func TestAHandlerIsShownByItsRequestAndAnswer(t *testing.T) {
 	request.CheckTests, request.Count = true, 6
 	result := find(t, request)
 	first := wantExample(t, result, `fetch("http://127.0.0.1/orders/1", { headers: { user: "bob" } }): 200 order 1 → 403 not yours (the reproducer)`)
-	wantExample(t, result, "as before: ", `user: "bob" } }): 200 order`, `(the reproducer, with "/orders/1" as `)
+	wantExample(t, result, "as before: ", `/orders/2"`, "200 order 2")
 	wantTests(t, result, first, "assert.strictEqual(got.status, 403);")
 }
 
