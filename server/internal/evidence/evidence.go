@@ -22,6 +22,7 @@ const (
 	reproductionFile = "reproduction.json"
 	baseFile         = "base.tar"
 	patchFile        = "patch.diff"
+	sourceDiffFile   = "source.diff"
 	configFile       = "patchlane.yaml"
 	heldOutFile      = "held-out.tar"
 	dependenciesFile = "dependencies.tar"

@@ -151,6 +151,9 @@ func (l *layout) addSource() {
 	if len(diff) > 0 {
 		l.exact(patchFile, diff)
 	}
+	if written := l.Incident.GetPatch().GetDependency(); written != nil {
+		l.scrubbed(sourceDiffFile, []byte(written.GetSourceDiff()))
+	}
 	// An incident may have ended because its reproducer or its patch does not fit the base. Its
 	// bundle then says so, and has no scripts.
 	frozen, err := l.Frozen()

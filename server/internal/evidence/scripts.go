@@ -29,6 +29,10 @@ func (l *layout) addScripts(frozen, patched *tree.Tree) {
 		cfg = &config.Config{}
 	}
 	plan := newRecipe(cfg, frozen, l.Reproducer(), l.Reproduction.GetTests())
+	// The scripts install nothing, and a patch to an installed package takes effect only with an install.
+	if written := l.Incident.GetPatch().GetDependency(); written != nil && !patched.HasDir(written.GetFolder()) {
+		plan.checks = nil
+	}
 	verification := l.Incident.GetVerification()
 	open := review.Open(verification, l.Incident.GetDecision())
 	l.scrubbed("recipe.sh", fmt.Appendf(nil, "%sopen_questions=%d\n", plan.script(verification), len(open)))

@@ -152,9 +152,15 @@ func (p *page) patch(in *pb.Incident) {
 	if len(flags) > maxListed {
 		p.item("More to look at", fmt.Sprintf("%d in `incident.json`", len(flags)-maxListed))
 	}
-	if strings.Count(patch.Diff, "\n") <= maxDiffLines && len(patch.Diff) < 4000 {
-		p.printf("\nThe whole of `%s`:\n\n", patchFile)
-		p.verbatim(patch.Diff)
+	name, diff := patchFile, patch.Diff
+	if written := patch.GetDependency(); written != nil {
+		name, diff = sourceDiffFile, written.GetSourceDiff()
+		p.item("Dependency", fmt.Sprintf("%s was open to the patch. `%s` is the change to its source, and `%s` the form in which that is delivered",
+			Code(written.GetName()+" "+written.GetVersion()), sourceDiffFile, patchFile))
+	}
+	if strings.Count(diff, "\n") <= maxDiffLines && len(diff) < 4000 {
+		p.printf("\nThe whole of `%s`:\n\n", name)
+		p.verbatim(diff)
 	}
 }
 

@@ -84,6 +84,9 @@ func TestOSV(t *testing.T) {
 		if f.Severity != pb.Severity_SEVERITY_MEDIUM || f.DedupKey != "osv:EXAMPLE-2026-1" || !strings.Contains(f.Leads[1].Note, "Parse, Reader.Next") {
 			t.Errorf("finding = %v", f)
 		}
+		if len(f.Packages) != 1 || f.Packages[0].Ecosystem != "Go" || f.Packages[0].Name != "example.com/shop" || !f.Packages[0].FixReleased {
+			t.Errorf("packages = %v", f.Packages)
+		}
 	}
 }
 

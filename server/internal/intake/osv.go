@@ -84,12 +84,30 @@ func advisoryFinding(id string, advisory gjson.Result) *pb.Finding {
 			}
 		}
 		addSymbolLeads(f, affected)
+		addPackage(f, affected)
 	}
 	fact("References", stringsOf(advisory.Get("references.#.url")))
 	if len(facts) > 0 {
 		f.Evidence = []*pb.Exhibit{{Name: "advisory", Text: text.Clip(strings.Join(facts, "\n"), maxExhibit)}}
 	}
 	return f
+}
+
+// addPackage names each package once, though an advisory has an entry for each of its release lines.
+func addPackage(f *pb.Finding, affected gjson.Result) {
+	const most = 20
+	named := &pb.AffectedPackage{
+		Ecosystem: text.Line(affected.Get("package.ecosystem").String(), 100), Name: text.Line(affected.Get("package.name").String(), 400),
+		FixReleased: len(affected.Get(`ranges.#(type!="GIT")#.events.#.fixed|@flatten`).Array()) > 0,
+	}
+	at := slices.IndexFunc(f.Packages, func(other *pb.AffectedPackage) bool {
+		return other.Ecosystem == named.Ecosystem && other.Name == named.Name
+	})
+	if at >= 0 {
+		f.Packages[at].FixReleased = f.Packages[at].FixReleased && named.FixReleased
+	} else if named.Name != "" && named.Ecosystem != "" && len(f.Packages) < most {
+		f.Packages = append(f.Packages, named)
+	}
 }
 
 // addSymbolLeads reads the affected functions, as the Go, Rust and osv.dev databases each name them.

@@ -34,7 +34,7 @@ func (p *Pipeline) rebase(ctx context.Context, caller string, old *pb.Incident) 
 		return nil, refusal.Precondition("NOTHING_TO_REBASE", "incident %s has no verified patch to a configured target", old.GetId())
 	}
 	finding := proto.CloneOf(old.GetFinding())
-	finding.CandidatePatch, finding.Transactions, finding.DedupKey = []byte(old.GetPatch().GetDiff()), nil, ""
+	finding.CandidatePatch, finding.Transactions, finding.DedupKey = []byte(writtenDiff(old.GetPatch())), nil, ""
 	// The transactions are what tells which text to keep from engineers, so the text goes without them.
 	withheld := newRedactor(old.GetFinding().GetTransactions())
 	finding.Title, finding.Description = withheld.words(finding.GetTitle()), withheld.words(finding.GetDescription())

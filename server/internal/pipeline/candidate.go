@@ -2,11 +2,14 @@ package pipeline
 
 import (
 	"context"
+	"fmt"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/engineer"
 	"github.com/patchlane/patchlane/server/internal/incident"
 	"github.com/patchlane/patchlane/server/internal/refusal"
+	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -21,15 +24,19 @@ func (c candidate) Propose(_ context.Context, task *engineer.Task) (*engineer.Pr
 	if len(c) == 0 {
 		return nil, &engineer.GaveUp{Reason: "the finding has no candidate patch"}
 	}
-	patched, err := applyCandidate(task.Lab.Base, c)
+	patched, err := applyCandidate(task.Lab.Target, c)
 	if err != nil {
 		return nil, err
 	}
 	return &engineer.Proposal{Tree: patched, Report: &pb.Report{Summary: "The patch that came with the finding."}}, nil
 }
 
-func applyCandidate(base *tree.Tree, patch []byte) (*tree.Tree, error) {
+func applyCandidate(subject *target.Target, patch []byte) (*tree.Tree, error) {
+	base := subject.Base
 	patched, err := tree.Apply(base, patch)
+	if opened := subject.Config.Opened; err != nil && opened != nil {
+		patched, err = applyInPackage(base, opened, patch, err)
+	}
 	if err != nil {
 		return nil, refusal.Invalid("BAD_PATCH", "the candidate patch cannot be applied: %v", err)
 	}
@@ -37,4 +44,16 @@ func applyCandidate(base *tree.Tree, patch []byte) (*tree.Tree, error) {
 		return nil, refusal.Invalid("BAD_PATCH", "the candidate patch changes nothing")
 	}
 	return patched, nil
+}
+
+// applyInPackage takes a diff from the package's own repository, whose paths start at the package.
+func applyInPackage(base *tree.Tree, opened *config.Package, patch []byte, whyNot error) (*tree.Tree, error) {
+	moved, err := tree.Reroot(string(patch), opened.Folder)
+	if err == nil {
+		base, err = tree.Apply(base, []byte(moved))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w; of the dependencies only %s is open, in %s", whyNot, opened.Name, opened.Folder)
+	}
+	return base, nil
 }

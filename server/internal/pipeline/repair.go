@@ -29,7 +29,10 @@ func (r *run) repair(ctx context.Context) (ending, error) {
 	if err := r.writeHeldOut(ctx); err != nil {
 		return nil, err
 	}
-	verifier := r.subject.beginVerifier(ctx, r.lab, r.reproduction, r.exampleSettings(), r.journal.Emit)
+	verifier, err := r.subject.beginVerifier(ctx, r.lab, r.reproduction, r.exampleSettings(), r.journal.Emit)
+	if err != nil {
+		return nil, err
+	}
 	defer verifier.Close()
 	cache := &engineer.Cache{}
 	clearCache := func() { r.report(ctx, "clear the engineer's cache", cache.Clear()) }
@@ -80,6 +83,9 @@ func (r *run) attempt(ctx context.Context, name string, cache *engineer.Cache, v
 		attempt.Report = proposal.Report
 		attempt.Patch, err = derive(r.lab.Base, proposal)
 	}
+	if err == nil {
+		attempt.Patch, err = packagePatch(ctx, r.lab, proposal, attempt.Patch)
+	}
 	if gaveUp, ok := errors.AsType[*engineer.GaveUp](err); ok {
 		attempt.GaveUp = text.Clip(gaveUp.Reason, 8<<10)
 		return r.change(ctx, func(c *incident.Change) error {
@@ -112,7 +118,7 @@ func derive(base *tree.Tree, proposal *engineer.Proposal) (*pb.Patch, error) {
 func (r *run) judge(ctx context.Context, verifier *verify.Verifier) error {
 	ctx, span := r.Tracer.Start(ctx, "verify")
 	defer span.End()
-	verification, err := judgeDiff(ctx, verifier, r.lab.Base, []byte(r.in.GetPatch().GetDiff()))
+	verification, err := judgeDiff(ctx, verifier, r.lab, r.in.GetPatch())
 	if err != nil {
 		return err
 	}
@@ -156,7 +162,7 @@ func (r *run) advise(ctx context.Context) error {
 		return nil
 	}
 	opinion, err := ask(ctx, r, r.task("review", r.Reviewer.Identity()), func(ctx context.Context, task *engineer.Task) (string, error) {
-		return r.Reviewer.Review(ctx, task, r.in.GetPatch().GetDiff())
+		return r.Reviewer.Review(ctx, task, writtenDiff(r.in.GetPatch()))
 	})
 	if err != nil {
 		r.journal.Emit(incident.Note("No advisory review was written: %v", err))

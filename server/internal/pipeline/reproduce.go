@@ -58,7 +58,7 @@ func (r *run) observe(ctx context.Context, reproducer *pb.Reproducer) (*pb.Repro
 // reproducer is new to the finding.
 func (r *run) freeze(ctx context.Context, seen *pb.Reproduction, written bool) error {
 	if r.writtenByEngineer(seen) {
-		tests, err := tree.Diff(r.subject.Tree, r.lab.Base)
+		tests, err := tree.Diff(r.subject.Tree, r.lab.Closed().Base)
 		if err != nil {
 			return fmt.Errorf("the reproducer cannot be a diff: %w", err)
 		}
@@ -152,6 +152,16 @@ func (r *run) prepare(ctx context.Context, reproducer *pb.Reproducer) error {
 	if configured, ok := r.Targets[r.in.GetFinding().GetTarget()]; ok {
 		frozen.LeftOut = sync.OnceValue(func() []string { return configured.Source.LeftOut(ctx) })
 	}
-	r.lab, err = prepareLab(ctx, r.sandboxes, frozen, r.journal.Emit)
+	lab, err := prepareLab(ctx, r.sandboxes, frozen, r.journal.Emit)
+	if err != nil {
+		return err
+	}
+	if r.lab, err = r.openDependency(ctx, lab); err != nil {
+		return err
+	}
+	// A patch that may need an open package could not be tried when it was given.
+	if patch := r.in.GetFinding().GetCandidatePatch(); len(patch) > 0 && len(r.in.GetAttempts()) == 0 {
+		_, err = applyCandidate(r.lab.Target, patch)
+	}
 	return err
 }

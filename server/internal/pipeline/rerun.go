@@ -77,11 +77,17 @@ func measureAgain(ctx context.Context, provider sandbox.Provider, c evidence.Con
 	if err != nil {
 		return nil, err
 	}
+	patch := &pb.Patch{Diff: string(diff), Dependency: c.Incident.GetPatch().GetDependency()}
+	if opened := patch.GetDependency(); opened != nil {
+		if lab, _, err = lab.OpenPackage(ctx, "", opened.GetName()+"@"+opened.GetVersion()); err != nil {
+			return nil, fmt.Errorf("%s cannot be opened: %w", opened.GetName(), err)
+		}
+	}
 	if withheld {
 		// What the target requires is named as not repeated, so the rest is still worth measuring.
 		lab.Config.Require = nil
 	}
-	reproduction, err := verify.Reproduce(ctx, lab, c.Reproducer(), diff, emit)
+	reproduction, err := verify.Reproduce(ctx, lab, c.Reproducer(), []byte(writtenDiff(patch)), emit)
 	if err != nil {
 		return nil, err
 	}
@@ -89,9 +95,12 @@ func measureAgain(ctx context.Context, provider sandbox.Provider, c evidence.Con
 		return nil, fmt.Errorf("the bug did not show again: %s", reproduction.Reason)
 	}
 	judge := func() (*pb.Verification, error) {
-		verifier := subject.beginVerifier(ctx, lab, reproduction, examplesAgain(c.Incident.GetVerification(), lab), emit)
+		verifier, err := subject.beginVerifier(ctx, lab, reproduction, examplesAgain(c.Incident.GetVerification(), lab), emit)
+		if err != nil {
+			return nil, err
+		}
 		defer verifier.Close()
-		return judgeDiff(ctx, verifier, lab.Base, diff)
+		return judgeDiff(ctx, verifier, lab, patch)
 	}
 	measured, err := judge()
 	if withheld && statusOf(measured, pb.ProofKind_PROOF_KIND_REPLAY) == pb.ProofStatus_PROOF_STATUS_INCONCLUSIVE {

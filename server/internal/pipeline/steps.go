@@ -30,16 +30,25 @@ func prepareLab(ctx context.Context, provider sandbox.Provider, frozen *target.T
 }
 
 // beginVerifier starts measuring the base, once the bug has been reproduced.
-func (s *Subject) beginVerifier(ctx context.Context, lab *target.Lab, reproduction *pb.Reproduction, examples verify.ExampleSettings, emit func(*pb.Event)) *verify.Verifier {
-	return verify.Begin(ctx, verify.Inputs{Lab: lab, Reproduction: reproduction, HeldOut: s.HeldOut, Original: s.Tree, Examples: examples, Emit: emit})
+func (s *Subject) beginVerifier(ctx context.Context, lab *target.Lab, reproduction *pb.Reproduction, examples verify.ExampleSettings, emit func(*pb.Event)) (*verify.Verifier, error) {
+	original, err := lab.Opened(s.Tree)
+	if err != nil {
+		return nil, err
+	}
+	return verify.Begin(ctx, verify.Inputs{Lab: lab, Reproduction: reproduction, HeldOut: s.HeldOut, Original: original, Examples: examples, Emit: emit}), nil
 }
 
 // judgeDiff takes a diff and not an engineer's tree, so that the bytes which a person approves are
 // the bytes which were proven.
-func judgeDiff(ctx context.Context, verifier *verify.Verifier, base *tree.Tree, diff []byte) (*pb.Verification, error) {
-	patched, err := tree.Apply(base, diff)
+func judgeDiff(ctx context.Context, verifier *verify.Verifier, lab *target.Lab, patch *pb.Patch) (*pb.Verification, error) {
+	patched, err := tree.Apply(lab.Base, []byte(writtenDiff(patch)))
 	if err != nil {
 		return nil, fmt.Errorf("apply the patch: %w", err)
 	}
-	return verifier.Judge(ctx, patched), nil
+	if patch.GetDependency() == nil {
+		return verifier.Judge(ctx, patched), nil
+	}
+	// A patch that breaks the wall was never packaged, and may not apply.
+	packaged, _ := tree.Apply(lab.Closed().Base, []byte(patch.GetDiff()))
+	return verifier.JudgePackaged(ctx, patched, packaged), nil
 }

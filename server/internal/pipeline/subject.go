@@ -113,8 +113,9 @@ func (s *Subject) check() (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	if patch := s.Finding.GetCandidatePatch(); len(patch) > 0 {
-		_, err = applyCandidate(frozen.Base, patch)
+	mayOpen, err := checkDependency(s.Finding, frozen)
+	if patch := s.Finding.GetCandidatePatch(); len(patch) > 0 && !mayOpen && err == nil {
+		_, err = applyCandidate(frozen, patch)
 	}
 	return frozen.Config, err
 }

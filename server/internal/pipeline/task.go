@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -70,9 +71,9 @@ func rejections(in *pb.Incident) []engineer.Rejection {
 	var rejected []engineer.Rejection
 	for _, attempt := range in.GetAttempts() {
 		if verification := attempt.GetVerification(); verification.GetVerdict() == pb.Verdict_VERDICT_REJECTED {
-			rejected = append(rejected, engineer.Rejection{Diff: attempt.GetPatch().GetDiff(), Feedback: verify.Feedback(verification)})
+			rejected = append(rejected, engineer.Rejection{Diff: writtenDiff(attempt.GetPatch()), Feedback: verify.Feedback(verification)})
 		} else if decision := attempt.GetDecision(); decision != nil {
-			rejected = append(rejected, engineer.Rejection{Diff: attempt.GetPatch().GetDiff(), Feedback: "A person declined it. " + decision.GetComment()})
+			rejected = append(rejected, engineer.Rejection{Diff: writtenDiff(attempt.GetPatch()), Feedback: "A person declined it. " + decision.GetComment()})
 		}
 	}
 	return rejected
@@ -83,6 +84,9 @@ func (r *run) history(ctx context.Context) source.History {
 	configured, ok := r.Targets[r.in.GetFinding().GetTarget()]
 	if !ok || r.subject.Commit == "" {
 		return nil
+	}
+	if opened := r.lab.Config.Opened; opened != nil {
+		return source.Unreadable(fmt.Errorf("no commit has the source of %s", opened.Name))
 	}
 	history, err := configured.Source.History(ctx, r.subject.Commit)
 	if err != nil {

@@ -83,16 +83,24 @@ func (l *Lab) Reader() language.Reader {
 }
 
 func (l *Lab) isolated(ctx context.Context, recipe sandbox.Recipe, command sandbox.Command) (result sandbox.Result, err error) {
+	err = l.inBareSandbox(ctx, recipe, "parser", func(box sandbox.Sandbox) (err error) {
+		result, err = box.Exec(ctx, command)
+		return err
+	})
+	return result, err
+}
+
+// inBareSandbox gives use a sandbox that has one snapshot, and nothing of the target's.
+func (l *Lab) inBareSandbox(ctx context.Context, recipe sandbox.Recipe, role string, use func(sandbox.Sandbox) error) error {
 	bare, err := (&Lab{Target: l.Target, provider: l.provider, progress: l.progress}).With(ctx, recipe)
 	if err != nil {
-		return result, err
+		return err
 	}
-	box, err := bare.create(ctx, sandbox.Spec{Role: "parser", Secret: true})
+	box, err := bare.create(ctx, sandbox.Spec{Role: role, Secret: true})
 	if err != nil {
-		return result, err
+		return err
 	}
-	defer func() { err = errors.Join(err, box.Destroy(context.WithoutCancel(ctx))) }()
-	return box.Exec(ctx, command)
+	return errors.Join(use(box), box.Destroy(context.WithoutCancel(ctx)))
 }
 
 // DeclaredTests lists the names of the tests that the base's source spells out. They are for hints,

@@ -37,6 +37,9 @@ func (t *Target) DependencyChanges(files *tree.Tree) []tree.Change {
 // For returns the lab that has the dependencies which a tree asks for. Whoever changed them is not
 // trusted, so they are fetched only by steps that run nothing of the project's or of theirs.
 func (l *Lab) For(ctx context.Context, files *tree.Tree) (*Lab, error) {
+	if l.isPackaged(files) {
+		return l.opening.closed.For(ctx, files)
+	}
 	changes := l.DependencyChanges(files)
 	if len(changes) == 0 {
 		return l, nil
@@ -55,14 +58,17 @@ func (l *Lab) For(ctx context.Context, files *tree.Tree) (*Lab, error) {
 	}
 	changed := l.WithBase(base)
 	changed.pinned, changed.exact = pinned, true
-	lab, err := prepare(ctx, l.provider, changed, l.progress, func(recipe sandbox.Recipe) error {
-		if !recipe.Registries || recipe.FetchOnly {
-			return nil
-		}
-		return errors.New("setting up this project can run code while it has the network (prepare, install_scripts, a package from git or settings of its own for fetching)")
-	})
+	lab, err := prepare(ctx, l.provider, changed, l.progress, admitUntrusted)
 	if err != nil {
 		return nil, fmt.Errorf("the dependencies in %s are not installed: %w", changes[0].Path, err)
 	}
 	return lab, nil
+}
+
+// admitUntrusted refuses a recipe in which what a patch brings could run with the network.
+func admitUntrusted(recipe sandbox.Recipe) error {
+	if !recipe.Registries || recipe.FetchOnly {
+		return nil
+	}
+	return errors.New("setting up this project can run code while it has the network (prepare, install_scripts, a package from git or settings of its own for fetching)")
 }

@@ -26,6 +26,8 @@ type Target struct {
 	pinned *tree.Tree
 	// exact is set where the dependencies are themselves what is judged.
 	exact bool
+	// opening is set where a dependency's source is open to the patch.
+	opening *opening
 }
 
 // New reads the settings from configOverride, or else from the base.

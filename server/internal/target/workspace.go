@@ -168,7 +168,7 @@ func (w *Workspace) Tree(ctx context.Context) (*tree.Tree, error) {
 	}
 	ignored := tree.Ignored(w.lab.Base)
 	files, err := language.Get(ctx, w.box, sandbox.WorkDir, func(name string) bool {
-		return w.files.Has(name) || !ignored(name) && !config.IsToolOutput(name) && !w.generated[name]
+		return w.files.Has(name) || !w.generated[name] && (w.lab.Config.Opened.HoldsOwn(name) || !ignored(name) && !config.IsToolOutput(name))
 	})
 	if err != nil {
 		return nil, err

@@ -172,6 +172,15 @@ func (t *Tree) Sub(dir string) *Tree {
 	return fromEntries(entries)
 }
 
+// Under undoes Sub: it returns the files as they lie in a folder, which must be a plain path.
+func (t *Tree) Under(dir string) *Tree {
+	entries := map[string]*entry{}
+	for path, e := range t.orEmpty().entries {
+		entries[dir+"/"+path] = e
+	}
+	return fromEntries(entries)
+}
+
 // HasDir reports whether any file lies under a folder.
 func (t *Tree) HasDir(dir string) bool { return len(t.under(dir)) > 0 }
 

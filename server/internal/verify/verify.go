@@ -3,6 +3,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -89,9 +90,16 @@ func (v *Verifier) Close() {
 
 // Judge measures the whole chain for the base as a patch left it, in sandboxes that nothing else has used.
 func (v *Verifier) Judge(ctx context.Context, patched *tree.Tree) *pb.Verification {
+	return v.JudgePackaged(ctx, patched, patched)
+}
+
+// JudgePackaged is Judge for a lab with an open dependency, whose patch is handed over as another tree.
+// packaged is nil where the patch has no such form.
+func (v *Verifier) JudgePackaged(ctx context.Context, patched, packaged *tree.Tree) *pb.Verification {
 	began := time.Now()
 	measuring, abandon := context.WithCancel(ctx)
 	patch := v.base.NewPatch(measuring, patched)
+	patch.Package(packaged)
 	var working sync.WaitGroup
 	results := v.measure(measuring, patch, &working)
 	abandon()
@@ -104,7 +112,7 @@ func (v *Verifier) Judge(ctx context.Context, patched *tree.Tree) *pb.Verificati
 		shown = v.examples(ctx, v.inputs.Lab.Base, patched)
 	}
 	verification := conclude(v.chain, results, shown)
-	verification.Hashes.Before, verification.Hashes.After = v.inputs.Lab.Base.Digest(), patched.Digest()
+	verification.Hashes.Before, verification.Hashes.After = v.inputs.Lab.Closed().Base.Digest(), cmp.Or(packaged, patched).Digest()
 	verification.Legs, verification.Duration = patch.Legs(), durationpb.New(time.Since(began))
 	return verification
 }

@@ -73,8 +73,21 @@ export function PatchCard({
           <Prose text={report.summary} />
         </div>
       )}
+      {patch.dependency && (
+        <>
+          <div className="body">
+            <h3>
+              As written <small>with the source of {`${patch.dependency.name} ${patch.dependency.version}`} open</small>
+            </h3>
+          </div>
+          <Diff diff={patch.dependency.sourceDiff} flags={flags} />
+          <div className="body">
+            <h3>As delivered</h3>
+          </div>
+        </>
+      )}
       <Contents files={patch.files} flags={flags ?? []} />
-      <Diff diff={patch.diff} flags={flags} />
+      <Diff diff={patch.diff} flags={patch.dependency ? undefined : flags} />
       {review && (
         <div className="body claim">
           <h3>

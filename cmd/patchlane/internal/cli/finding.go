@@ -19,6 +19,7 @@ const (
 // FindingFlags describe a finding, or amend those in a file.
 type FindingFlags struct {
 	Target, Title, Description, Severity, DedupKey string
+	Dependency                                     string
 	Tests, rules                                   []string
 	input, run, build                              string
 	Hang                                           bool
@@ -28,6 +29,7 @@ func (f *FindingFlags) AddReproducerFlags(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.Tests, "test", nil, "the `NAME` of a test that fails because of the bug; repeats")
 	flags.BoolVar(&f.Hang, "hang", false, "the bug is a hang, so running out of time counts as the failure")
+	flags.StringVar(&f.Dependency, "dependency", "", "let the patch change the source of the installed npm package or Go module with this `NAME`")
 	flags.StringArrayVar(&f.rules, "rule", nil, "of a SARIF file, take the results of the rule with this `ID`; repeats")
 	flags.StringVar(&f.input, "input", "", "for a crash report, the `FILE` that causes the crash")
 	flags.StringVar(&f.run, "run", "", "for a crash report, the `COMMAND` that runs the fuzz target")
@@ -64,6 +66,7 @@ func (f *FindingFlags) Read(path string) ([]*pb.Finding, error) {
 			server.DescribeFinding(finding, f.Description)
 		}
 		finding.Severity = cmp.Or(severity, finding.Severity)
+		finding.Dependency = cmp.Or(f.Dependency, finding.Dependency)
 		finding.DedupKey = cmp.Or(f.DedupKey, finding.DedupKey)
 		if named := TestReproducer(f.Tests); named != nil {
 			finding.Reproducer = cmp.Or(finding.Reproducer, named)

@@ -115,7 +115,7 @@ func (f *proveFlags) prove(cmd *cobra.Command, args []string, patch []byte, repo
 			return err
 		}
 	}
-	f.local.Patch, f.local.FindProject = patch, f.findingFile == ""
+	f.local.Patch, f.local.FindProject = patch, f.findingFile == "" && f.finding.Dependency == ""
 	examples, err := cli.ExampleOptions(cmd)
 	if err != nil {
 		return err

@@ -91,6 +91,8 @@ func (f *verifyFlags) subject(cmd *cobra.Command) ([]byte, error) {
 	switch {
 	case f.patchFile == "" && (f.findingFile != "" || f.finding.ForAFile()):
 		return nil, cli.UsageErrorf("--finding and its flags go only with --patch")
+	case f.patchFile == "" && f.finding.Dependency != "":
+		return nil, cli.UsageErrorf("--dependency needs --patch, since no commit holds a dependency's source")
 	case f.patchFile == "":
 		f.change.Tests = f.finding.Tests
 		f.local.Change = &f.change

@@ -54,7 +54,11 @@ func (s *Screen) Incident(incident *pb.Incident) {
 func (s *Screen) Patch(patch *pb.Patch) {
 	if patch != nil {
 		s.Heading("Patch", Faint.Ofs("  %s, +%d -%d, sha256 %s", text.Count(len(patch.Files), "file"), patch.AddedLines, patch.RemovedLines, patch.Sha256))
-		s.Diff(patch.Diff)
+		// A delivered form buries the change among lock files or a whole copy.
+		if written := patch.GetDependency(); written != nil {
+			s.Paragraph(Faint, fmt.Sprintf("Those files deliver this change, made with the source of %s %s open:", written.Name, written.Version))
+		}
+		s.Diff(cmp.Or(patch.GetDependency().GetSourceDiff(), patch.Diff))
 	}
 	if earlier := patch.GetRejection(); earlier != nil {
 		s.Paragraph(Warn, fmt.Sprintf("%s rejected this patch on %s, in incident %s. %s", earlier.Caller, Time(earlier.Time), earlier.IncidentId, earlier.Comment))

@@ -36,7 +36,9 @@ type Patch struct {
 	// Patchlane's own wrote.
 	Authors []string `protobuf:"bytes,6,rep,name=authors,proto3" json:"authors,omitempty"`
 	// Set when a person has already rejected a patch that changes the same lines of this target.
-	Rejection     *Rejection `protobuf:"bytes,7,opt,name=rejection,proto3" json:"rejection,omitempty"`
+	Rejection *Rejection `protobuf:"bytes,7,opt,name=rejection,proto3" json:"rejection,omitempty"`
+	// Set when a dependency's source was open to the patch. diff is then its delivered form.
+	Dependency    *DependencyPatch `protobuf:"bytes,8,opt,name=dependency,proto3" json:"dependency,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -120,6 +122,83 @@ func (x *Patch) GetRejection() *Rejection {
 	return nil
 }
 
+func (x *Patch) GetDependency() *DependencyPatch {
+	if x != nil {
+		return x.Dependency
+	}
+	return nil
+}
+
+// A patch as its author wrote it, with a dependency's source in the tree.
+type DependencyPatch struct {
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Name    string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	Version string                 `protobuf:"bytes,2,opt,name=version,proto3" json:"version,omitempty"`
+	// Where source_diff has the package, such as "node_modules/ms".
+	Folder        string `protobuf:"bytes,3,opt,name=folder,proto3" json:"folder,omitempty"`
+	SourceDiff    string `protobuf:"bytes,4,opt,name=source_diff,json=sourceDiff,proto3" json:"source_diff,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *DependencyPatch) Reset() {
+	*x = DependencyPatch{}
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *DependencyPatch) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*DependencyPatch) ProtoMessage() {}
+
+func (x *DependencyPatch) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use DependencyPatch.ProtoReflect.Descriptor instead.
+func (*DependencyPatch) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_engineering_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *DependencyPatch) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *DependencyPatch) GetVersion() string {
+	if x != nil {
+		return x.Version
+	}
+	return ""
+}
+
+func (x *DependencyPatch) GetFolder() string {
+	if x != nil {
+		return x.Folder
+	}
+	return ""
+}
+
+func (x *DependencyPatch) GetSourceDiff() string {
+	if x != nil {
+		return x.SourceDiff
+	}
+	return ""
+}
+
 // A person's rejection of a patch, in an earlier run or another incident.
 type Rejection struct {
 	state      protoimpl.MessageState `protogen:"open.v1"`
@@ -134,7 +213,7 @@ type Rejection struct {
 
 func (x *Rejection) Reset() {
 	*x = Rejection{}
-	mi := &file_patchlane_v1_engineering_proto_msgTypes[1]
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -146,7 +225,7 @@ func (x *Rejection) String() string {
 func (*Rejection) ProtoMessage() {}
 
 func (x *Rejection) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_engineering_proto_msgTypes[1]
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -159,7 +238,7 @@ func (x *Rejection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rejection.ProtoReflect.Descriptor instead.
 func (*Rejection) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_engineering_proto_rawDescGZIP(), []int{1}
+	return file_patchlane_v1_engineering_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Rejection) GetIncidentId() string {
@@ -209,7 +288,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_patchlane_v1_engineering_proto_msgTypes[2]
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -221,7 +300,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_engineering_proto_msgTypes[2]
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -234,7 +313,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_engineering_proto_rawDescGZIP(), []int{2}
+	return file_patchlane_v1_engineering_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Report) GetRootCause() string {
@@ -306,7 +385,7 @@ type Spend struct {
 
 func (x *Spend) Reset() {
 	*x = Spend{}
-	mi := &file_patchlane_v1_engineering_proto_msgTypes[3]
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -318,7 +397,7 @@ func (x *Spend) String() string {
 func (*Spend) ProtoMessage() {}
 
 func (x *Spend) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_engineering_proto_msgTypes[3]
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -331,7 +410,7 @@ func (x *Spend) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Spend.ProtoReflect.Descriptor instead.
 func (*Spend) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_engineering_proto_rawDescGZIP(), []int{3}
+	return file_patchlane_v1_engineering_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Spend) GetInputTokens() int64 {
@@ -412,7 +491,7 @@ type Seat struct {
 
 func (x *Seat) Reset() {
 	*x = Seat{}
-	mi := &file_patchlane_v1_engineering_proto_msgTypes[4]
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -424,7 +503,7 @@ func (x *Seat) String() string {
 func (*Seat) ProtoMessage() {}
 
 func (x *Seat) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_engineering_proto_msgTypes[4]
+	mi := &file_patchlane_v1_engineering_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -437,7 +516,7 @@ func (x *Seat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Seat.ProtoReflect.Descriptor instead.
 func (*Seat) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_engineering_proto_rawDescGZIP(), []int{4}
+	return file_patchlane_v1_engineering_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Seat) GetRole() string {
@@ -472,7 +551,7 @@ var File_patchlane_v1_engineering_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_engineering_proto_rawDesc = "" +
 	"\n" +
-	"\x1epatchlane/v1/engineering.proto\x12\fpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xe0\x01\n" +
+	"\x1epatchlane/v1/engineering.proto\x12\fpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x9f\x02\n" +
 	"\x05Patch\x12\x12\n" +
 	"\x04diff\x18\x01 \x01(\tR\x04diff\x12\x16\n" +
 	"\x06sha256\x18\x02 \x01(\tR\x06sha256\x12\x14\n" +
@@ -481,7 +560,16 @@ const file_patchlane_v1_engineering_proto_rawDesc = "" +
 	"addedLines\x12#\n" +
 	"\rremoved_lines\x18\x05 \x01(\x05R\fremovedLines\x12\x18\n" +
 	"\aauthors\x18\x06 \x03(\tR\aauthors\x125\n" +
-	"\trejection\x18\a \x01(\v2\x17.patchlane.v1.RejectionR\trejection\"\x8e\x01\n" +
+	"\trejection\x18\a \x01(\v2\x17.patchlane.v1.RejectionR\trejection\x12=\n" +
+	"\n" +
+	"dependency\x18\b \x01(\v2\x1d.patchlane.v1.DependencyPatchR\n" +
+	"dependency\"x\n" +
+	"\x0fDependencyPatch\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
+	"\aversion\x18\x02 \x01(\tR\aversion\x12\x16\n" +
+	"\x06folder\x18\x03 \x01(\tR\x06folder\x12\x1f\n" +
+	"\vsource_diff\x18\x04 \x01(\tR\n" +
+	"sourceDiff\"\x8e\x01\n" +
 	"\tRejection\x12\x1f\n" +
 	"\vincident_id\x18\x01 \x01(\tR\n" +
 	"incidentId\x12\x16\n" +
@@ -529,23 +617,25 @@ func file_patchlane_v1_engineering_proto_rawDescGZIP() []byte {
 	return file_patchlane_v1_engineering_proto_rawDescData
 }
 
-var file_patchlane_v1_engineering_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_patchlane_v1_engineering_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_patchlane_v1_engineering_proto_goTypes = []any{
 	(*Patch)(nil),                 // 0: patchlane.v1.Patch
-	(*Rejection)(nil),             // 1: patchlane.v1.Rejection
-	(*Report)(nil),                // 2: patchlane.v1.Report
-	(*Spend)(nil),                 // 3: patchlane.v1.Spend
-	(*Seat)(nil),                  // 4: patchlane.v1.Seat
-	(*timestamppb.Timestamp)(nil), // 5: google.protobuf.Timestamp
+	(*DependencyPatch)(nil),       // 1: patchlane.v1.DependencyPatch
+	(*Rejection)(nil),             // 2: patchlane.v1.Rejection
+	(*Report)(nil),                // 3: patchlane.v1.Report
+	(*Spend)(nil),                 // 4: patchlane.v1.Spend
+	(*Seat)(nil),                  // 5: patchlane.v1.Seat
+	(*timestamppb.Timestamp)(nil), // 6: google.protobuf.Timestamp
 }
 var file_patchlane_v1_engineering_proto_depIdxs = []int32{
-	1, // 0: patchlane.v1.Patch.rejection:type_name -> patchlane.v1.Rejection
-	5, // 1: patchlane.v1.Rejection.time:type_name -> google.protobuf.Timestamp
-	2, // [2:2] is the sub-list for method output_type
-	2, // [2:2] is the sub-list for method input_type
-	2, // [2:2] is the sub-list for extension type_name
-	2, // [2:2] is the sub-list for extension extendee
-	0, // [0:2] is the sub-list for field type_name
+	2, // 0: patchlane.v1.Patch.rejection:type_name -> patchlane.v1.Rejection
+	1, // 1: patchlane.v1.Patch.dependency:type_name -> patchlane.v1.DependencyPatch
+	6, // 2: patchlane.v1.Rejection.time:type_name -> google.protobuf.Timestamp
+	3, // [3:3] is the sub-list for method output_type
+	3, // [3:3] is the sub-list for method input_type
+	3, // [3:3] is the sub-list for extension type_name
+	3, // [3:3] is the sub-list for extension extendee
+	0, // [0:3] is the sub-list for field type_name
 }
 
 func init() { file_patchlane_v1_engineering_proto_init() }
@@ -559,7 +649,7 @@ func file_patchlane_v1_engineering_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_patchlane_v1_engineering_proto_rawDesc), len(file_patchlane_v1_engineering_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

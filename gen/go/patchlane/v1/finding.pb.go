@@ -102,7 +102,12 @@ type Finding struct {
 	// What raised it: a rule id or a scanner's name.
 	Source string `protobuf:"bytes,11,opt,name=source,proto3" json:"source,omitempty"`
 	// How to look for examples of what a patch does.
-	Examples      *ExampleOptions `protobuf:"bytes,20,opt,name=examples,proto3" json:"examples,omitempty"`
+	Examples *ExampleOptions `protobuf:"bytes,20,opt,name=examples,proto3" json:"examples,omitempty"`
+	// An installed npm package or Go module whose source a patch may change, as NAME or NAME@VERSION.
+	// If it cannot be opened, the incident ends with CAUSE_BAD_INPUT.
+	Dependency string `protobuf:"bytes,21,opt,name=dependency,proto3" json:"dependency,omitempty"`
+	// The packages that an advisory names. Without a dependency, the first of them that can be opened is.
+	Packages      []*AffectedPackage `protobuf:"bytes,22,rep,name=packages,proto3" json:"packages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -221,6 +226,83 @@ func (x *Finding) GetExamples() *ExampleOptions {
 	return nil
 }
 
+func (x *Finding) GetDependency() string {
+	if x != nil {
+		return x.Dependency
+	}
+	return ""
+}
+
+func (x *Finding) GetPackages() []*AffectedPackage {
+	if x != nil {
+		return x.Packages
+	}
+	return nil
+}
+
+// A package, as OSV names one.
+type AffectedPackage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Such as "npm" or "Go".
+	Ecosystem string `protobuf:"bytes,1,opt,name=ecosystem,proto3" json:"ecosystem,omitempty"`
+	Name      string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	// The advisory names a release that has the fix.
+	FixReleased   bool `protobuf:"varint,3,opt,name=fix_released,json=fixReleased,proto3" json:"fix_released,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AffectedPackage) Reset() {
+	*x = AffectedPackage{}
+	mi := &file_patchlane_v1_finding_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AffectedPackage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AffectedPackage) ProtoMessage() {}
+
+func (x *AffectedPackage) ProtoReflect() protoreflect.Message {
+	mi := &file_patchlane_v1_finding_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AffectedPackage.ProtoReflect.Descriptor instead.
+func (*AffectedPackage) Descriptor() ([]byte, []int) {
+	return file_patchlane_v1_finding_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *AffectedPackage) GetEcosystem() string {
+	if x != nil {
+		return x.Ecosystem
+	}
+	return ""
+}
+
+func (x *AffectedPackage) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AffectedPackage) GetFixReleased() bool {
+	if x != nil {
+		return x.FixReleased
+	}
+	return false
+}
+
 // One piece of a finding's evidence.
 type Exhibit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -232,7 +314,7 @@ type Exhibit struct {
 
 func (x *Exhibit) Reset() {
 	*x = Exhibit{}
-	mi := &file_patchlane_v1_finding_proto_msgTypes[1]
+	mi := &file_patchlane_v1_finding_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -244,7 +326,7 @@ func (x *Exhibit) String() string {
 func (*Exhibit) ProtoMessage() {}
 
 func (x *Exhibit) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_finding_proto_msgTypes[1]
+	mi := &file_patchlane_v1_finding_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -257,7 +339,7 @@ func (x *Exhibit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Exhibit.ProtoReflect.Descriptor instead.
 func (*Exhibit) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_finding_proto_rawDescGZIP(), []int{1}
+	return file_patchlane_v1_finding_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Exhibit) GetName() string {
@@ -287,7 +369,7 @@ type Lead struct {
 
 func (x *Lead) Reset() {
 	*x = Lead{}
-	mi := &file_patchlane_v1_finding_proto_msgTypes[2]
+	mi := &file_patchlane_v1_finding_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -299,7 +381,7 @@ func (x *Lead) String() string {
 func (*Lead) ProtoMessage() {}
 
 func (x *Lead) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_finding_proto_msgTypes[2]
+	mi := &file_patchlane_v1_finding_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -312,7 +394,7 @@ func (x *Lead) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lead.ProtoReflect.Descriptor instead.
 func (*Lead) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_finding_proto_rawDescGZIP(), []int{2}
+	return file_patchlane_v1_finding_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Lead) GetPath() string {
@@ -368,7 +450,7 @@ type Transaction struct {
 
 func (x *Transaction) Reset() {
 	*x = Transaction{}
-	mi := &file_patchlane_v1_finding_proto_msgTypes[3]
+	mi := &file_patchlane_v1_finding_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -380,7 +462,7 @@ func (x *Transaction) String() string {
 func (*Transaction) ProtoMessage() {}
 
 func (x *Transaction) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_finding_proto_msgTypes[3]
+	mi := &file_patchlane_v1_finding_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -393,7 +475,7 @@ func (x *Transaction) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Transaction.ProtoReflect.Descriptor instead.
 func (*Transaction) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_finding_proto_rawDescGZIP(), []int{3}
+	return file_patchlane_v1_finding_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Transaction) GetId() string {
@@ -487,7 +569,7 @@ type Money struct {
 
 func (x *Money) Reset() {
 	*x = Money{}
-	mi := &file_patchlane_v1_finding_proto_msgTypes[4]
+	mi := &file_patchlane_v1_finding_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -499,7 +581,7 @@ func (x *Money) String() string {
 func (*Money) ProtoMessage() {}
 
 func (x *Money) ProtoReflect() protoreflect.Message {
-	mi := &file_patchlane_v1_finding_proto_msgTypes[4]
+	mi := &file_patchlane_v1_finding_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -512,7 +594,7 @@ func (x *Money) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Money.ProtoReflect.Descriptor instead.
 func (*Money) Descriptor() ([]byte, []int) {
-	return file_patchlane_v1_finding_proto_rawDescGZIP(), []int{4}
+	return file_patchlane_v1_finding_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Money) GetCurrency() string {
@@ -540,7 +622,7 @@ var File_patchlane_v1_finding_proto protoreflect.FileDescriptor
 
 const file_patchlane_v1_finding_proto_rawDesc = "" +
 	"\n" +
-	"\x1apatchlane/v1/finding.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1apatchlane/v1/example.proto\x1a\x1dpatchlane/v1/reproducer.proto\"\x87\x05\n" +
+	"\x1apatchlane/v1/finding.proto\x12\fpatchlane.v1\x1a\x1bbuf/validate/validate.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1apatchlane/v1/example.proto\x1a\x1dpatchlane/v1/reproducer.proto\"\xba\x06\n" +
 	"\aFinding\x12@\n" +
 	"\x06target\x18\x01 \x01(\tB(\xbaH%r#2!^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$R\x06target\x12 \n" +
 	"\x05title\x18\x02 \x01(\tB\n" +
@@ -559,7 +641,16 @@ const file_patchlane_v1_finding_proto_rawDesc = "" +
 	"\tdedup_key\x18\n" +
 	" \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\bdedupKey\x12 \n" +
 	"\x06source\x18\v \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\x06source\x128\n" +
-	"\bexamples\x18\x14 \x01(\v2\x1c.patchlane.v1.ExampleOptionsR\bexamples\"F\n" +
+	"\bexamples\x18\x14 \x01(\v2\x1c.patchlane.v1.ExampleOptionsR\bexamples\x12l\n" +
+	"\n" +
+	"dependency\x18\x15 \x01(\tBL\xbaHIrG\x18\x90\x032B^(@?[A-Za-z0-9_][A-Za-z0-9._~/-]*(@[A-Za-z0-9][A-Za-z0-9.+-]*)?)?$R\n" +
+	"dependency\x12C\n" +
+	"\bpackages\x18\x16 \x03(\v2\x1d.patchlane.v1.AffectedPackageB\b\xbaH\x05\x92\x01\x02\x10\x14R\bpackages\"{\n" +
+	"\x0fAffectedPackage\x12%\n" +
+	"\tecosystem\x18\x01 \x01(\tB\a\xbaH\x04r\x02\x18dR\tecosystem\x12\x1e\n" +
+	"\x04name\x18\x02 \x01(\tB\n" +
+	"\xbaH\ar\x05\x10\x01\x18\x90\x03R\x04name\x12!\n" +
+	"\ffix_released\x18\x03 \x01(\bR\vfixReleased\"F\n" +
 	"\aExhibit\x12\x1c\n" +
 	"\x04name\x18\x01 \x01(\tB\b\xbaH\x05r\x03\x18\xc8\x01R\x04name\x12\x1d\n" +
 	"\x04text\x18\x02 \x01(\tB\t\xbaH\x06r\x04(\x80\x80\x10R\x04text\"\x94\x01\n" +
@@ -609,31 +700,33 @@ func file_patchlane_v1_finding_proto_rawDescGZIP() []byte {
 }
 
 var file_patchlane_v1_finding_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_patchlane_v1_finding_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_patchlane_v1_finding_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_patchlane_v1_finding_proto_goTypes = []any{
 	(Severity)(0),                 // 0: patchlane.v1.Severity
 	(*Finding)(nil),               // 1: patchlane.v1.Finding
-	(*Exhibit)(nil),               // 2: patchlane.v1.Exhibit
-	(*Lead)(nil),                  // 3: patchlane.v1.Lead
-	(*Transaction)(nil),           // 4: patchlane.v1.Transaction
-	(*Money)(nil),                 // 5: patchlane.v1.Money
-	(*Reproducer)(nil),            // 6: patchlane.v1.Reproducer
-	(*ExampleOptions)(nil),        // 7: patchlane.v1.ExampleOptions
-	(*timestamppb.Timestamp)(nil), // 8: google.protobuf.Timestamp
+	(*AffectedPackage)(nil),       // 2: patchlane.v1.AffectedPackage
+	(*Exhibit)(nil),               // 3: patchlane.v1.Exhibit
+	(*Lead)(nil),                  // 4: patchlane.v1.Lead
+	(*Transaction)(nil),           // 5: patchlane.v1.Transaction
+	(*Money)(nil),                 // 6: patchlane.v1.Money
+	(*Reproducer)(nil),            // 7: patchlane.v1.Reproducer
+	(*ExampleOptions)(nil),        // 8: patchlane.v1.ExampleOptions
+	(*timestamppb.Timestamp)(nil), // 9: google.protobuf.Timestamp
 }
 var file_patchlane_v1_finding_proto_depIdxs = []int32{
 	0, // 0: patchlane.v1.Finding.severity:type_name -> patchlane.v1.Severity
-	2, // 1: patchlane.v1.Finding.evidence:type_name -> patchlane.v1.Exhibit
-	4, // 2: patchlane.v1.Finding.transactions:type_name -> patchlane.v1.Transaction
-	6, // 3: patchlane.v1.Finding.reproducer:type_name -> patchlane.v1.Reproducer
-	3, // 4: patchlane.v1.Finding.leads:type_name -> patchlane.v1.Lead
-	7, // 5: patchlane.v1.Finding.examples:type_name -> patchlane.v1.ExampleOptions
-	8, // 6: patchlane.v1.Transaction.time:type_name -> google.protobuf.Timestamp
-	7, // [7:7] is the sub-list for method output_type
-	7, // [7:7] is the sub-list for method input_type
-	7, // [7:7] is the sub-list for extension type_name
-	7, // [7:7] is the sub-list for extension extendee
-	0, // [0:7] is the sub-list for field type_name
+	3, // 1: patchlane.v1.Finding.evidence:type_name -> patchlane.v1.Exhibit
+	5, // 2: patchlane.v1.Finding.transactions:type_name -> patchlane.v1.Transaction
+	7, // 3: patchlane.v1.Finding.reproducer:type_name -> patchlane.v1.Reproducer
+	4, // 4: patchlane.v1.Finding.leads:type_name -> patchlane.v1.Lead
+	8, // 5: patchlane.v1.Finding.examples:type_name -> patchlane.v1.ExampleOptions
+	2, // 6: patchlane.v1.Finding.packages:type_name -> patchlane.v1.AffectedPackage
+	9, // 7: patchlane.v1.Transaction.time:type_name -> google.protobuf.Timestamp
+	8, // [8:8] is the sub-list for method output_type
+	8, // [8:8] is the sub-list for method input_type
+	8, // [8:8] is the sub-list for extension type_name
+	8, // [8:8] is the sub-list for extension extendee
+	0, // [0:8] is the sub-list for field type_name
 }
 
 func init() { file_patchlane_v1_finding_proto_init() }
@@ -649,7 +742,7 @@ func file_patchlane_v1_finding_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_patchlane_v1_finding_proto_rawDesc), len(file_patchlane_v1_finding_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

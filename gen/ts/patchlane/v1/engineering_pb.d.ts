@@ -60,6 +60,13 @@ export declare type Patch = Message<"patchlane.v1.Patch"> & {
    * @generated from field: patchlane.v1.Rejection rejection = 7;
    */
   rejection?: Rejection | undefined;
+
+  /**
+   * Set when a dependency's source was open to the patch. diff is then its delivered form.
+   *
+   * @generated from field: patchlane.v1.DependencyPatch dependency = 8;
+   */
+  dependency?: DependencyPatch | undefined;
 };
 
 /**
@@ -67,6 +74,41 @@ export declare type Patch = Message<"patchlane.v1.Patch"> & {
  * Use `create(PatchSchema)` to create a new message.
  */
 export declare const PatchSchema: GenMessage<Patch>;
+
+/**
+ * A patch as its author wrote it, with a dependency's source in the tree.
+ *
+ * @generated from message patchlane.v1.DependencyPatch
+ */
+export declare type DependencyPatch = Message<"patchlane.v1.DependencyPatch"> & {
+  /**
+   * @generated from field: string name = 1;
+   */
+  name: string;
+
+  /**
+   * @generated from field: string version = 2;
+   */
+  version: string;
+
+  /**
+   * Where source_diff has the package, such as "node_modules/ms".
+   *
+   * @generated from field: string folder = 3;
+   */
+  folder: string;
+
+  /**
+   * @generated from field: string source_diff = 4;
+   */
+  sourceDiff: string;
+};
+
+/**
+ * Describes the message patchlane.v1.DependencyPatch.
+ * Use `create(DependencyPatchSchema)` to create a new message.
+ */
+export declare const DependencyPatchSchema: GenMessage<DependencyPatch>;
 
 /**
  * A person's rejection of a patch, in an earlier run or another incident.

@@ -9,7 +9,7 @@ import { file_google_protobuf_timestamp } from "@bufbuild/protobuf/wkt";
  * Describes the file patchlane/v1/engineering.proto.
  */
 export const file_patchlane_v1_engineering = /*@__PURE__*/
-  fileDesc("Ch5wYXRjaGxhbmUvdjEvZW5naW5lZXJpbmcucHJvdG8SDHBhdGNobGFuZS52MSKdAQoFUGF0Y2gSDAoEZGlmZhgBIAEoCRIOCgZzaGEyNTYYAiABKAkSDQoFZmlsZXMYAyADKAkSEwoLYWRkZWRfbGluZXMYBCABKAUSFQoNcmVtb3ZlZF9saW5lcxgFIAEoBRIPCgdhdXRob3JzGAYgAygJEioKCXJlamVjdGlvbhgHIAEoCzIXLnBhdGNobGFuZS52MS5SZWplY3Rpb24iawoJUmVqZWN0aW9uEhMKC2luY2lkZW50X2lkGAEgASgJEg4KBmNhbGxlchgCIAEoCRIoCgR0aW1lGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdjb21tZW50GAQgASgJIooBCgZSZXBvcnQSEgoKcm9vdF9jYXVzZRgBIAEoCRIPCgdzdW1tYXJ5GAIgASgJEg0KBWZpbGVzGAMgAygJEhEKCXRlc3RzX3J1bhgEIAMoCRIMCgRyaXNrGAUgASgJEhIKCmNvbmZpZGVuY2UYBiABKAESFwoPcmV2ZXJ0ZWRfY29tbWl0GAcgASgJItEBCgVTcGVuZBIUCgxpbnB1dF90b2tlbnMYASABKAMSFQoNb3V0cHV0X3Rva2VucxgCIAEoAxIbChNjYWNoZWRfaW5wdXRfdG9rZW5zGAMgASgDEg0KBXR1cm5zGAQgASgFEhIKCnRvb2xfY2FsbHMYBSABKAUSGgoSYmxvY2tlZF90b29sX2NhbGxzGAYgASgFEhMKC2Nvc3RfbWljcm9zGAcgASgDEhQKDGNvc3RfdW5rbm93bhgIIAEoCBIUCgxtaWxsaXNlY29uZHMYCSABKAMiSAoEU2VhdBIMCgRyb2xlGAEgASgJEhAKCGVuZ2luZWVyGAIgASgJEg0KBW1vZGVsGAMgASgJEhEKCWlzb2xhdGlvbhgEIAEoCUJAWj5naXRodWIuY29tL3BhdGNobGFuZS9wYXRjaGxhbmUvZ2VuL2dvL3BhdGNobGFuZS92MTtwYXRjaGxhbmV2MWIGcHJvdG8z", [file_google_protobuf_timestamp]);
+  fileDesc("Ch5wYXRjaGxhbmUvdjEvZW5naW5lZXJpbmcucHJvdG8SDHBhdGNobGFuZS52MSLQAQoFUGF0Y2gSDAoEZGlmZhgBIAEoCRIOCgZzaGEyNTYYAiABKAkSDQoFZmlsZXMYAyADKAkSEwoLYWRkZWRfbGluZXMYBCABKAUSFQoNcmVtb3ZlZF9saW5lcxgFIAEoBRIPCgdhdXRob3JzGAYgAygJEioKCXJlamVjdGlvbhgHIAEoCzIXLnBhdGNobGFuZS52MS5SZWplY3Rpb24SMQoKZGVwZW5kZW5jeRgIIAEoCzIdLnBhdGNobGFuZS52MS5EZXBlbmRlbmN5UGF0Y2giVQoPRGVwZW5kZW5jeVBhdGNoEgwKBG5hbWUYASABKAkSDwoHdmVyc2lvbhgCIAEoCRIOCgZmb2xkZXIYAyABKAkSEwoLc291cmNlX2RpZmYYBCABKAkiawoJUmVqZWN0aW9uEhMKC2luY2lkZW50X2lkGAEgASgJEg4KBmNhbGxlchgCIAEoCRIoCgR0aW1lGAMgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIPCgdjb21tZW50GAQgASgJIooBCgZSZXBvcnQSEgoKcm9vdF9jYXVzZRgBIAEoCRIPCgdzdW1tYXJ5GAIgASgJEg0KBWZpbGVzGAMgAygJEhEKCXRlc3RzX3J1bhgEIAMoCRIMCgRyaXNrGAUgASgJEhIKCmNvbmZpZGVuY2UYBiABKAESFwoPcmV2ZXJ0ZWRfY29tbWl0GAcgASgJItEBCgVTcGVuZBIUCgxpbnB1dF90b2tlbnMYASABKAMSFQoNb3V0cHV0X3Rva2VucxgCIAEoAxIbChNjYWNoZWRfaW5wdXRfdG9rZW5zGAMgASgDEg0KBXR1cm5zGAQgASgFEhIKCnRvb2xfY2FsbHMYBSABKAUSGgoSYmxvY2tlZF90b29sX2NhbGxzGAYgASgFEhMKC2Nvc3RfbWljcm9zGAcgASgDEhQKDGNvc3RfdW5rbm93bhgIIAEoCBIUCgxtaWxsaXNlY29uZHMYCSABKAMiSAoEU2VhdBIMCgRyb2xlGAEgASgJEhAKCGVuZ2luZWVyGAIgASgJEg0KBW1vZGVsGAMgASgJEhEKCWlzb2xhdGlvbhgEIAEoCUJAWj5naXRodWIuY29tL3BhdGNobGFuZS9wYXRjaGxhbmUvZ2VuL2dvL3BhdGNobGFuZS92MTtwYXRjaGxhbmV2MWIGcHJvdG8z", [file_google_protobuf_timestamp]);
 
 /**
  * Describes the message patchlane.v1.Patch.
@@ -19,30 +19,37 @@ export const PatchSchema = /*@__PURE__*/
   messageDesc(file_patchlane_v1_engineering, 0);
 
 /**
+ * Describes the message patchlane.v1.DependencyPatch.
+ * Use `create(DependencyPatchSchema)` to create a new message.
+ */
+export const DependencyPatchSchema = /*@__PURE__*/
+  messageDesc(file_patchlane_v1_engineering, 1);
+
+/**
  * Describes the message patchlane.v1.Rejection.
  * Use `create(RejectionSchema)` to create a new message.
  */
 export const RejectionSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_engineering, 1);
+  messageDesc(file_patchlane_v1_engineering, 2);
 
 /**
  * Describes the message patchlane.v1.Report.
  * Use `create(ReportSchema)` to create a new message.
  */
 export const ReportSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_engineering, 2);
+  messageDesc(file_patchlane_v1_engineering, 3);
 
 /**
  * Describes the message patchlane.v1.Spend.
  * Use `create(SpendSchema)` to create a new message.
  */
 export const SpendSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_engineering, 3);
+  messageDesc(file_patchlane_v1_engineering, 4);
 
 /**
  * Describes the message patchlane.v1.Seat.
  * Use `create(SeatSchema)` to create a new message.
  */
 export const SeatSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_engineering, 4);
+  messageDesc(file_patchlane_v1_engineering, 5);
 

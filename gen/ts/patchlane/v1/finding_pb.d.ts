@@ -96,6 +96,21 @@ export declare type Finding = Message<"patchlane.v1.Finding"> & {
    * @generated from field: patchlane.v1.ExampleOptions examples = 20;
    */
   examples?: ExampleOptions | undefined;
+
+  /**
+   * An installed npm package or Go module whose source a patch may change, as NAME or NAME@VERSION.
+   * If it cannot be opened, the incident ends with CAUSE_BAD_INPUT.
+   *
+   * @generated from field: string dependency = 21;
+   */
+  dependency: string;
+
+  /**
+   * The packages that an advisory names. Without a dependency, the first of them that can be opened is.
+   *
+   * @generated from field: repeated patchlane.v1.AffectedPackage packages = 22;
+   */
+  packages: AffectedPackage[];
 };
 
 /**
@@ -103,6 +118,38 @@ export declare type Finding = Message<"patchlane.v1.Finding"> & {
  * Use `create(FindingSchema)` to create a new message.
  */
 export declare const FindingSchema: GenMessage<Finding>;
+
+/**
+ * A package, as OSV names one.
+ *
+ * @generated from message patchlane.v1.AffectedPackage
+ */
+export declare type AffectedPackage = Message<"patchlane.v1.AffectedPackage"> & {
+  /**
+   * Such as "npm" or "Go".
+   *
+   * @generated from field: string ecosystem = 1;
+   */
+  ecosystem: string;
+
+  /**
+   * @generated from field: string name = 2;
+   */
+  name: string;
+
+  /**
+   * The advisory names a release that has the fix.
+   *
+   * @generated from field: bool fix_released = 3;
+   */
+  fixReleased: boolean;
+};
+
+/**
+ * Describes the message patchlane.v1.AffectedPackage.
+ * Use `create(AffectedPackageSchema)` to create a new message.
+ */
+export declare const AffectedPackageSchema: GenMessage<AffectedPackage>;
 
 /**
  * One piece of a finding's evidence.

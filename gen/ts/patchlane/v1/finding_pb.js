@@ -11,7 +11,7 @@ import { file_patchlane_v1_reproducer } from "./reproducer_pb.js";
  * Describes the file patchlane/v1/finding.proto.
  */
 export const file_patchlane_v1_finding = /*@__PURE__*/
-  fileDesc("ChpwYXRjaGxhbmUvdjEvZmluZGluZy5wcm90bxIMcGF0Y2hsYW5lLnYxIv4CCgdGaW5kaW5nEg4KBnRhcmdldBgBIAEoCRINCgV0aXRsZRgCIAEoCRIoCghzZXZlcml0eRgDIAEoDjIWLnBhdGNobGFuZS52MS5TZXZlcml0eRITCgtkZXNjcmlwdGlvbhgEIAEoCRInCghldmlkZW5jZRgFIAMoCzIVLnBhdGNobGFuZS52MS5FeGhpYml0Ei8KDHRyYW5zYWN0aW9ucxgGIAMoCzIZLnBhdGNobGFuZS52MS5UcmFuc2FjdGlvbhIsCgpyZXByb2R1Y2VyGAcgASgLMhgucGF0Y2hsYW5lLnYxLlJlcHJvZHVjZXISFwoPY2FuZGlkYXRlX3BhdGNoGAggASgMEiEKBWxlYWRzGAkgAygLMhIucGF0Y2hsYW5lLnYxLkxlYWQSEQoJZGVkdXBfa2V5GAogASgJEg4KBnNvdXJjZRgLIAEoCRIuCghleGFtcGxlcxgUIAEoCzIcLnBhdGNobGFuZS52MS5FeGFtcGxlT3B0aW9ucyIlCgdFeGhpYml0EgwKBG5hbWUYASABKAkSDAoEdGV4dBgCIAEoCSJACgRMZWFkEgwKBHBhdGgYASABKAkSDAoEbGluZRgCIAEoBRIMCgRub3RlGAMgASgJEg4KBmNvbW1pdBgEIAEoCSL8AQoLVHJhbnNhY3Rpb24SCgoCaWQYASABKAkSKAoEdGltZRgCIAEoCzIaLmdvb2dsZS5wcm90b2J1Zi5UaW1lc3RhbXASFAoMcmVxdWVzdGVyX2lkGAMgASgJEhMKC2N1c3RvbWVyX2lkGAQgASgJEhQKDGZyb21fYWNjb3VudBgFIAEoCRISCgp0b19hY2NvdW50GAYgASgJEhQKDGFtb3VudF9jZW50cxgHIAEoAxIXCg9pZGVtcG90ZW5jeV9rZXkYCCABKAkSDgoGcmVhc29uGAkgASgJEhAKCGN1cnJlbmN5GAogASgJEhEKCXNoYXJlc19pZBgLIAEoCCI+CgVNb25leRIQCghjdXJyZW5jeRgBIAEoCRITCgttaW5vcl91bml0cxgCIAEoAxIOCgZkaWdpdHMYAyABKAUqdQoIU2V2ZXJpdHkSGAoUU0VWRVJJVFlfVU5TUEVDSUZJRUQQABIVChFTRVZFUklUWV9DUklUSUNBTBABEhEKDVNFVkVSSVRZX0hJR0gQAhITCg9TRVZFUklUWV9NRURJVU0QAxIQCgxTRVZFUklUWV9MT1cQBEJAWj5naXRodWIuY29tL3BhdGNobGFuZS9wYXRjaGxhbmUvZ2VuL2dvL3BhdGNobGFuZS92MTtwYXRjaGxhbmV2MWIGcHJvdG8z", [file_google_protobuf_timestamp, file_patchlane_v1_example, file_patchlane_v1_reproducer]);
+  fileDesc("ChpwYXRjaGxhbmUvdjEvZmluZGluZy5wcm90bxIMcGF0Y2hsYW5lLnYxIsMDCgdGaW5kaW5nEg4KBnRhcmdldBgBIAEoCRINCgV0aXRsZRgCIAEoCRIoCghzZXZlcml0eRgDIAEoDjIWLnBhdGNobGFuZS52MS5TZXZlcml0eRITCgtkZXNjcmlwdGlvbhgEIAEoCRInCghldmlkZW5jZRgFIAMoCzIVLnBhdGNobGFuZS52MS5FeGhpYml0Ei8KDHRyYW5zYWN0aW9ucxgGIAMoCzIZLnBhdGNobGFuZS52MS5UcmFuc2FjdGlvbhIsCgpyZXByb2R1Y2VyGAcgASgLMhgucGF0Y2hsYW5lLnYxLlJlcHJvZHVjZXISFwoPY2FuZGlkYXRlX3BhdGNoGAggASgMEiEKBWxlYWRzGAkgAygLMhIucGF0Y2hsYW5lLnYxLkxlYWQSEQoJZGVkdXBfa2V5GAogASgJEg4KBnNvdXJjZRgLIAEoCRIuCghleGFtcGxlcxgUIAEoCzIcLnBhdGNobGFuZS52MS5FeGFtcGxlT3B0aW9ucxISCgpkZXBlbmRlbmN5GBUgASgJEi8KCHBhY2thZ2VzGBYgAygLMh0ucGF0Y2hsYW5lLnYxLkFmZmVjdGVkUGFja2FnZSJICg9BZmZlY3RlZFBhY2thZ2USEQoJZWNvc3lzdGVtGAEgASgJEgwKBG5hbWUYAiABKAkSFAoMZml4X3JlbGVhc2VkGAMgASgIIiUKB0V4aGliaXQSDAoEbmFtZRgBIAEoCRIMCgR0ZXh0GAIgASgJIkAKBExlYWQSDAoEcGF0aBgBIAEoCRIMCgRsaW5lGAIgASgFEgwKBG5vdGUYAyABKAkSDgoGY29tbWl0GAQgASgJIvwBCgtUcmFuc2FjdGlvbhIKCgJpZBgBIAEoCRIoCgR0aW1lGAIgASgLMhouZ29vZ2xlLnByb3RvYnVmLlRpbWVzdGFtcBIUCgxyZXF1ZXN0ZXJfaWQYAyABKAkSEwoLY3VzdG9tZXJfaWQYBCABKAkSFAoMZnJvbV9hY2NvdW50GAUgASgJEhIKCnRvX2FjY291bnQYBiABKAkSFAoMYW1vdW50X2NlbnRzGAcgASgDEhcKD2lkZW1wb3RlbmN5X2tleRgIIAEoCRIOCgZyZWFzb24YCSABKAkSEAoIY3VycmVuY3kYCiABKAkSEQoJc2hhcmVzX2lkGAsgASgIIj4KBU1vbmV5EhAKCGN1cnJlbmN5GAEgASgJEhMKC21pbm9yX3VuaXRzGAIgASgDEg4KBmRpZ2l0cxgDIAEoBSp1CghTZXZlcml0eRIYChRTRVZFUklUWV9VTlNQRUNJRklFRBAAEhUKEVNFVkVSSVRZX0NSSVRJQ0FMEAESEQoNU0VWRVJJVFlfSElHSBACEhMKD1NFVkVSSVRZX01FRElVTRADEhAKDFNFVkVSSVRZX0xPVxAEQkBaPmdpdGh1Yi5jb20vcGF0Y2hsYW5lL3BhdGNobGFuZS9nZW4vZ28vcGF0Y2hsYW5lL3YxO3BhdGNobGFuZXYxYgZwcm90bzM", [file_google_protobuf_timestamp, file_patchlane_v1_example, file_patchlane_v1_reproducer]);
 
 /**
  * Describes the message patchlane.v1.Finding.
@@ -21,32 +21,39 @@ export const FindingSchema = /*@__PURE__*/
   messageDesc(file_patchlane_v1_finding, 0);
 
 /**
+ * Describes the message patchlane.v1.AffectedPackage.
+ * Use `create(AffectedPackageSchema)` to create a new message.
+ */
+export const AffectedPackageSchema = /*@__PURE__*/
+  messageDesc(file_patchlane_v1_finding, 1);
+
+/**
  * Describes the message patchlane.v1.Exhibit.
  * Use `create(ExhibitSchema)` to create a new message.
  */
 export const ExhibitSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_finding, 1);
+  messageDesc(file_patchlane_v1_finding, 2);
 
 /**
  * Describes the message patchlane.v1.Lead.
  * Use `create(LeadSchema)` to create a new message.
  */
 export const LeadSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_finding, 2);
+  messageDesc(file_patchlane_v1_finding, 3);
 
 /**
  * Describes the message patchlane.v1.Transaction.
  * Use `create(TransactionSchema)` to create a new message.
  */
 export const TransactionSchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_finding, 3);
+  messageDesc(file_patchlane_v1_finding, 4);
 
 /**
  * Describes the message patchlane.v1.Money.
  * Use `create(MoneySchema)` to create a new message.
  */
 export const MoneySchema = /*@__PURE__*/
-  messageDesc(file_patchlane_v1_finding, 4);
+  messageDesc(file_patchlane_v1_finding, 5);
 
 /**
  * Describes the enum patchlane.v1.Severity.

@@ -93,6 +93,11 @@ func Task(task *engineer.Task, size int) string {
 		}
 		out.WriteString(Data(s.label, text.Clip(s.text, share)) + "\n")
 	}
+	if task.Lab != nil && task.Lab.Config.Opened != nil {
+		opened := task.Lab.Config.Opened
+		fmt.Fprintf(&out, "The bug may lie in the dependency %s. Its source is in %s/, and the patch may edit it there like the project's own. "+
+			"Change no manifest, lock file or other dependency: the edit is packaged for you. Tests belong to the project, not in that folder.\n", opened.Name, opened.Folder)
+	}
 	if task.AttemptsLeft > 0 {
 		fmt.Fprintf(&out, "Attempts left, this one included: %d\n", task.AttemptsLeft)
 	}

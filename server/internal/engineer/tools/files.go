@@ -211,7 +211,7 @@ func (s *Session) save(ctx context.Context, name, content string) error {
 	if err := tree.CheckPath(name); err != nil {
 		return err
 	}
-	if !s.base().Has(name) && tree.Ignored(s.base())(name) {
+	if !s.task.Lab.Config.Opened.Holds(name) && tree.Ignored(s.base())(name) {
 		return fmt.Errorf("git ignores %q, so it would not be kept", name)
 	}
 	file, _ := s.working.files.File(name)

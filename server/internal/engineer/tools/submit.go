@@ -37,6 +37,8 @@ func (s *Session) mayChange(name string) error {
 		return fmt.Errorf("%q is one of the tests that judge the patch; put new tests in a new file", name)
 	case class == config.Protected:
 		return fmt.Errorf("%q is protected: a patch that touches it is rejected", name)
+	case class == config.Dependency && rules.Opened != nil:
+		return fmt.Errorf("%q is a dependency file, and only the source in %s/ is open to the patch", name, rules.Opened.Folder)
 	case class == config.Dependency && !rules.AllowDependencyChanges:
 		return fmt.Errorf("%q lists dependencies, which this repository does not let a patch change", name)
 	}

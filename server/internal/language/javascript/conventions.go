@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/language/javascript/install"
 	"github.com/patchlane/patchlane/server/internal/language/javascript/project"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
@@ -29,6 +30,7 @@ var conventions = &config.Conventions{
 	RunsScript:      "node tsx ts-node -r --require --import --loader --test-reporter",
 	RunsTests:       "--test mocha _mocha tape ava borp",
 	IsTest:          isTest,
+	IsDependency:    isDependency,
 	IsConfiguration: isConfiguration,
 	FindTests:       findTests,
 	FollowImports:   followImports,
@@ -39,6 +41,10 @@ func isJavaScript(name string) bool { return config.ConventionsOf(name).Name == 
 func isTest(name string) bool {
 	const stems config.Names = `*.test *.spec *.test-d *.cy *[\-_]test *[\-_]spec test[\-_.]* test tests setupTests jest.setup vitest.setup`
 	return stems.Match(config.Stem(name))
+}
+
+func isDependency(s *config.Survey, name string) bool {
+	return install.IsPatch(name) && s.Base.Has(project.ManifestName)
 }
 
 func isConfiguration(s *config.Survey, name string) bool {

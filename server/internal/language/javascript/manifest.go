@@ -10,7 +10,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/goccy/go-yaml"
+
 	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/language/javascript/install"
 	"github.com/patchlane/patchlane/server/internal/language/javascript/project"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
@@ -25,6 +28,9 @@ const (
 
 // ReadEdit implements language.ManifestReader.
 func (Language) ReadEdit(change tree.Change) (language.Edit, bool) {
+	if install.IsPatch(change.Path) || change.Path == "pnpm-workspace.yaml" && !reflect.DeepEqual(pnpmPatches(change.Old), pnpmPatches(change.New)) {
+		return language.Edit{Dependencies: true, Settings: true}, true
+	}
 	if change.Old == nil || change.New == nil || config.HasFolder(change.Path, "node_modules") {
 		return language.Edit{}, false
 	}
@@ -39,6 +45,25 @@ func (Language) ReadEdit(change tree.Change) (language.Edit, bool) {
 		return language.Edit{Dependencies: true, Settings: hasNewSource(change)}, true
 	}
 	return language.Edit{}, false
+}
+
+func pnpmPatches(workspace *tree.File) any {
+	var settings object
+	if workspace != nil {
+		// A file that does not parse lists none, and fails the install.
+		_ = yaml.Unmarshal(workspace.Data, &settings)
+	}
+	return settings["patchedDependencies"]
+}
+
+// patching is what a package.json says of patches to its dependencies.
+func patching(manifest object) []any {
+	scripts := map[string]string{}
+	for name, script := range objectAt(manifest, "scripts") {
+		scripts[name], _ = script.(string)
+	}
+	args, runs := install.PatchPackageArgs(scripts)
+	return []any{args, runs, objectAt(manifest, "pnpm")["patchedDependencies"]}
 }
 
 type object = map[string]any
@@ -63,6 +88,7 @@ func changedKeys(before, after object) []string {
 }
 
 func manifestEdit(before, after object) (edit language.Edit) {
+	edit.Dependencies = !reflect.DeepEqual(patching(before), patching(after))
 	for _, key := range changedKeys(before, after) {
 		switch {
 		case asking.Match(key):

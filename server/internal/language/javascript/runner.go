@@ -19,19 +19,24 @@ import (
 type Runner struct {
 	stage.Preparation
 	setup suite.Setup
+	// edits is the snapshot in which installed packages are changed, if any are.
+	edits []sandbox.Recipe
 }
 
 var _ language.Runner = (*Runner)(nil)
 
 // NewRunner reads the base's package.json, if it has one.
 func (Language) NewRunner(base *tree.Tree, cfg *config.Config) (language.Runner, error) {
-	read, err := project.Read(base)
+	read, err := project.Read(base.Filter(func(name string) bool { return !cfg.Opened.Holds(name) }))
 	if err != nil {
 		return nil, err
 	}
 	r := &Runner{setup: suite.Setup{Project: read, Config: cfg, Jobs: read.JobsUnder(cfg), Builds: cfg.Build}}
 	if r.Preparation, err = install.Preparation(read, cfg); err != nil {
 		return nil, err
+	}
+	if edits, edited := install.Edits(read, base, cfg); edited && len(r.Commands) > 0 {
+		r.edits, r.Edited = []sandbox.Recipe{edits}, install.EditedDir
 	}
 	if cfg.Build == nil {
 		r.setup.Builds = read.Builds(r.setup.Jobs, func(name string) bool { return cfg.Class(name) == config.Test })
@@ -42,8 +47,8 @@ func (Language) NewRunner(base *tree.Tree, cfg *config.Config) (language.Runner,
 	return r, nil
 }
 
-// Recipes gives one snapshot, of node and the project's node_modules.
-func (r *Runner) Recipes() []sandbox.Recipe { return []sandbox.Recipe{r.Recipe()} }
+// Recipes gives a snapshot of node and the project's node_modules, and another of any changes to those.
+func (r *Runner) Recipes() []sandbox.Recipe { return append([]sandbox.Recipe{r.Recipe()}, r.edits...) }
 
 // Env implements language.Runner.
 func (r *Runner) Env() []string { return append(stage.Env(), install.Env()...) }

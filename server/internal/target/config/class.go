@@ -38,6 +38,8 @@ func (c *Config) Class(name string) Class {
 	switch {
 	case tree.CheckPath(name) != nil || name == FileName || name == "patchlane.yml" || Matches(c.Protected, name):
 		return Protected
+	case c.Opened.Holds(name):
+		return c.Opened.class(name)
 	case c.setsAsTest(name):
 		return Test
 	case slices.Contains(c.Source, name) && !ConventionsOf(name).AlwaysTests.Match(path.Base(name)):

@@ -49,6 +49,8 @@ type Config struct {
 	// Source, Tests and Protected are globs that correct Class.
 	Source, Tests, Protected []string
 	AllowDependencyChanges   bool
+	// Opened is the dependency whose source a patch may change, if there is one. No file sets it.
+	Opened *Package
 	// HeldOut is a folder of the repository, which no tree holds.
 	HeldOut string
 	Replay  *Replay

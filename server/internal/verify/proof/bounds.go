@@ -51,7 +51,10 @@ func (inBounds) Begin(_ context.Context, base *Base) Check {
 			first := objections[0]
 			return worst(failed("%s:%d %s", first.GetPath(), first.GetLine(), first.GetMessage()), result), err
 		}
-		return result, err
+		if err != nil {
+			return result, err
+		}
+		return p.checkPackaged(ctx, result)
 	}
 }
 
@@ -79,6 +82,8 @@ func (p *Patch) trespass(change tree.Change) string {
 		return "which is behind the wall"
 	case p.base.bug.IsFinishedChange() && (class == config.Protected || class == config.Dependency):
 	case lab.Config.AllowDependencyChanges && edit.Dependencies && !edit.Settings:
+	case class == config.Dependency && lab.Config.Opened != nil:
+		return "which is a dependency file, and of the dependencies only the source of " + lab.Config.Opened.Name + " is open"
 	case class == config.Dependency && !lab.Config.AllowDependencyChanges:
 		return "which is a dependency file, and the target does not allow dependency changes (allow_dependency_changes in patchlane.yaml)"
 	case class == config.Test && !p.base.bug.IsFinishedChange():

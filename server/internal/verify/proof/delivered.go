@@ -16,7 +16,7 @@ import (
 
 // checkDelivered runs the tree as it is delivered, where that differs from the tested one.
 func (p *Patch) checkDelivered(ctx context.Context) (Result, error) {
-	if p.tested.Digest() == p.delivered.Digest() {
+	if p.tested.Digest() == p.packaged.Digest() {
 		return Result{}, nil
 	}
 	green, err := p.awaitGreen()
@@ -24,7 +24,7 @@ func (p *Patch) checkDelivered(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	plan := suitePlan{role: "delivered", kind: pb.ProofKind_PROOF_KIND_SUITE, before: p.base.suite, known: green.longest}
-	run, err := p.buildAndRun(ctx, plan, language.Plan{Files: p.delivered})
+	run, err := p.buildAndRun(ctx, plan, language.Plan{Files: p.packaged})
 	if err != nil {
 		return Result{}, err
 	}
@@ -80,7 +80,7 @@ func (p *Patch) checkDeliveredReproducer(ctx context.Context) (Result, error) {
 	if p.base.bug.IsTests() {
 		return Result{}, nil
 	}
-	built, err := p.base.bug.Open(ctx, p.pool, "delivered", p.delivered)
+	built, err := p.base.bug.Open(ctx, p.pool, "delivered", p.packaged)
 	if err != nil {
 		return Result{}, err
 	}

@@ -36,7 +36,11 @@ func (heldOut) Begin(ctx context.Context, base *Base) Check {
 	plan := suitePlan{role: "held-out", kind: pb.ProofKind_PROOF_KIND_HELD_OUT}
 	plan.before = base.measureTests(ctx, "held-out-baseline", plan.kind, language.Plan{Files: overlaid, TestFiles: files})
 	return func(ctx context.Context, p *Patch) (Result, error) {
-		overlaid, err := p.tested.Overlay(base.HeldOut)
+		tested, err := p.testedAsPackaged()
+		if err != nil {
+			return Result{}, err
+		}
+		overlaid, err := tested.Overlay(base.HeldOut)
 		if err != nil {
 			return failed("the patch's files leave no room for the held-out tests"), nil
 		}

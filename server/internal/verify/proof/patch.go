@@ -18,9 +18,11 @@ type Patch struct {
 	// delivered is the tree that a person approves. tested is that less the tests that the patch adds,
 	// which could otherwise steer the proofs.
 	delivered, tested *tree.Tree
-	addedTests        []string
-	pool              *measure.Pool
-	legs              measure.Legs
+	// packaged is delivered, unless a dependency is open.
+	packaged   *tree.Tree
+	addedTests []string
+	pool       *measure.Pool
+	legs       measure.Legs
 
 	// suiteBuild is finished before any patched code runs. Tests that reproduce the bug share it.
 	suiteBuild func() (*measure.Build, error)
@@ -32,7 +34,7 @@ type Patch struct {
 
 // NewPatch opens no sandbox until a proof needs one. Its shared measurements end with the context.
 func (b *Base) NewPatch(ctx context.Context, delivered *tree.Tree) *Patch {
-	p := &Patch{base: b, delivered: delivered, pool: &measure.Pool{Lab: b.Lab}}
+	p := &Patch{base: b, delivered: delivered, packaged: delivered, pool: &measure.Pool{Lab: b.Lab}}
 	for _, change := range tree.Compare(b.Lab.Base, delivered) {
 		if change.Old == nil && p.class(change.Path) == config.Test {
 			p.addedTests = append(p.addedTests, change.Path)

@@ -23,18 +23,22 @@ func (redAgain) Begin(_ context.Context, base *Base) Check {
 		if _, err := p.awaitGreen(); err != nil {
 			return Result{}, err
 		}
-		diff, err := tree.Diff(base.Lab.Base, p.delivered)
+		before := base.Lab.Closed().Base
+		diff, err := tree.Diff(before, p.packaged)
 		if err != nil {
 			return Result{}, err
 		}
-		reverted, err := tree.Revert(p.delivered, []byte(diff.GetDiff()))
+		reverted, err := tree.Revert(p.packaged, []byte(diff.GetDiff()))
 		if err != nil {
 			return Result{}, err
 		}
 		result := unmeasured("reverting the patch does not restore the base")
 		// The same bytes build the same program, so the base's sandbox can stand for the reverted tree.
-		if reverted.Digest() == base.Lab.Base.Digest() {
+		if reverted.Digest() == before.Digest() {
 			result, err = p.rerunBase(ctx, pb.ProofKind_PROOF_KIND_RED_AGAIN, "red again", reproducer.Repeats)
+		}
+		if err == nil {
+			result, err = p.rerunClosed(ctx, result)
 		}
 		result.Measured = &pb.Verification{Hashes: &pb.TreeHashes{AfterRevert: reverted.Digest()}}
 		return result, err
@@ -51,9 +55,14 @@ func (p *Patch) rerunBase(ctx context.Context, kind pb.ProofKind, name string, r
 	if err != nil {
 		return Result{}, err
 	}
-	bug, seen := p.base.bug, p.base.Reproduction
+	seen := p.base.Reproduction
 	// The text of a failure can vary too rarely for the first runs to have shown it.
 	frozen := &pb.Reproduction{Identity: seen.GetIdentity() + "\n" + seen.GetSite()}
+	return p.rerun(ctx, control, frozen, kind, name, rounds)
+}
+
+func (p *Patch) rerun(ctx context.Context, control *reproducer.Built, frozen *pb.Reproduction, kind pb.ProofKind, name string, rounds int) (Result, error) {
+	bug := p.base.bug
 	intermittent := bug.GetIntermittent() != nil
 	if intermittent {
 		rounds = bug.GreenRuns()

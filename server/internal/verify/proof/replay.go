@@ -136,7 +136,7 @@ func objection(report *pb.ReplayReport) string {
 
 func (p *Patch) checkReplay(ctx context.Context, baseline *measure.Future[*replayBaseline]) (Result, error) {
 	record := p.legs.Of(pb.ProofKind_PROOF_KIND_REPLAY, "replay")
-	build, trouble, err := openService(ctx, p.pool, "replay", p.delivered, record)
+	build, trouble, err := openService(ctx, p.pool, "replay", p.packaged, record)
 	if err != nil {
 		return Result{}, err
 	}

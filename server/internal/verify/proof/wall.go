@@ -14,6 +14,7 @@ import (
 
 // Wall gives the SHA-256 of every file of the base that judges a patch.
 func Wall(subject *target.Target, reproducer *pb.Reproducer) map[string]string {
+	subject = subject.Closed()
 	own := map[string]bool{}
 	for _, file := range reproducer.GetFiles() {
 		// The tests inside a source file are guarded one by one.

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from protobuf.wkt.google.protobuf.timestamp_pb import Timestamp
 
 
-_PatchFields: TypeAlias = Literal["diff", "sha256", "files", "added_lines", "removed_lines", "authors", "rejection"]
+_PatchFields: TypeAlias = Literal["diff", "sha256", "files", "added_lines", "removed_lines", "authors", "rejection", "dependency"]
 
 class Patch(Message[_PatchFields]):
     """
@@ -68,9 +68,15 @@ class Patch(Message[_PatchFields]):
             ```proto
             optional patchlane.v1.Rejection rejection = 7;
             ```
+        dependency:
+            Set when a dependency's source was open to the patch. diff is then its delivered form.
+
+            ```proto
+            optional patchlane.v1.DependencyPatch dependency = 8;
+            ```
     """
 
-    __slots__ = ("diff", "sha256", "files", "added_lines", "removed_lines", "authors", "rejection")
+    __slots__ = ("diff", "sha256", "files", "added_lines", "removed_lines", "authors", "rejection", "dependency")
 
     if TYPE_CHECKING:
 
@@ -84,6 +90,7 @@ class Patch(Message[_PatchFields]):
             removed_lines: int = 0,
             authors: list[str] | None = None,
             rejection: Rejection | None = None,
+            dependency: DependencyPatch | None = None,
         ) -> None:
             pass
 
@@ -94,6 +101,57 @@ class Patch(Message[_PatchFields]):
         removed_lines: int
         authors: list[str]
         rejection: Rejection | None
+        dependency: DependencyPatch | None
+
+_DependencyPatchFields: TypeAlias = Literal["name", "version", "folder", "source_diff"]
+
+class DependencyPatch(Message[_DependencyPatchFields]):
+    """
+    A patch as its author wrote it, with a dependency's source in the tree.
+
+    ```proto
+    message patchlane.v1.DependencyPatch
+    ```
+
+    Attributes:
+        name:
+            ```proto
+            string name = 1;
+            ```
+        version:
+            ```proto
+            string version = 2;
+            ```
+        folder:
+            Where source_diff has the package, such as "node_modules/ms".
+
+            ```proto
+            string folder = 3;
+            ```
+        source_diff:
+            ```proto
+            string source_diff = 4;
+            ```
+    """
+
+    __slots__ = ("name", "version", "folder", "source_diff")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            name: str = "",
+            version: str = "",
+            folder: str = "",
+            source_diff: str = "",
+        ) -> None:
+            pass
+
+        name: str
+        version: str
+        folder: str
+        source_diff: str
 
 _RejectionFields: TypeAlias = Literal["incident_id", "caller", "time", "comment"]
 
@@ -353,12 +411,13 @@ class Seat(Message[_SeatFields]):
 
 
 _DESC = file_desc(
-    b'\n\x1epatchlane/v1/engineering.proto\x12\x0cpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto"\xe0\x01\n\x05Patch\x12\x12\n\x04diff\x18\x01 \x01(\tR\x04diff\x12\x16\n\x06sha256\x18\x02 \x01(\tR\x06sha256\x12\x14\n\x05files\x18\x03 \x03(\tR\x05files\x12\x1f\n\x0badded_lines\x18\x04 \x01(\x05R\naddedLines\x12#\n\rremoved_lines\x18\x05 \x01(\x05R\x0cremovedLines\x12\x18\n\x07authors\x18\x06 \x03(\tR\x07authors\x125\n\trejection\x18\x07 \x01(\x0b2\x17.patchlane.v1.RejectionR\trejection"\x8e\x01\n\tRejection\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12\x16\n\x06caller\x18\x02 \x01(\tR\x06caller\x12.\n\x04time\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n\x07comment\x18\x04 \x01(\tR\x07comment"\xd1\x01\n\x06Report\x12\x1d\n\nroot_cause\x18\x01 \x01(\tR\trootCause\x12\x18\n\x07summary\x18\x02 \x01(\tR\x07summary\x12\x14\n\x05files\x18\x03 \x03(\tR\x05files\x12\x1b\n\ttests_run\x18\x04 \x03(\tR\x08testsRun\x12\x12\n\x04risk\x18\x05 \x01(\tR\x04risk\x12\x1e\n\nconfidence\x18\x06 \x01(\x01R\nconfidence\x12\'\n\x0freverted_commit\x18\x07 \x01(\tR\x0erevertedCommit"\xca\x02\n\x05Spend\x12!\n\x0cinput_tokens\x18\x01 \x01(\x03R\x0binputTokens\x12#\n\routput_tokens\x18\x02 \x01(\x03R\x0coutputTokens\x12.\n\x13cached_input_tokens\x18\x03 \x01(\x03R\x11cachedInputTokens\x12\x14\n\x05turns\x18\x04 \x01(\x05R\x05turns\x12\x1d\n\ntool_calls\x18\x05 \x01(\x05R\ttoolCalls\x12,\n\x12blocked_tool_calls\x18\x06 \x01(\x05R\x10blockedToolCalls\x12\x1f\n\x0bcost_micros\x18\x07 \x01(\x03R\ncostMicros\x12!\n\x0ccost_unknown\x18\x08 \x01(\x08R\x0bcostUnknown\x12"\n\x0cmilliseconds\x18\t \x01(\x03R\x0cmilliseconds"j\n\x04Seat\x12\x12\n\x04role\x18\x01 \x01(\tR\x04role\x12\x1a\n\x08engineer\x18\x02 \x01(\tR\x08engineer\x12\x14\n\x05model\x18\x03 \x01(\tR\x05model\x12\x1c\n\tisolation\x18\x04 \x01(\tR\tisolationB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
+    b'\n\x1epatchlane/v1/engineering.proto\x12\x0cpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto"\x9f\x02\n\x05Patch\x12\x12\n\x04diff\x18\x01 \x01(\tR\x04diff\x12\x16\n\x06sha256\x18\x02 \x01(\tR\x06sha256\x12\x14\n\x05files\x18\x03 \x03(\tR\x05files\x12\x1f\n\x0badded_lines\x18\x04 \x01(\x05R\naddedLines\x12#\n\rremoved_lines\x18\x05 \x01(\x05R\x0cremovedLines\x12\x18\n\x07authors\x18\x06 \x03(\tR\x07authors\x125\n\trejection\x18\x07 \x01(\x0b2\x17.patchlane.v1.RejectionR\trejection\x12=\n\ndependency\x18\x08 \x01(\x0b2\x1d.patchlane.v1.DependencyPatchR\ndependency"x\n\x0fDependencyPatch\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n\x07version\x18\x02 \x01(\tR\x07version\x12\x16\n\x06folder\x18\x03 \x01(\tR\x06folder\x12\x1f\n\x0bsource_diff\x18\x04 \x01(\tR\nsourceDiff"\x8e\x01\n\tRejection\x12\x1f\n\x0bincident_id\x18\x01 \x01(\tR\nincidentId\x12\x16\n\x06caller\x18\x02 \x01(\tR\x06caller\x12.\n\x04time\x18\x03 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12\x18\n\x07comment\x18\x04 \x01(\tR\x07comment"\xd1\x01\n\x06Report\x12\x1d\n\nroot_cause\x18\x01 \x01(\tR\trootCause\x12\x18\n\x07summary\x18\x02 \x01(\tR\x07summary\x12\x14\n\x05files\x18\x03 \x03(\tR\x05files\x12\x1b\n\ttests_run\x18\x04 \x03(\tR\x08testsRun\x12\x12\n\x04risk\x18\x05 \x01(\tR\x04risk\x12\x1e\n\nconfidence\x18\x06 \x01(\x01R\nconfidence\x12\'\n\x0freverted_commit\x18\x07 \x01(\tR\x0erevertedCommit"\xca\x02\n\x05Spend\x12!\n\x0cinput_tokens\x18\x01 \x01(\x03R\x0binputTokens\x12#\n\routput_tokens\x18\x02 \x01(\x03R\x0coutputTokens\x12.\n\x13cached_input_tokens\x18\x03 \x01(\x03R\x11cachedInputTokens\x12\x14\n\x05turns\x18\x04 \x01(\x05R\x05turns\x12\x1d\n\ntool_calls\x18\x05 \x01(\x05R\ttoolCalls\x12,\n\x12blocked_tool_calls\x18\x06 \x01(\x05R\x10blockedToolCalls\x12\x1f\n\x0bcost_micros\x18\x07 \x01(\x03R\ncostMicros\x12!\n\x0ccost_unknown\x18\x08 \x01(\x08R\x0bcostUnknown\x12"\n\x0cmilliseconds\x18\t \x01(\x03R\x0cmilliseconds"j\n\x04Seat\x12\x12\n\x04role\x18\x01 \x01(\tR\x04role\x12\x1a\n\x08engineer\x18\x02 \x01(\tR\x08engineer\x12\x14\n\x05model\x18\x03 \x01(\tR\x05model\x12\x1c\n\tisolation\x18\x04 \x01(\tR\tisolationB@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
     [
         timestamp_pb.desc(),
     ],
     {
         "Patch": Patch,
+        "DependencyPatch": DependencyPatch,
         "Rejection": Rejection,
         "Report": Report,
         "Spend": Spend,

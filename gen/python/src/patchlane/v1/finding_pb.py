@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .reproducer_pb import Reproducer
 
 
-_FindingFields: TypeAlias = Literal["target", "title", "severity", "description", "evidence", "transactions", "reproducer", "candidate_patch", "leads", "dedup_key", "source", "examples"]
+_FindingFields: TypeAlias = Literal["target", "title", "severity", "description", "evidence", "transactions", "reproducer", "candidate_patch", "leads", "dedup_key", "source", "examples", "dependency", "packages"]
 
 class Finding(Message[_FindingFields]):
     """
@@ -102,9 +102,22 @@ class Finding(Message[_FindingFields]):
             ```proto
             optional patchlane.v1.ExampleOptions examples = 20;
             ```
+        dependency:
+            An installed npm package or Go module whose source a patch may change, as NAME or NAME@VERSION.
+            If it cannot be opened, the incident ends with CAUSE_BAD_INPUT.
+
+            ```proto
+            string dependency = 21;
+            ```
+        packages:
+            The packages that an advisory names. Without a dependency, the first of them that can be opened is.
+
+            ```proto
+            repeated patchlane.v1.AffectedPackage packages = 22;
+            ```
     """
 
-    __slots__ = ("target", "title", "severity", "description", "evidence", "transactions", "reproducer", "candidate_patch", "leads", "dedup_key", "source", "examples")
+    __slots__ = ("target", "title", "severity", "description", "evidence", "transactions", "reproducer", "candidate_patch", "leads", "dedup_key", "source", "examples", "dependency", "packages")
 
     if TYPE_CHECKING:
 
@@ -123,6 +136,8 @@ class Finding(Message[_FindingFields]):
             dedup_key: str = "",
             source: str = "",
             examples: ExampleOptions | None = None,
+            dependency: str = "",
+            packages: list[AffectedPackage] | None = None,
         ) -> None:
             pass
 
@@ -138,6 +153,54 @@ class Finding(Message[_FindingFields]):
         dedup_key: str
         source: str
         examples: ExampleOptions | None
+        dependency: str
+        packages: list[AffectedPackage]
+
+_AffectedPackageFields: TypeAlias = Literal["ecosystem", "name", "fix_released"]
+
+class AffectedPackage(Message[_AffectedPackageFields]):
+    """
+    A package, as OSV names one.
+
+    ```proto
+    message patchlane.v1.AffectedPackage
+    ```
+
+    Attributes:
+        ecosystem:
+            Such as "npm" or "Go".
+
+            ```proto
+            string ecosystem = 1;
+            ```
+        name:
+            ```proto
+            string name = 2;
+            ```
+        fix_released:
+            The advisory names a release that has the fix.
+
+            ```proto
+            bool fix_released = 3;
+            ```
+    """
+
+    __slots__ = ("ecosystem", "name", "fix_released")
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            *,
+            ecosystem: str = "",
+            name: str = "",
+            fix_released: bool = False,
+        ) -> None:
+            pass
+
+        ecosystem: str
+        name: str
+        fix_released: bool
 
 _ExhibitFields: TypeAlias = Literal["name", "text"]
 
@@ -408,7 +471,7 @@ class Severity(Enum):
 
 
 _DESC = file_desc(
-    b'\n\x1apatchlane/v1/finding.proto\x12\x0cpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1apatchlane/v1/example.proto\x1a\x1dpatchlane/v1/reproducer.proto"\xfb\x03\n\x07Finding\x12\x16\n\x06target\x18\x01 \x01(\tR\x06target\x12\x14\n\x05title\x18\x02 \x01(\tR\x05title\x122\n\x08severity\x18\x03 \x01(\x0e2\x16.patchlane.v1.SeverityR\x08severity\x12 \n\x0bdescription\x18\x04 \x01(\tR\x0bdescription\x121\n\x08evidence\x18\x05 \x03(\x0b2\x15.patchlane.v1.ExhibitR\x08evidence\x12=\n\x0ctransactions\x18\x06 \x03(\x0b2\x19.patchlane.v1.TransactionR\x0ctransactions\x128\n\nreproducer\x18\x07 \x01(\x0b2\x18.patchlane.v1.ReproducerR\nreproducer\x12\'\n\x0fcandidate_patch\x18\x08 \x01(\x0cR\x0ecandidatePatch\x12(\n\x05leads\x18\t \x03(\x0b2\x12.patchlane.v1.LeadR\x05leads\x12\x1b\n\tdedup_key\x18\n \x01(\tR\x08dedupKey\x12\x16\n\x06source\x18\x0b \x01(\tR\x06source\x128\n\x08examples\x18\x14 \x01(\x0b2\x1c.patchlane.v1.ExampleOptionsR\x08examples"1\n\x07Exhibit\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n\x04text\x18\x02 \x01(\tR\x04text"Z\n\x04Lead\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n\x04line\x18\x02 \x01(\x05R\x04line\x12\x12\n\x04note\x18\x03 \x01(\tR\x04note\x12\x16\n\x06commit\x18\x04 \x01(\tR\x06commit"\xf0\x02\n\x0bTransaction\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12.\n\x04time\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12!\n\x0crequester_id\x18\x03 \x01(\tR\x0brequesterId\x12\x1f\n\x0bcustomer_id\x18\x04 \x01(\tR\ncustomerId\x12!\n\x0cfrom_account\x18\x05 \x01(\tR\x0bfromAccount\x12\x1d\n\nto_account\x18\x06 \x01(\tR\ttoAccount\x12!\n\x0camount_cents\x18\x07 \x01(\x03R\x0bamountCents\x12\'\n\x0fidempotency_key\x18\x08 \x01(\tR\x0eidempotencyKey\x12\x16\n\x06reason\x18\t \x01(\tR\x06reason\x12\x1a\n\x08currency\x18\n \x01(\tR\x08currency\x12\x1b\n\tshares_id\x18\x0b \x01(\x08R\x08sharesId"\\\n\x05Money\x12\x1a\n\x08currency\x18\x01 \x01(\tR\x08currency\x12\x1f\n\x0bminor_units\x18\x02 \x01(\x03R\nminorUnits\x12\x16\n\x06digits\x18\x03 \x01(\x05R\x06digits*u\n\x08Severity\x12\x18\n\x14SEVERITY_UNSPECIFIED\x10\x00\x12\x15\n\x11SEVERITY_CRITICAL\x10\x01\x12\x11\n\rSEVERITY_HIGH\x10\x02\x12\x13\n\x0fSEVERITY_MEDIUM\x10\x03\x12\x10\n\x0cSEVERITY_LOW\x10\x04B@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
+    b'\n\x1apatchlane/v1/finding.proto\x12\x0cpatchlane.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1apatchlane/v1/example.proto\x1a\x1dpatchlane/v1/reproducer.proto"\xd6\x04\n\x07Finding\x12\x16\n\x06target\x18\x01 \x01(\tR\x06target\x12\x14\n\x05title\x18\x02 \x01(\tR\x05title\x122\n\x08severity\x18\x03 \x01(\x0e2\x16.patchlane.v1.SeverityR\x08severity\x12 \n\x0bdescription\x18\x04 \x01(\tR\x0bdescription\x121\n\x08evidence\x18\x05 \x03(\x0b2\x15.patchlane.v1.ExhibitR\x08evidence\x12=\n\x0ctransactions\x18\x06 \x03(\x0b2\x19.patchlane.v1.TransactionR\x0ctransactions\x128\n\nreproducer\x18\x07 \x01(\x0b2\x18.patchlane.v1.ReproducerR\nreproducer\x12\'\n\x0fcandidate_patch\x18\x08 \x01(\x0cR\x0ecandidatePatch\x12(\n\x05leads\x18\t \x03(\x0b2\x12.patchlane.v1.LeadR\x05leads\x12\x1b\n\tdedup_key\x18\n \x01(\tR\x08dedupKey\x12\x16\n\x06source\x18\x0b \x01(\tR\x06source\x128\n\x08examples\x18\x14 \x01(\x0b2\x1c.patchlane.v1.ExampleOptionsR\x08examples\x12\x1e\n\ndependency\x18\x15 \x01(\tR\ndependency\x129\n\x08packages\x18\x16 \x03(\x0b2\x1d.patchlane.v1.AffectedPackageR\x08packages"f\n\x0fAffectedPackage\x12\x1c\n\tecosystem\x18\x01 \x01(\tR\tecosystem\x12\x12\n\x04name\x18\x02 \x01(\tR\x04name\x12!\n\x0cfix_released\x18\x03 \x01(\x08R\x0bfixReleased"1\n\x07Exhibit\x12\x12\n\x04name\x18\x01 \x01(\tR\x04name\x12\x12\n\x04text\x18\x02 \x01(\tR\x04text"Z\n\x04Lead\x12\x12\n\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n\x04line\x18\x02 \x01(\x05R\x04line\x12\x12\n\x04note\x18\x03 \x01(\tR\x04note\x12\x16\n\x06commit\x18\x04 \x01(\tR\x06commit"\xf0\x02\n\x0bTransaction\x12\x0e\n\x02id\x18\x01 \x01(\tR\x02id\x12.\n\x04time\x18\x02 \x01(\x0b2\x1a.google.protobuf.TimestampR\x04time\x12!\n\x0crequester_id\x18\x03 \x01(\tR\x0brequesterId\x12\x1f\n\x0bcustomer_id\x18\x04 \x01(\tR\ncustomerId\x12!\n\x0cfrom_account\x18\x05 \x01(\tR\x0bfromAccount\x12\x1d\n\nto_account\x18\x06 \x01(\tR\ttoAccount\x12!\n\x0camount_cents\x18\x07 \x01(\x03R\x0bamountCents\x12\'\n\x0fidempotency_key\x18\x08 \x01(\tR\x0eidempotencyKey\x12\x16\n\x06reason\x18\t \x01(\tR\x06reason\x12\x1a\n\x08currency\x18\n \x01(\tR\x08currency\x12\x1b\n\tshares_id\x18\x0b \x01(\x08R\x08sharesId"\\\n\x05Money\x12\x1a\n\x08currency\x18\x01 \x01(\tR\x08currency\x12\x1f\n\x0bminor_units\x18\x02 \x01(\x03R\nminorUnits\x12\x16\n\x06digits\x18\x03 \x01(\x05R\x06digits*u\n\x08Severity\x12\x18\n\x14SEVERITY_UNSPECIFIED\x10\x00\x12\x15\n\x11SEVERITY_CRITICAL\x10\x01\x12\x11\n\rSEVERITY_HIGH\x10\x02\x12\x13\n\x0fSEVERITY_MEDIUM\x10\x03\x12\x10\n\x0cSEVERITY_LOW\x10\x04B@Z>github.com/patchlane/patchlane/gen/go/patchlane/v1;patchlanev1b\x06proto3',
     [
         timestamp_pb.desc(),
         example_pb.desc(),
@@ -416,6 +479,7 @@ _DESC = file_desc(
     ],
     {
         "Finding": Finding,
+        "AffectedPackage": AffectedPackage,
         "Exhibit": Exhibit,
         "Lead": Lead,
         "Transaction": Transaction,

@@ -30,7 +30,9 @@ type Rig struct {
 	workspace *target.Workspace
 	// module is the folder of the module under repair.
 	module string
-	loaded map[string]string
+	// patterns name its packages, and those of a dependency that is open to the patch.
+	patterns []string
+	loaded   map[string]string
 	// exported is set once the builds' work folders are of no more use.
 	exported bool
 }
@@ -45,7 +47,11 @@ func Open(ctx context.Context, lab *target.Lab, module string) (*Rig, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Rig{workspace: workspace, module: path.Join(sandbox.WorkDir, module), loaded: map[string]string{}}, nil
+	patterns := []string{"./..."}
+	if opened := lab.Config.Opened; opened != nil {
+		patterns = append(patterns, opened.Name+"/...")
+	}
+	return &Rig{workspace: workspace, module: path.Join(sandbox.WorkDir, module), patterns: patterns, loaded: map[string]string{}}, nil
 }
 
 // Close destroys the sandbox.
@@ -54,7 +60,7 @@ func (r *Rig) Close() error { return r.workspace.Close() }
 // List describes the module's packages as the sandbox's toolchain and build tags see them.
 func (r *Rig) List(ctx context.Context) ([]program.Listing, error) {
 	const fields = "-json=ImportPath,Dir,GoFiles,CgoFiles,TestGoFiles,XTestGoFiles,Imports,TestImports,XTestImports"
-	result, err := r.workspace.Exec(ctx, sandbox.Command{Args: []string{"go", "list", "-e", fields, "./..."}, Dir: r.module})
+	result, err := r.workspace.Exec(ctx, sandbox.Command{Args: append([]string{"go", "list", "-e", fields}, r.patterns...), Dir: r.module})
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +125,11 @@ func Binary(pkg *program.Package) string { return path.Join(scratch, "bin", pkg.
 // Build links a package's tests from the files as loaded. A compiler error is a *Refusal.
 func (r *Rig) Build(ctx context.Context, pkg *program.Package) error {
 	// Inlining and debug information only slow the build.
-	args := []string{"sh", "-c", `mkdir -p "$GOTMPDIR" && exec "$0" "$@"`, "go", "test", "-c", "-work=" + strconv.FormatBool(!r.exported), "-vet=off", "-gcflags=./...=-e -l -dwarf=false", "-ldflags=-s -w", "-o", Binary(pkg), pkg.ImportPath}
+	args := []string{"sh", "-c", `mkdir -p "$GOTMPDIR" && exec "$0" "$@"`, "go", "test", "-c", "-work=" + strconv.FormatBool(!r.exported), "-vet=off", "-ldflags=-s -w", "-o", Binary(pkg)}
+	for _, pattern := range r.patterns {
+		args = append(args, "-gcflags="+pattern+"=-e -l -dwarf=false")
+	}
+	args = append(args, pkg.ImportPath)
 	result, err := r.workspace.Exec(ctx, sandbox.Command{Args: args, Dir: r.module, Env: []string{golang.FastBuild, "GOTMPDIR=" + builds}})
 	if err != nil || result.ExitCode == 0 {
 		return err

@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"path"
@@ -41,6 +42,8 @@ type Preparation struct {
 	FetchOnly bool
 	// Doing is as in sandbox.Recipe.
 	Doing string
+	// Edited, if set, is a later snapshot that Furnish takes from instead.
+	Edited string
 }
 
 // Env points package managers at the snapshot.
@@ -52,6 +55,11 @@ func Env() []string {
 		"npm_config_update_notifier=false", "npm_config_audit=false", "npm_config_fund=false",
 		"PIP_DISABLE_PIP_VERSION_CHECK=1", "NO_COLOR=1",
 	}
+}
+
+// NoScripts keeps package managers from running the code of what they install.
+func NoScripts() []string {
+	return []string{"npm_config_ignore_scripts=true", "YARN_ENABLE_SCRIPTS=false", "YARN_IGNORE_SCRIPTS=true", "PIP_ONLY_BINARY=:all:"}
 }
 
 // Recipe gives the snapshot of the target's tools and of what the commands leave behind.
@@ -67,7 +75,7 @@ func (p Preparation) Recipe() sandbox.Recipe {
 	}
 	env := slices.Concat(Env(), p.Env)
 	if !p.Config.InstallScripts {
-		env = append(env, "npm_config_ignore_scripts=true", "YARN_ENABLE_SCRIPTS=false", "YARN_IGNORE_SCRIPTS=true", "PIP_ONLY_BINARY=:all:")
+		env = append(env, NoScripts()...)
 	}
 	keep := "everything"
 	recipe.Inputs, recipe.Key, recipe.Registries = p.Base, p.Base.Digest(), true
@@ -113,5 +121,9 @@ func (p Preparation) Furnish(ctx context.Context, box language.Box) error {
 	if len(p.Commands) == 0 {
 		return nil
 	}
-	return must(ctx, box, "adding the prepared files", sandbox.Command{Args: []string{"sh", "-es"}, Env: Env(), Stdin: []byte(furnishScript)})
+	env := []string{"PREPARED=" + cmp.Or(p.Edited, Dir), "OPENED="}
+	if p.Edited != "" && p.Config.Opened != nil {
+		env[1] += p.Config.Opened.Folder
+	}
+	return must(ctx, box, "adding the prepared files", sandbox.Command{Args: []string{"sh", "-es"}, Env: env, Stdin: []byte(furnishScript)})
 }
