@@ -210,7 +210,7 @@ test('a count', () => equal(slugify(12), '12'));
 	app.Commit("Patch it", "-- patches/@sindresorhus+slugify+1.1.2.patch --\n"+string(diffOf(t, file, published, earlier)))
 
 	s := startShop(t, app.Dir, engineertest.Steps(
-		engineertest.Use("sandbox_edit_file", "path", "node_modules/escape-string-regexp/index.js", "old_text", "a", "new_text", "b"),
+		engineertest.Use("sandbox_write_file", "path", "node_modules/escape-string-regexp/index.js", "content", "//"),
 		engineertest.Use("sandbox_edit_file", "path", file, "old_text", start, "new_text", start+lenient),
 		engineertest.Use("sandbox_exec", "command", `echo "module.exports = String;" >node_modules/`+name+`/text.js && node --test`),
 		engineertest.Submit()))

@@ -15,16 +15,16 @@ type Opener interface {
 	// Ecosystem is OSV's name for where its packages come from.
 	Ecosystem() string
 	// FindPackage reads an installed package from a sandbox that holds files. version may be empty.
-	FindPackage(ctx context.Context, box Box, files *tree.Tree, cfg *config.Config, name, version string) (*Package, error)
+	FindPackage(ctx context.Context, box Box, files *tree.Tree, cfg *config.Config, name, version string) (*Dependency, error)
 	// OpenPackage returns a tree with the package's source in its Folder.
-	OpenPackage(files *tree.Tree, cfg *config.Config, pkg *Package) (*tree.Tree, error)
+	OpenPackage(files *tree.Tree, cfg *config.Config, pkg *Dependency) (*tree.Tree, error)
 	// DeliverPackage returns a tree whose install gives the patched source in place of the package's.
 	// files holds nothing of a patch's. produce builds a snapshot, and returns what is in it.
-	DeliverPackage(files *tree.Tree, cfg *config.Config, pkg *Package, patched *tree.Tree, produce func(sandbox.Recipe) (*tree.Tree, error)) (*tree.Tree, error)
+	DeliverPackage(files *tree.Tree, cfg *config.Config, pkg *Dependency, patched *tree.Tree, produce func(sandbox.Recipe) (*tree.Tree, error)) (*tree.Tree, error)
 }
 
-// Package is an installed dependency, with its files.
-type Package struct {
+// Dependency is an installed package, with its files.
+type Dependency struct {
 	config.Package
 	Source *tree.Tree
 	// InTree says that the repository itself has the source, so that there is nothing to open.

@@ -48,12 +48,10 @@ func applyCandidate(subject *target.Target, patch []byte) (*tree.Tree, error) {
 
 // applyInPackage takes a diff from the package's own repository, whose paths start at the package.
 func applyInPackage(base *tree.Tree, opened *config.Package, patch []byte, whyNot error) (*tree.Tree, error) {
-	moved, err := tree.Reroot(string(patch), opened.Folder)
-	if err == nil {
-		base, err = tree.Apply(base, []byte(moved))
-	}
+	source := base.Sub(opened.Folder)
+	patched, err := tree.Apply(source, patch)
 	if err != nil {
-		return nil, fmt.Errorf("%w; of the dependencies only %s is open, in %s", whyNot, opened.Name, opened.Folder)
+		return nil, fmt.Errorf("%w; of the dependencies only %s is open, in %s (as a diff of that folder alone: %w)", whyNot, opened.Name, opened.Folder, err)
 	}
-	return base, nil
+	return base.WithChanges(tree.Compare(source.Under(opened.Folder), patched.Under(opened.Folder)))
 }

@@ -20,7 +20,7 @@ import (
 // opening is what a target with an open package keeps of the one without.
 type opening struct {
 	opener language.Opener
-	pkg    *language.Package
+	pkg    *language.Dependency
 	closed *Lab
 }
 
@@ -46,7 +46,7 @@ func (t *Target) Opener(ecosystem string) (language.Opener, error) {
 
 // OpenPackage returns a lab whose base has an installed package's source, given as NAME or NAME@VERSION.
 // It returns the same lab if the repository has that source already.
-func (l *Lab) OpenPackage(ctx context.Context, ecosystem, named string) (*Lab, *language.Package, error) {
+func (l *Lab) OpenPackage(ctx context.Context, ecosystem, named string) (*Lab, *language.Dependency, error) {
 	opener, err := l.Opener(ecosystem)
 	if err != nil {
 		return nil, nil, err
@@ -71,7 +71,7 @@ func (l *Lab) OpenPackage(ctx context.Context, ecosystem, named string) (*Lab, *
 	return lab, pkg, err
 }
 
-func (l *Lab) findPackage(ctx context.Context, opener language.Opener, files *tree.Tree, name, version string) (pkg *language.Package, err error) {
+func (l *Lab) findPackage(ctx context.Context, opener language.Opener, files *tree.Tree, name, version string) (pkg *language.Dependency, err error) {
 	workspace, err := l.Open(ctx, "dependency", files)
 	if err != nil {
 		return nil, err
@@ -129,7 +129,7 @@ func (l *Lab) produce(ctx context.Context, recipe sandbox.Recipe) (files *tree.T
 		return nil, err
 	}
 	err = l.inBareSandbox(ctx, recipe, "dependency", func(box sandbox.Sandbox) (err error) {
-		files, err = language.Get(ctx, box, path.Join(sandbox.SnapshotDir, recipe.Name), nil)
+		files, err = language.GetFromSnapshot(ctx, box, path.Join(sandbox.SnapshotDir, recipe.Name), nil)
 		return err
 	})
 	return files, err

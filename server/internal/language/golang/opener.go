@@ -28,7 +28,7 @@ const copiesFolder = "third_party"
 func (Language) Ecosystem() string { return "Go" }
 
 // FindPackage asks the go command where a module of the build is.
-func (Language) FindPackage(ctx context.Context, box language.Box, files *tree.Tree, _ *config.Config, name, version string) (*language.Package, error) {
+func (Language) FindPackage(ctx context.Context, box language.Box, files *tree.Tree, _ *config.Config, name, version string) (*language.Dependency, error) {
 	switch {
 	case isStandard(name) && name != modfile.ModulePath(content(files, "go.mod")):
 		return nil, language.Unpatchablef("it is no module's path, and the standard library and toolchain cannot be patched")
@@ -45,7 +45,7 @@ func (Language) FindPackage(ctx context.Context, box language.Box, files *tree.T
 	if result.ExitCode != 0 || json.Unmarshal(result.Stdout, &listed) != nil {
 		return nil, fmt.Errorf("go list %s", stage.Describe(result))
 	}
-	pkg := &language.Package{Package: config.Package{Name: name, Version: listed.Version, Folder: path.Join(copiesFolder, name)}}
+	pkg := &language.Dependency{Package: config.Package{Name: name, Version: listed.Version, Folder: path.Join(copiesFolder, name)}}
 	pkg.InTree = strings.HasPrefix(listed.Dir+"/", sandbox.WorkDir+"/")
 	switch {
 	case pkg.InTree && listed.Dir != path.Join(sandbox.WorkDir, pkg.Folder):
@@ -57,7 +57,7 @@ func (Language) FindPackage(ctx context.Context, box language.Box, files *tree.T
 	case version != "" && version != listed.Version:
 		return nil, language.Unpatchablef("that version is not installed: the build uses %s", listed.Version)
 	}
-	if pkg.Source, err = language.Get(ctx, box, listed.Dir, isCopied); err != nil || pkg.Source.Has("go.mod") {
+	if pkg.Source, err = language.GetFromSnapshot(ctx, box, listed.Dir, isCopied); err != nil || pkg.Source.Has("go.mod") {
 		return pkg, err
 	}
 	// This is the file that the go command assumes of such a module.
@@ -74,7 +74,7 @@ func isCopied(name string) bool {
 
 // OpenPackage gives the delivered form already: a copy, and a replace directive for this version alone,
 // so that an upgrade is never silently undone.
-func (Language) OpenPackage(files *tree.Tree, _ *config.Config, pkg *language.Package) (*tree.Tree, error) {
+func (Language) OpenPackage(files *tree.Tree, _ *config.Config, pkg *language.Dependency) (*tree.Tree, error) {
 	if files.HasDir(pkg.Folder) {
 		return nil, language.Unpatchablef("its copy would go in %s, which the repository has already", pkg.Folder)
 	}
@@ -109,6 +109,6 @@ func (Language) OpenPackage(files *tree.Tree, _ *config.Config, pkg *language.Pa
 }
 
 // DeliverPackage implements language.Opener.
-func (l Language) DeliverPackage(files *tree.Tree, cfg *config.Config, pkg *language.Package, patched *tree.Tree, _ func(sandbox.Recipe) (*tree.Tree, error)) (*tree.Tree, error) {
-	return l.OpenPackage(files, cfg, &language.Package{Package: pkg.Package, Source: patched})
+func (l Language) DeliverPackage(files *tree.Tree, cfg *config.Config, pkg *language.Dependency, patched *tree.Tree, _ func(sandbox.Recipe) (*tree.Tree, error)) (*tree.Tree, error) {
+	return l.OpenPackage(files, cfg, &language.Dependency{Package: pkg.Package, Source: patched})
 }

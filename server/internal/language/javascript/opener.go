@@ -17,7 +17,7 @@ var _ language.Opener = Language{}
 func (Language) Ecosystem() string { return "npm" }
 
 // FindPackage implements language.Opener.
-func (Language) FindPackage(ctx context.Context, box language.Box, files *tree.Tree, cfg *config.Config, name, version string) (*language.Package, error) {
+func (Language) FindPackage(ctx context.Context, box language.Box, files *tree.Tree, cfg *config.Config, name, version string) (*language.Dependency, error) {
 	read, err := project.Read(files)
 	if err != nil {
 		return nil, err
@@ -26,7 +26,7 @@ func (Language) FindPackage(ctx context.Context, box language.Box, files *tree.T
 }
 
 // OpenPackage implements language.Opener.
-func (Language) OpenPackage(files *tree.Tree, cfg *config.Config, pkg *language.Package) (*tree.Tree, error) {
+func (Language) OpenPackage(files *tree.Tree, cfg *config.Config, pkg *language.Dependency) (*tree.Tree, error) {
 	read, err := project.Read(files)
 	if err == nil {
 		err = install.CheckPatchable(read, cfg, pkg.Package)
@@ -38,7 +38,7 @@ func (Language) OpenPackage(files *tree.Tree, cfg *config.Config, pkg *language.
 }
 
 // DeliverPackage implements language.Opener.
-func (Language) DeliverPackage(files *tree.Tree, cfg *config.Config, pkg *language.Package, patched *tree.Tree, produce func(sandbox.Recipe) (*tree.Tree, error)) (*tree.Tree, error) {
+func (Language) DeliverPackage(files *tree.Tree, cfg *config.Config, pkg *language.Dependency, patched *tree.Tree, produce func(sandbox.Recipe) (*tree.Tree, error)) (*tree.Tree, error) {
 	read, err := project.Read(files)
 	if err != nil {
 		return nil, err

@@ -8,11 +8,12 @@ if [ -f "$PREPARED/added.tar" ]; then
 	cp -an /scratch/added/. . || true
 	rm -rf /scratch/added
 fi
+# The tree has the package that is open to a patch, and so the folder of its scope, but not its dependencies.
+skipped=$PREPARED/work/${OPENED:-.}
 while IFS= read -r folder; do
 	mkdir -p "$folder"
 	find "$PREPARED/work/${folder#./}" -mindepth 1 -maxdepth 1 ! -name .cache \
-		! -path "$PREPARED/work/$OPENED" ! -path "$PREPARED/work/${OPENED%/*}" -exec sh -ec 'ln -sf "$@" "$0"' "$folder" {} +
+		! -path "$skipped" ! -path "${skipped%/*}" -exec sh -ec 'ln -sf "$@" "$0"' "$folder" {} +
 done <"$PREPARED/node-folders"
-# The tree has the package that is open to a patch, but not its dependencies.
 [ -z "$OPENED" ] || ln -sfn "$PREPARED/needs" "$OPENED/node_modules"
 touch /scratch/furnished

@@ -52,7 +52,7 @@ func CheckPatchable(p *project.Project, cfg *config.Config, pkg config.Package) 
 
 // Deliver returns the project's files with a patch to a package, in the form that its manager takes.
 // The manager writes its own manifest and lock file, in a step that runs no package's code.
-func Deliver(p *project.Project, cfg *config.Config, pkg *language.Package, patched *tree.Tree, produce func(sandbox.Recipe) (*tree.Tree, error)) (*tree.Tree, error) {
+func Deliver(p *project.Project, cfg *config.Config, pkg *language.Dependency, patched *tree.Tree, produce func(sandbox.Recipe) (*tree.Tree, error)) (*tree.Tree, error) {
 	deleted, err := checkChanges(tree.Compare(pkg.Source, patched))
 	if err != nil {
 		return nil, err
@@ -137,7 +137,7 @@ func patchPackageSetup(p *project.Project) (env []string) {
 
 // withPatchFiles writes a patch for each copy of the package, under the name by which patch-package
 // finds that copy: "a++@scope+b+1.2.3.patch" for node_modules/a/node_modules/@scope/b.
-func withPatchFiles(p *project.Project, pkg *language.Package, patched *tree.Tree) (*tree.Tree, error) {
+func withPatchFiles(p *project.Project, pkg *language.Dependency, patched *tree.Tree) (*tree.Tree, error) {
 	written := map[string]tree.File{}
 	for _, folder := range pkg.Copies {
 		stem := path.Join(patchFolder(p), strings.NewReplacer("/node_modules/", "++", "/", "+").Replace(strings.TrimPrefix(folder, "node_modules/"))) + "+"

@@ -22,8 +22,8 @@ var plainVersion = regexp.MustCompile(`^\d[\w.+-]*$`)
 
 // Find reads an installed package. Of several versions it takes the one that is asked for, or else the
 // one that the project's own code gets.
-func Find(ctx context.Context, box language.Box, p *project.Project, cfg *config.Config, name, version string) (*language.Package, error) {
-	pkg := &language.Package{Package: config.Package{Name: name, Folder: "node_modules/" + name}}
+func Find(ctx context.Context, box language.Box, p *project.Project, cfg *config.Config, name, version string) (*language.Dependency, error) {
+	pkg := &language.Dependency{Package: config.Package{Name: name, Folder: "node_modules/" + name}}
 	switch {
 	case !packageName.MatchString(name):
 		return nil, language.Unpatchablef("it is no package's name")
@@ -49,7 +49,7 @@ func Find(ctx context.Context, box language.Box, p *project.Project, cfg *config
 	lines := strings.Split(strings.TrimSuffix(string(result.Stdout), "\n"), "\n")
 	copies, sources, top := map[string][]string{}, map[string]*tree.Tree{}, ""
 	for _, found := range slices.Sorted(slices.Values(lines[1:])) {
-		source, err := language.Get(ctx, box, found, func(file string) bool { return !config.HasFolder(file+"/", "node_modules") })
+		source, err := language.GetFromSnapshot(ctx, box, found, func(file string) bool { return !config.HasFolder(file+"/", "node_modules") })
 		if err != nil {
 			return nil, err
 		}
