@@ -43,6 +43,8 @@ const (
 
 // go-humanize v1.0.0 writes 200 as "2" when it is asked for no decimals.
 const meter = `
+-- patchlane.yaml --
+examples: {count: 3, time: 1m}
 -- go.mod --
 module example.com/meter
 
@@ -211,6 +213,7 @@ test('a count', () => equal(slugify(12), '12'));
 
 	s := startShop(t, app.Dir, engineertest.Steps(
 		engineertest.Use("sandbox_write_file", "path", "node_modules/escape-string-regexp/index.js", "content", "//"),
+		engineertest.Use("sandbox_write_file", "path", "node_modules/"+name+"/package.json", "content", "{}"),
 		engineertest.Use("sandbox_edit_file", "path", file, "old_text", start, "new_text", start+lenient),
 		engineertest.Use("sandbox_exec", "command", `echo "module.exports = String;" >node_modules/`+name+`/text.js && node --test`),
 		engineertest.Submit()))
@@ -218,7 +221,7 @@ test('a count', () => equal(slugify(12), '12'));
 	finding.Packages = []*pb.AffectedPackage{{Ecosystem: "PyPI", Name: "slugify"}, {Ecosystem: "npm", Name: name}}
 	in := s.Wait(s.Trigger(finding, "model"))
 	wantEnding(t, in, pb.Verdict_VERDICT_VERIFIED, "")
-	for _, words := range []string{"Its source is in node_modules/" + name + "/", "is a dependency file", "pass 3"} {
+	for _, words := range []string{"Its source is in node_modules/" + name + "/", "so it would not be kept", "is a dependency file", "pass 3"} {
 		if !strings.Contains(s.model.Heard(), words) {
 			t.Errorf("the model did not hear %q", words)
 		}
@@ -276,6 +279,9 @@ func TestAPatchToAModuleIsDeliveredAsACopy(t *testing.T) {
 		pb.Verdict_VERDICT_REJECTED, "TestKilowatts")
 	in := judge(humanize, fixed)
 	wantEnding(t, in, pb.Verdict_VERDICT_VERIFIED, "")
+	if len(in.GetVerification().GetExamples()) == 0 {
+		t.Errorf("no example shows the patch: %v", in.GetVerification().GetExampleSearch())
+	}
 
 	bundle := filepath.Join(t.TempDir(), "bundle.tar.gz")
 	evidence, err := s.Admin.GetEvidence(t.Context(), &pb.GetEvidenceRequest{IncidentId: in.GetId()})

@@ -56,7 +56,7 @@ Only a verified diff goes to standard output. Progress and evidence go to standa
 			return flags.prove(cmd, args, nil, func(incident *pb.Incident) error {
 				cli.Stderr(cmd).Evidence(incident)
 				status := cli.IncidentStatus(incident)
-				if status == cli.ExitNeedsReview {
+				if status == cli.ExitNeedsReview || status == cli.ExitDone && incident.Patch.GetDependency() != nil {
 					cli.Stderr(cmd).Patch(incident.Patch)
 				}
 				showEnding(cli.Stderr(cmd), incident)

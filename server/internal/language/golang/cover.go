@@ -20,7 +20,7 @@ func (s *suite) coverPackages(module string) []string {
 	var packages []string
 	for _, name := range s.plan.Cover {
 		dir := path.Dir(name)
-		if strings.HasSuffix(name, ".go") && s.layout.packages[dir] != nil && s.layout.moduleOf(dir) == module {
+		if strings.HasSuffix(name, ".go") && s.layout.packages[dir] != nil && s.layout.testedBy(dir) == module {
 			packages = append(packages, s.layout.importPath(dir))
 		}
 	}

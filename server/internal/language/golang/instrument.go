@@ -32,15 +32,21 @@ func (r *Runner) Instrument(ctx context.Context, box sandbox.Sandbox, subject ex
 	}
 	home := "."
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(subject.Changed))) {
-		if module := found.moduleOf(path.Dir(name)); module != "" && path.Ext(name) == ".go" {
+		if module := found.testedBy(path.Dir(name)); module != "" && path.Ext(name) == ".go" {
 			home = module
 		}
 	}
 	module := vary.Module{
-		Dir: home, Path: found.modules[home], Imports: map[string][]string{}, Env: append(found.moduleEnv(home), FastBuild),
+		Dir: home, Path: found.modules[home], Imports: map[string][]string{}, Copied: map[string]string{}, Env: append(found.moduleEnv(home), FastBuild),
 		Read: func(name string) []byte { return content(subject.Files, name) },
 	}
-	for _, dir := range found.byModule(found.dirs())[home] {
+	for _, dir := range found.dirs() {
+		if found.testedBy(dir) != home {
+			continue
+		}
+		if found.isCopy(dir) {
+			module.Copied[dir] = found.importPath(dir)
+		}
 		module.Imports[dir] = slices.AppendSeq([]string{}, maps.Keys(found.packages[dir].imports))
 	}
 	byDir, constraints := map[string][]string{}, r.buildContext(subject.Files)

@@ -112,3 +112,17 @@ func (Language) OpenPackage(files *tree.Tree, _ *config.Config, pkg *language.De
 func (l Language) DeliverPackage(files *tree.Tree, cfg *config.Config, pkg *language.Dependency, patched *tree.Tree, _ func(sandbox.Recipe) (*tree.Tree, error)) (*tree.Tree, error) {
 	return l.OpenPackage(files, cfg, &language.Dependency{Package: pkg.Package, Source: patched})
 }
+
+// isCopy reports whether a folder lies in a module that was copied to be patched.
+func (l *layout) isCopy(dir string) bool {
+	module := l.moduleOf(dir)
+	return module == path.Join(copiesFolder, l.modules[module])
+}
+
+// testedBy returns the module whose tests run a folder's code. A copy has none of its own.
+func (l *layout) testedBy(dir string) string {
+	if l.isCopy(dir) {
+		return "."
+	}
+	return l.moduleOf(dir)
+}

@@ -143,6 +143,9 @@ func withoutBodies(syntax *ast.File) *ast.File {
 }
 
 func (m *module) importPath(dir string) string {
+	if copied, ok := m.Copied[dir]; ok {
+		return copied
+	}
 	if dir == m.Dir {
 		return m.Path
 	}
@@ -150,6 +153,11 @@ func (m *module) importPath(dir string) string {
 }
 
 func (m *module) dirOf(importPath string) (string, bool) {
+	for dir, copied := range m.Copied {
+		if copied == importPath {
+			return dir, true
+		}
+	}
 	rest, ok := strings.CutPrefix(importPath+"/", m.Path+"/")
 	dir := path.Join(m.Dir, rest)
 	_, exists := m.Imports[dir]

@@ -22,6 +22,8 @@ type Module struct {
 	Dir, Path string
 	// Imports holds what each package folder and its tests import.
 	Imports map[string][]string
+	// Copied gives the import path of each of those folders that is a copy of a dependency's.
+	Copied map[string]string
 	// Sources lists the files of a folder that the build constraints let in, and Read reads one.
 	Sources func(dir string) []string
 	Read    func(name string) []byte

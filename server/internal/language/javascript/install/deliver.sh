@@ -34,16 +34,13 @@ berry)
 	edit "$folder"
 	yarn patch-commit --save "$folder"
 	# A resolution that pins the version would win over those that patch-commit has added.
-	node -e '
-		const { NAME, VERSION } = process.env, text = fs.readFileSync("package.json", "utf8"), { resolutions = {} } = JSON.parse(text);
-		const records = child_process.execSync("find . -name node_modules -prune -o -name package.json -exec cat {} +", { encoding: "utf8" });
-		const patched = records.split(/"/).find((word) => word.startsWith(`patch:${NAME}@npm%3A${VERSION}#`));
-		let edited = text;
-		for (const [key, range] of Object.entries(resolutions)) {
-			const pins = [VERSION, `npm:${VERSION}`].includes(range) && `/${key}@`.includes(`/${NAME}@`);
-			if (patched && pins) edited = edited.replace(/"resolutions":[^}]*/, (all) => all.replace(`"${key}": "${range}"`, `"${key}": "${patched}"`));
+	grep -rhoE --include=package.json --exclude-dir=node_modules 'patch:[^"]+' . | node -e '
+		const { NAME, VERSION } = process.env, text = fs.readFileSync("package.json", "utf8"), manifest = JSON.parse(text);
+		const patched = fs.readFileSync(0, "utf8").split("\n").find((range) => decodeURIComponent(range).startsWith(`patch:${NAME}@npm:${VERSION}#`));
+		for (const [key, range] of Object.entries(manifest.resolutions ?? {})) {
+			if (patched && [VERSION, `npm:${VERSION}`].includes(range) && `/${key}@`.includes(`/${NAME}@`)) manifest.resolutions[key] = patched;
 		}
-		fs.writeFileSync("package.json", edited);'
+		fs.writeFileSync("package.json", JSON.stringify(manifest, null, /^[ \t]+/m.exec(text)?.[0]) + "\n");'
 	yarn install --mode=skip-build
 	;;
 esac
