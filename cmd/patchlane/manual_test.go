@@ -30,6 +30,11 @@ func TestEveryLinkInTheManualLeadsSomewhere(t *testing.T) {
 			anchors[path+"#"+strings.ReplaceAll(strings.ToLower(punctuation.ReplaceAllString(found[1], "")), " ", "-")] = true
 		}
 	}
+	changelog, err := os.ReadFile("../../CHANGELOG.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	pages["../../CHANGELOG.md"] = string(changelog)
 	for path, page := range pages {
 		for _, found := range link.FindAllStringSubmatch(page, -1) {
 			target := path

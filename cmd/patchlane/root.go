@@ -51,7 +51,7 @@ func newRootCommand() *cobra.Command {
 that its author cannot reach. Start with "patchlane demo".
 
 Exit status: 0 verified or done, 1 rejected or no patch found, 2 bad usage or input,
-3 inconclusive, 130 interrupted.`,
+3 inconclusive, 4 needs review, 130 interrupted.`,
 		Version:                    server.Version,
 		SilenceErrors:              true,
 		SilenceUsage:               true,

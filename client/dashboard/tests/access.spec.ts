@@ -60,7 +60,7 @@ test("the manual's table of roles is what the server allows", async ({ server })
     "See scenarios and benchmarks": "ListBenchmarks",
     "Start and stop benchmarks": "StopBenchmark",
   };
-  const manual = readFileSync("../../docs/dashboard.md", "utf8").split("\n");
+  const manual = readFileSync("../../docs/incidents.md", "utf8").split("\n");
   const row = (name: string) =>
     manual
       .find((line) => line.startsWith(`| ${name} |`))!
