@@ -31,7 +31,7 @@ webhooks: [{secret_file: secret}]
 	}
 	near, far := cfg.Targets["near"], cfg.Targets["far"]
 	got := strings.Join([]string{
-		near.Path, near.Deliver.Remote, near.Deliver.GitHub.TokenFile, far.Path, far.Deliver.Remote,
+		near.Path, near.Deliver.Remote, near.Deliver.Forges["github"].TokenFile, far.Path, far.Deliver.Remote,
 		cfg.Benchmark.CaseSets["ours"], cfg.Monitors[0].Log, cfg.Webhooks[0].SecretFile,
 	}, " ")
 	want := "./near ./near.git ./token /far git@example.com:far.git ./cases ./transfers.csv ./secret"
@@ -42,7 +42,9 @@ webhooks: [{secret_file: secret}]
 
 func TestABadSettingIsNamed(t *testing.T) {
 	for content, want := range map[string]string{
-		"log_level: loud":             "log_level is \"loud\", but must be debug, info, warn or error",
+		"log_level: loud": "log_level is \"loud\", but must be debug, info, warn or error",
+		"targets:\n  a:\n    deliver:\n      gitlub: {}":               `server.yaml:4: unknown field "gitlub"`,
+		"targets:\n  a:\n    deliver:\n      github:\n        tokn: x": `server.yaml:5: unknown field "tokn"`,
 		"workers: -1":                 "workers must be",
 		"limits: {streams: 0}":        "limits",
 		"targets: {a b: {path: .}}":   `"a b"`,

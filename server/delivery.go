@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/delivery/gitlab"
 	"github.com/patchlane/patchlane/server/internal/delivery/thread"
 	"github.com/patchlane/patchlane/server/internal/input"
+	"github.com/patchlane/patchlane/server/internal/local"
 )
 
 // WebhookConfig is a receiver of Standard Webhooks.
@@ -37,35 +39,48 @@ type DeliverConfig struct {
 	// Remote defaults to the target's git_url.
 	Remote string `yaml:"remote"`
 	// Base defaults to the target's ref, if that is a branch, and else to the default branch.
-	Base        string       `yaml:"base"`
-	Private     bool         `yaml:"private"`
-	AllowPublic bool         `yaml:"allow_public"`
-	GitHub      *ForgeConfig `yaml:"github"`
-	GitLab      *ForgeConfig `yaml:"gitlab"`
+	Base        string `yaml:"base"`
+	Private     bool   `yaml:"private"`
+	AllowPublic bool   `yaml:"allow_public"`
+	// Forges are by name. In a file each name is a key beside the others.
+	Forges map[string]*ForgeConfig `yaml:"-"`
 }
 
-// forges registers each forge under its name, with its key of a DeliverConfig.
-func (d *DeliverConfig) forges() map[string]registeredForge {
-	return map[string]registeredForge{
-		"github": {github.New, d.GitHub},
-		"gitlab": {gitlab.New, d.GitLab},
+// forges registers each forge under the name that configurations and commands call it by.
+var forges = map[string]forge.New{
+	"github": github.New,
+	"gitlab": gitlab.New,
+}
+
+// UnmarshalYAML decodes a struct with a field for each forge, so that any other key is still refused with its line.
+func (d *DeliverConfig) UnmarshalYAML(decode func(any) error) error {
+	fields := reflect.VisibleFields(reflect.TypeFor[DeliverConfig]())
+	for name := range forges {
+		fields = append(fields, reflect.StructField{Name: "Forge" + name, Type: reflect.TypeFor[*ForgeConfig](), Tag: reflect.StructTag(`yaml:"` + name + `"`)})
 	}
+	decoded := reflect.New(reflect.StructOf(fields)).Elem()
+	if err := decode(decoded.Addr().Interface()); err != nil {
+		return err
+	}
+	for field, value := range reflect.ValueOf(d).Elem().Fields() {
+		value.Set(decoded.FieldByName(field.Name))
+	}
+	d.Forges = map[string]*ForgeConfig{}
+	for name := range forges {
+		if settings := decoded.FieldByName("Forge" + name).Interface().(*ForgeConfig); settings != nil {
+			d.Forges[name] = settings
+		}
+	}
+	return nil
 }
 
 func (d *DeliverConfig) anchor(anchor func(...*string)) {
 	if !strings.Contains(d.Remote, ":") {
 		anchor(&d.Remote)
 	}
-	for _, registered := range d.forges() {
-		if registered.config != nil {
-			anchor(&registered.config.TokenFile)
-		}
+	for _, settings := range d.Forges {
+		anchor(&settings.TokenFile)
 	}
-}
-
-type registeredForge struct {
-	create forge.New
-	config *ForgeConfig
 }
 
 // ForgeConfig asks for a pull request too.
@@ -105,7 +120,7 @@ func (n *node) wireDelivery(context.Context) error {
 	}
 	if n.private {
 		outbox.Quiet = func(in *pb.Incident) bool {
-			return in.GetScenario() != nil || strings.HasPrefix(in.GetFinding().GetTarget(), localTargetPrefix)
+			return in.GetScenario() != nil || strings.HasPrefix(in.GetFinding().GetTarget(), local.TargetPrefix)
 		}
 	} else {
 		n.loops = append(n.loops, outbox.Run)
@@ -128,23 +143,26 @@ func (n *node) newRepository(name string, target TargetConfig) (*delivery.Reposi
 		Remote: cmp.Or(cfg.Remote, target.GitURL), Base: cfg.Base, Ref: target.Ref, Private: cfg.Private, AllowPublic: cfg.AllowPublic,
 		CacheDir: filepath.Join(n.cfg.CacheDir, "delivery", fmt.Sprintf("%.16x.git", sha256.Sum256([]byte(n.cfg.DataDir+"\x00"+name)))),
 	}
-	for key, registered := range cfg.forges() {
-		settings := registered.config
-		if settings == nil {
-			continue
-		}
-		if repository.Forge != nil {
-			return nil, errors.New("it names two forges, and a fix goes to one")
-		}
+	if len(cfg.Forges) > 1 {
+		return nil, errors.New("it names two forges, and a fix goes to one")
+	}
+	for key, settings := range cfg.Forges {
 		token, err := n.secret("token", settings.TokenEnv, settings.TokenFile)
 		if err == nil {
-			repository.Forge, err = registered.create(forge.Settings{Repository: settings.Repository, APIURL: settings.APIURL, Token: token})
+			repository.Forge, err = newForge(key, forge.Settings{Repository: settings.Repository, APIURL: settings.APIURL, Token: token})
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", key, err)
 		}
 	}
 	return repository, repository.Check()
+}
+
+func newForge(name string, settings forge.Settings) (forge.Forge, error) {
+	if forges[name] == nil {
+		return nil, fmt.Errorf("the forge %q is none of %s", name, strings.Join(slices.Sorted(maps.Keys(forges)), ", "))
+	}
+	return forges[name](settings)
 }
 
 // unsentSecret stands in for a secret inside a command, which sends nothing and so needs none.
@@ -181,11 +199,7 @@ var ErrMoved = thread.ErrMoved
 
 // NewThread names the comments of a pull request on the forge of that name.
 func NewThread(name string, settings ForgeSettings, number int, commit string) (Thread, error) {
-	forges := new(DeliverConfig).forges()
-	if forges[name].create == nil {
-		return Thread{}, input.Bad(fmt.Errorf("the forge %q is none of %s", name, strings.Join(slices.Sorted(maps.Keys(forges)), ", ")))
-	}
-	host, err := forges[name].create(settings)
+	host, err := newForge(name, settings)
 	return Thread{Forge: host, Number: number, Commit: commit}, input.Bad(err)
 }
 

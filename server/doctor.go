@@ -2,96 +2,47 @@ package server
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"os"
-	"os/exec"
-	"strings"
-	"time"
+	"slices"
 
-	"github.com/patchlane/patchlane/internal/text"
+	"github.com/patchlane/patchlane/server/internal/doctor"
+	"github.com/patchlane/patchlane/server/internal/engineer/budget"
+	"github.com/patchlane/patchlane/server/internal/engineer/model"
+	"github.com/patchlane/patchlane/server/internal/engineer/model/chat"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 )
 
 // Check is one thing that Patchlane needs of a machine.
-type Check struct {
-	Name   string `json:"name"`
-	OK     bool   `json:"ok"`
-	Detail string `json:"detail"`
-	// Remedy says how to mend a check that failed.
-	Remedy string `json:"remedy,omitempty"`
-}
+type Check = doctor.Check
 
 // Doctor tries each thing that a run depends on, a real sandbox and any model among them.
 func Doctor(ctx context.Context, cfg Config) []Check {
-	checks := []Check{
-		checkFolder("data folder", cfg.DataDir, "Set PATCHLANE_DATA or data_dir to a folder that you can write."),
-		checkFolder("cache folder", cfg.CacheDir, "Set XDG_CACHE_HOME or cache_dir to a folder that you can write."),
-		checkGit(ctx),
+	machine := []Check{
+		doctor.Folder("data folder", cfg.DataDir, "Set PATCHLANE_DATA or data_dir to a folder that you can write."),
+		doctor.Folder("cache folder", cfg.CacheDir, "Set XDG_CACHE_HOME or cache_dir to a folder that you can write."),
+		doctor.Git(ctx),
 	}
-	checks = append(checks, checkModels(ctx, cfg.Engineers)...)
-	provider, err := newSandboxProvider(cfg.Sandbox, cfg.CacheDir, cfg.DataDir)
-	if err != nil {
-		return append(checks, outcome("sandbox", "", err, sandboxRemedy))
-	}
-	detail, err := trySandbox(ctx, provider)
-	if checks = append(checks, outcome("sandbox", detail, err, sandboxRemedy)); err != nil {
-		return checks
-	}
-	snapshot, err := provider.Prepare(ctx, sandbox.Recipe{Name: "doctor", Tools: []string{"go"}}, nil)
-	return append(checks, outcome("Go in a sandbox", snapshot.Toolchain, err,
-		"Install Go (https://go.dev/doc/install) on PATH, readable by all users. The demo and Go targets need it."))
+	open := func() (sandbox.Provider, error) { return newSandboxProvider(cfg.Sandbox, cfg.CacheDir, cfg.DataDir) }
+	return slices.Concat(machine, checkModels(ctx, cfg.Engineers), doctor.Sandbox(ctx, open))
 }
 
-const sandboxRemedy = "Check the sandbox settings and the cache folder; docs/sandboxes.md describes both."
-
-// outcome prefers the remedy that an error brings to the general one.
-func outcome(name, detail string, err error, remedy string) Check {
-	if err == nil {
-		return Check{Name: name, OK: true, Detail: detail}
-	}
-	if unavailable, ok := errors.AsType[*sandbox.Unavailable](err); ok {
-		return Check{Name: name, Detail: unavailable.Cause, Remedy: unavailable.Remedy}
-	}
-	return Check{Name: name, Detail: text.Line(err.Error(), 500), Remedy: remedy}
-}
-
-func checkFolder(name, dir, remedy string) Check {
-	write := func() error {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return err
+// checkModels asks each configured model once, however many roles it fills.
+func checkModels(ctx context.Context, cfg EngineersConfig) (checks []Check) {
+	asked := map[chat.Endpoint]bool{}
+	ask := func(name string, settings ModelConfig, needsTools bool) {
+		if endpoint, _ := settings.endpoint(); !asked[endpoint] {
+			asked[endpoint] = true
+			open := func() (*model.Engineer, error) { return settings.engineer(budget.Ceilings{}) }
+			checks = append(checks, doctor.Model(ctx, name, endpoint, needsTools, open))
 		}
-		file, err := os.CreateTemp(dir, "doctor-")
-		if err != nil {
-			return err
-		}
-		_, err = file.WriteString("written")
-		return errors.Join(err, file.Close(), os.Remove(file.Name()))
 	}
-	return outcome(name, dir, write(), remedy)
-}
-
-func checkGit(ctx context.Context) Check {
-	version, err := exec.CommandContext(ctx, "git", "version").Output()
-	return outcome("git", strings.TrimSpace(string(version)), err, "Install git: `sudo apt-get install git`, or your system's equivalent.")
-}
-
-// trySandbox runs a command beside a service, which takes the most that a back end is asked for.
-func trySandbox(ctx context.Context, provider sandbox.Provider) (string, error) {
-	began := time.Now()
-	box, err := provider.Create(ctx, sandbox.Spec{Role: "doctor"})
-	if err != nil {
-		return "", err
+	if cfg.Model.chosen() {
+		ask("model", cfg.Model, true)
 	}
-	ready := time.Since(began).Round(time.Millisecond)
-	result, err := box.Exec(ctx, sandbox.Command{
-		Args:    []string{"sh", "-c", "until [ -e served ]; do sleep 0.01; done"},
-		Service: &sandbox.Service{Args: []string{"touch", "served"}},
-		Timeout: 20 * time.Second,
-	})
-	if err == nil && result.ExitCode != 0 {
-		err = fmt.Errorf("a trial command ended with status %d: %s%s", result.ExitCode, result.Stderr, result.ServiceOutput)
+	if cfg.HeldOut != nil {
+		ask("held-out model", cfg.HeldOut.or(cfg.Model), true)
 	}
-	info := box.Info()
-	return fmt.Sprintf("%s, ready in %s; %s; %s", info.Backend, ready, info.Network, info.Limits), errors.Join(err, box.Destroy(context.WithoutCancel(ctx)))
+	if cfg.Review != nil {
+		ask("review model", cfg.Review.or(cfg.Model), false)
+	}
+	return checks
 }

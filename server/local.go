@@ -10,28 +10,21 @@ import (
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/auth"
 	"github.com/patchlane/patchlane/server/internal/input"
+	"github.com/patchlane/patchlane/server/internal/local"
 	"github.com/patchlane/patchlane/server/internal/store"
+	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
 const localTokenLife = 7 * 24 * time.Hour
 
-// LocalOptions registers a folder as a target.
-type LocalOptions struct {
-	// Dir may be empty, for no target.
-	Dir string
-	// HeldOut is a folder of held-out tests, and TargetConfig a file to use as patchlane.yaml.
-	HeldOut      string
-	TargetConfig string
-	// OwnConfigOnly ignores a patchlane.yaml that is not in the change's parent, as its author may have written it.
-	OwnConfigOnly bool
-	// Change, if set, is a finished change to judge. The target is then its parent.
-	Change *ChangeOptions
-	// Patch is a diff to judge instead.
-	Patch []byte
-	// FindProject lets the target be another folder of Dir's repository, as it always may for a Change: the one
-	// that holds the patched project and those linked with it. It is unset where other paths start from Dir.
-	FindProject bool
-}
+// What a local folder gives to commands.
+type (
+	LocalOptions  = local.Options
+	ChangeOptions = local.ChangeOptions
+	Change        = local.Change
+	NoFixError    = local.NoFixError
+	SuiteSummary  = verify.SuiteSummary
+)
 
 // Local is the server inside a command. It shares the data folder with any other, but no jobs.
 type Local struct {
@@ -50,17 +43,21 @@ type Local struct {
 	stop   func() error
 }
 
-// StartLocal starts a server on loopback. It runs until Close, even after ctx is done.
+// StartLocal starts a server on loopback, with no target if options.Dir is empty. It runs until Close, even after ctx is done.
 func StartLocal(ctx context.Context, cfg Config, options LocalOptions) (*Local, error) {
 	cfg.Listen, cfg.TLS, cfg.Advertise, cfg.PublicDemo = "127.0.0.1:0", TLSConfig{}, "", false
 	cfg.Workers, cfg.Drain, cfg.LogLevel = max(cfg.Workers, 1), 0, max(cfg.LogLevel, LogLevel(slog.LevelError))
-	local := &Local{}
+	l := &Local{}
 	if options.Dir != "" {
-		folder, err := local.register(ctx, options)
+		target, err := local.Open(ctx, options)
 		if err != nil {
 			return nil, input.Bad(err)
 		}
-		cfg.Targets = map[string]TargetConfig{local.Target: folder}
+		l.Target, l.Change, l.Patch = target.Name, target.Change, target.Patch
+		from := target.Source
+		cfg.Targets = map[string]TargetConfig{
+			l.Target: {Path: from.Path, Ref: from.Ref, HeldOut: from.HeldOut, Config: from.Config, ownConfigOnly: from.OwnConfigOnly},
+		}
 	}
 	n, err := newNode(ctx, cfg, true)
 	if err != nil {
@@ -69,20 +66,20 @@ func StartLocal(ctx context.Context, cfg Config, options LocalOptions) (*Local, 
 	lasting, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	done := make(chan error, 1)
 	go func() { done <- n.run(lasting) }()
-	local.node, local.URL = n, n.port.URL
-	local.stop = sync.OnceValue(func() error {
+	l.node, l.URL = n, n.port.URL
+	l.stop = sync.OnceValue(func() error {
 		n.engineers.Hub.TellClients(ctx)
 		// A token would expire by itself, so a failure to end it here is no error.
-		for _, token := range local.tokens {
+		for _, token := range l.tokens {
 			_ = n.store.Write(lasting, func(tx *store.Tx) error { return tx.SpendToken(lasting, token) })
 		}
 		cancel()
 		return <-done
 	})
-	if local.Token, err = local.TokenFor(ctx, auth.Operator()); err != nil {
-		return nil, errors.Join(err, local.Close())
+	if l.Token, err = l.TokenFor(ctx, auth.Operator()); err != nil {
+		return nil, errors.Join(err, l.Close())
 	}
-	return local, nil
+	return l, nil
 }
 
 // TokenFor returns a token for someone on whose behalf the command calls.
@@ -99,3 +96,18 @@ func (l *Local) SignInURL() (string, error) {
 
 // Close stops the server, and returns once its sandboxes are gone.
 func (l *Local) Close() error { return l.stop() }
+
+// InitTarget writes a first patchlane.yaml for the project in dir, and returns its path.
+func InitTarget(ctx context.Context, dir string) (string, error) { return local.Init(ctx, dir) }
+
+// TryTarget runs the tests of the project in dir once.
+func TryTarget(ctx context.Context, cfg Config, dir string, progress func(string)) (SuiteSummary, error) {
+	provider, err := newSandboxProvider(cfg.Sandbox, cfg.CacheDir, cfg.DataDir)
+	if err != nil {
+		return SuiteSummary{}, err
+	}
+	return local.Try(ctx, provider, dir, progress)
+}
+
+// RepositoryDiff returns an incident's patch as git apply reads it.
+func RepositoryDiff(in *pb.Incident) (string, error) { return local.RepositoryDiff(in) }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/patchlane/patchlane/server/internal/auth"
 	"github.com/patchlane/patchlane/server/internal/input"
+	_ "github.com/patchlane/patchlane/server/internal/language/all" // The core knows no language by name.
 )
 
 // Version is set by `make dist`.

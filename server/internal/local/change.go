@@ -1,4 +1,4 @@
-package server
+package local
 
 import (
 	"context"
@@ -42,7 +42,7 @@ type Change struct {
 type NoFixError struct{ error }
 
 // readChange also moves the target to the change's parent, and to its project.
-func readChange(ctx context.Context, folder *TargetConfig, options ChangeOptions) (*Change, error) {
+func readChange(ctx context.Context, folder *source.Source, options ChangeOptions) (*Change, error) {
 	change, pinned, head, err := readSides(ctx, folder, options)
 	if err != nil {
 		return nil, err
@@ -67,26 +67,25 @@ func readChange(ctx context.Context, folder *TargetConfig, options ChangeOptions
 	return change, nil
 }
 
-func readSides(ctx context.Context, folder *TargetConfig, options ChangeOptions) (change *Change, parent *source.Pinned, head *tree.Tree, err error) {
+func readSides(ctx context.Context, folder *source.Source, options ChangeOptions) (change *Change, parent *source.Pinned, head *tree.Tree, err error) {
 	change = &Change{}
-	from := folder.source("")
 	var read *source.Change
 	if options.Rev == "" {
-		if read, err = from.WorkingChange(ctx, options.Base); err != nil {
+		if read, err = folder.WorkingChange(ctx, options.Base); err != nil {
 			return nil, nil, nil, err
 		}
 		change.Title = fmt.Sprintf("The working tree, against %s at %.7s", read.ParentName, read.Parent)
 	} else {
 		read = &source.Change{}
-		if read.Parent, read.Head, err = from.Range(ctx, options.Rev); err != nil {
+		if read.Parent, read.Head, err = folder.Range(ctx, options.Rev); err != nil {
 			return nil, nil, nil, err
 		}
 		// A working tree that cannot be read does not stop a commit from being judged.
-		working, err := from.Pin(ctx)
+		working, err := folder.Pin(ctx)
 		change.Title, change.Uncommitted = "The fix in "+options.Rev, err == nil && working.Dirty
 	}
 	folder.Ref, change.Digest = read.Parent, read.Parent+read.Head.Digest()
-	pinned, err := folder.source("").Pin(ctx)
+	pinned, err := folder.Pin(ctx)
 	if err != nil {
 		return nil, nil, nil, err
 	}

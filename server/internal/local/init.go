@@ -1,4 +1,4 @@
-package server
+package local
 
 import (
 	"context"
@@ -8,20 +8,21 @@ import (
 	"path/filepath"
 
 	"github.com/patchlane/patchlane/server/internal/input"
+	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/source"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
-// InitTarget writes a first patchlane.yaml for the project in dir, and returns its path. That is further
+// Init writes a first patchlane.yaml for the project in dir, and returns its path. That is further
 // up if the project is linked with others. It never replaces one.
-func InitTarget(ctx context.Context, dir string) (path string, err error) {
-	folder := TargetConfig{}
+func Init(ctx context.Context, dir string) (path string, err error) {
+	var folder source.Source
 	if folder.Path, err = filepath.Abs(dir); err != nil {
 		return "", err
 	}
-	pinned, err := folder.source("").Pin(ctx)
+	pinned, err := folder.Pin(ctx)
 	if err != nil {
 		return "", input.Bad(err)
 	}
@@ -44,26 +45,19 @@ func InitTarget(ctx context.Context, dir string) (path string, err error) {
 	return path, nil
 }
 
-// SuiteSummary is what a project's tests do in a sandbox.
-type SuiteSummary = verify.SuiteSummary
-
-// TryTarget runs the tests of the project in dir once, as a verdict would.
-func TryTarget(ctx context.Context, cfg Config, dir string, progress func(string)) (SuiteSummary, error) {
+// Try runs the tests of the project in dir once, as a verdict would.
+func Try(ctx context.Context, provider sandbox.Provider, dir string, progress func(string)) (verify.SuiteSummary, error) {
 	pinned, err := source.Source{Path: dir}.Pin(ctx)
 	if err != nil {
-		return SuiteSummary{}, err
+		return verify.SuiteSummary{}, err
 	}
 	project, err := target.New(pinned.Tree, pinned.Config)
 	if err != nil {
-		return SuiteSummary{}, err
-	}
-	provider, err := newSandboxProvider(cfg.Sandbox, cfg.CacheDir, cfg.DataDir)
-	if err != nil {
-		return SuiteSummary{}, err
+		return verify.SuiteSummary{}, err
 	}
 	lab, err := target.Prepare(ctx, provider, project, progress)
 	if err != nil {
-		return SuiteSummary{}, err
+		return verify.SuiteSummary{}, err
 	}
 	return verify.TrySuite(ctx, lab)
 }

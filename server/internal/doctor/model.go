@@ -1,4 +1,4 @@
-package server
+package doctor
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/patchlane/patchlane/server/internal/engineer/budget"
 	"github.com/patchlane/patchlane/server/internal/engineer/model"
 	"github.com/patchlane/patchlane/server/internal/engineer/model/chat"
 )
@@ -15,36 +14,19 @@ import (
 // modelCheckTime leaves a self-hosted server the time to load its model.
 const modelCheckTime = 2 * time.Minute
 
-// checkModels asks each configured model once, however many roles it fills.
-func checkModels(ctx context.Context, cfg EngineersConfig) (checks []Check) {
-	asked := map[chat.Endpoint]bool{}
-	ask := func(name string, settings ModelConfig, needsTools bool) {
-		if endpoint, _ := settings.endpoint(); !asked[endpoint] {
-			asked[endpoint] = true
-			detail, err := tryModel(ctx, settings, needsTools)
-			checks = append(checks, outcome(name, detail, err, modelRemedy(err)))
-		}
-	}
-	if cfg.Model.chosen() {
-		ask("model", cfg.Model, true)
-	}
-	if cfg.HeldOut != nil {
-		ask("held-out model", cfg.HeldOut.or(cfg.Model), true)
-	}
-	if cfg.Review != nil {
-		ask("review model", cfg.Review.or(cfg.Model), false)
-	}
-	return checks
+// Model has a model call a tool or, if its role needs none, answer.
+func Model(ctx context.Context, name string, endpoint chat.Endpoint, needsTools bool, open func() (*model.Engineer, error)) Check {
+	detail, err := tryModel(ctx, endpoint, needsTools, open)
+	return outcome(name, detail, err, modelRemedy(err))
 }
 
-func tryModel(ctx context.Context, settings ModelConfig, needsTools bool) (string, error) {
+func tryModel(ctx context.Context, endpoint chat.Endpoint, needsTools bool, open func() (*model.Engineer, error)) (string, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, modelCheckTime, fmt.Errorf("no answer came in %s", modelCheckTime))
 	defer cancel()
-	engineer, err := settings.engineer(budget.Ceilings{})
+	engineer, err := open()
 	if err != nil {
 		return "", err
 	}
-	endpoint, _ := settings.endpoint() // engineer has checked it.
 	where := fmt.Sprintf("%s at %s (protocol: %s)", endpoint.Model, endpoint.URL, endpoint.Protocol)
 	if !needsTools {
 		_, _, err := engineer.Complete(ctx, "Be brief.", "Say OK.")

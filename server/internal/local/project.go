@@ -1,4 +1,4 @@
-package server
+package local
 
 import (
 	"cmp"
@@ -24,7 +24,7 @@ type project struct {
 
 // findProject returns nil where the named folder is the right one, or has settings of its own. A repository
 // that cannot be read as a whole is no reason not to try that folder.
-func findProject(ctx context.Context, folder TargetConfig, named *source.Pinned, changes []tree.Change) *project {
+func findProject(ctx context.Context, folder source.Source, named *source.Pinned, changes []tree.Change) *project {
 	if named.Config != nil || named.Tree.Has(config.FileName) || folder.HeldOut != "" {
 		return nil
 	}
@@ -67,8 +67,8 @@ func (p *project) editedElsewhere() (names []string) {
 
 // movePatch moves the target to the project that a patch is for, and returns the patch as it applies there.
 // Without a patch it moves to the folder that holds what the named project is linked with.
-func movePatch(ctx context.Context, folder *TargetConfig, patch []byte) ([]byte, error) {
-	named, err := folder.source("").Pin(ctx)
+func movePatch(ctx context.Context, folder *source.Source, patch []byte) ([]byte, error) {
+	named, err := folder.Pin(ctx)
 	if err != nil {
 		return patch, nil // The incident says why.
 	}

@@ -1,4 +1,0 @@
-package server
-
-// The core knows no language by name.
-import _ "github.com/patchlane/patchlane/server/internal/language/all"
