@@ -42,8 +42,8 @@ class Reporter:
         self.fixtures: list[str] = []
         self.seconds = 0.0
         # The lines of the running test so far, and those of each fixture that tests share.
-        self.ran: list[set[tuple[str, int]] | None] = []
-        self.shared: dict[str, list[set[tuple[str, int]] | None]] = {}
+        self.ran: list[set[int] | None] = []
+        self.shared: dict[str, list[set[int] | None]] = {}
 
     def emit(self, id: str = "", **event: object) -> None:
         self.send(id=self.ids.get(id, id), **event)
