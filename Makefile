@@ -2,6 +2,9 @@ export CGO_ENABLED = 0
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 LDFLAGS = -X github.com/patchlane/patchlane/server.Version=$(VERSION)
+# A first run waits for the compiler, so it gets no debug tables, and the large API clients are not optimised.
+API_CLIENTS = github.com/openai github.com/anthropics github.com/google/go-github gitlab.com/gitlab-org
+QUICK_BUILD = -gcflags='all=-dwarf=false' $(foreach client,$(API_CLIENTS),-gcflags='$(client)/...=-dwarf=false -N -l')
 BUF = tools/node_modules/.bin/buf
 INSTALL = GOBIN=$(CURDIR)/bin go install
 GO_PLUGINS = bin/protoc-gen-go bin/protoc-gen-go-grpc bin/protoc-gen-connect-go
@@ -9,12 +12,13 @@ GO_PLUGINS = bin/protoc-gen-go bin/protoc-gen-go-grpc bin/protoc-gen-connect-go
 .PHONY: run build test lint gen contract cases bench dist bubblewrap
 
 ## run: build, run the headline incident and ask for the decision
+run: BUILD_FLAGS = $(QUICK_BUILD)
 run: bubblewrap build
 	@bin/patchlane demo --dashboard
 
 ## build: write bin/patchlane
 build:
-	@scripts/progress "Building bin/patchlane" go build -ldflags '$(LDFLAGS)' -o bin/patchlane ./cmd/patchlane
+	@GOGC=400 GOMEMLIMIT=1500MiB scripts/progress "Building bin/patchlane" go build $(BUILD_FLAGS) -ldflags '-w $(LDFLAGS)' -o bin/patchlane ./cmd/patchlane
 
 ## test: needs Go, git and bubblewrap; a suite that needs more skips with its reason
 test: bubblewrap
