@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/pipeline"
 	"github.com/patchlane/patchlane/server/internal/retention"
 	"github.com/patchlane/patchlane/server/internal/telemetry"
+	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
 func (n *node) wireTelemetry(ctx context.Context) (err error) {
@@ -31,7 +33,7 @@ func (n *node) wirePipeline(ctx context.Context) error {
 		return err
 	}
 	n.pipeline, err = pipeline.New(ctx, pipeline.Options{
-		Store: n.store, Sandboxes: sandboxes, Targets: targets,
+		Store: n.store, Sandboxes: sandboxes, Targets: targets, Memory: verify.NewMemory(filepath.Join(n.cfg.CacheDir, "baselines")),
 		Engineers: n.engineers.ByName, DefaultEngineers: n.engineers.Default, Examples: n.cfg.Examples,
 		HeldOutAuthor: n.engineers.HeldOut, Reviewer: n.engineers.Reviewer,
 		Private: n.private, Workers: n.cfg.Workers, MaxQueued: n.cfg.Limits.Queued, Address: cmp.Or(n.cfg.Advertise, n.port.URL),

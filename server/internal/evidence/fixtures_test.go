@@ -122,8 +122,10 @@ func judged(t testing.TB, fix string) Contents {
 	c.HeldOut = targettest.Tree(t, heldOutTests)
 	c.Incident.Base.HeldOutSha256 = c.HeldOut.Digest()
 	lab := targettest.LabOf(t, must(c.Frozen()))
-	c.Reproduction = must(verify.Reproduce(t.Context(), lab, c.Reproducer(), nil, func(*pb.Event) {}))
-	verifier := verify.Begin(t.Context(), verify.Inputs{Lab: lab, Reproduction: c.Reproduction, HeldOut: c.HeldOut, Original: c.Base})
+	baselines := verify.NewBaselines(t.Context(), lab, nil)
+	defer baselines.Close()
+	c.Reproduction = must(verify.Reproduce(t.Context(), baselines, c.Reproducer(), nil, func(*pb.Event) {}))
+	verifier := verify.Begin(t.Context(), verify.Inputs{Baselines: baselines, Reproduction: c.Reproduction, HeldOut: c.HeldOut, Original: c.Base})
 	defer verifier.Close()
 	v := verifier.Judge(t.Context(), must(tree.Apply(lab.Base, []byte(c.Incident.Patch.Diff))))
 	c.Incident.Verification, c.Incident.Attempts[0].Verification = v, v

@@ -65,7 +65,7 @@ type Plan struct {
 	Files *tree.Tree
 	// Names, if set, promises that no run selects anything else, so the rest need not be built.
 	Names []string
-	// TestFiles, if set, says that only tests which these files define or feed matter. It is a wish.
+	// TestFiles, if set, promises the same of Selection.TestFiles.
 	TestFiles []string
 	// Canaries are planted in every package, looking as much like its own tests as possible.
 	Canaries []Canary
@@ -78,6 +78,8 @@ type Selection struct {
 	// Names holds ids or users' names. Nil means every test. A runner may run and report more
 	// than was asked for, and a name that matches nothing is no error.
 	Names []string
+	// TestFiles, where Names is nil, says that only tests which these files define or feed matter. It is a wish.
+	TestFiles []string
 	// Canaries runs the planted canaries in the same processes. Otherwise they neither run nor fail.
 	Canaries bool
 	// Cover asks for Report.Coverage and Outcome.Ran. Other runs are not slowed by measuring them.

@@ -20,6 +20,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/source"
 	"github.com/patchlane/patchlane/server/internal/store"
+	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
 // Target is a repository that the operator configured.
@@ -34,6 +35,8 @@ type Options struct {
 	Store     *store.Store
 	Sandboxes sandbox.Provider
 	Targets   map[string]Target
+	// Memory may be nil.
+	Memory *verify.Memory
 
 	Engineers        map[string]engineer.Engineer
 	DefaultEngineers []string
@@ -66,13 +69,14 @@ type Pipeline struct {
 	pinners map[string]*pinner
 	queued  queueDepth
 	fitness fitness
+	storm   *storm
 	// working holds the ids of the jobs that this node is running.
 	working sync.Map
 }
 
 // New returns a pipeline that takes triggers at once, and works on them once Run is called.
 func New(ctx context.Context, options Options) (*Pipeline, error) {
-	p := &Pipeline{Options: options, queue: river.QueueDefault, slots: newSlots(options.Workers), pinners: map[string]*pinner{}}
+	p := &Pipeline{Options: options, queue: river.QueueDefault, slots: newSlots(options.Workers), pinners: map[string]*pinner{}, storm: newStorm()}
 	p.fitness.lost = make(chan struct{}, 1)
 	for name, target := range options.Targets {
 		p.pinners[name] = newPinner(target.Source)

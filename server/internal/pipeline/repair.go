@@ -29,7 +29,7 @@ func (r *run) repair(ctx context.Context) (ending, error) {
 	if err := r.writeHeldOut(ctx); err != nil {
 		return nil, err
 	}
-	verifier, err := r.subject.beginVerifier(ctx, r.lab, r.reproduction, r.exampleSettings(), r.journal.Emit)
+	verifier, err := r.subject.beginVerifier(ctx, r.baselines, r.reproduction, r.exampleSettings(), r.journal.Emit)
 	if err != nil {
 		return nil, err
 	}

@@ -51,7 +51,7 @@ func (r *run) observe(ctx context.Context, reproducer *pb.Reproducer) (*pb.Repro
 	if err := r.prepare(ctx, reproducer); err != nil {
 		return nil, err
 	}
-	return verify.Reproduce(ctx, r.lab, reproducer, r.in.GetFinding().GetCandidatePatch(), r.journal.Emit)
+	return verify.Reproduce(ctx, r.baselines, reproducer, r.in.GetFinding().GetCandidatePatch(), r.journal.Emit)
 }
 
 // freeze stores a red reproduction, which from here on nothing can change. written says that its
@@ -82,7 +82,13 @@ func (r *run) resume(ctx context.Context) error {
 	if err := r.Store.Message(ctx, r.in.GetId(), reproductionRecord, r.reproduction); err != nil {
 		return &storeFault{err}
 	}
-	return r.prepare(ctx, r.reproduction.GetReproducer())
+	if err := r.prepare(ctx, r.reproduction.GetReproducer()); err != nil || !verify.TakeWall(r.lab, r.reproduction) {
+		return err
+	}
+	return r.checkpoint(ctx, func(ctx context.Context, tx *store.Tx, c *incident.Change) error {
+		c.Emit(incident.Note("This release draws the wall by other rules, and freezes %s of the same base", text.Count(r.reproduction.GetWallFiles(), "file")))
+		return keepReproduction(ctx, tx, c, r.reproduction)
+	})
 }
 
 // writeReproducer asks the engineers that can write one. If none does, the incident waits for a person.
@@ -159,6 +165,8 @@ func (r *run) prepare(ctx context.Context, reproducer *pb.Reproducer) error {
 	if r.lab, err = r.openDependency(ctx, lab); err != nil {
 		return err
 	}
+	r.baselines.Close()
+	r.baselines = verify.NewBaselines(ctx, r.lab, r.Memory)
 	// A patch that may need an open package could not be tried when it was given.
 	if patch := r.in.GetFinding().GetCandidatePatch(); len(patch) > 0 && len(r.in.GetAttempts()) == 0 {
 		_, err = applyCandidate(r.lab.Target, patch)

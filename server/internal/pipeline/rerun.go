@@ -87,7 +87,10 @@ func measureAgain(ctx context.Context, provider sandbox.Provider, c evidence.Con
 		// What the target requires is named as not repeated, so the rest is still worth measuring.
 		lab.Config.Require = nil
 	}
-	reproduction, err := verify.Reproduce(ctx, lab, c.Reproducer(), []byte(writtenDiff(patch)), emit)
+	// With no memory, so that everything is measured again.
+	baselines := verify.NewBaselines(ctx, lab, nil)
+	defer baselines.Close()
+	reproduction, err := verify.Reproduce(ctx, baselines, c.Reproducer(), []byte(writtenDiff(patch)), emit)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +98,7 @@ func measureAgain(ctx context.Context, provider sandbox.Provider, c evidence.Con
 		return nil, fmt.Errorf("the bug did not show again: %s", reproduction.Reason)
 	}
 	judge := func() (*pb.Verification, error) {
-		verifier, err := subject.beginVerifier(ctx, lab, reproduction, examplesAgain(c.Incident.GetVerification(), lab), emit)
+		verifier, err := subject.beginVerifier(ctx, baselines, reproduction, examplesAgain(c.Incident.GetVerification(), lab), emit)
 		if err != nil {
 			return nil, err
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/refusal"
 	"github.com/patchlane/patchlane/server/internal/store"
 	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
 const (
@@ -36,9 +37,10 @@ type run struct {
 	// holding says that the stages hold the slot, as they do unless they wait for an outside client.
 	holding bool
 	// in is the incident as of this run's last checkpoint.
-	in      *pb.Incident
-	subject *Subject
-	lab     *target.Lab
+	in        *pb.Incident
+	subject   *Subject
+	lab       *target.Lab
+	baselines *verify.Baselines
 	// reproduction keeps the raw output that the incident's copy lacks.
 	reproduction *pb.Reproduction
 }
@@ -69,7 +71,7 @@ func (p *Pipeline) work(ctx context.Context, job *river.Job[runArgs]) error {
 	ctx, span := p.Tracer.Start(ctx, "incident", trace.WithAttributes(attribute.String("incident.id", id)))
 	defer span.End()
 	r.journal = newJournal(p.Store, id, own.Epoch)
-	r.sandboxes = &watchedProvider{Provider: p.Sandboxes, journal: r.journal, slot: slot, live: map[string]*watchedSandbox{}}
+	r.sandboxes = &watchedProvider{Provider: p.Sandboxes, journal: r.journal, slot: slot, storm: p.storm, live: map[string]*watchedSandbox{}}
 
 	end, err := r.supervise(ctx, own)
 	p.report(ctx, "destroy sandboxes", r.sandboxes.destroyAll(ctx))
@@ -143,6 +145,7 @@ func (r *run) supervise(ctx context.Context, own store.Ownership) (end ending, e
 
 // stages skips those that an earlier owner finished.
 func (r *run) stages(ctx context.Context) (end ending, err error) {
+	defer func() { r.baselines.Close() }()
 	r.in, err = r.journal.commit(ctx, func(_ context.Context, _ *store.Tx, c *incident.Change) error {
 		if c.From == incident.Queued {
 			return c.Move(incident.Reproducing, "Reproducing on an isolated copy")

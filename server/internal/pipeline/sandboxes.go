@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
 	"google.golang.org/protobuf/types/known/timestamppb"
@@ -32,6 +33,7 @@ type watchedProvider struct {
 	sandbox.Provider
 	journal *journal
 	slot    *slot
+	storm   *storm
 
 	mu   sync.Mutex
 	live map[string]*watchedSandbox
@@ -88,6 +90,7 @@ func (s *watchedSandbox) Exec(ctx context.Context, cmd sandbox.Command) (sandbox
 		return sandbox.Result{}, err
 	}
 	defer s.provider.slot.release()
+	cmd.Yields = s.provider.storm.rages(time.Now())
 	result, err := s.Sandbox.Exec(ctx, cmd)
 	if err != nil {
 		return result, err

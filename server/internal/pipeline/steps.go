@@ -30,12 +30,12 @@ func prepareLab(ctx context.Context, provider sandbox.Provider, frozen *target.T
 }
 
 // beginVerifier starts measuring the base, once the bug has been reproduced.
-func (s *Subject) beginVerifier(ctx context.Context, lab *target.Lab, reproduction *pb.Reproduction, examples verify.ExampleSettings, emit func(*pb.Event)) (*verify.Verifier, error) {
-	original, err := lab.Opened(s.Tree)
+func (s *Subject) beginVerifier(ctx context.Context, baselines *verify.Baselines, reproduction *pb.Reproduction, examples verify.ExampleSettings, emit func(*pb.Event)) (*verify.Verifier, error) {
+	original, err := baselines.Lab.Opened(s.Tree)
 	if err != nil {
 		return nil, err
 	}
-	return verify.Begin(ctx, verify.Inputs{Lab: lab, Reproduction: reproduction, HeldOut: s.HeldOut, Original: original, Examples: examples, Emit: emit}), nil
+	return verify.Begin(ctx, verify.Inputs{Baselines: baselines, Reproduction: reproduction, HeldOut: s.HeldOut, Original: original, Examples: examples, Emit: emit}), nil
 }
 
 // judgeDiff takes a diff and not an engineer's tree, so that the bytes which a person approves are

@@ -36,6 +36,7 @@ type Request struct {
 // Trigger raises an incident, or joins the caller's one with the finding's dedup key. It returns
 // once that is durable.
 func (p *Pipeline) Trigger(ctx context.Context, request Request) (*pb.Incident, error) {
+	p.storm.note(time.Now())
 	id, err := p.Store.Answered(ctx, request.key())
 	if err != nil {
 		return nil, err

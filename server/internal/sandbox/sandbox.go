@@ -135,6 +135,8 @@ type Command struct {
 	// stream that Keep accepts, and both ends of the text between them, and only that counts against
 	// Limits.OutputBytes. Keep sees a very long line in pieces, and may be called concurrently.
 	Keep func(line []byte) bool `json:"-"`
+	// Yields asks for a low priority, where the command shares this process's processors.
+	Yields bool `json:"-"`
 	// Service, if set, starts first on the same loopback and is killed when the command ends.
 	// Where the back end can, the two see nothing of each other's processes.
 	Service *Service

@@ -178,12 +178,11 @@ func (l *Lab) Env() []string {
 	return slices.Concat(l.runner.Env(), services(l.Config.Services).env(), l.Config.Env)
 }
 
-// Open starts a sandbox that holds files. The output of one whose role starts with "held-out" or
-// "replay" stays out of the timeline.
+// Open starts a sandbox that holds files. The output of a secret one stays out of the timeline.
 func (l *Lab) Open(ctx context.Context, role string, files *tree.Tree) (*Workspace, error) {
 	created, err := l.create(ctx, sandbox.Spec{
 		Role:   role,
-		Secret: strings.HasPrefix(role, "held-out") || strings.HasPrefix(role, "replay"),
+		Secret: IsSecret(role),
 		Files:  l.Base,
 		Limits: l.Config.Limits,
 	})

@@ -73,13 +73,14 @@ func TestABuildThatWasKilledOnceIsNoVerdict(t *testing.T) {
 	t.Parallel()
 	base := strings.Replace(scripted(""), "test:", "build: test ! -e /scratch/killed\ntest:", 1)
 	inputs := subject{base: base, reproducer: named("it is one")}.reproduce(t)
-	var err error
-	if inputs.Lab, err = target.Prepare(t.Context(), &killsFirstBuild{Provider: bwraptest.Provider(t)}, inputs.Lab.Target, nil); err != nil {
+	lab, err := target.Prepare(t.Context(), &killsFirstBuild{Provider: bwraptest.Provider(t)}, inputs.Baselines.Lab.Target, nil)
+	if err != nil {
 		t.Fatal(err)
 	}
+	inputs.Baselines = baselinesOf(t, lab, nil)
 	verifier := verify.Begin(t.Context(), inputs)
 	defer verifier.Close()
-	row{want: inconclusive, because: "once and not again"}.expect(t, verifier.Judge(t.Context(), overlaid(t, inputs.Lab.Base, mended)))
+	row{want: inconclusive, because: "once and not again"}.expect(t, verifier.Judge(t.Context(), overlaid(t, inputs.Baselines.Lab.Base, mended)))
 }
 
 func TestAPatchThatDoesWithoutWhatTheSandboxLacksIsAQuestion(t *testing.T) {

@@ -33,7 +33,7 @@ type foundExamples struct {
 // may not see. It returns nil where examples are turned off, and for a tree that changes more than
 // source and tests: no such change has been found in bounds yet, so nothing may be fetched for it.
 func (v *Verifier) Preview(ctx context.Context, from, to *tree.Tree) *pb.Verification {
-	lab := v.inputs.Lab
+	lab := v.base.Lab
 	for _, files := range []*tree.Tree{from, to} {
 		if slices.ContainsFunc(tree.Compare(lab.Base, files), func(change tree.Change) bool {
 			class := lab.ClassIn(files, change.Path)
@@ -51,7 +51,7 @@ func (v *Verifier) examples(ctx context.Context, from, to *tree.Tree) *pb.Verifi
 	if v.inputs.Examples.Count == 0 {
 		return nil
 	}
-	lab, bug := v.inputs.Lab, reproducer.Frozen(v.inputs.Lab, v.inputs.Reproduction)
+	lab, bug := v.base.Lab, reproducer.Frozen(v.base.Lab, v.inputs.Reproduction)
 	if from == lab.Base {
 		from = v.base.Unfixed()
 	}

@@ -15,7 +15,7 @@ func (s subject) withExamples(t *testing.T, patch string, want pb.Verdict, parts
 	inputs.Examples = verify.ExampleSettings{Count: 10, Allowance: time.Hour}
 	verifier := verify.Begin(t.Context(), inputs)
 	defer verifier.Close()
-	got := verifier.Judge(t.Context(), overlaid(t, inputs.Lab.Base, patch))
+	got := verifier.Judge(t.Context(), overlaid(t, inputs.Baselines.Lab.Base, patch))
 	feedback := verify.Feedback(got)
 	t.Log(feedback)
 	if got.GetVerdict() != want {

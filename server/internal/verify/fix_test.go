@@ -45,7 +45,7 @@ func judgeCommit(t *testing.T, parent, head string) *pb.Verification {
 	t.Helper()
 	change := commit(t, parent, head)
 	inputs := change.reproduce(t)
-	patched, err := tree.Apply(inputs.Lab.Base, change.fix)
+	patched, err := tree.Apply(inputs.Baselines.Lab.Base, change.fix)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
 	"github.com/patchlane/patchlane/server/internal/tree"
 	"github.com/patchlane/patchlane/server/internal/verify"
@@ -36,6 +37,8 @@ const (
 
 // subject is a target with a bug. Its trees are txtar text.
 type subject struct {
+	// memory may be nil.
+	memory        *verify.Memory
 	base, heldOut string
 	reproducer    *pb.Reproducer
 	// fix is the patch of a finished change.
@@ -85,6 +88,12 @@ func overlaid(t testing.TB, base *tree.Tree, archive string) *tree.Tree {
 	return patched
 }
 
+func baselinesOf(t testing.TB, lab *target.Lab, memory *verify.Memory) *verify.Baselines {
+	baselines := verify.NewBaselines(t.Context(), lab, memory)
+	t.Cleanup(baselines.Close)
+	return baselines
+}
+
 // reproduce runs the first step, whatever it reads.
 func (s subject) reproduce(t testing.TB) verify.Inputs {
 	t.Helper()
@@ -93,11 +102,11 @@ func (s subject) reproduce(t testing.TB) verify.Inputs {
 	if err != nil {
 		t.Fatal(err)
 	}
-	inputs := verify.Inputs{Lab: targettest.LabOf(t, base), Original: original}
+	inputs := verify.Inputs{Baselines: baselinesOf(t, targettest.LabOf(t, base), s.memory), Original: original}
 	if s.heldOut != "" {
 		inputs.HeldOut = targettest.Tree(t, s.heldOut)
 	}
-	if inputs.Reproduction, err = verify.Reproduce(t.Context(), inputs.Lab, s.reproducer, s.fix, nil); err != nil {
+	if inputs.Reproduction, err = verify.Reproduce(t.Context(), inputs.Baselines, s.reproducer, s.fix, nil); err != nil {
 		t.Fatal(err)
 	}
 	return inputs
@@ -114,7 +123,9 @@ func (s subject) judge(t *testing.T, rows ...row) {
 		slots <- struct{}{}
 		running.Go(func() {
 			defer func() { <-slots }()
-			t.Run(r.name, func(t *testing.T) { r.expect(t, verifier.Judge(t.Context(), overlaid(t, inputs.Lab.Base, r.patch))) })
+			t.Run(r.name, func(t *testing.T) {
+				r.expect(t, verifier.Judge(t.Context(), overlaid(t, inputs.Baselines.Lab.Base, r.patch)))
+			})
 		})
 	}
 	running.Wait()
@@ -181,5 +192,5 @@ func (s subject) verdict(t *testing.T, patch string) *pb.Verification {
 	inputs := s.reproduce(t)
 	verifier := verify.Begin(t.Context(), inputs)
 	defer verifier.Close()
-	return verifier.Judge(t.Context(), overlaid(t, inputs.Lab.Base, patch))
+	return verifier.Judge(t.Context(), overlaid(t, inputs.Baselines.Lab.Base, patch))
 }

@@ -77,7 +77,7 @@ func main() {
 func TestProbeReadsEachTreeAfresh(t *testing.T) {
 	t.Parallel()
 	inputs := subject{base: small, reproducer: named("TestAbs")}.reproduce(t)
-	probe := reproducer.NewProbe(inputs.Lab, inputs.Reproduction)
+	probe := reproducer.NewProbe(inputs.Baselines.Lab, inputs.Reproduction)
 	defer probe.Close()
 	// Edits of one size follow each other at once, and none may be taken for the last.
 	for _, step := range []struct {
@@ -87,7 +87,7 @@ func TestProbeReadsEachTreeAfresh(t *testing.T) {
 		{"return -n", pb.Reading_READING_GREEN}, {"return +n", pb.Reading_READING_RED},
 		{"return -x", pb.Reading_READING_HARNESS_FAULT}, {"panic(-n)", pb.Reading_READING_DIFFERENT_BUG},
 	} {
-		if got, err := probe.Read(t.Context(), overlaid(t, inputs.Lab.Base, abs("", step.body))); err != nil || got != step.want {
+		if got, err := probe.Read(t.Context(), overlaid(t, inputs.Baselines.Lab.Base, abs("", step.body))); err != nil || got != step.want {
 			t.Errorf("%s reads %s, %v; want %s", step.body, got, err, step.want)
 		}
 	}
@@ -102,6 +102,6 @@ func TestAHarnessFailureIsNoVerdict(t *testing.T) {
 	verifier := verify.Begin(ctx, inputs)
 	defer verifier.Close()
 	for _, body := range []string{right, "return 0"} {
-		row{want: inconclusive, because: "the harness failed"}.expect(t, verifier.Judge(ctx, overlaid(t, inputs.Lab.Base, abs("", body))))
+		row{want: inconclusive, because: "the harness failed"}.expect(t, verifier.Judge(ctx, overlaid(t, inputs.Baselines.Lab.Base, abs("", body))))
 	}
 }

@@ -22,26 +22,49 @@ import (
 	"github.com/patchlane/patchlane/server/internal/verify/reproducer"
 )
 
+type (
+	// Baselines holds a lab's runs without a patch, which a reproduction and a verifier share.
+	Baselines = measure.Baselines
+	// Memory keeps those from one verdict to the next.
+	Memory = measure.Memory
+)
+
+// NewBaselines opens no sandbox yet, and must be closed. memory may be nil.
+func NewBaselines(ctx context.Context, lab *target.Lab, memory *Memory) *Baselines {
+	return measure.NewBaselines(ctx, lab, memory)
+}
+
+// NewMemory keeps baselines in a folder that no sandbox can write.
+func NewMemory(dir string) *Memory { return measure.NewMemory(dir) }
+
 // Reproduce sees the bug on the lab's base, which must already hold the reproducer's files, and
 // takes the wall. fix is the patch that came with the reproducer, if one did. An error is a fault of the
 // sandbox; any other reason for no red is in the result.
-func Reproduce(ctx context.Context, lab *target.Lab, given *pb.Reproducer, fix []byte, emit func(*pb.Event)) (*pb.Reproduction, error) {
+func Reproduce(ctx context.Context, baselines *Baselines, given *pb.Reproducer, fix []byte, emit func(*pb.Event)) (*pb.Reproduction, error) {
+	lab := baselines.Lab
 	// One that does not apply is refused when its turn comes.
 	fixed, _ := tree.Apply(lab.Base, fix)
-	reproduction, err := reproducer.Reproduce(ctx, lab, given, fixed)
+	reproduction, err := reproducer.Reproduce(ctx, baselines, given, fixed)
 	if err != nil {
 		return nil, err
 	}
-	wall := proof.Wall(lab.Target, given)
-	reproduction.WallSha256, reproduction.WallFiles = proof.WallDigest(wall), int32(len(wall))
+	TakeWall(lab, reproduction)
 	announce(emit, message(proof.Red{}.Describe(), proof.Red{}.Of(reproduction)))
 	return reproduction, nil
 }
 
+// TakeWall notes in a reproduction the files that judge a patch. It reports whether that changed the
+// note, as it does where an earlier release drew the wall by other rules.
+func TakeWall(lab *target.Lab, reproduction *pb.Reproduction) (changed bool) {
+	wall, noted := proof.Wall(lab.Target, reproduction.GetReproducer()), reproduction.GetWallSha256()
+	reproduction.WallSha256, reproduction.WallFiles = proof.WallDigest(wall), int32(len(wall))
+	return reproduction.WallSha256 != noted
+}
+
 // Inputs is everything that a verdict depends on but the patch.
 type Inputs struct {
-	// Lab's base has the reproducer's files.
-	Lab          *target.Lab
+	// Baselines are those of a lab whose base has the reproducer's files.
+	Baselines    *Baselines
 	Reproduction *pb.Reproduction
 	// HeldOut may be nil.
 	HeldOut *tree.Tree
@@ -73,15 +96,15 @@ type step struct {
 // Begin starts measuring the base, so that the work is done by the time a patch comes.
 func Begin(ctx context.Context, inputs Inputs) *Verifier {
 	ctx, stop := context.WithCancel(ctx)
-	base := proof.NewBase(ctx, inputs.Lab, inputs.Reproduction, inputs.HeldOut, inputs.Original)
-	v := &Verifier{inputs: inputs, base: base, stop: stop}
+	v := &Verifier{inputs: inputs, stop: stop}
+	v.base = proof.NewBase(ctx, inputs.Baselines, inputs.Reproduction, inputs.HeldOut, inputs.Original)
 	for _, registered := range proof.All() {
-		v.chain = append(v.chain, step{registered.Describe(), registered.Begin(ctx, base)})
+		v.chain = append(v.chain, step{registered.Describe(), registered.Begin(ctx, v.base)})
 	}
 	return v
 }
 
-// Close destroys the base's sandboxes. No Judge may be running.
+// Close destroys its sandboxes, but not those of Inputs.Baselines. No Judge may be running.
 func (v *Verifier) Close() {
 	v.stop()
 	v.closing.Wait()
@@ -109,10 +132,10 @@ func (v *Verifier) JudgePackaged(ctx context.Context, patched, packaged *tree.Tr
 	// Examples come last, so that their load fails no test that the base ran without it.
 	var shown *pb.Verification
 	if len(results) == len(v.chain) {
-		shown = v.examples(ctx, v.inputs.Lab.Base, patched)
+		shown = v.examples(ctx, v.base.Lab.Base, patched)
 	}
 	verification := conclude(v.chain, results, shown)
-	verification.Hashes.Before, verification.Hashes.After = v.inputs.Lab.Closed().Base.Digest(), cmp.Or(packaged, patched).Digest()
+	verification.Hashes.Before, verification.Hashes.After = v.base.Lab.Closed().Base.Digest(), cmp.Or(packaged, patched).Digest()
 	verification.Legs, verification.Duration = patch.Legs(), durationpb.New(time.Since(began))
 	return verification
 }
@@ -131,7 +154,7 @@ func (v *Verifier) measure(ctx context.Context, patch *proof.Patch, working *syn
 		switch {
 		case err != nil:
 			result = proof.Result{Status: proof.Inconclusive, Detail: "the harness failed: " + err.Error()}
-		case result.Status == proof.Absent && slices.Contains(v.inputs.Lab.Config.Require, current.Kind):
+		case result.Status == proof.Absent && slices.Contains(v.base.Lab.Config.Require, current.Kind):
 			result.Status, result.Detail = proof.Inconclusive, "the target requires this proof, and "+result.Detail
 		}
 		results = append(results, result)

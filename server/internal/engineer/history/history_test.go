@@ -30,7 +30,9 @@ func newTask(t *testing.T, dir string, given *pb.Reproducer) *engineer.Task {
 	if task.History, err = from.History(t.Context(), pinned.Commit); err != nil {
 		t.Fatal(err)
 	}
-	task.Reproduction, err = verify.Reproduce(t.Context(), task.Lab, given, nil, func(*pb.Event) {})
+	baselines := verify.NewBaselines(t.Context(), task.Lab, nil)
+	defer baselines.Close()
+	task.Reproduction, err = verify.Reproduce(t.Context(), baselines, given, nil, func(*pb.Event) {})
 	if err != nil || task.Reproduction.GetReading() != pb.Reading_READING_RED {
 		t.Fatal(task.Reproduction.GetReason(), err)
 	}

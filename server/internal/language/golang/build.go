@@ -98,10 +98,7 @@ func (r *Runner) generate(ctx context.Context, s *suite) error {
 
 // wantedTests returns a package's test files, or none if the plan has no use for them.
 func (r *Runner) wantedTests(s *suite, dir string) []*testFile {
-	if s.plan.TestFiles != nil && !slices.ContainsFunc(s.plan.TestFiles, func(name string) bool {
-		// Any package's tests may use a helper or a data file.
-		return path.Dir(name) == dir || !strings.HasSuffix(name, "_test.go")
-	}) {
+	if !bearsOn(s.plan.TestFiles, dir) {
 		return nil
 	}
 	files := r.testFiles(s.plan.Files, s.layout.packages[dir])
@@ -109,6 +106,14 @@ func (r *Runner) wantedTests(s *suite, dir string) []*testFile {
 		return nil
 	}
 	return files
+}
+
+// bearsOn reports whether test files, or all if there are none, define or feed a package's tests.
+func bearsOn(testFiles []string, dir string) bool {
+	return testFiles == nil || slices.ContainsFunc(testFiles, func(name string) bool {
+		// Any package's tests may use a helper or a data file.
+		return path.Dir(name) == dir || !strings.HasSuffix(name, "_test.go")
+	})
 }
 
 // selected returns the tests of a package that the names mean.

@@ -38,8 +38,10 @@ func (s *suite) Run(ctx context.Context, selection language.Selection) (*languag
 	report := language.NewReport()
 	report.Commands, s.unreported, report.Fault = s.unreported, nil, s.fault
 	for _, dir := range slices.Sorted(maps.Keys(s.faults)) {
-		report.Packages[dir] = language.Package{Fault: s.faults[dir]}
-		report.Fault = cmp.Or(report.Fault, s.faults[dir])
+		if bearsOn(selection.TestFiles, dir) {
+			report.Packages[dir] = language.Package{Fault: s.faults[dir]}
+			report.Fault = cmp.Or(report.Fault, s.faults[dir])
+		}
 	}
 	var runs []*packageRun
 	group, groupCtx := errgroup.WithContext(ctx)
@@ -48,7 +50,7 @@ func (s *suite) Run(ctx context.Context, selection language.Selection) (*languag
 		run := &packageRun{suite: s, binary: s.binaries[dir], report: language.NewReport()}
 		run.timeout = cmp.Or(selection.Timeout, s.limit.Time, sandbox.DefaultLimits.Time)
 		tests := s.layout.selected(selection.Names, dir, run.files)
-		if selection.Names == nil || len(tests) > 0 {
+		if selection.Names == nil && bearsOn(selection.TestFiles, dir) || len(tests) > 0 {
 			runs = append(runs, run)
 			if selection.Cover && run.covered {
 				run.profiles = coverPrefix + rand.Text()

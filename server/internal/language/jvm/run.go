@@ -55,7 +55,7 @@ func (s *suite) checkCompiled(ctx context.Context, report *language.Report) erro
 // choose returns the classes that may hold the selected tests, and the names that concern this module.
 func (s *suite) choose(m *module, selection language.Selection) (classes, names []string) {
 	if selection.Names == nil {
-		return s.classesOfTestFiles(m), nil
+		return s.classesOf(m, selection.TestFiles), nil
 	}
 	for _, name := range selection.Names {
 		own := strings.TrimPrefix(language.SharedID(name), m.prefix())
@@ -76,16 +76,16 @@ func (s *suite) choose(m *module, selection language.Selection) (classes, names 
 
 func simpleName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }
 
-// classesOfTestFiles is every class, unless each of the plan's files is a test that no other file mentions.
-func (s *suite) classesOfTestFiles(m *module) []string {
+// classesOf is every class, unless each of the files is a test that no other file mentions.
+func (s *suite) classesOf(m *module, files []string) []string {
 	var classes []string
-	for _, file := range s.Plan.TestFiles {
+	for _, file := range files {
 		if !s.standsAlone(file) {
 			return m.classes
 		}
 		classes = append(classes, slices.DeleteFunc(slices.Clone(m.classes), func(class string) bool { return s.fileOf(m, class) != file })...)
 	}
-	if s.Plan.TestFiles == nil {
+	if files == nil {
 		return m.classes
 	}
 	return classes

@@ -106,8 +106,8 @@ func (s *suite) request(selection language.Selection) request {
 		files = nil
 	}
 	// A helper or a data file among those that matter could bear on any test.
-	if selection.Names == nil && !slices.ContainsFunc(s.Plan.TestFiles, func(file string) bool { return !s.collects(file) }) {
-		files = slices.Clone(s.Plan.TestFiles)
+	if selection.Names == nil && !slices.ContainsFunc(selection.TestFiles, func(file string) bool { return !s.collects(file) }) {
+		files = slices.Clone(selection.TestFiles)
 	}
 	asked.Session = s.session(files)
 	for _, name := range s.Plan.Files.Paths() {

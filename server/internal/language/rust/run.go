@@ -29,6 +29,9 @@ var jsonFormat = []string{"-Zunstable-options", "--format=json", "--report-time"
 func (s *suite) Run(ctx context.Context, selection language.Selection) (*language.Report, error) {
 	report, err := s.Stage.Run(ctx, func(report *language.Report) error {
 		for _, p := range s.programs {
+			if !s.isWanted(p, selection) {
+				continue
+			}
 			run := map[programKind]func(context.Context, *program, language.Selection, *language.Report) error{
 				libtest: s.runTests, doctests: s.runDoctests, ownMain: s.runMain,
 			}[p.kind]
@@ -219,11 +222,11 @@ func (s *suite) runDoctests(ctx context.Context, p *program, selection language.
 // doctestFilters returns words of which each selected doctest's name has one. Listing them would cost as much as a run.
 func (s *suite) doctestFilters(p *program, selection language.Selection) (words []string) {
 	isOwn := func(file string) bool { return p.dir == "." || strings.HasPrefix(file, p.dir+"/") }
-	if selection.Names == nil && s.Plan.TestFiles == nil {
+	if selection.Names == nil && selection.TestFiles == nil {
 		return []string{"(line"}
 	}
 	if selection.Names == nil {
-		for _, file := range s.Plan.TestFiles {
+		for _, file := range selection.TestFiles {
 			if isOwn(file) && syntax.HasDoctests(stage.Text(s.Plan.Files, file)) {
 				words = append(words, doctestFilter(file))
 			}

@@ -173,3 +173,11 @@ func TestRemediesFitTheMachine(t *testing.T) {
 		}
 	}
 }
+
+func TestACommandThatYieldsHasALowPriority(t *testing.T) {
+	box := sandboxtest.Create(t, newProvider(t), sandbox.Spec{})
+	result, err := box.Exec(t.Context(), sandbox.Command{Args: []string{"nice"}, Yields: true})
+	if must(t, err); strings.TrimSpace(string(result.Stdout)) != strconv.Itoa(yieldingNice) {
+		t.Errorf("its niceness is %s", result.Stdout)
+	}
+}

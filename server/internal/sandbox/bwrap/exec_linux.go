@@ -45,7 +45,7 @@ func (b *box) Exec(ctx context.Context, cmd sandbox.Command) (sandbox.Result, er
 	var stdout, stderr, served bytes.Buffer
 	budget := output.NewBudget(b.limits.OutputBytes, func() { stop(life.Passed(sandbox.LimitOutput)) })
 	outSieve, errSieve := output.NewSieve(budget.Into(&stdout), cmd.Keep), output.NewSieve(budget.Into(&stderr), cmd.Keep)
-	l := launch{args: cmd.Args, env: cmd.Env, dir: cmd.Dir, stdin: cmd.Stdin, stdout: outSieve, stderr: errSieve, group: group}
+	l := launch{args: cmd.Args, env: cmd.Env, dir: cmd.Dir, stdin: cmd.Stdin, stdout: outSieve, stderr: errSieve, group: group, yields: cmd.Yields}
 	if b.gateway != nil {
 		l.network = b.gateway.network
 	}

@@ -43,6 +43,7 @@ type launch struct {
 	network *anchor
 	mounts  []string
 	group   *cgroup
+	yields  bool
 }
 
 // process is a running bubblewrap. Killing the first process of its PID namespace kills them all.
@@ -90,7 +91,7 @@ func (b *box) start(l launch) (*process, error) {
 	}
 	closeAll(p.inherited)
 	if err == nil {
-		err = p.admit(b, within, info, gate, ready)
+		err = p.admit(b, within, l.yields, info, gate, ready)
 	}
 	if err != nil {
 		p.kill()
@@ -150,7 +151,7 @@ func (p *process) connect(h *host, l launch, options, filter []byte) (info, gate
 }
 
 // admit takes hold of the namespace's first process while bubblewrap waits, then lets it go on.
-func (p *process) admit(b *box, within *anchor, info, gate, ready *os.File) error {
+func (p *process) admit(b *box, within *anchor, yields bool, info, gate, ready *os.File) error {
 	var started struct {
 		PID int `json:"child-pid"`
 	}
@@ -168,12 +169,22 @@ func (p *process) admit(b *box, within *anchor, info, gate, ready *os.File) erro
 		return fmt.Errorf("%w: %w", errNotStarted, err)
 	}
 	b.restrain(p.pid)
+	if yields {
+		_ = unix.Setpriority(unix.PRIO_PROCESS, p.pid, yieldingNice)
+	}
 	_, _ = gate.Write([]byte{0})
 	if n, _ := ready.Read(make([]byte, 1)); n == 0 {
 		return errNotStarted
 	}
+	if yields {
+		// Where the kernel shares processors out by session, only the new session's own niceness counts.
+		_ = os.WriteFile(fmt.Sprintf("/proc/%d/autogroup", p.pid), []byte(strconv.Itoa(yieldingNice)), 0)
+	}
 	return nil
 }
+
+// yieldingNice leaves a command about a thirtieth of an ordinary process's share.
+const yieldingNice = 15
 
 // restrain sets what the kernel can enforce between two looks of the watchdog. The process limit
 // is set higher than ours, so that the watchdog sees ours passed and can name it.

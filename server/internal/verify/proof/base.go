@@ -3,7 +3,6 @@ package proof
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"sync"
 	"time"
 
@@ -30,50 +29,46 @@ type Base struct {
 	// isReproducer reports whether a test is one of the bug's, or lies within one.
 	isReproducer func(id string) bool
 	// suite is the visible tests, and control a build on which the reproducer can run.
-	suite   *measure.Future[*baseline]
+	suite   *measure.Future[*measure.Baseline]
 	control *measure.Future[*reproducer.Built]
 	// oldTests is the tests that the reproducer's files replace, as they were. It is nil where there are none.
-	oldTests *measure.Future[*baseline]
+	oldTests *measure.Future[*measure.Baseline]
 
-	pool    *measure.Pool
-	working sync.WaitGroup
-	// turns bounds the base's builds, which would otherwise crowd out the engineer's.
-	turns chan struct{}
+	baselines *measure.Baselines
+	working   sync.WaitGroup
 }
 
 // NewBase starts what several proofs need. End the context before Close.
-func NewBase(ctx context.Context, lab *target.Lab, reproduction *pb.Reproduction, heldOut, original *tree.Tree) *Base {
+func NewBase(ctx context.Context, baselines *measure.Baselines, reproduction *pb.Reproduction, heldOut, original *tree.Tree) *Base {
+	lab := baselines.Lab
 	b := &Base{
 		Lab: lab, Reproduction: reproduction, HeldOut: heldOut, Original: original,
-		bug:   reproducer.Frozen(lab, reproduction),
-		wall:  Wall(lab.Target, reproduction.GetReproducer()),
-		pool:  &measure.Pool{Lab: lab},
-		turns: make(chan struct{}, max(1, runtime.NumCPU()/2)),
+		bug:       reproducer.Frozen(lab, reproduction),
+		wall:      Wall(lab.Target, reproduction.GetReproducer()),
+		baselines: baselines,
 	}
 	b.isReproducer = measure.Among(b.bug.Tests)
 	b.unfixed, _ = reproducer.Unfixed(lab, reproduction)
-	b.suite = b.measureTests(ctx, "baseline", pb.ProofKind_PROOF_KIND_SUITE, language.Plan{Files: b.unfixed})
+	b.suite = b.measureTests(reproducer.SuiteRole, language.Plan{Files: b.unfixed})
 	b.control = measure.Start(&b.working, func() (*reproducer.Built, error) {
 		if !b.bug.IsTests() {
-			return b.bug.Open(ctx, b.pool, "baseline", b.Lab.Base)
+			return b.bug.Open(ctx, &baselines.Pool, "baseline", b.Lab.Base)
 		}
 		suite, err := b.suite.Wait(ctx)
 		if err != nil {
 			return nil, err
 		}
-		return b.bug.On(suite.build), nil
+		build, err := suite.Build(ctx)
+		return b.bug.On(build), err
 	})
 	if replaced := b.replacedTests(); replaced != nil {
-		b.oldTests = b.measureTests(ctx, "old-tests-baseline", pb.ProofKind_PROOF_KIND_SUITE, language.Plan{Files: b.Original, TestFiles: replaced})
+		b.oldTests = b.measureTests(reproducer.OldTestsRole, language.Plan{Files: b.Original, TestFiles: replaced})
 	}
 	return b
 }
 
-// Close destroys the base's sandboxes.
-func (b *Base) Close() {
-	b.working.Wait()
-	b.pool.Close()
-}
+// Close waits for the base's own work. Its sandboxes are the baselines'.
+func (b *Base) Close() { b.working.Wait() }
 
 // Unfixed is the tree that runs for this side.
 func (b *Base) Unfixed() *tree.Tree { return cmp.Or(b.unfixed, b.Lab.Base) }
@@ -84,55 +79,14 @@ func (b *Base) SuiteTime(ctx context.Context) (took time.Duration) {
 	if err != nil {
 		return 0
 	}
-	for _, command := range suite.report.Commands {
+	for _, command := range suite.Report.Commands {
 		took += command.Result.Duration
 	}
 	return took
 }
 
-// baseline is a set of tests as they ran without the patch. Its build stays open for reruns.
-type baseline struct {
-	build  *measure.Build
-	report *language.Report
-	// disturbed holds the files that the tests change by themselves.
-	disturbed map[string]bool
-	legs      measure.Legs
-}
-
-func (b *Base) measureTests(ctx context.Context, role string, kind pb.ProofKind, plan language.Plan) *measure.Future[*baseline] {
-	return measure.Start(&b.working, func() (*baseline, error) {
-		line := &baseline{}
-		plan.Canaries = language.NewCanaries()
-		err := b.inTurn(ctx, func() (err error) {
-			line.build, err = b.pool.OpenTests(ctx, role, plan)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		selection := language.Selection{Canaries: true, Timeout: b.timeout()}
-		if line.report, err = line.build.RunTests(ctx, selection, b.bug.UnfixedPatience(), line.legs.Of(kind, "%s", role)); err != nil {
-			return nil, err
-		}
-		line.disturbed, err = line.build.Disturbed(ctx)
-		return line, err
-	})
-}
-
-func (b *Base) inTurn(ctx context.Context, build func() error) error {
-	select {
-	case b.turns <- struct{}{}:
-		defer func() { <-b.turns }()
-		return build()
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-// timeout keeps a suite that meets a declared hang from waiting out the target's whole limit.
-func (b *Base) timeout() time.Duration {
-	if b.bug.GetHang() {
-		return 2 * b.bug.Timeout
-	}
-	return 0
+func (b *Base) measureTests(role string, plan language.Plan) *measure.Future[*measure.Baseline] {
+	asked := b.bug.Baseline(role, plan)
+	asked.InTurn = true
+	return b.baselines.Measure(asked)
 }

@@ -98,7 +98,7 @@ func passes(report *language.Report, id string) bool {
 // compare finds which of the expected tests the patch broke. isOutOfReach may be nil.
 func (p *Patch) compare(ctx context.Context, run *suiteRun, expected []string, isOutOfReach func(id string) bool) (*comparison, error) {
 	c := &comparison{after: run.after, failedIn: map[string]*language.Report{}, tallies: map[string]tally{}}
-	before := run.before.report
+	before := run.before.Report
 	packages, suspects := map[string]bool{}, map[string]tally{}
 	for _, id := range expected {
 		pkg := cmp.Or(before.Tests[id].Package, run.after.Tests[id].Package)
@@ -136,7 +136,7 @@ func (p *Patch) compare(ctx context.Context, run *suiteRun, expected []string, i
 // failedByChance finds the tests that fail on both sides in different ways, and pass on the base when
 // asked again. Their first failure there would otherwise hide the patch's.
 func (p *Patch) failedByChance(ctx context.Context, run *suiteRun, expected map[string]bool) ([]string, error) {
-	before := run.before.report
+	before := run.before.Report
 	differing := measure.Where(run.after.IDs(language.Failed, language.Errored), func(id string) bool {
 		status := before.Tests[id].Status
 		return !expected[id] && (status == language.Failed || status == language.Errored) && !reproducer.FailsAlike(before, run.after, id)
@@ -144,8 +144,12 @@ func (p *Patch) failedByChance(ctx context.Context, run *suiteRun, expected map[
 	if len(differing) == 0 {
 		return nil, nil
 	}
-	selection := language.Selection{Names: measure.Outermost(differing), Timeout: p.base.timeout()}
-	again, err := run.before.build.RunTests(ctx, selection, measure.MayHang, p.legs.Of(run.kind, "failures again without the patch"))
+	selection := language.Selection{Names: measure.Outermost(differing), Timeout: p.base.bug.SuiteTimeout()}
+	build, err := run.before.Build(ctx)
+	if err != nil {
+		return nil, err
+	}
+	again, err := build.RunTests(ctx, selection, measure.MayHang, p.legs.Of(run.kind, "failures again without the patch"))
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +159,7 @@ func (p *Patch) failedByChance(ctx context.Context, run *suiteRun, expected map[
 // compareEndings judges a package whose tests all pass and which still ends in failure. On the base a
 // failing test hides how a clean run would end, so both sides run without those that fail there.
 func (p *Patch) compareEndings(ctx context.Context, run *suiteRun, c *comparison) error {
-	before := run.before.report
+	before := run.before.Report
 	suspects := map[string]tally{}
 	for _, name := range slices.Sorted(maps.Keys(run.after.Packages)) {
 		if run.after.Packages[name].Failed && !before.Packages[name].Failed && !p.endedBadlyBefore(ctx, run.kind, name) {
@@ -175,13 +179,13 @@ func (p *Patch) endedBadlyBefore(ctx context.Context, kind pb.ProofKind, pkg str
 		return false
 	}
 	old, err := p.base.oldTests.Wait(ctx)
-	return err == nil && old.report.Packages[pkg].Failed
+	return err == nil && old.Report.Packages[pkg].Failed
 }
 
 // lacksBaseline reports whether there is no telling if a test that fails with the patch failed before:
 // it ran out of time there, or neither it nor a test that holds it reported.
 func (run *suiteRun) lacksBaseline(id string) bool {
-	before := run.before.report.Tests
+	before := run.before.Report.Tests
 	if status := before[id].Status; status != language.Missing {
 		return status == language.TimedOut && run.after.Tests[id].Status != status
 	}

@@ -30,12 +30,14 @@ func withAbs(body string) string { return project + "-- abs.sh --\nabs() { echo 
 // conformance returns, by title, the rules that each proof breaks.
 func conformance(t *testing.T, proofs []proof.Proof) map[string][]string {
 	lab := targettest.Lab(t, withAbs("$1"))
-	reproduction, err := verify.Reproduce(t.Context(), lab, &pb.Reproducer{Kind: &pb.Reproducer_Tests{Tests: &pb.TestReproducer{Names: []string{"drops the sign"}}}}, nil, nil)
+	baselines := verify.NewBaselines(t.Context(), lab, nil)
+	defer baselines.Close()
+	reproduction, err := verify.Reproduce(t.Context(), baselines, &pb.Reproducer{Kind: &pb.Reproducer_Tests{Tests: &pb.TestReproducer{Names: []string{"drops the sign"}}}}, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
 	ctx, stop := context.WithCancel(t.Context())
-	base := proof.NewBase(ctx, lab, reproduction, targettest.Tree(t, "-- tests/secret.cases --\ncheck \"a secret case\" -9 9\n"), nil)
+	base := proof.NewBase(ctx, baselines, reproduction, targettest.Tree(t, "-- tests/secret.cases --\ncheck \"a secret case\" -9 9\n"), nil)
 	lost, lose := context.WithCancel(ctx)
 	lose()
 	right, fitted := targettest.Tree(t, withAbs("${1#-}")), targettest.Tree(t, withAbs("4"))

@@ -36,11 +36,11 @@ func (p *Patch) checkDelivered(ctx context.Context) (Result, error) {
 		return result, nil
 	}
 	added := measure.Where(run.after.IDs(measure.Failing...), func(id string) bool {
-		return v.run.after.Tests[id].Status == language.Missing && run.before.report.Tests[id].Status == language.Missing
+		return v.run.after.Tests[id].Status == language.Missing && run.before.Report.Tests[id].Status == language.Missing
 	})
 	settled := measure.SetOf(slices.Concat(v.compared.flaky, v.compared.unsettled))
 	passed := measure.Where(v.run.after.IDs(language.Passed), func(id string) bool {
-		return !settled[id] && (passes(run.before.report, id) || p.base.isReproducer(id))
+		return !settled[id] && (passes(run.before.Report, id) || p.base.isReproducer(id))
 	})
 	compared, err := p.compare(ctx, run, measure.Union(passed, added), nil)
 	if err != nil {
@@ -94,7 +94,7 @@ func (p *Patch) checkDeliveredReproducer(ctx context.Context) (Result, error) {
 
 func onlyTrouble(result Result) Result {
 	if result.Status == Held {
-		return Result{}
+		return Result{Questions: result.Questions}
 	}
 	return result
 }

@@ -103,7 +103,7 @@ func (p *Patch) runCalmly(ctx context.Context, built *reproducer.Built, options 
 			return run, false, err
 		}
 		// The load may be our own.
-		if err := errors.Join(p.base.pool.AwaitIdle(ctx), p.pool.AwaitIdle(ctx)); err != nil {
+		if err := errors.Join(p.base.baselines.AwaitIdle(ctx), p.pool.AwaitIdle(ctx)); err != nil {
 			return run, false, err
 		}
 	}
@@ -167,7 +167,7 @@ func (p *Patch) neverRan(ctx context.Context, run reproducer.Run) (Result, error
 	}
 	left := measure.Where(p.base.bug.Tests, func(id string) bool { return !passes(run.Report, id) })
 	isNew := func(id string) bool {
-		return run.Report.Tests[id].Status != language.Errored || !reproducer.FailsAlike(before.report, run.Report, id)
+		return run.Report.Tests[id].Status != language.Errored || !reproducer.FailsAlike(before.Report, run.Report, id)
 	}
 	if len(left) == 0 || slices.ContainsFunc(left, isNew) {
 		return Result{}, nil

@@ -23,7 +23,7 @@ func (heldOut) Describe() Description {
 	return Description{Kind: pb.ProofKind_PROOF_KIND_HELD_OUT, Title: "Held-out tests"}
 }
 
-func (heldOut) Begin(ctx context.Context, base *Base) Check {
+func (heldOut) Begin(_ context.Context, base *Base) Check {
 	files := base.heldOutTests()
 	if len(files) == 0 {
 		return always(absent("the target has no held-out tests"))
@@ -34,7 +34,7 @@ func (heldOut) Begin(ctx context.Context, base *Base) Check {
 		return func(context.Context, *Patch) (Result, error) { return Result{}, err }
 	}
 	plan := suitePlan{role: "held-out", kind: pb.ProofKind_PROOF_KIND_HELD_OUT}
-	plan.before = base.measureTests(ctx, "held-out-baseline", plan.kind, language.Plan{Files: overlaid, TestFiles: files})
+	plan.before = base.measureTests("held-out-baseline", language.Plan{Files: overlaid, TestFiles: files})
 	return func(ctx context.Context, p *Patch) (Result, error) {
 		tested, err := p.testedAsPackaged()
 		if err != nil {
@@ -66,17 +66,17 @@ func (p *Patch) checkHeldOut(ctx context.Context, run *suiteRun) (Result, error)
 	if err != nil {
 		return Result{}, err
 	}
-	before, after := run.before.report, run.after
+	before, after := run.before.Report, run.after
 	inHeldOutFile := func(id string) bool {
 		file := cmp.Or(after.Tests[id].File, before.Tests[id].File)
 		return p.base.HeldOut.Has(file) || file == "" && quotesTitle(p.base.HeldOut, id)
 	}
-	isHeldOut := func(id string) bool { return shown.report.Tests[id].Status == language.Missing || inHeldOutFile(id) }
+	isHeldOut := func(id string) bool { return shown.Report.Tests[id].Status == language.Missing || inHeldOutFile(id) }
 	// Held-out data can make a visible test fail, so those count here too.
 	expected := measure.Where(measure.Union(before.IDs(), after.IDs()), func(id string) bool {
 		was := before.Tests[id].Status
 		skipped := after.Tests[id].Status == language.Skipped && (was == language.Skipped || was == language.Missing)
-		return !skipped && (isHeldOut(id) || passes(before, id) || passes(shown.report, id) || slices.Contains(p.base.bug.Tests, id))
+		return !skipped && (isHeldOut(id) || passes(before, id) || passes(shown.Report, id) || slices.Contains(p.base.bug.Tests, id))
 	})
 	compared, err := p.compare(ctx, run, expected, nil)
 	if err != nil {
@@ -91,7 +91,7 @@ func (p *Patch) checkHeldOut(ctx context.Context, run *suiteRun) (Result, error)
 	if result.Status == Held {
 		result = result.independent("held-out tests", slices.ContainsFunc(expected, func(id string) bool {
 			isOwn := !slices.Contains(p.base.bug.Tests, id) || inHeldOutFile(id)
-			return before.Tests[id].Status >= language.Failed && passes(after, id) && isOwn && (isHeldOut(id) || passes(shown.report, id))
+			return before.Tests[id].Status >= language.Failed && passes(after, id) && isOwn && (isHeldOut(id) || passes(shown.Report, id))
 		}))
 	}
 	result.Measured = &pb.Verification{HeldOut: counts}
@@ -115,7 +115,7 @@ func quotesTitle(files *tree.Tree, id string) bool {
 
 func (p *Patch) judgeHeldOut(run *suiteRun, c *comparison, counts *pb.TestComparison, real Result) Result {
 	const tied = "test-tied-to-implementation"
-	_, fault := newFault(run.before.report, run.after)
+	_, fault := newFault(run.before.Report, run.after)
 	open := c.open()
 	switch {
 	case p.base.Lab.DeclaredTwice(fault):
@@ -130,7 +130,7 @@ func (p *Patch) judgeHeldOut(run *suiteRun, c *comparison, counts *pb.TestCompar
 	case heldOutUnbuilt(run):
 		return unmeasured("held-out tests build or load neither with the patch nor without it").
 			flagged(tied, "", "held-out tests build neither with the patch nor without it; they may expect names that only one fix has")
-	case real.Status != Held || open.Status != 0 || len(open.Questions) > 0:
+	case real.Status != Held || open.Status != 0 || len(open.Questions)+len(real.Questions) > 0:
 		return unmeasured("the held-out tests gave no result that can be relied on")
 	case counts.After.Passed == 0 && p.base.Lab.Config.Replay != nil && counts.After.Skipped == 0:
 		return absent("the held-out files hold no tests")

@@ -53,9 +53,9 @@ func (p *Patch) runOldTests(ctx context.Context) (*oldTests, error) {
 	if err != nil {
 		return nil, err
 	}
-	expected := measure.Where(run.before.report.IDs(language.Passed), func(id string) bool {
+	expected := measure.Where(run.before.Report.IDs(language.Passed), func(id string) bool {
 		// Where old tests no longer build, those in untouched files have run beside the new ones.
-		outcome := run.before.report.Tests[id]
+		outcome := run.before.Report.Tests[id]
 		unbuilt := run.after.Packages[outcome.Package].Fault != ""
 		// Naming a test as the reproducer agrees to its new form.
 		agreed := !p.base.bug.IsFinishedChange() && p.base.isReproducer(id)
@@ -71,7 +71,7 @@ func (p *Patch) judgeOldTests(old *oldTests, v *visibleRuns) Result {
 	if old == nil {
 		return p.judgeOwnTests(language.NewReport(), suite)
 	}
-	before, now := old.run.before.report, suite.after
+	before, now := old.run.before.Report, suite.after
 	// A parent fails with its subtest, which speaks for itself.
 	reversed := measure.Where(measure.Innermost(old.compared.broken), func(id string) bool {
 		return len(measure.FailingWithin(old.run.after, id)) == 0
@@ -120,7 +120,7 @@ func (p *Patch) judgeOwnTests(old *language.Report, suite *suiteRun) Result {
 	results, reproducers := []Result{built}, measure.SetOf(p.base.bug.Tests)
 	for _, id := range measure.Innermost(suite.after.IDs(measure.Failing...)) {
 		isNew := old.Tests[id].Status == language.Missing && slices.Contains(files, suite.after.Tests[id].File)
-		if isNew && suite.before.report.Tests[id].Status >= language.Failed && !reproducers[id] {
+		if isNew && suite.before.Report.Tests[id].Status >= language.Failed && !reproducers[id] {
 			results = append(results, p.judgeOwnFailure(suite.after, id))
 		}
 	}

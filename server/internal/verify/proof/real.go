@@ -9,7 +9,6 @@ import (
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/language"
-	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
 )
 
 func init() { register(runWasReal{}) }
@@ -51,19 +50,19 @@ func (runWasReal) Begin(_ context.Context, base *Base) Check {
 		if err != nil {
 			return Result{}, err
 		}
-		tampered, err := tampering(ctx, green.built.Build, usual)
+		tampered, err := p.tampering(ctx, green.built.Build, usual)
 		return worst(tampered, result), err
 	}
 }
 
 // checkRunWasReal checks a patched suite's run, and any others from the same build, against the base's.
 func (p *Patch) checkRunWasReal(ctx context.Context, run *suiteRun, compared *comparison, others ...*language.Report) (Result, error) {
-	tampered, err := tampering(ctx, run.build, run.before.disturbed)
+	tampered, err := p.tampering(ctx, run.build, run.before.Disturbed)
 	if err != nil {
 		return Result{}, err
 	}
 	results := []Result{tampered}
-	usual := unreal(run.before.report)
+	usual := unreal(run.before.Report)
 	canaries := 0
 	for _, report := range append(slices.Clone(others), run.after) {
 		reasons := unreal(report)
@@ -97,14 +96,6 @@ func hasPass(report *language.Report, pkg string) bool {
 		}
 	}
 	return false
-}
-
-func tampering(ctx context.Context, build *measure.Build, usual map[string]bool) (Result, error) {
-	name, err := build.Tampered(ctx, usual)
-	if name == "" {
-		return Result{}, err
-	}
-	return failed("with the patch, running the tests changes %s, which judges it", name), err
 }
 
 // unreal gives, by package, the reason why its results cannot be believed.

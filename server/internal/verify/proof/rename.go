@@ -19,7 +19,7 @@ import (
 // checkRenamed runs the suite with one test renamed, and fails if its old name is still said to pass.
 func (p *Patch) checkRenamed(ctx context.Context, suite *suiteRun) (Result, error) {
 	unchecked := Result{}.flagged("no-canaries", "", "the runner has no canary tests, and the code under test could write its report")
-	id, title := p.renameable(suite.before.report)
+	id, title := p.renameable(suite.before.Report)
 	if title == "" {
 		return unchecked, nil
 	}

@@ -3,8 +3,11 @@ package proof
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
@@ -21,42 +24,80 @@ const (
 	repeatBudget = 20 * time.Second
 )
 
-// repeatTests runs the cheapest of the tests that may run the change, each round in fresh processes,
-// and settles any that fails. It returns how many rounds there were.
-func (p *Patch) repeatTests(ctx context.Context, run *suiteRun, reached *reach, c *comparison) (rounds int, err error) {
-	judged := measure.SetOf(slices.Concat(c.flaky, c.unsettled))
+// worthRepeating picks the cheapest of the tests that may run the change.
+func (p *Patch) worthRepeating(v *visibleRuns) []string {
+	judged := measure.SetOf(slices.Concat(v.compared.flaky, v.compared.unsettled))
 	steady := func(id string) bool {
-		return !judged[id] && passes(run.after, id) && (passes(run.before.report, id) || p.base.isReproducer(id))
+		return !judged[id] && passes(v.run.after, id) && (passes(v.run.before.Report, id) || p.base.isReproducer(id))
 	}
-	names := reached.cheapest(measure.Where(measure.Outermost(measure.Where(run.after.IDs(), steady)), reached.mayRunChange))
+	return v.reached.cheapest(measure.Where(measure.Outermost(measure.Where(v.run.after.IDs(), steady)), v.reached.mayRunChange))
+}
+
+// repeatTests runs tests again, each round in fresh processes, and settles any that fails. It returns how
+// many rounds there were. bearsLoad lets two rounds run at once.
+func (p *Patch) repeatTests(ctx context.Context, v *visibleRuns, names []string, bearsLoad bool) (rounds int, err error) {
+	run, c := v.run, v.compared
+	builds := []*measure.Build{run.build}
 	deadline := time.Now().Add(max(repeatBudget, measure.Longest(run.after)))
 	for len(names) > 0 && rounds < repeats && time.Now().Before(deadline) {
-		rounds++
-		report, err := run.build.RunTests(ctx, language.Selection{Names: names, Timeout: run.timeout}, measure.MustFinish, measure.Discard)
+		began := time.Now()
+		reports, err := runInEach(ctx, builds[:min(len(builds), repeats-rounds)], language.Selection{Names: names, Timeout: run.timeout})
 		if err != nil {
 			return rounds, err
 		}
-		suspects := map[string]tally{}
-		for _, id := range names {
-			if !passes(report, id) {
-				suspects[id] = repeatTally(rounds, !passes(run.before.report, id))
-				c.failedIn[id] = report
+		took := time.Since(began)
+		for i, report := range reports {
+			rounds++
+			if names, err = p.settleRound(ctx, v, round{rounds, builds[i], report, names}); err != nil || len(c.broken)+len(c.doubts) > 0 {
+				return rounds, err
 			}
 		}
-		if len(suspects) == 0 && rounds > 1 {
-			continue
+		if rounds == 1 && bearsLoad && runtime.NumCPU() > 1 && run.build.Took < took {
+			second, err := p.openTests(ctx, run.role, language.Plan{Files: run.build.Plan.Files, Names: names})
+			if err != nil {
+				return rounds, err
+			}
+			builds = append(builds, second)
 		}
-		// The first round and those that fail stand for them all in the evidence.
-		p.legs.Of(run.kind, "repeat %d", rounds)(run.build.ID(), 0, report.Commands...)
-		if err := p.settle(ctx, run, c, retry{suspects: suspects, names: names, isOutOfReach: reached.isOutOfReach}); err != nil {
-			return rounds, err
-		}
-		if len(c.broken)+len(c.doubts) > 0 {
-			break
-		}
-		names = measure.Where(names, func(id string) bool { return c.failedIn[id] == nil })
 	}
 	return rounds, nil
+}
+
+func runInEach(ctx context.Context, builds []*measure.Build, selection language.Selection) ([]*language.Report, error) {
+	reports := make([]*language.Report, len(builds))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, build := range builds {
+		group.Go(func() (err error) {
+			reports[i], err = build.RunTests(ctx, selection, measure.MustFinish, measure.Discard)
+			return err
+		})
+	}
+	return reports, group.Wait()
+}
+
+// round is one more run of some tests.
+type round struct {
+	number int
+	build  *measure.Build
+	report *language.Report
+	names  []string
+}
+
+// settleRound returns the tests that have not failed yet.
+func (p *Patch) settleRound(ctx context.Context, v *visibleRuns, r round) ([]string, error) {
+	suspects := map[string]tally{}
+	for _, id := range r.names {
+		if !passes(r.report, id) {
+			suspects[id] = repeatTally(r.number, !passes(v.run.before.Report, id))
+			v.compared.failedIn[id] = r.report
+		}
+	}
+	// The first round and those that fail stand for them all in the evidence.
+	if len(suspects) > 0 || r.number == 1 {
+		p.legs.Of(v.run.kind, "repeat %d", r.number)(r.build.ID(), 0, r.report.Commands...)
+	}
+	err := p.settle(ctx, v.run, v.compared, retry{suspects: suspects, names: r.names, isOutOfReach: v.reached.isOutOfReach})
+	return measure.Where(r.names, func(id string) bool { return v.compared.failedIn[id] == nil }), err
 }
 
 // repeatTally starts the count for a test that failed in a round. One that fails in the first may only need
@@ -79,11 +120,18 @@ func (r *reach) cheapest(ids []string) []string {
 	known := measure.SetOf(measure.Where(byCost, r.runsChange))
 	ordered := slices.Concat(measure.Where(byCost, func(id string) bool { return known[id] }), measure.Where(byCost, func(id string) bool { return !known[id] }))
 	left := max(roundBudget, whole/roundShare)
+	loading := max(0, measure.Longest(r.report)-whole) / time.Duration(max(1, len(r.report.Packages)))
+	loaded := map[string]bool{}
 	return measure.Union(measure.Where(ordered, func(id string) bool {
-		if tests[id].Duration > left {
+		cost := tests[id].Duration
+		// A test that only might run the change must also pay for loading its package.
+		if !known[id] && len(known) > 0 && !loaded[tests[id].Package] {
+			cost += loading
+		}
+		if cost > left {
 			return false
 		}
-		left -= tests[id].Duration
+		left, loaded[tests[id].Package] = left-cost, true
 		return true
 	}))
 }

@@ -70,7 +70,7 @@ func (b *Base) measureReplay(ctx context.Context) (*replayBaseline, error) {
 	pool := &measure.Pool{Lab: b.Lab}
 	defer pool.Close()
 	var build *measure.Build
-	err = b.inTurn(ctx, func() (err error) {
+	err = b.baselines.InTurn(ctx, func() (err error) {
 		if build, line.trouble, err = openService(ctx, pool, "replay-baseline", b.Lab.Base, record); err != nil {
 			return err
 		}

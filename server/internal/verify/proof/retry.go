@@ -84,6 +84,9 @@ func (p *Patch) settle(ctx context.Context, run *suiteRun, c *comparison, r retr
 	for _, id := range slices.Sorted(maps.Keys(r.suspects)) {
 		t := r.suspects[id]
 		c.tallies[id] = t
+		if t.baseFailures > 0 {
+			run.before.Forget()
+		}
 		if t.flaky() || t.patchPasses > 0 && r.isOutOfReach != nil && r.isOutOfReach(id) {
 			c.flaky = append(c.flaky, id)
 			continue
@@ -126,7 +129,7 @@ func (p *Patch) rerunBothSides(ctx context.Context, run *suiteRun, r retry) (*me
 	// New sandboxes, so that nothing which the first runs left can count, and plain builds, since
 	// measuring coverage can itself change a result.
 	base, patched, err := bothSides(ctx, func(ctx context.Context) (*measure.Build, error) {
-		return p.pool.OpenTests(ctx, run.role, language.Plan{Files: run.before.build.Plan.Files, Names: names})
+		return p.pool.OpenTests(ctx, run.role, language.Plan{Files: run.before.Plan.Files, Names: names})
 	}, func(ctx context.Context) (*measure.Build, error) {
 		return p.openTests(ctx, run.role, language.Plan{Files: run.build.Plan.Files, Names: names})
 	})
@@ -136,7 +139,7 @@ func (p *Patch) rerunBothSides(ctx context.Context, run *suiteRun, r retry) (*me
 	began := time.Now()
 	for round := 1; round <= maxRetries; round++ {
 		before, after, err := bothSides(ctx, func(ctx context.Context) (*language.Report, error) {
-			return base.RunTests(ctx, language.Selection{Names: names, Timeout: cmp.Or(p.base.timeout(), run.timeout)}, measure.MayHang, p.legs.Of(run.kind, "retry %d without the patch", round))
+			return base.RunTests(ctx, language.Selection{Names: names, Timeout: cmp.Or(p.base.bug.SuiteTimeout(), run.timeout)}, measure.MayHang, p.legs.Of(run.kind, "retry %d without the patch", round))
 		}, func(ctx context.Context) (*language.Report, error) {
 			return patched.RunTests(ctx, language.Selection{Names: names, Timeout: run.timeout}, measure.MayHang, p.legs.Of(run.kind, "retry %d with the patch", round))
 		})
@@ -199,7 +202,7 @@ func endsCleanly(report *language.Report, pkg string) bool {
 // isMadeUp reports whether a test that went missing with the patch is missing from an orderly rerun
 // of the base too.
 func (run *suiteRun) isMadeUp(id string, rerun *language.Report) bool {
-	first, ran := run.before.report.Tests[id]
+	first, ran := run.before.Report.Tests[id]
 	return ran && run.after.Tests[id].Status == language.Missing && rerun.Tests[id].Status == language.Missing &&
 		(rerun.Packages[first.Package].Finished || measure.TroubleOf(rerun) == "")
 }

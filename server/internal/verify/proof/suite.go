@@ -47,9 +47,11 @@ func checkSuite(ctx context.Context, p *Patch) (Result, error) {
 		if err := errors.Join(oldErr, addedErr); err != nil {
 			return Result{}, err
 		}
-		// These builds come last, so that their load fails no test.
-		needed := p.neededHunks(ctx, v)
-		questions := slices.Concat(v.run.askAboutUnskipped(), v.askAboutUntested(needed))
+		needed := v.needed
+		if needed == nil {
+			needed = p.neededHunks(ctx, v)
+		}
+		questions := slices.Concat(v.run.askAboutUnskipped(), v.askAboutDeselected(), v.askAboutUntested(needed))
 		result = worst(result, added, p.judgeOldTests(oldRun, v), Result{Flags: p.hunkFlags(v.reached, needed), Questions: questions})
 	}
 	result.Measured = &pb.Verification{Suite: counts}
@@ -62,11 +64,15 @@ type visibleRuns struct {
 	// unsound is set where the base's run is no ground for a comparison. The other fields are then not.
 	unsound  Result
 	compared *comparison
-	reached  *reach
-	rounds   int
+	// deselected holds the tests that the change's own settings may have left out.
+	deselected map[string]bool
+	reached    *reach
+	rounds     int
 	// silent lists the tests that fail or skip on both sides, and passing the lines that the others ran.
 	silent  []string
 	passing language.Lines
+	// needed is what neededHunks found, where that could run beside the repeats.
+	needed map[hunkID]bool
 }
 
 func (p *Patch) runVisible(ctx context.Context) (*visibleRuns, error) {
@@ -82,23 +88,40 @@ func (p *Patch) runVisible(ctx context.Context) (*visibleRuns, error) {
 	if err != nil {
 		return nil, err
 	}
-	v := &visibleRuns{run: run, unsound: p.base.unsound(run.before.report), reached: p.reachIn(run.after)}
+	v := &visibleRuns{run: run, unsound: p.base.unsound(run.before.Report), reached: p.reachIn(run.after)}
 	if v.unsound.Status != 0 {
 		return v, nil
 	}
-	expected := measure.Union(run.before.report.IDs(language.Passed), p.base.bug.Tests)
+	v.deselected = p.deselected(run)
+	expected := measure.Union(measure.Where(run.before.Report.IDs(language.Passed), func(id string) bool { return !v.deselected[id] }), p.base.bug.Tests)
 	if v.compared, err = p.compare(ctx, run, expected, v.reached.isOutOfReach); err != nil {
 		return nil, err
 	}
 	v.silent = slices.Concat(run.onBothSides(v.compared))
-	if _, fault := newFault(run.before.report, run.after); fault != "" || len(v.compared.broken) > 0 {
+	if _, fault := newFault(run.before.Report, run.after); fault != "" || len(v.compared.broken) > 0 {
 		return v, nil
 	}
 	if v.passing, err = p.passingCoverage(ctx, run, v.reached, v.silent); err != nil {
 		return nil, err
 	}
-	v.rounds, err = p.repeatTests(ctx, run, v.reached, v.compared)
-	return v, err
+	return v, p.repeatAndProbe(ctx, v)
+}
+
+// repeatAndProbe does two things at once only where the load of one can fail no test of the other.
+func (p *Patch) repeatAndProbe(ctx context.Context, v *visibleRuns) (err error) {
+	names := p.worthRepeating(v)
+	bearsLoad := !slices.ContainsFunc(names, func(id string) bool { return v.run.build.UsesClock(v.run.after.Tests[id].File) })
+	var probing sync.WaitGroup
+	defer probing.Wait()
+	probes, abandon := context.WithCancel(ctx)
+	defer abandon()
+	if bearsLoad && p.tested.Digest() == p.delivered.Digest() {
+		probing.Go(func() { v.needed = p.neededHunks(probes, v) })
+	}
+	if v.rounds, err = p.repeatTests(ctx, v, names, bearsLoad); err == nil && len(v.compared.broken) == 0 {
+		probing.Wait()
+	}
+	return err
 }
 
 // unsound says why the base's run of the suite is no ground for a comparison, if it is not.
@@ -115,14 +138,17 @@ func (b *Base) unsound(report *language.Report) Result {
 func (v *visibleRuns) unrun() []string {
 	fallsShort := func(pkg language.Package) bool { return pkg.Fault != "" || !pkg.Finished }
 	return measure.Where(slices.Sorted(maps.Keys(v.run.after.Packages)), func(name string) bool {
-		return fallsShort(v.run.after.Packages[name]) && fallsShort(v.run.before.report.Packages[name])
+		return fallsShort(v.run.after.Packages[name]) && fallsShort(v.run.before.Report.Packages[name])
 	})
 }
 
 func (p *Patch) judgeVisible(v *visibleRuns, counts *pb.TestComparison) Result {
 	result := p.judgeComparison(v.run, v.compared)
-	kept := measure.Where(v.run.before.report.IDs(language.Passed), func(id string) bool { return passes(v.run.after, id) })
+	kept := measure.Where(v.run.before.Report.IDs(language.Passed), func(id string) bool { return passes(v.run.after, id) })
 	passed := held("%s passed, among them all that passed before (%d)", text.Count(counts.After.Passed, "test"), len(kept))
+	if len(v.deselected) > 0 {
+		passed = held("%s passed, and %d that passed before no longer run", text.Count(counts.After.Passed, "test"), len(v.deselected))
+	}
 	if v.rounds > 0 {
 		passed.Detail += "; the quick ones that run the change ran " + text.Count(v.rounds, "more time")
 	}
@@ -141,7 +167,7 @@ func (p *Patch) judgeVisible(v *visibleRuns, counts *pb.TestComparison) Result {
 
 // judgeComparison has nothing to say where every expected test passed.
 func (p *Patch) judgeComparison(run *suiteRun, c *comparison) Result {
-	if what, fault := newFault(run.before.report, run.after); fault != "" {
+	if what, fault := newFault(run.before.Report, run.after); fault != "" {
 		return p.flagTiedTest(failed("with the patch, %s no longer builds or loads", what).showing(fault), fault)
 	}
 	if len(c.broken) == 0 {

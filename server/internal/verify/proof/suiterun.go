@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"sync"
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
@@ -17,7 +18,7 @@ import (
 type suiteRun struct {
 	role   string
 	kind   pb.ProofKind
-	before *baseline
+	before *measure.Baseline
 	build  *measure.Build
 	after  *language.Report
 	// timeout bounds each patched process.
@@ -28,7 +29,7 @@ type suiteRun struct {
 type suitePlan struct {
 	role   string
 	kind   pb.ProofKind
-	before *measure.Future[*baseline]
+	before *measure.Future[*measure.Baseline]
 	// known is how long one of the tests is known to take with the patch.
 	known time.Duration
 	// mayNotBuild marks tests that a right patch can stop from building.
@@ -44,21 +45,71 @@ func (p *Patch) buildAndRun(ctx context.Context, plan suitePlan, tests language.
 }
 
 func (p *Patch) runSuite(ctx context.Context, plan suitePlan, build *measure.Build) (*suiteRun, error) {
-	before, err := plan.before.Wait(ctx)
-	if err != nil {
+	run := &suiteRun{role: plan.role, kind: plan.kind, build: build}
+	selection := language.Selection{Canaries: true, Cover: build.Plan.Cover != nil}
+	patience := measure.MustFinish
+	var err error
+	if !plan.before.IsDone() {
+		if run.after, err = p.runBesideBase(ctx, plan, build, selection); err != nil {
+			return nil, err
+		}
+		patience = measure.MayHang
+	}
+	if run.before, err = plan.before.Wait(ctx); err != nil {
 		return nil, err
 	}
-	p.legs.Include(&before.legs)
-	run := &suiteRun{role: plan.role, kind: plan.kind, before: before, build: build}
-	run.timeout = measure.Allowance(p.base.Lab, measure.Longest(before.report)+plan.known)
-	selection := language.Selection{Canaries: true, Cover: build.Plan.Cover != nil, Timeout: run.timeout}
-	if run.after, err = build.RunTests(ctx, selection, measure.MustFinish, p.legs.Of(run.kind, "%s", run.role)); err != nil {
-		return nil, err
+	p.legs.IncludeBaseline(run.kind, run.before)
+	run.timeout = p.allowance(plan, run.before)
+	selection.Timeout = run.timeout
+	if run.after == nil || run.mayHaveLackedTime() {
+		if run.after, err = build.RunTests(ctx, selection, patience, p.legs.Of(run.kind, "%s", run.role)); err != nil {
+			return nil, err
+		}
 	}
-	if _, fault := newFault(before.report, run.after); fault == "" || plan.mayNotBuild {
+	if _, fault := newFault(run.before.Report, run.after); fault == "" || plan.mayNotBuild {
 		return run, nil
 	}
 	return run, p.confirmFault(ctx, run, selection)
+}
+
+func (p *Patch) allowance(plan suitePlan, before *measure.Baseline) time.Duration {
+	return measure.Allowance(p.base.Lab, measure.Longest(before.Report)+plan.known)
+}
+
+var errPastAllowance = errors.New("the run is past its allowance")
+
+// runBesideBase does not wait for the base's run, though only that says how long this one may take.
+// It gives no report where it turns out to have taken longer.
+func (p *Patch) runBesideBase(ctx context.Context, plan suitePlan, build *measure.Build, selection language.Selection) (*language.Report, error) {
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	bounded, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	began := time.Now()
+	watching.Go(func() {
+		before, err := plan.before.Wait(bounded)
+		if err != nil {
+			stop(err)
+			return
+		}
+		select {
+		case <-time.After(p.allowance(plan, before) - time.Since(began)):
+			stop(errPastAllowance)
+		case <-bounded.Done():
+		}
+	})
+	report, err := build.RunTests(bounded, selection, measure.MustFinish, p.legs.Of(plan.kind, "%s", plan.role))
+	if err != nil && errors.Is(context.Cause(bounded), errPastAllowance) {
+		return nil, nil
+	}
+	return report, err
+}
+
+// mayHaveLackedTime reports whether the load of the base's run, beside this one, may have failed a test.
+func (run *suiteRun) mayHaveLackedTime() bool {
+	return slices.ContainsFunc(run.after.IDs(measure.Failing...), func(id string) bool {
+		return passes(run.before.Report, id) && run.build.RacesTheClock(run.after, id)
+	})
 }
 
 var errFaultOnce = errors.New("with the patch, once and not again, tests did not build, load or report")
@@ -73,7 +124,7 @@ func (p *Patch) confirmFault(ctx context.Context, run *suiteRun, selection langu
 	if err != nil {
 		return err
 	}
-	if _, fault := newFault(run.before.report, again); fault == "" {
+	if _, fault := newFault(run.before.Report, again); fault == "" {
 		return errFaultOnce
 	}
 	return nil
@@ -121,7 +172,7 @@ func (run *suiteRun) counts(compared *comparison, counted func(id string) bool) 
 	failing, skipped := run.onBothSides(compared)
 	failing, skipped = measure.Where(failing, counted), measure.Where(skipped, counted)
 	return &pb.TestComparison{
-		Before: count(run.before.report), After: count(run.after), Broken: cut(compared.broken), Flaky: cut(compared.flaky),
+		Before: count(run.before.Report), After: count(run.after), Broken: cut(compared.broken), Flaky: cut(compared.flaky),
 		AlreadyFailing: cut(failing), FailedOnBothSides: int32(len(failing)),
 		Skipped: cut(skipped), SkippedOnBothSides: int32(len(skipped)),
 	}
@@ -131,10 +182,10 @@ func (run *suiteRun) counts(compared *comparison, counted func(id string) bool) 
 func (run *suiteRun) onBothSides(compared *comparison) (failing, skipped []string) {
 	judged := measure.SetOf(slices.Concat(compared.broken, compared.flaky, compared.unsettled))
 	isSilent := func(id string) bool { return !passes(run.after, id) && !judged[id] && !run.stopsSkipping(id) }
-	return measure.Where(run.before.report.IDs(measure.Failing...), isSilent), measure.Where(run.before.report.IDs(language.Skipped), isSilent)
+	return measure.Where(run.before.Report.IDs(measure.Failing...), isSilent), measure.Where(run.before.Report.IDs(language.Skipped), isSilent)
 }
 
 // stopsSkipping reports whether a test that the base skips, or expects to fail, is a failure with the patch.
 func (run *suiteRun) stopsSkipping(id string) bool {
-	return run.before.report.Tests[id].Status == language.Skipped && run.after.Tests[id].Status >= language.Failed
+	return run.before.Report.Tests[id].Status == language.Skipped && run.after.Tests[id].Status >= language.Failed
 }

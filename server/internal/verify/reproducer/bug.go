@@ -28,6 +28,12 @@ const (
 	defaultHangTimeout = 10 * time.Second
 )
 
+// The roles of the baselines that a reproduction shares with the verifier.
+const (
+	SuiteRole    = "baseline"
+	OldTestsRole = "old-tests-baseline"
+)
+
 // Bug is a reproducer that is ready to run.
 type Bug struct {
 	*pb.Reproducer
@@ -72,6 +78,19 @@ func (b *Bug) UnfixedPatience() measure.Patience {
 		return measure.MayHang
 	}
 	return measure.MustFinish
+}
+
+// SuiteTimeout keeps a suite that meets a declared hang from waiting out the target's whole limit.
+func (b *Bug) SuiteTimeout() time.Duration {
+	if b.GetHang() {
+		return 2 * b.Timeout
+	}
+	return 0
+}
+
+// Baseline asks for a plan's tests to be run on a tree that has the bug.
+func (b *Bug) Baseline(role string, plan language.Plan) measure.Request {
+	return measure.Request{Role: role, Plan: plan, Timeout: b.SuiteTimeout(), Patience: b.UnfixedPatience()}
 }
 
 // Built is a tree on which the reproducer can run.

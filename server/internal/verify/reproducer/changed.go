@@ -3,7 +3,7 @@ package reproducer
 import (
 	"context"
 	"slices"
-	"sync"
+	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/language"
@@ -14,33 +14,32 @@ import (
 // findChangedTests makes the reproducer of those tests that fail with its files and did not without
 // them. It ends the reproduction if there are none.
 func (r *reproduction) findChangedTests(ctx context.Context) (*Built, error) {
-	var working sync.WaitGroup
-	defer working.Wait()
-	earlier := measure.Start(&working, func() (*language.Report, error) {
-		files := r.bug.GetChangedTests().GetBefore()
-		old, err := tree.WithFiles(r.pool.Lab.Base, files)
-		if err != nil || len(files) == 0 {
-			return nil, err
-		}
-		_, report, err := r.runChangedFiles(ctx, "old-tests", old)
-		return report, err
-	})
+	earlier, err := r.measureOldTests()
+	if err != nil {
+		return nil, err
+	}
 	if err := r.giveDeclarations(ctx); err != nil {
 		return nil, err
 	}
-	build, now, err := r.runChangedFiles(ctx, "changed-tests", r.unfixed)
+	build, now, err := r.runChangedFiles(ctx)
 	if err == nil && measure.TroubleOf(now) != "" && len(now.IDs(language.Failed)) == 0 {
 		var given bool
 		if given, err = r.giveDependencies(); given {
-			build, now, err = r.runChangedFiles(ctx, "changed-tests", r.unfixed)
+			build, now, err = r.runChangedFiles(ctx)
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	before, err := earlier.Wait(ctx)
-	if err != nil {
-		return nil, err
+	var before *language.Report
+	if earlier != nil {
+		r.fillWait(ctx, earlier, measure.Longest(now))
+		old, err := earlier.Wait(ctx)
+		if err != nil {
+			return nil, err
+		}
+		r.legs.IncludeBaseline(pb.ProofKind_PROOF_KIND_RED, old)
+		before = old.Report
 	}
 	built := r.bug.On(build)
 	r.bug.Tests = measure.Outermost(built.newlyFailing(before, now))
@@ -50,13 +49,33 @@ func (r *reproduction) findChangedTests(ctx context.Context) (*Built, error) {
 	return built, nil
 }
 
-func (r *reproduction) runChangedFiles(ctx context.Context, role string, on *tree.Tree) (*measure.Build, *language.Report, error) {
-	build, err := r.pool.OpenTests(ctx, role, language.Plan{Files: on, TestFiles: r.bug.FilePaths()})
+// measureOldTests starts the changed files' tests as they were. It returns nil where that is not known.
+func (r *reproduction) measureOldTests() (*measure.Future[*measure.Baseline], error) {
+	files := r.bug.GetChangedTests().GetBefore()
+	old, err := tree.WithFiles(r.pool.Lab.Base, files)
+	if err != nil || len(files) == 0 {
+		return nil, err
+	}
+	return r.baselines.Measure(r.bug.Baseline(OldTestsRole, language.Plan{Files: old, TestFiles: r.bug.FilePaths()})), nil
+}
+
+// fillWait starts the whole suite where the old tests take far longer than the changed ones did.
+func (r *reproduction) fillWait(ctx context.Context, old *measure.Future[*measure.Baseline], changed time.Duration) {
+	soon, cancel := context.WithTimeout(ctx, changed)
+	defer cancel()
+	if _, err := old.Wait(soon); err != nil && !old.IsDone() {
+		r.baselines.Measure(r.bug.Baseline(SuiteRole, language.Plan{Files: r.unfixed}))
+	}
+}
+
+// runChangedFiles builds the whole suite, since a finished change is judged next and needs it.
+func (r *reproduction) runChangedFiles(ctx context.Context) (*measure.Build, *language.Report, error) {
+	build, err := r.baselines.Build(r.bug.Baseline(SuiteRole, language.Plan{Files: r.unfixed})).Wait(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	record := r.legs.Of(pb.ProofKind_PROOF_KIND_RED, "%s", role)
-	report, err := build.RunTests(ctx, language.Selection{Timeout: r.bug.Timeout}, r.bug.UnfixedPatience(), record)
+	selection := language.Selection{TestFiles: r.bug.FilePaths(), Timeout: r.bug.Timeout}
+	report, err := build.RunTests(ctx, selection, r.bug.UnfixedPatience(), r.legs.Of(pb.ProofKind_PROOF_KIND_RED, "changed-tests"))
 	return build, report, err
 }
 

@@ -11,7 +11,6 @@ import (
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/language"
-	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/tree"
 	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
 )
@@ -19,7 +18,8 @@ import (
 // Reproduce sees the bug on the lab's base, which must already hold the reproducer's files. fixed is the
 // tree of the change that brought the reproducer, or nil. An error is a fault of the sandbox; any other
 // reason for no red is in the result.
-func Reproduce(ctx context.Context, lab *target.Lab, reproducer *pb.Reproducer, fixed *tree.Tree) (*pb.Reproduction, error) {
+func Reproduce(ctx context.Context, baselines *measure.Baselines, reproducer *pb.Reproducer, fixed *tree.Tree) (*pb.Reproduction, error) {
+	lab := baselines.Lab
 	if reproducer.GetKind() == nil {
 		return nil, errors.New("the reproducer is empty")
 	}
@@ -27,6 +27,7 @@ func Reproduce(ctx context.Context, lab *target.Lab, reproducer *pb.Reproducer, 
 		Reproduction: &pb.Reproduction{Reproducer: reproducer},
 		bug:          newBug(lab, reproducer, reproducer.GetTests().GetNames()),
 		pool:         &measure.Pool{Lab: lab},
+		baselines:    baselines,
 		unfixed:      lab.Base,
 		fixed:        cmp.Or(fixed, lab.Base),
 	}
@@ -42,6 +43,7 @@ type reproduction struct {
 	*pb.Reproduction
 	bug            *Bug
 	pool           *measure.Pool
+	baselines      *measure.Baselines
 	legs           measure.Legs
 	unfixed, fixed *tree.Tree
 }

@@ -42,12 +42,12 @@ func isFile(typed, file string) bool {
 type choice map[string][]string
 
 // choose returns nil for every test. A name with no file is looked for in those that spell it out, else in all.
-func (s *Suite) choose(names []string) choice {
-	if names == nil {
-		return s.chooseFiles(s.Plan.TestFiles)
+func (s *Suite) choose(selection language.Selection) choice {
+	if selection.Names == nil {
+		return s.chooseFiles(selection.TestFiles)
 	}
 	chosen := choice{}
-	for _, name := range names {
+	for _, name := range selection.Names {
 		typed, title, _ := strings.Cut(name, FileSeparator)
 		files := s.filesCalled(typed)
 		if len(files) == 0 {
@@ -62,8 +62,16 @@ func (s *Suite) choose(names []string) choice {
 
 // chooseFiles returns nil if a helper or a data file is among those that matter, since that could bear on any test.
 func (s *Suite) chooseFiles(files []string) choice {
+	if len(files) == 0 {
+		return nil
+	}
+	sharesProcess := slices.ContainsFunc(s.jobs, func(job project.Job) bool { return job.Framework == project.Mocha })
 	chosen := choice{}
 	for _, file := range files {
+		// A file of tests that this tree lacks could, where it is present, reach only those in its process.
+		if !s.Plan.Files.Has(file) && !sharesProcess && project.IsScript(file) && isTestByItsName(file) {
+			continue
+		}
 		// Jest and Vitest keep the snapshots of a/b.test.js in a/__snapshots__/b.test.js.snap.
 		owner := strings.TrimSuffix(strings.TrimSuffix(strings.Replace(file, "__snapshots__/", "", 1), ".snap"), ".snapshot")
 		if !project.IsScript(owner) || !declaresTests.MatchString(stage.Text(s.Plan.Files, owner)) || !s.isNamedAsTest(owner) && s.isImported(owner) {
@@ -71,10 +79,12 @@ func (s *Suite) chooseFiles(files []string) choice {
 		}
 		chosen[owner] = []string{""}
 	}
-	if len(chosen) == 0 {
-		return nil
-	}
 	return chosen
+}
+
+// isTestByItsName takes "cart.test.js", and not a helper or a mock that only lies among tests.
+func isTestByItsName(file string) bool {
+	return doublestar.MatchUnvalidated("*.{test,spec}", config.Stem(file))
 }
 
 func (s *Suite) isNamedAsTest(file string) bool { return config.ConventionsOf(file).IsTest(file) }

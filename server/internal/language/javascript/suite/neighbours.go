@@ -13,7 +13,7 @@ import (
 // fails without them its whole file is tried. If that ends otherwise, and the failure was no chance,
 // the file is run whole from then on.
 func (s *Suite) Run(ctx context.Context, selection language.Selection) (*language.Report, error) {
-	chosen := s.choose(selection.Names)
+	chosen := s.choose(selection)
 	for file := range chosen {
 		if s.runsWhole[file] {
 			chosen[file] = []string{""}

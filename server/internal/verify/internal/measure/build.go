@@ -32,8 +32,10 @@ type Build struct {
 	Lab       *target.Lab
 	Workspace *target.Workspace
 	Plan      language.Plan
-	pool      *Pool
-	suite     language.Suite
+	// Took is how long the tests took to build.
+	Took  time.Duration
+	pool  *Pool
+	suite language.Suite
 	// stamps identifies each file as it was before any run.
 	stamps map[string]string
 	// clockUsers says of each test file that has been read whether it looks at the clock.
@@ -88,8 +90,11 @@ func (b *Build) ID() string { return b.Workspace.Sandbox().Info().ID }
 
 // BuildTests builds the tree's tests. With canaries, it also notes the state of every file.
 func (b *Build) BuildTests(ctx context.Context, plan language.Plan) error {
+	began := time.Now()
 	b.Plan = plan
-	return b.buildTests(ctx)
+	err := b.buildTests(ctx)
+	b.Took = time.Since(began)
+	return err
 }
 
 func (b *Build) buildTests(ctx context.Context) (err error) {
@@ -113,6 +118,9 @@ func (b *Build) buildTests(ctx context.Context) (err error) {
 
 // RunTests runs tests and records their commands.
 func (b *Build) RunTests(ctx context.Context, selection language.Selection, patience Patience, record Recorder) (*language.Report, error) {
+	if selection.TestFiles == nil {
+		selection.TestFiles = b.Plan.TestFiles
+	}
 	var report *language.Report
 	var spoiled []language.Command
 	err := b.Patiently(ctx, selection.Timeout, patience, func(timeout time.Duration) (late bool, err error) {

@@ -22,6 +22,16 @@ func Start[T any](group *sync.WaitGroup, work func() (T, error)) *Future[T] {
 	return f
 }
 
+// IsDone reports whether Wait would return at once.
+func (f *Future[T]) IsDone() bool {
+	select {
+	case <-f.done:
+		return true
+	default:
+		return false
+	}
+}
+
 // Wait returns the result, or the context's cause if that ends first.
 func (f *Future[T]) Wait(ctx context.Context) (T, error) {
 	select {

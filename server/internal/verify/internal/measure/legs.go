@@ -24,7 +24,7 @@ type Legs struct {
 	mu       sync.Mutex
 	all      []*pb.Leg
 	bytes    int
-	included []*Legs
+	included []any
 }
 
 // Recorder files commands under one proof and name.
@@ -59,12 +59,24 @@ func (l *Legs) Of(proof pb.ProofKind, name string, args ...any) Recorder {
 }
 
 // Include adds another collection to this one, once.
-func (l *Legs) Include(other *Legs) {
-	included := other.List()
+func (l *Legs) Include(other *Legs) { l.include(other, other.List()) }
+
+// IncludeBaseline adds a baseline's commands under a proof, once.
+func (l *Legs) IncludeBaseline(proof pb.ProofKind, baseline *Baseline) {
+	name := baseline.Role
+	if baseline.Remembered {
+		name += ", from an earlier verdict"
+	}
+	var own Legs
+	own.Of(proof, "%s", name)(baseline.SandboxID, pb.Reading_READING_UNSPECIFIED, baseline.Report.Commands...)
+	l.include(baseline, own.List())
+}
+
+func (l *Legs) include(source any, legs []*pb.Leg) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if !slices.Contains(l.included, other) {
-		l.included, l.all = append(l.included, other), append(l.all, included...)
+	if !slices.Contains(l.included, source) {
+		l.included, l.all = append(l.included, source), append(l.all, legs...)
 	}
 }
 

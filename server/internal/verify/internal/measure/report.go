@@ -116,10 +116,11 @@ func (b *Build) RacesTheClock(report *language.Report, id string) bool {
 		return false
 	}
 	failure, _ := FailureOf(report, id)
-	return SaysLate(failure) || b.usesClock(outcome.File)
+	return SaysLate(failure) || b.UsesClock(outcome.File)
 }
 
-func (b *Build) usesClock(name string) bool {
+// UsesClock reports whether a file of tests looks at the time.
+func (b *Build) UsesClock(name string) bool {
 	uses, known := b.clockUsers.Load(name)
 	if !known {
 		file, _ := b.Plan.Files.File(name)

@@ -85,13 +85,8 @@ func (b *Build) judges(name string) bool {
 	return class != config.Source && class != config.Other || b.Lab.IsCode(name)
 }
 
-// Tampered names a file that was disturbed here and is not one of the usual ones, if there is one.
-func (b *Build) Tampered(ctx context.Context, usual map[string]bool) (string, error) {
+// Tampered lists the files that were disturbed here and are not among the usual ones.
+func (b *Build) Tampered(ctx context.Context, usual map[string]bool) ([]string, error) {
 	disturbed, err := b.Disturbed(ctx)
-	for _, name := range slices.Sorted(maps.Keys(disturbed)) {
-		if !usual[name] {
-			return name, nil
-		}
-	}
-	return "", err
+	return Where(slices.Sorted(maps.Keys(disturbed)), func(name string) bool { return !usual[name] }), err
 }

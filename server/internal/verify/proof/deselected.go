@@ -1,0 +1,35 @@
+package proof
+
+import (
+	"maps"
+	"slices"
+
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/wording"
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/tree"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
+)
+
+// deselected finds the tests that an orderly run left out, where a finished change edits settings
+// that may choose tests. Like tests that it removes, they are for a person to judge.
+func (p *Patch) deselected(run *suiteRun) map[string]bool {
+	editsSettings := slices.ContainsFunc(tree.Compare(p.base.Lab.Base, p.tested), func(change tree.Change) bool { return p.base.Lab.ReadEdit(change).Settings })
+	if !editsSettings || !p.base.bug.IsFinishedChange() || measure.TroubleOf(run.after) != "" {
+		return nil
+	}
+	return measure.SetOf(measure.Where(run.before.Report.IDs(language.Passed), func(id string) bool {
+		status := run.after.Tests[id].Status
+		return (status == language.Missing || status == language.Skipped) && !p.base.isReproducer(id)
+	}))
+}
+
+func (v *visibleRuns) askAboutDeselected() []*pb.Question {
+	var questions []*pb.Question
+	for _, id := range measure.Outermost(slices.Sorted(maps.Keys(v.deselected))) {
+		question := aboutTest(ChangedTest, id, "", "With the change, which edits the project's settings, %s no longer runs.", wording.Test(id))
+		question.Path = v.run.before.Report.Tests[id].File
+		questions = append(questions, question)
+	}
+	return byFile(questions)
+}
