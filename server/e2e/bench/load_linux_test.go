@@ -19,6 +19,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/sandbox/bwraptest"
 	"github.com/patchlane/patchlane/server/internal/store"
 	"github.com/patchlane/patchlane/server/internal/store/storetest"
+	"github.com/patchlane/patchlane/server/internal/verify"
 	"github.com/patchlane/patchlane/server/servertest"
 )
 
@@ -71,7 +72,7 @@ func timeHeadline(b *testing.B, p *e2e.Process, prepare func()) {
 	}
 }
 
-// BenchmarkTriggerWith32Callers raises incidents that no worker takes, so it times the call alone.
+// BenchmarkTriggerWith32Callers has the default workers and limits, and starts once the workers are busy.
 func BenchmarkTriggerWith32Callers(b *testing.B) {
 	span := func() *pb.TriggerIncidentRequest { return e2e.FindingRequest("", e2e.SpanFinding("")) }
 	for _, load := range []struct {
@@ -91,8 +92,15 @@ func BenchmarkTriggerWith32Callers(b *testing.B) {
 				if load.inGit {
 					commitAll(b, dir)
 				}
-				p := e2e.StartProcess(b, load.database(b), e2e.Settings{"workers": 0, "limits": noLimits, "targets": e2e.OneTarget("span", dir)})
+				p := e2e.StartProcess(b, load.database(b), e2e.Settings{"examples": verify.DefaultExamples, "targets": e2e.OneTarget("span", dir)})
 				send := newCaller(b, p.Server, "reporter").ways()[way]
+				var last *pb.TriggerIncidentResponse
+				for range p.Config.Workers {
+					var err error
+					last, err = p.Admin.TriggerIncident(b.Context(), load.request())
+					e2e.Succeed(b, err)
+				}
+				p.Until(last.GetIncident().GetId(), func(in *pb.Incident) bool { return in.GetState() != incident.Queued })
 				inParallel(b, 32, func() error {
 					request := load.request()
 					request.RequestId = uuid.NewString()
