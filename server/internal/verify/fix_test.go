@@ -190,3 +190,13 @@ func TestAFixThatReshapesATypeWhichItsTestUses(t *testing.T) {
 		})
 	}
 }
+
+func TestAFixWhoseTestFailedAlready(t *testing.T) {
+	t.Parallel()
+	test := func(more string) string { return file("abs_test.go", "testing", absTest+more) }
+	const edited = "func TestMore(*testing.T) {}"
+	judgeCommits(t, goMod+abs("", broken)+test(""),
+		row{name: "and now passes", patch: abs("", right) + test(edited), want: verified},
+		row{name: "and still does", patch: abs("", "return n + 0") + test(edited), want: inconclusive, because: "no test shows the bug"},
+	)
+}

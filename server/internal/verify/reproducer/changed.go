@@ -44,9 +44,32 @@ func (r *reproduction) findChangedTests(ctx context.Context) (*Built, error) {
 	built := r.bug.On(build)
 	r.bug.Tests = measure.Outermost(built.newlyFailing(before, now))
 	if len(r.bug.Tests) == 0 {
+		if r.bug.Tests, err = r.findMendedTests(ctx, now); err != nil {
+			return nil, err
+		}
+	}
+	if len(r.bug.Tests) == 0 {
 		r.explainNoFailure(before, now)
 	}
 	return built, nil
+}
+
+// findMendedTests is for a bug that the changed files' tests showed already. It picks those that pass with the fix.
+func (r *reproduction) findMendedTests(ctx context.Context, unfixed *language.Report) ([]string, error) {
+	failing := measure.Where(unfixed.IDs(language.Failed), func(id string) bool { return slices.Contains(r.bug.FilePaths(), unfixed.Tests[id].File) })
+	if len(failing) == 0 {
+		return nil, nil
+	}
+	build, err := r.pool.OpenTests(ctx, "mended-tests", language.Plan{Files: r.fixed, Names: failing})
+	if err != nil {
+		return nil, err
+	}
+	selection := language.Selection{Names: failing, Timeout: r.bug.Timeout}
+	fixed, err := build.RunTests(ctx, selection, measure.MayHang, r.legs.Of(pb.ProofKind_PROOF_KIND_RED, "mended-tests"))
+	if err != nil {
+		return nil, err
+	}
+	return measure.Outermost(measure.Where(failing, func(id string) bool { return fixed.Tests[id].Status == language.Passed })), nil
 }
 
 // measureOldTests starts the changed files' tests as they were. It returns nil where that is not known.
