@@ -8,24 +8,8 @@ import (
 	"github.com/patchlane/patchlane/internal/needs"
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/language/internal/stage/stagetest"
-	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
-	"github.com/patchlane/patchlane/server/internal/tree"
 )
-
-func buildOn(t *testing.T, lab *target.Lab, files *tree.Tree, plan language.Plan) language.Suite {
-	t.Helper()
-	workspace, err := lab.Open(t.Context(), "test", files)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = workspace.Close() })
-	suite, err := workspace.Build(t.Context(), plan)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return suite
-}
 
 func TestEachTestHasItsOwnLinesAndRunsAlone(t *testing.T) {
 	t.Parallel()
@@ -46,7 +30,7 @@ describe('sign', () => {
   it('of more', () => { sign(1); });
 });
 `))
-			suite := buildOn(t, lab, lab.Base, language.Plan{Cover: []string{"sign.js"}})
+			suite := stagetest.BuildOn(t, lab, lab.Base, language.Plan{Cover: []string{"sign.js"}})
 			const less, more = "test/a.test.js::sign > of less", "test/a.test.js::sign > of more"
 			report := stagetest.Expect(t, suite, language.Selection{Cover: true}, less+" passed", more+" passed")
 			if ran := report.Tests[less].Ran["sign.js"]; !ran[3] || ran[1] {

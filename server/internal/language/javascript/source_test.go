@@ -142,7 +142,7 @@ module.exports = { rates, twice: (n) => 2 * n, half };
 	if err != nil {
 		t.Fatal(err)
 	}
-	stagetest.Expect(t, buildOn(t, lab, declared, language.Plan{}), language.Selection{},
+	stagetest.Expect(t, stagetest.BuildOn(t, lab, declared, language.Plan{}), language.Selection{},
 		"a.test.mjs::has the edits failed", "a.test.mjs::has the new names passed", "a.test.mjs::has what no test names failed")
 }
 
@@ -176,7 +176,7 @@ export function user(id, email) { const greet = String.bind(null, id); return { 
 	if err != nil {
 		t.Fatal(err)
 	}
-	stagetest.Expect(t, buildOn(t, lab, declared, language.Plan{}), language.Selection{},
+	stagetest.Expect(t, stagetest.BuildOn(t, lab, declared, language.Plan{}), language.Selection{},
 		"a.test.mjs::has the field failed", "a.test.mjs::has the first value failed", "a.test.mjs::has the new function passed", "a.test.mjs::has the new method passed",
 		"a.test.mjs::has the override failed", "a.test.mjs::has the plain override failed", "a.test.mjs::has the text failed")
 }

@@ -98,7 +98,6 @@ class Cart {
 	if err != nil {
 		t.Fatal(err)
 	}
-	lab.Target = lab.WithBase(declared)
-	stagetest.Expect(t, stagetest.BuildLab(t, lab), language.Selection{},
+	stagetest.Expect(t, stagetest.BuildOn(t, lab, declared, language.Plan{}), language.Selection{},
 		"shop.CartTest#hasTheEdit failed", "shop.CartTest#hasTheNames passed", "shop.CartTest#hasTheOverride failed")
 }

@@ -158,7 +158,8 @@ func (s *suite) edit(cover []string, probes *syntax.Probes) map[string]string {
 	}
 	var canaries strings.Builder
 	for name, canary := range s.canaries() {
-		fmt.Fprintf(&canaries, "\n#[test]\nfn %s() { assert_eq!(false, %t); }\n", name, canary.Fails)
+		// A crate may import something else as "test".
+		fmt.Fprintf(&canaries, "\n#[core::prelude::v1::test]\nfn %s() { assert_eq!(false, %t); }\n", name, canary.Fails)
 	}
 	for _, pkg := range s.packages {
 		for _, target := range pkg.Targets {

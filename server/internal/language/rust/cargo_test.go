@@ -8,6 +8,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/language/internal/stage/stagetest"
 	"github.com/patchlane/patchlane/server/internal/language/languagetest"
 	"github.com/patchlane/patchlane/server/internal/language/rust"
+	"github.com/patchlane/patchlane/server/internal/target/targettest"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -68,6 +69,24 @@ pub fn quit() { std::process::exit(0) }
 	stagetest.Expect(t, suite, language.Selection{},
 		"src/lib.rs - quit failed", "src/lib.rs - quit [1] failed", "src/lib.rs - quit [2] passed",
 		"src/lib.rs::exits did not finish", "src/lib.rs::overflows failed", "src/lib.rs::passes passed", "tests/own.rs::main failed")
+}
+
+func TestCanariesBuildWhereTestNamesSomethingElse(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "cargo")
+	lab := targettest.Lab(t, "-- Cargo.toml --\n"+manifest("shop", "2018")+`[dev-dependencies]
+tester = { path = "tester" }
+[[test]]
+name = "own"
+harness = false
+-- tests/own.rs --
+use tester as test;
+fn main() { test::run() }
+-- tester/src/lib.rs --
+pub fn run() {}
+-- tester/Cargo.toml --
+`+manifest("tester", "2018"))
+	stagetest.Expect(t, stagetest.BuildOn(t, lab, lab.Base, language.Plan{Canaries: language.NewCanaries()}), language.Selection{}, "tests/own.rs::main passed")
 }
 
 func TestEditsToManifests(t *testing.T) {

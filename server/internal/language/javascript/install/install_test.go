@@ -131,5 +131,5 @@ require('node:test')('has it', () => require('assert').equal(require('outer'), 7
 	if err != nil {
 		t.Fatal(err)
 	}
-	stagetest.Expect(t, stagetest.BuildLab(t, targettest.LabOf(t, files)), language.Selection{}, "a.test.js::has it passed")
+	stagetest.Expect(t, stagetest.BuildOn(t, targettest.LabOf(t, files), files, language.Plan{}), language.Selection{}, "a.test.js::has it passed")
 }

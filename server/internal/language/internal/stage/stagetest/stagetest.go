@@ -9,23 +9,25 @@ import (
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // Build prepares a txtar archive as a target, and builds its tests.
 func Build(t *testing.T, archive string) language.Suite {
 	t.Helper()
-	return BuildLab(t, targettest.Lab(t, archive))
+	lab := targettest.Lab(t, archive)
+	return BuildOn(t, lab, lab.Base, language.Plan{})
 }
 
-// BuildLab builds the tests of a lab's base.
-func BuildLab(t *testing.T, lab *target.Lab) language.Suite {
+// BuildOn builds a tree's tests in a lab.
+func BuildOn(t *testing.T, lab *target.Lab, files *tree.Tree, plan language.Plan) language.Suite {
 	t.Helper()
-	workspace, err := lab.Open(t.Context(), "test", lab.Base)
+	workspace, err := lab.Open(t.Context(), "test", files)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = workspace.Close() })
-	suite, err := workspace.Build(t.Context(), language.Plan{})
+	suite, err := workspace.Build(t.Context(), plan)
 	if err != nil {
 		t.Fatal(err)
 	}
