@@ -40,7 +40,7 @@ func (r *Runner) Recipes() []sandbox.Recipe { return []sandbox.Recipe{r.Recipe()
 
 // Env keeps package managers off the network.
 func (r *Runner) Env() []string {
-	return append(stage.Env(), "CARGO_NET_OFFLINE=true", "npm_config_offline=true", "PYTHONPATH="+stage.Dir+"/python", "PYTHONDONTWRITEBYTECODE=1")
+	return slices.Concat(stage.Env(), stage.Offline(), []string{"PYTHONPATH=" + stage.Dir + "/python", "PYTHONDONTWRITEBYTECODE=1"})
 }
 
 // Match accepts a test's whole name, or its end after a suite, class or module: "adds",

@@ -32,7 +32,7 @@ func (r *Runner) Build(ctx context.Context, box language.Box, plan language.Plan
 	if err := r.Furnish(ctx, box); err != nil {
 		return nil, err
 	}
-	built, err := stage.Build(ctx, box, plan, stage.NodePrograms+":"+stage.Dir+"/python/bin", r.Config.Build)
+	built, err := stage.Build(ctx, box, plan, stage.Programs(), r.Config.Build)
 	return &suite{Stage: built, runner: r}, err
 }
 

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
+	"github.com/patchlane/patchlane/server/internal/language/javascript/install"
 	"github.com/patchlane/patchlane/server/internal/language/javascript/project"
 	"github.com/patchlane/patchlane/server/internal/language/javascript/syntax"
 	"github.com/patchlane/patchlane/server/internal/target/config"
@@ -23,10 +25,23 @@ var _ interface {
 	language.Declarer
 	language.FaultReader
 	language.ManifestReader
+	stage.Managed
 } = Language{}
 
 // Conventions implements language.Language.
 func (Language) Conventions() *config.Conventions { return conventions }
+
+// PackageManagers implements stage.Managed.
+func (Language) PackageManagers() stage.PackageManagers {
+	return stage.PackageManagers{
+		Env:         []string{"npm_config_update_notifier=false", "npm_config_audit=false", "npm_config_fund=false"},
+		NoScripts:   []string{"npm_config_ignore_scripts=true", "YARN_ENABLE_SCRIPTS=false", "YARN_IGNORE_SCRIPTS=true"},
+		Offline:     []string{"npm_config_offline=true"},
+		OnlyFetches: stage.OneOf("npm ci", "npm install", "npm rebuild", "yarn install", "pnpm install"),
+		Reads:       "package.json *.tgz",
+		Programs:    install.PackagePrograms,
+	}
+}
 
 // HasCanaries implements language.Tester.
 func (Language) HasCanaries(cfg *config.Config) bool { return !project.ReportsInTAP(cfg.Runner) }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
@@ -23,10 +24,20 @@ var _ interface {
 	language.TestLister
 	language.CommentReader
 	language.ManifestReader
+	stage.Managed
 } = Language{}
 
 // Conventions implements language.Language.
 func (Language) Conventions() *config.Conventions { return conventions }
+
+// PackageManagers implements stage.Managed.
+func (Language) PackageManagers() stage.PackageManagers {
+	return stage.PackageManagers{
+		Env:         []string{"MAVEN_OPTS=-Dmaven.repo.local=" + stage.Dir + "/maven"},
+		OnlyFetches: func(words []string) bool { return words[0] == "mvn" && !slices.Contains(words, "install") },
+		Tidy:        mavenFunctions + `[ ! -d "$PREPARED/maven" ] || keep "$PREPARED"`,
+	}
+}
 
 var conventions = &config.Conventions{
 	Name: "jvm", Extensions: ".java .kt .scala .groovy", Runners: []string{maven, gradle},

@@ -28,6 +28,9 @@ const (
 //go:embed scripts
 var scripts embed.FS
 
+//go:embed scripts/maven.sh
+var mavenFunctions string
+
 // Runner is the language.Runner for one Maven or Gradle build.
 type Runner struct {
 	stage.Preparation

@@ -27,6 +27,7 @@ var _ interface {
 	language.FaultReader
 	language.ManifestReader
 	language.CommentReader
+	stage.Managed
 } = Language{}
 
 //go:embed install/*.py launch/*.py launch/*/*.py read/*.py
@@ -36,6 +37,15 @@ func scriptsIn(folder string) *tree.Tree { return stage.Embedded(scripts).Sub(fo
 
 // Conventions implements language.Language.
 func (Language) Conventions() *config.Conventions { return conventions }
+
+// PackageManagers implements stage.Managed.
+func (Language) PackageManagers() stage.PackageManagers {
+	return stage.PackageManagers{
+		Env:       []string{"PIP_DISABLE_PIP_VERSION_CHECK=1"},
+		NoScripts: []string{"PIP_ONLY_BINARY=:all:"},
+		Programs:  stage.Dir + "/python/bin",
+	}
+}
 
 // HasCanaries implements language.Tester.
 func (Language) HasCanaries(*config.Config) bool { return true }

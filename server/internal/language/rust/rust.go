@@ -27,10 +27,20 @@ var _ interface {
 	language.FaultReader
 	language.ManifestReader
 	language.Declarer
+	stage.Managed
 } = Language{}
 
 // Conventions implements language.Language.
 func (Language) Conventions() *config.Conventions { return conventions }
+
+// PackageManagers implements stage.Managed.
+func (Language) PackageManagers() stage.PackageManagers {
+	return stage.PackageManagers{
+		Env:         []string{"CARGO_HOME=" + stage.Dir + "/cargo"},
+		Offline:     []string{"CARGO_NET_OFFLINE=true"},
+		OnlyFetches: stage.OneOf("cargo fetch", "cargo vendor"),
+	}
+}
 
 var conventions = &config.Conventions{
 	Name: "rust", Extensions: ".rs", Runners: []string{"cargo"},

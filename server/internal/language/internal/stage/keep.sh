@@ -20,8 +20,3 @@ if [ "$1" = everything ]; then
 	find . ! -type d | grep -vxFf /tmp/before-prepare | grep -v '/package-lock\.json$' >/tmp/added || true
 	[ ! -s /tmp/added ] || tar -cf "$PREPARED/added.tar" -T /tmp/added
 fi
-
-# Maven notes where each file came from, and would not use it without the same mirror settings.
-if [ -d "$PREPARED/maven" ]; then
-	find "$PREPARED/maven" \( -name _remote.repositories -o -name '*.lastUpdated' -o -name resolver-status.properties \) -exec rm -f {} +
-fi

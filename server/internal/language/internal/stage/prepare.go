@@ -6,20 +6,15 @@ import (
 	_ "embed"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/config/projectfile"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // Dir is the snapshot that a target's prepare commands write. They know it as $PREPARED.
 const Dir = sandbox.SnapshotDir + "/prepared"
-
-// NodePrograms is where npm puts the programs of a project's dependencies.
-const NodePrograms = sandbox.WorkDir + "/node_modules/.bin"
 
 var (
 	//go:embed keep.sh
@@ -36,7 +31,7 @@ type Preparation struct {
 	// Tools and Env are the runner's. Programs lists folders that go before the commands' PATH.
 	Tools, Env []string
 	Programs   string
-	// LockKey, if set, says that the commands are a runner's own and add only node_modules. It is a
+	// LockKey, if set, says that the commands are a runner's own and add only installed packages. It is a
 	// digest of the files that they read. FetchOnly is then as in sandbox.Recipe.
 	LockKey   string
 	FetchOnly bool
@@ -44,22 +39,6 @@ type Preparation struct {
 	Doing string
 	// Edited, if set, is a later snapshot that Furnish takes from instead.
 	Edited string
-}
-
-// Env points package managers at the snapshot.
-func Env() []string {
-	return []string{
-		"PREPARED=" + Dir,
-		"CARGO_HOME=" + Dir + "/cargo",
-		"MAVEN_OPTS=-Dmaven.repo.local=" + Dir + "/maven",
-		"npm_config_update_notifier=false", "npm_config_audit=false", "npm_config_fund=false",
-		"PIP_DISABLE_PIP_VERSION_CHECK=1", "NO_COLOR=1",
-	}
-}
-
-// NoScripts keeps package managers from running the code of what they install.
-func NoScripts() []string {
-	return []string{"npm_config_ignore_scripts=true", "YARN_ENABLE_SCRIPTS=false", "YARN_IGNORE_SCRIPTS=true", "PIP_ONLY_BINARY=:all:"}
 }
 
 // Recipe gives the snapshot of the target's tools and of what the commands leave behind.
@@ -86,7 +65,7 @@ func (p Preparation) Recipe() sandbox.Recipe {
 		keep = "dependencies"
 		recipe.Key = p.Base.Filter(func(name string) bool {
 			class := p.Config.Class(name)
-			return class == config.Dependency || class == config.Protected || path.Ext(name) == ".tgz" || path.Base(name) == "package.json"
+			return class == config.Dependency || class == config.Protected || isReadToFetch(path.Base(name))
 		}).Digest()
 	}
 	if !recipe.FetchOnly {
@@ -99,21 +78,8 @@ func (p Preparation) Recipe() sandbox.Recipe {
 		}
 		recipe.Steps = append(recipe.Steps, sandbox.Command{Args: args, Env: env})
 	}
-	recipe.Steps = append(recipe.Steps, sandbox.Command{Args: []string{"sh", "-es", keep}, Env: Env(), Stdin: []byte(keepScript)})
+	recipe.Steps = append(recipe.Steps, sandbox.Command{Args: []string{"sh", "-es", keep}, Env: Env(), Stdin: []byte(keepScript + tidyScript())})
 	return recipe
-}
-
-// fetchers download what a lock file names.
-var fetchers = []string{"npm ci", "npm install", "npm rebuild", "yarn install", "pnpm install", "cargo fetch", "cargo vendor", "mkdir"}
-
-func doesMoreThanFetch(args []string) bool {
-	return slices.ContainsFunc(projectfile.Commands(args), func(command projectfile.Command) bool {
-		words := command.Words
-		if words[0] == "mvn" {
-			return slices.Contains(words, "install")
-		}
-		return !slices.Contains(fetchers, words[0]) && !slices.Contains(fetchers, strings.Join(words[:min(len(words), 2)], " "))
-	})
 }
 
 // Furnish adds to the sandbox's tree whatever the commands added to theirs. It can be repeated.

@@ -25,6 +25,9 @@ var installScript string
 // Programs is where a sandbox has pnpm or Yarn, for scripts that call them.
 const Programs = stage.Dir + "/manager/node_modules/.bin"
 
+// PackagePrograms is where those of a project's dependencies are.
+const PackagePrograms = sandbox.WorkDir + "/node_modules/.bin"
+
 // Env keeps a package manager that a script calls from installing anything, itself included.
 func Env() []string {
 	return []string{

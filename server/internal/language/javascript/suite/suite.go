@@ -20,7 +20,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
-const programs = stage.NodePrograms + ":" + install.Programs
+const programs = install.PackagePrograms + ":" + install.Programs
 
 var (
 	// declaresTests matches a call such as `it('adds', …` or `describe.each([`.
