@@ -28,16 +28,21 @@ const patchPackage = "patch-package"
 var packageName = regexp.MustCompile(`^(@\w[\w.~-]*/)?\w[\w.~-]*$`)
 
 // Edits gives the snapshot in which the installed packages are changed, if any are: by patch-package,
-// and so that the opened one is loaded from the tree. It has no network, since patch-package is the
-// project's own choice of code. files holds the opened package.
+// by compiling their native addons, and so that the opened one is loaded from the tree. It has no network,
+// since the first two run code of the project's choice. files holds the opened package.
 func Edits(p *project.Project, files *tree.Tree, cfg *config.Config) (recipe sandbox.Recipe, edited bool) {
 	args, patches := PatchPackageArgs(p.Root().Scripts)
-	if patches = patches && p.Root().Needs()[patchPackage] != ""; !patches && cfg.Opened == nil {
+	patches = patches && p.Root().Needs()[patchPackage] != ""
+	compiles := !cfg.InstallScripts && locksAddons(p.Files)
+	if !patches && !compiles && cfg.Opened == nil {
 		return recipe, false
 	}
 	env := append(stage.Env(), "EDITED="+EditedDir)
 	if patches {
 		env = append(env, "PATCH_PACKAGE=true")
+	}
+	if compiles {
+		env = append(env, "COMPILE_ADDONS=true")
 	}
 	if opened := cfg.Opened; opened != nil {
 		manifest, _ := project.ReadPackage(files, opened.Folder) // It was read when the package was found.
@@ -46,9 +51,18 @@ func Edits(p *project.Project, files *tree.Tree, cfg *config.Config) (recipe san
 	}
 	inputs := p.Files.Filter(func(name string) bool { return name == project.ManifestName || IsPatch(name) })
 	return sandbox.Recipe{
-		Name: path.Base(EditedDir), Doing: "preparing the patched packages", Tools: []string{"node"}, Image: cfg.Image, Inputs: inputs, Key: inputs.Digest(),
+		Name: path.Base(EditedDir), Doing: "patching or compiling installed packages", Tools: []string{"node"}, Image: cfg.Image, Inputs: inputs, Key: inputs.Digest(),
 		Steps: []sandbox.Command{{Args: append([]string{"sh", "-es", "--"}, args...), Env: env, Stdin: []byte(editScript)}},
 	}, true
+}
+
+// addonHelper matches a lock file's name for a package that only addons with no binary of their own use, as in `"nan": "^2"`.
+var addonHelper = regexp.MustCompile(`[\s"'/](nan|bindings|prebuild-install|node-pre-gyp)["'@:]`)
+
+func locksAddons(files *tree.Tree) bool {
+	return slices.ContainsFunc([]string{"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml"}, func(lock string) bool {
+		return addonHelper.Match(project.Content(files, lock))
+	})
 }
 
 // PatchPackageArgs returns the arguments with which an install runs patch-package, if it does.

@@ -6,6 +6,13 @@ cp -R . "$EDITED/work"
 cd "$EDITED/work"
 # As outside CI, a patch that no longer fits does not stop the install.
 [ -z "$PATCH_PACKAGE" ] || node_modules/.bin/patch-package "$@" || true
+# An addon that does not compile may be optional. If it is not, its tests say so.
+[ -z "$COMPILE_ADDONS" ] || find "$PWD" -name binding.gyp -type f | while IFS= read -r recipe; do
+	cd "${recipe%/*}"
+	[ -f package.json ] && [ -z "$(find . -name '*.node' ! -path './node_modules/*')" ] || continue
+	npm_config_nodedir=$(node -p 'path.resolve(process.execPath, "../..")') JOBS=max \
+		npm exec --offline -c "$(node -p 'require("./package.json").scripts?.install ?? "node-gyp rebuild"')" </dev/null || true
+done
 [ -n "$OPENED" ] || exit 0
 
 mkdir -p "$EDITED/needs" "${OPENED%/*}"

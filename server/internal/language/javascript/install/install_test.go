@@ -133,3 +133,17 @@ require('node:test')('has it', () => require('assert').equal(require('outer'), 7
 	}
 	stagetest.Expect(t, stagetest.BuildOn(t, targettest.LabOf(t, files), files, language.Plan{}), language.Selection{}, "a.test.js::has it passed")
 }
+
+func TestANativeAddonIsCompiled(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "npm")
+	needs.Program(t, "g++")
+	suite := stagetest.Build(t, `-- package.json --
+{"dependencies": {"unix-dgram": "2.0.7"}, "scripts": {"test": "node --test"}}
+-- package-lock.json --
+{"lockfileVersion": 3, "packages": {"node_modules/unix-dgram": {"version": "2.0.7", "dependencies": {"bindings": "^1.5.0", "nan": "^2.20.0"}}}}
+-- a.test.js --
+require('node:test')('loads', () => require('unix-dgram').createSocket('unix_dgram').close());
+`)
+	stagetest.Expect(t, suite, language.Selection{}, "a.test.js::loads passed")
+}
