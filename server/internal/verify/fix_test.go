@@ -200,3 +200,9 @@ func TestAFixWhoseTestFailedAlready(t *testing.T) {
 		row{name: "and still does", patch: abs("", "return n + 0") + test(edited), want: inconclusive, because: "no test shows the bug"},
 	)
 }
+
+func TestAFixForAnEndlessLoopIsToldHowToSaySo(t *testing.T) {
+	t.Parallel()
+	parent := goMod + abs("bytes", "for all := [][]byte{}; ; {\n\t\tall = append(all, bytes.Repeat([]byte{1}, 1<<20))\n\t}") + "-- patchlane.yaml --\nlimits: {memory: 700MiB}\n"
+	row{want: inconclusive, because: "--hang"}.expect(t, judgeCommit(t, parent, abs("", right)+file("abs_test.go", "testing", absTest)))
+}

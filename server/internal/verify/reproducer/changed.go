@@ -163,6 +163,8 @@ func (r *reproduction) explainNoFailure(before, now *language.Report) {
 	switch trouble := measure.TroubleOf(now); {
 	case trouble != "" && r.pool.Lab.MissingName(trouble) != "":
 		r.end(HarnessFault, trouble, "no test shows the bug: without the fix, the changed tests only lack a name (%s)", r.pool.Lab.MissingName(trouble))
+	case now.Exceeded() != "" && !r.bug.GetHang():
+		r.end(HarnessFault, trouble, "without the fix, %s; if the bug is an endless loop, say so with --hang", trouble)
 	case trouble != "":
 		r.end(HarnessFault, trouble, "the changed tests could not be run: %s", r.cause(trouble))
 	case len(errored) > 0:
