@@ -2,6 +2,7 @@
 const { types } = require('node:util');
 const { endingOf } = require('./errors.cjs');
 const { plan } = require('./plan.cjs');
+const { noteConsuming } = require('./suite.cjs');
 const { ENOUGH, starter, tick } = require('./trial.cjs');
 const { LOCAL_ORIGIN, isObject, isPlain, member, write, show, stateOf } = require('./values.cjs');
 
@@ -183,6 +184,7 @@ function wrappers(current) {
     /** @param {number} index @param {any} receiver */
     on(index, receiver) {
       const trial = current();
+      if (Array.isArray(receiver) && /\.(pop|shift|splice)$/.test(plan.sites[index].name)) noteConsuming();
       if (!trial || Object(receiver) !== receiver || (Array.isArray(receiver) && receiver.constructor.name === 'Array')) return receiver;
       return new Proxy({}, {
         get(_, key) {

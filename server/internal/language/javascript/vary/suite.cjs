@@ -3,8 +3,8 @@ const { format } = require('node:util');
 const { plan } = require('./plan.cjs');
 const { show } = require('./values.cjs');
 
-/** @typedef {{title: string, body: Function, isSuite: boolean}} Entry */
-/** @typedef {{entries: Entry[], hooks: Record<string, Function[]>}} Suite */
+/** @typedef {{title: string, body: Function, isSuite: boolean, outer?: Entry, declared?: Suite, once?: boolean}} Entry */
+/** @typedef {{entries: Entry[], hooks: Record<string, Function[]>, consumes?: boolean}} Suite */
 /** @typedef {{mocks?: any, expect?: unknown}} Tools What the real framework lends. */
 
 /** @type {Record<string, string>} */
@@ -16,6 +16,11 @@ const HOOKS = {
 /** @returns {Suite} */
 const emptySuite = () => ({ entries: [], hooks: { before: [], beforeEach: [], afterEach: [], after: [] } });
 let declaring = emptySuite();
+
+/** A suite that takes items out of a table as it is declared, as with `row.pop()`, cannot be declared again. */
+function noteConsuming() {
+  declaring.consumes = true;
+}
 
 /** Returns what body declares. @param {() => unknown} body */
 async function collect(body) {
@@ -161,8 +166,13 @@ class Run {
   }
 
   /** @param {Entry} entry */
-  declare(entry) {
-    return collect(() => entry.body.call(this.self, standIns.test));
+  async declare(entry) {
+    if (entry.once && entry.declared) return entry.declared;
+    const suite = await collect(() => entry.body.call(this.self, standIns.test));
+    entry.declared = suite;
+    for (const inner of suite.entries) inner.outer = entry;
+    for (let at = suite.consumes ? entry : undefined; at; at = at.outer) at.once = true;
+    return suite;
   }
 
   async cleanUp() {
@@ -180,4 +190,4 @@ class Run {
   }
 }
 
-module.exports = { Run, collect, standIns, api };
+module.exports = { Run, collect, noteConsuming, standIns, api };

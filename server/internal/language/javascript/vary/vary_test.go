@@ -118,6 +118,30 @@ func TestAChangedConstantIsSeenThroughARowOfATable(t *testing.T) {
 	wantTests(t, result, row, `assert.strictEqual(units.parse("-12k"), -18000);`)
 }
 
+func TestASuiteThatUsesUpItsTableIsDeclaredOnce(t *testing.T) {
+	const project = `
+-- package.json --
+{"scripts": {"test": "node --test"}}
+-- sum.js --
+exports.sum = (a, b) => a - b
+-- test/sum.test.js --
+const assert = require('node:assert')
+const { describe, it } = require('node:test')
+const { sum } = require('../sum')
+
+const rows = [[2, 3, 5]]
+describe('sum', () => describe('rows', () => {
+  for (const row of rows) {
+    const want = row.pop()
+    it('adds', () => assert.equal(sum(...row), want))
+  }
+}))
+`
+	result := find(t, patched(t, project, "test/sum.test.js::sum > rows > adds", "sum.js", "a - b", "a + b"))
+	wantExample(t, result, "changed: sum(2, 3): -1 → 5 (the reproducer)")
+	wantExample(t, result, "as before: sum(2, 0): 2")
+}
+
 func TestStateIsSeenThroughLaterCalls(t *testing.T) {
 	request := patched(t, shop, "test/cart.test.js::adding twice", "cart.js", "this.#items.set(item, count)", "if (count > 0) this.#items.set(item, this.count(item) + count)")
 	request.CheckTests, request.Count = true, 5
