@@ -26,7 +26,7 @@ func (s *search) confirmed(ctx context.Context) ([]*observation, error) {
 	questionsDeadline := time.Now().Add(questionsTimeout)
 	for round := 0; ; {
 		chosen := inReadingOrder(s.choose(s.Count))
-		doubtful, deadline := only(chosen, isDoubtful), s.until(1)
+		doubtful, deadline := only(chosen, isDoubtful), s.leaving(1.5)
 		switch questions := only(doubtful, (*observation).isQuestion); {
 		case len(questions) > 0:
 			doubtful, deadline = questions, questionsDeadline

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -116,6 +117,13 @@ func (s *search) until(share float64) time.Time {
 	budget := max(cmp.Or(s.Budget, DefaultBudget), s.Allowance)
 	return s.started.Add(time.Duration(share * float64(budget)))
 }
+
+// leaving is the last moment that leaves time for some more batches. It keeps no more than half of the time for them.
+func (s *search) leaving(batches float64) time.Time {
+	return latest(s.until(0.5), s.until(1).Add(-time.Duration(batches*float64(s.leastBatch))))
+}
+
+func latest(moments ...time.Time) time.Time { return slices.MaxFunc(moments, time.Time.Compare) }
 
 // scaled raises a count with the budget.
 func (s *search) scaled(count int) int {

@@ -25,8 +25,8 @@ const (
 	slowTrials = 8
 	// batchSize keeps what is lost small when the time runs out.
 	batchSize = 700
-	// exploringShare of the time leaves the rest for confirming.
-	exploringShare = 0.8
+	// Exploring takes no more than a share of the time, and leaves what confirming and writing are likely to take.
+	exploringShare, finishingBatches = 0.8, 3.5
 )
 
 // step is one variation of one input.
@@ -51,8 +51,13 @@ func (s *search) explore(ctx context.Context) error {
 		rounds = append(rounds, s.shortenings)
 	}
 	for _, round := range append(rounds, extremes) {
-		if finished, err := s.take(ctx, round(inputs)); err != nil || !finished {
+		finished, err := s.take(ctx, round(inputs))
+		if err != nil {
 			return err
+		}
+		if !finished {
+			s.gap("", "the time ran out, so another run may show other examples")
+			break
 		}
 	}
 	return nil
@@ -158,8 +163,11 @@ func extremes(inputs []*input) (steps []step) {
 
 // take runs the steps that are new. It reports false once the time has run out.
 func (s *search) take(ctx context.Context, steps []step) (finished bool, err error) {
-	deadline := s.until(exploringShare)
 	for batch := range slices.Chunk(s.worthTaking(steps), batchSize) {
+		deadline := slices.MinFunc([]time.Time{s.until(exploringShare), s.leaving(finishingBatches)}, time.Time.Compare)
+		if time.Until(deadline) < s.leastBatch {
+			return false, nil
+		}
 		trials := make([]trial, len(batch))
 		for i, next := range batch {
 			trials[i] = next.input.trial(next.to)
@@ -172,7 +180,6 @@ func (s *search) take(ctx context.Context, steps []step) (finished bool, err err
 			s.note(batch[i], trials[i], ran)
 		}
 		if time.Now().After(deadline) {
-			s.gap("", "the time ran out, so another run may show other examples")
 			return false, nil
 		}
 	}

@@ -27,7 +27,9 @@ type search struct {
 	pool        *measure.Pool
 	base, patch *side
 	started     time.Time
-	report      *pb.ExampleSearch
+	// leastBatch is the least that a batch has taken beyond its tests' own time: what it costs to start one.
+	leastBatch time.Duration
+	report     *pb.ExampleSearch
 
 	seeds []*seed
 	// symptoms are the reproducer's calls that the patch changes.
@@ -138,6 +140,7 @@ func (o outcome) wavered() bool {
 // try runs trials on both sides at once. A fresh batch runs the base only once, as a check on an earlier one.
 func (s *search) try(ctx context.Context, trials []trial, fresh bool, deadline time.Time) ([]outcome, error) {
 	outcomes := make([]outcome, len(trials))
+	defer s.noteBatch(time.Now(), outcomes)
 	return outcomes, s.onBothSides(func(on *side) error {
 		batch := example.Batch{Fresh: fresh, Deadline: deadline, MemoryBytes: memoryBytes / 2}
 		var into []*example.Run
@@ -157,6 +160,16 @@ func (s *search) try(ctx context.Context, trials []trial, fresh bool, deadline t
 		}
 		return err
 	})
+}
+
+func (s *search) noteBatch(started time.Time, outcomes []outcome) {
+	took := time.Since(started)
+	for _, ran := range outcomes {
+		took -= max(ran.base.Duration+ran.again.Duration, ran.patch.Duration)
+	}
+	if slices.ContainsFunc(outcomes, outcome.ran) && took > 0 && (s.leastBatch == 0 || took < s.leastBatch) {
+		s.leastBatch = took
+	}
 }
 
 // changedBlocks keeps of a call's blocks those in changed functions. The code under test wrote the numbers.

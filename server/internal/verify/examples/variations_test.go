@@ -1,6 +1,7 @@
 package examples
 
 import (
+	"context"
 	"fmt"
 	"math/big"
 	"reflect"
@@ -47,5 +48,32 @@ func TestRunningOutOfTimeIsSaidAndAsksNothing(t *testing.T) {
 	result := Find(t.Context(), request)
 	if wantQuestions(t, result); !strings.Contains(linesOf(result), "there was no time for 3 of 3 tests") {
 		t.Error("the gap is not named")
+	}
+}
+
+// sluggish is a program that takes a while to start each batch.
+type sluggish struct{ example.Program }
+
+const sluggishStart = time.Second
+
+func (p sluggish) Run(ctx context.Context, batch example.Batch) ([]example.Run, error) {
+	time.Sleep(min(sluggishStart, time.Until(batch.Deadline)))
+	return p.Program.Run(ctx, batch)
+}
+
+func TestExploringLeavesTimeToFinishWhereBatchesStartSlowly(t *testing.T) {
+	request := patched(t, fraction, "units/units.go", "kilo = 1000", "kilo = 1024")
+	request.Budget, request.Allowance = 6*sluggishStart, 0
+	s := newSearch(request)
+	defer s.pool.Close()
+	if err := s.open(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	s.patch.program, s.started = sluggish{s.patch.program}, time.Now()
+	if err := s.explore(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if left := time.Until(s.until(1)); left < 2*sluggishStart {
+		t.Errorf("%s are left to confirm the examples and to write them", left)
 	}
 }

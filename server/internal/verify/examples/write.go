@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/wording"
@@ -14,9 +15,17 @@ import (
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
+const leastWriting = time.Second
+
 // writeTests gives each example a test of its result with the patch and, where that differs, one of
 // its result on the base. A crash or a hang is nothing to expect.
 func (s *search) writeTests(ctx context.Context, shown []*observation, described []*pb.Example) error {
+	if !s.CheckTests {
+		// Nobody has asked for the tests yet, so they get what is left of the time, or at least a fair try.
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, latest(s.until(1), time.Now().Add(3*s.leastBatch+leastWriting)))
+		defer cancel()
+	}
 	err := s.onBothSides(func(on *side) error {
 		writer, ok := on.program.(example.Writer)
 		if !ok {

@@ -72,14 +72,9 @@ class Plain(ast.NodeTransformer):
         return ast.copy_location(ast.With([expecting], [ast.copy_location(ast.Expr(made), node)]), node)
 
 
-def parse(source: bytes) -> ast.Module:
+def instrument(path: str, source: bytes) -> ast.Module:
     module = ast.parse(source)
     Plain().visit(module)
-    return module
-
-
-def instrument(path: str, source: bytes) -> ast.Module:
-    module = parse(source)
     Rewriter(path, importlib.util.decode_source(source)).visit(module)
     return module
 

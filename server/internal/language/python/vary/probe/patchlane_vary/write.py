@@ -10,6 +10,7 @@ import re
 import signal
 import traceback
 import unittest
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from .cut import Cutter, Unwritable, bind, defines, holds, needed_by
 from .project import PROJECT, is_product
 from .recording import Call, Recording
 from .show import answer, literal, show, state, steady
-from .sites import last_name, parse, site_id
+from .sites import Plain, last_name, site_id
 
 # The caller puts the example's own name in its place.
 NAME = "EXAMPLE_NAME"
@@ -45,6 +46,24 @@ def checks_of(result: Any, changed: dict[str, str], is_used: bool) -> dict[str, 
 
 def expression(text: str) -> ast.expr:
     return ast.parse(text, mode="eval").body
+
+
+def parse_for(test: str, source: bytes) -> ast.Module:
+    """Leaves out the other tests that nothing names, since a long file takes long to walk."""
+
+    def is_other(node: ast.stmt) -> bool:
+        if not isinstance(node, FUNCTIONS) or "fixture" in map(last_name, node.decorator_list):
+            return False
+        return node.name.startswith("test_") and node.name != test and uses[node.name.encode()] == 1
+
+    uses = Counter(re.findall(rb"\btest_\w+", source))
+    module = ast.parse(source)
+    module.body = [node for node in module.body if not is_other(node)]
+    for cls in module.body:
+        if isinstance(cls, ast.ClassDef):
+            cls.body = [node for node in cls.body if not is_other(node)] or [ast.Pass()]
+    Plain().visit(module)
+    return module
 
 
 class Writer:
@@ -76,7 +95,7 @@ class Test:
     def __init__(self, item: Any, recording: Recording, checks: dict[str, str], error: BaseException | None, opposite: bool) -> None:
         self.item, self.recording, self.checks, self.error, self.opposite = item, recording, checks, error, opposite
         self.path = PROJECT.name_of(str(item.path))
-        self.module = parse(Path(item.path).read_bytes())
+        self.module = parse_for(item.originalname, Path(item.path).read_bytes())
         self.nodes: dict[str, Any] = {site_id(self.path, node): node for node in reversed(list(ast.walk(self.module))) if isinstance(node, ast.expr)}
         self.cutter = Cutter(self.path, recording)
         self.is_unittest = isinstance(item.instance, unittest.TestCase)
