@@ -69,7 +69,7 @@ func (f *verifyFlags) run(cmd *cobra.Command, args []string) error {
 				result.Show(out, "")
 			}
 			if incident.Patch.GetDependency() != nil && cli.IncidentStatus(incident) == cli.ExitDone {
-				out.Line(screen.Faint.Ofs("To apply the delivered form: patchlane show %s --diff | git apply", incident.Id))
+				out.Line(screen.Faint.Ofs("To apply the delivered form: patchlane show %s --local --diff | git apply", incident.Id))
 			}
 		}), cli.ExitWith(cli.IncidentStatus(incident), nil))
 	})
