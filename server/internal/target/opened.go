@@ -147,7 +147,8 @@ func (l *Lab) CheckPackaged(ctx context.Context, patched, packaged *tree.Tree) e
 		if file, ok := l.Closed().Base.File(change.Path); ok {
 			change.Old = &file
 		}
-		if !(pkg.Holds(change.Path) && l.isPackaged(packaged)) && !l.Closed().ReadEdit(change).Dependencies {
+		comesByInstall := pkg.Holds(change.Path) && l.isPackaged(packaged)
+		if !comesByInstall && !l.Closed().ReadEdit(change).Dependencies {
 			return fmt.Errorf("the delivered form has another %s than the patch", change.Path)
 		}
 	}
