@@ -119,6 +119,7 @@ func TestBadRulesAreRefused(t *testing.T) {
 		"rules: [{id: R, title: T, when: 'true'}, {id: R}]":               "two rules",
 		"log: {columns: {total: Betrag}}":                                 `maps "total"`,
 		"\n":                                                              "rules.yaml is empty",
+		"log: {amount_unit: major.}":                                      `cents or major, and not "major."`,
 		"log: {time_zone: Mars/Base}":                                     "time_zone",
 	} {
 		if _, err := LoadRules("rules.yaml", []byte(yaml)); err == nil || !strings.Contains(err.Error(), want) {

@@ -109,11 +109,11 @@ func newSpelling(format LogFormat) (*spelling, error) {
 	case err != nil:
 		return nil, fmt.Errorf("log.time_zone %q is not a zone such as Europe/Berlin", format.TimeZone)
 	case format.AmountUnit != "" && format.AmountUnit != "cents" && format.AmountUnit != "major":
-		return nil, errors.New("log.amount_unit must be cents or major")
+		return nil, fmt.Errorf("log.amount_unit must be cents or major, and not %+q", format.AmountUnit)
 	case format.DateOrder != "" && format.DateOrder != input.DayFirst && format.DateOrder != input.MonthFirst:
-		return nil, errors.New("log.date_order must be day-first or month-first")
+		return nil, fmt.Errorf("log.date_order must be day-first or month-first, and not %+q", format.DateOrder)
 	case format.DecimalMark != "" && format.DecimalMark != "." && format.DecimalMark != ",":
-		return nil, errors.New(`log.decimal_mark must be "." or ","`)
+		return nil, fmt.Errorf(`log.decimal_mark must be "." or ",", and not %+q`, format.DecimalMark)
 	}
 	s := &spelling{amounts{major: format.AmountUnit == "major"}, input.Times{Order: format.DateOrder, Zone: zone}, map[string]bool{}, declaredCurrency(format)}
 	if _, known := money.Digits(s.currency); !known {

@@ -117,6 +117,8 @@ func TestReportsThatAreRefused(t *testing.T) {
 		{" \n", Options{}, "is empty"},
 		{"just some words", Options{}, "holds no finding"},
 		{"title: x\ntitel: y", Options{}, `unknown field "titel"`},
+		{"title: x\ntransactions:\n- id: a\n  amount_cents:\n", Options{}, "transactions[0].amount_cents has no value"},
+		{`{"title":"x","transactions":[{"id":"a"},{"id":"b","amountCents":null}]}`, Options{}, "transactions[1].amountCents has no value"},
 		{"title: x\nseverity: dire", Options{}, `severity "dire"`},
 		{`{"version":"1.0.0","runs":[]}`, Options{}, "only 2.1"},
 		{`{"version":"2.1.0","runs":[]}`, Options{}, "no open results"},

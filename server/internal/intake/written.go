@@ -38,7 +38,7 @@ func DecodeWritten(name string, encoded []byte, into proto.Message) error {
 			fields[key] = base64.StdEncoding.EncodeToString([]byte(diff))
 		}
 	}
-	if err := rewriteTimes(fields); err != nil {
+	if err := readTransactions(fields); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	reproducer, ok := fields["reproducer"].(map[string]any)
@@ -60,11 +60,17 @@ func DecodeWritten(name string, encoded []byte, into proto.Message) error {
 	return yamlfile.FromJSON(name, encoded, into)
 }
 
-func rewriteTimes(fields map[string]any) error {
+// readTransactions rewrites their times. It refuses a null amount, which would go on the reversal list as zero.
+func readTransactions(fields map[string]any) error {
 	transactions, _ := fields["transactions"].([]any)
 	reader := input.Times{Zone: time.UTC}
 	for i, entry := range transactions {
 		transaction, _ := entry.(map[string]any)
+		for _, key := range []string{"amount_cents", "amountCents"} {
+			if amount, present := transaction[key]; present && amount == nil {
+				return fmt.Errorf("transactions[%d].%s has no value: give the amount, or 0", i, key)
+			}
+		}
 		written, ok := transaction["time"].(string)
 		if _, err := time.Parse(time.RFC3339Nano, written); !ok || err == nil {
 			continue

@@ -149,5 +149,10 @@ func (at *location) configFor(files *tree.Tree) ([]byte, error) {
 	}
 	defer file.Close()
 	// One byte more than the limit is enough for config to refuse it.
-	return io.ReadAll(io.LimitReader(file, config.MaxBytes+1))
+	data, err := io.ReadAll(io.LimitReader(file, config.MaxBytes+1))
+	if err == nil && len(data) == 0 && at.Config != "" {
+		// It would pass for no file, and the repository's own settings would judge in its place.
+		return nil, fmt.Errorf("the target's configuration %s is empty", name)
+	}
+	return data, err
 }
