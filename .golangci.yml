@@ -50,8 +50,14 @@ linters:
             - pkg: github.com/patchlane/patchlane/server/internal/sandbox/container
             - pkg: github.com/patchlane/patchlane/server/internal/sandbox/daytona
             - pkg: github.com/patchlane/patchlane/server/internal/benchmark/chalk
-            - pkg: github.com/patchlane/patchlane/server/internal/delivery/github
-            - pkg: github.com/patchlane/patchlane/server/internal/delivery/gitlab
+        only-server-names-forges:
+          files: ["**/server/internal/**", "!$test", "!**/*test/*.go"]
+          list-mode: lax
+          allow:
+            - github.com/patchlane/patchlane/server/internal/delivery/forge
+            - github.com/patchlane/patchlane/server/internal/delivery/retry
+          deny:
+            - pkg: github.com/patchlane/patchlane/server/internal/delivery/
         nothing-knows-the-bank:
           files: ["**/internal/{pipeline,engineer,verify,evidence,target,language,source,tree,sandbox}/**", "!$test"]
           deny:
@@ -80,14 +86,11 @@ linters:
             - pkg: github.com/patchlane/patchlane/server/internal/engineer
         the-core-names-no-language:
           files: ["**/server/internal/**", "!$test", "!**/*test/*.go", "!**/internal/language/**", "!**/internal/engineer/search/**"]
+          list-mode: lax
+          allow:
+            - github.com/patchlane/patchlane/server/internal/language/example
           deny:
-            - pkg: github.com/patchlane/patchlane/server/internal/language/all
-            - pkg: github.com/patchlane/patchlane/server/internal/language/custom
-            - pkg: github.com/patchlane/patchlane/server/internal/language/golang
-            - pkg: github.com/patchlane/patchlane/server/internal/language/javascript
-            - pkg: github.com/patchlane/patchlane/server/internal/language/jvm
-            - pkg: github.com/patchlane/patchlane/server/internal/language/python
-            - pkg: github.com/patchlane/patchlane/server/internal/language/rust
+            - pkg: github.com/patchlane/patchlane/server/internal/language/
         languages-lie-below-the-target:
           files: ["**/internal/language/**", "**/internal/target/{config,inspect}/**", "!$test", "!**/*test/*.go"]
           deny:

@@ -27,13 +27,18 @@ type Client struct {
 
 var _ chat.Client = (*Client)(nil)
 
-// New builds the SDK's service alone, since its NewClient reads the vendor's environment variables.
+// New makes no request.
 func New(endpoint chat.Endpoint) *Client {
+	return &Client{model: endpoint.Model, completions: sdk.NewChatCompletionService(Options(endpoint)...)}
+}
+
+// Options are for building one of the SDK's services alone, since its NewClient reads the vendor's environment variables.
+func Options(endpoint chat.Endpoint) []option.RequestOption {
 	options := []option.RequestOption{option.WithBaseURL(endpoint.URL), option.WithHTTPClient(endpoint), option.WithMaxRetries(0)}
 	if endpoint.Key != "" {
 		options = append(options, option.WithAPIKey(endpoint.Key))
 	}
-	return &Client{model: endpoint.Model, completions: sdk.NewChatCompletionService(options...)}
+	return options
 }
 
 // Send implements chat.Client.

@@ -9,12 +9,12 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/packages/param"
 	sdk "github.com/openai/openai-go/v3/responses"
 
 	"github.com/patchlane/patchlane/server/internal/engineer/budget"
 	"github.com/patchlane/patchlane/server/internal/engineer/model/chat"
+	"github.com/patchlane/patchlane/server/internal/engineer/model/openai"
 )
 
 // leastOutputTokens is the smallest max_output_tokens that OpenAI takes.
@@ -30,13 +30,9 @@ type Client struct {
 
 var _ chat.Client = (*Client)(nil)
 
-// New builds the SDK's service alone, since its NewClient reads the vendor's environment variables.
+// New makes no request.
 func New(endpoint chat.Endpoint) *Client {
-	options := []option.RequestOption{option.WithBaseURL(endpoint.URL), option.WithHTTPClient(endpoint), option.WithMaxRetries(0)}
-	if endpoint.Key != "" {
-		options = append(options, option.WithAPIKey(endpoint.Key))
-	}
-	return &Client{model: endpoint.Model, responses: sdk.NewResponseService(options...)}
+	return &Client{model: endpoint.Model, responses: sdk.NewResponseService(openai.Options(endpoint)...)}
 }
 
 // Send implements chat.Client.
