@@ -45,18 +45,12 @@ func steady(line string) string {
 
 func TestTheGuidesCommandsPrintWhatTheGuidesShow(t *testing.T) {
 	t.Parallel()
-	ran := 0
-	for path, page := range manual(t) {
-		if len(consoleSteps(page)) > 0 {
-			ran++
-			t.Run(filepath.Base(path), func(t *testing.T) {
-				t.Parallel()
-				followGuide(t, page)
-			})
-		}
-	}
-	if ran == 0 {
-		t.Fatal("no page has a console block")
+	pages := manual(t)
+	for _, path := range []string{"README.md", "docs/your-repository.md", "docs/pull-requests.md", "docs/incidents.md"} {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			t.Parallel()
+			followGuide(t, pages["../../"+path])
+		})
 	}
 }
 
@@ -67,6 +61,9 @@ func followGuide(t *testing.T, page string) {
 		t.Fatal(err)
 	}
 	steps := consoleSteps(strings.NewReplacer("127.0.0.1:8080", address, "patchlane serve", "patchlane serve --listen "+address).Replace(page))
+	if len(steps) == 0 {
+		t.Fatal("the page has no console block")
+	}
 	output := func(i int) string { return filepath.Join(outputs, strconv.Itoa(i)) }
 	var script strings.Builder
 	for i, step := range steps {
