@@ -3,15 +3,25 @@
 package server
 
 import (
+	"cmp"
 	"context"
+	"runtime/debug"
+	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/auth"
 	"github.com/patchlane/patchlane/server/internal/input"
 	_ "github.com/patchlane/patchlane/server/internal/language/all" // The core knows no language by name.
 )
 
-// Version is set by `make dist`.
-var Version = "devel"
+// Version is set by make, or else is the module's, as after `go install`.
+var Version string
+
+func init() {
+	if info, ok := debug.ReadBuildInfo(); ok && Version == "" {
+		Version = info.Main.Version
+	}
+	Version = cmp.Or(strings.Trim(Version, "()"), "devel")
+}
 
 // ErrBadInput matches an error that the user's own input caused.
 var ErrBadInput = input.ErrBad

@@ -164,3 +164,15 @@ func TestALanguagesSectionIsReadAsStrictly(t *testing.T) {
 		}
 	}
 }
+
+func TestJSONTellsApartEverySetting(t *testing.T) {
+	t.Parallel()
+	seen := map[string]bool{"": true}
+	for _, settings := range []string{"runner: go", "env: {A: b}", "go: {race: true}", "limits: {time: 5s}"} {
+		cfg, err := config.Load(treeOf(t, "-- go.mod --\nmodule m\n"), []byte(settings))
+		if err != nil || seen[string(cfg.JSON())] {
+			t.Fatalf("%s reads as other settings do, or not at all: %v", settings, err)
+		}
+		seen[string(cfg.JSON())] = true
+	}
+}
