@@ -65,7 +65,7 @@ func TestStateIsSeenThroughLaterCallsAndNoiseIsNoChange(t *testing.T) {
 	result := Find(t.Context(), request)
 	wantQuestions(t, result)
 	first := wantExample(t, result, `changed: c.Add("tea", 3); c.Count("tea"): 3 → 5 (the reproducer)`)
-	wantExample(t, result, `changed: c.Add("tea", 0); c.Count("tea"): 0 → 2`)
+	wantExample(t, result, `changed: c.Add("jam", -1); c.Receipt("jam"): "order … at …: -1" → "order … at …: 0" (from TestReceipt, with count 1 as -1)`)
 	for _, e := range result.Examples {
 		if strings.Contains(e.GetCall(), "Receipt") && !strings.HasPrefix(e.GetAfter(), `"order … at …: `) {
 			t.Errorf("the order's number and time are shown: %s", e.GetAfter())
