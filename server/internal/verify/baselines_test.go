@@ -32,6 +32,21 @@ func TestASecondVerdictRemembersTheBasesPasses(t *testing.T) {
 	}
 }
 
+func TestASecondVerdictOnAFinishedChangeBuildsOnlyWhatItRunsOnTheBase(t *testing.T) {
+	t.Parallel()
+	const user = "-- user/user_test.go --\npackage user\n\nimport (\"testing\"; \"example.com/m\")\n\nfunc TestUses(t *testing.T) { if m.Abs(5) != 5 { t.Error() } }\n"
+	test := file("new_test.go", "testing", "func TestNew(t *testing.T) { if Abs(-1) != 1 { t.Error() } }")
+	s := commit(t, goMod+abs("", broken)+user, abs("", right)+test)
+	s.memory = verify.NewMemory(t.TempDir())
+	row{want: verified}.expect(t, s.verdict(t, abs("", right)))
+	for _, leg := range s.reproduce(t).Reproduction.GetLegs() {
+		if leg.GetName() == "changed-tests" && slices.Contains(leg.GetCommand(), "./user") {
+			t.Errorf("a remembered package was built: %q", leg.GetCommand())
+		}
+	}
+	row{want: rejected, by: suite, because: "TestUses"}.expect(t, s.verdict(t, abs("", "return max(0, -n)")))
+}
+
 func TestARememberedFailureExcusesNothing(t *testing.T) {
 	t.Parallel()
 	// It fails in the base's whole run alone, as after a passing fault of the machine.

@@ -90,7 +90,11 @@ func (b *Bug) SuiteTimeout() time.Duration {
 
 // Baseline asks for a plan's tests to be run on a tree that has the bug.
 func (b *Bug) Baseline(role string, plan language.Plan) measure.Request {
-	return measure.Request{Role: role, Plan: plan, Timeout: b.SuiteTimeout(), Patience: b.UnfixedPatience()}
+	request := measure.Request{Role: role, Plan: plan, Timeout: b.SuiteTimeout(), Patience: b.UnfixedPatience()}
+	if b.IsFinishedChange() {
+		request.Rerun = b.FilePaths()
+	}
+	return request
 }
 
 // Built is a tree on which the reproducer can run.

@@ -56,6 +56,9 @@ type Request struct {
 	Patience Patience
 	// InTurn lets the build wait for others, where nobody waits for it yet.
 	InTurn bool
+	// Rerun, if set, holds the files of all passing tests that will run again on the build. Where the run is
+	// remembered, the others then need not be built.
+	Rerun []string
 }
 
 func (r Request) planKey() string {
@@ -83,6 +86,11 @@ type Observed struct {
 	Disturbed map[string]bool
 }
 
+// excuses lists the tests that did not pass, and so need not pass with a patch.
+func (o *Observed) excuses() []string {
+	return o.Report.IDs(append([]language.Status{language.Skipped}, Failing...)...)
+}
+
 // Build returns the build on which the tests can run again.
 func (b *Baseline) Build(ctx context.Context) (*Build, error) {
 	return b.from.Build(b.Request).Wait(ctx)
@@ -93,8 +101,8 @@ func (b *Baseline) Forget() { b.from.memory.keep(b.from.Lab, b.Request, nil) }
 
 // Build starts the request's build, unless that has been started.
 func (b *Baselines) Build(request Request) *Future[*Build] {
-	return once(b, b.builds, fmt.Sprint(request.planKey(), target.IsSecret(request.Role)), func() (built *Build, err error) {
-		request.Plan.Canaries = language.NewCanaries()
+	return once(b, b.builds, fmt.Sprint(request.planKey(), target.IsSecret(request.Role), request.Rerun), func() (built *Build, err error) {
+		request.Plan.TestFiles, request.Plan.Canaries = b.filesToBuild(request), language.NewCanaries()
 		build := func() (err error) {
 			built, err = b.OpenTests(b.work, request.Role, request.Plan)
 			return err
@@ -106,6 +114,25 @@ func (b *Baselines) Build(request Request) *Future[*Build] {
 		}
 		return built, err
 	})
+}
+
+// filesToBuild is nil for every test.
+func (b *Baselines) filesToBuild(request Request) []string {
+	if request.Plan.TestFiles != nil || request.Rerun == nil {
+		return request.Plan.TestFiles
+	}
+	earlier := b.memory.recall(b.Lab, request)
+	if earlier == nil {
+		return nil
+	}
+	files := slices.Clone(request.Rerun)
+	for _, id := range earlier.excuses() {
+		files = append(files, earlier.Report.Tests[id].File)
+	}
+	if slices.Contains(files, "") {
+		return nil
+	}
+	return Union(files)
 }
 
 // Measure starts the request's run, unless that has been started.
@@ -139,6 +166,10 @@ func once[T any](b *Baselines, started map[string]*Future[T], key string, work f
 
 func (b *Baseline) observe(ctx context.Context) error {
 	build, err := b.Build(ctx)
+	if err == nil && b.Plan.TestFiles == nil && build.Plan.TestFiles != nil {
+		b.Rerun = nil
+		build, err = b.Build(ctx)
+	}
 	if err != nil {
 		return err
 	}
@@ -150,10 +181,9 @@ func (b *Baseline) observe(ctx context.Context) error {
 	return err
 }
 
-// stillHolds runs again the tests that did not pass. A remembered pass can only make a verdict stricter,
-// while a remembered failure or skip would excuse a patch.
+// stillHolds runs the excuses again. A remembered pass can only make a verdict stricter.
 func (b *Baseline) stillHolds(ctx context.Context) (bool, error) {
-	excuses := b.Report.IDs(append([]language.Status{language.Skipped}, Failing...)...)
+	excuses := b.excuses()
 	if len(excuses) == 0 {
 		return true, nil
 	}
