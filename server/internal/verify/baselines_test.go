@@ -68,7 +68,7 @@ func TestAReproducerThatRewritesItsDataOnceItPassesIsAQuestion(t *testing.T) {
 }`
 	subject{base: small + file("saves_test.go", "os testing", rewrites) + "-- testdata/last.txt --\n0\n", reproducer: named("TestSaves")}.judge(t,
 		row{name: "a right fix", patch: abs("", right), want: needsReview, questions: []string{"testdata/last.txt"}},
-		row{name: "a patch that writes files", patch: abs("os", `os.WriteFile("testdata/la"+"st.txt", nil, 0o644); `+right), want: rejected, by: realRun},
+		row{name: "a patch that writes files", patch: abs("os strings", `os.WriteFile(strings.ReplaceAll("tesQdaQa/lasQ.QxQ", "Q", "t"), nil, 0o600); `+right), want: rejected, by: realRun},
 	)
 }
 
