@@ -14,9 +14,12 @@ import (
 // The other runs leave out the tests that a patch adds, so that those prove nothing. But what a person
 // approves must itself have been built and run.
 
-// checkDelivered runs the tree as it is delivered, where that differs from the tested one.
+// needsDeliveredRun reports whether the tree that is handed over differs from the tested one.
+func (p *Patch) needsDeliveredRun() bool { return p.tested.Digest() != p.packaged.Digest() }
+
+// checkDelivered runs the tree as it is delivered.
 func (p *Patch) checkDelivered(ctx context.Context) (Result, error) {
-	if p.tested.Digest() == p.packaged.Digest() {
+	if !p.needsDeliveredRun() {
 		return Result{}, nil
 	}
 	green, err := p.awaitGreen()

@@ -80,13 +80,13 @@ func (p *Patch) settle(ctx context.Context, run *suiteRun, c *comparison, r retr
 	if err != nil {
 		return err
 	}
+	if slices.ContainsFunc(slices.Collect(maps.Values(r.suspects)), func(t tally) bool { return t.baseFailures > 0 }) {
+		run.before.Forget()
+	}
 	isBusy := sync.OnceValues(func() (bool, error) { return patched.IsBusy(ctx) })
 	for _, id := range slices.Sorted(maps.Keys(r.suspects)) {
 		t := r.suspects[id]
 		c.tallies[id] = t
-		if t.baseFailures > 0 {
-			run.before.Forget()
-		}
 		if t.flaky() || t.patchPasses > 0 && r.isOutOfReach != nil && r.isOutOfReach(id) {
 			c.flaky = append(c.flaky, id)
 			continue

@@ -115,7 +115,7 @@ func (p *Patch) repeatAndProbe(ctx context.Context, v *visibleRuns) (err error) 
 	defer probing.Wait()
 	probes, abandon := context.WithCancel(ctx)
 	defer abandon()
-	if bearsLoad && p.tested.Digest() == p.delivered.Digest() {
+	if bearsLoad && !p.needsDeliveredRun() {
 		probing.Go(func() { v.needed = p.neededHunks(probes, v) })
 	}
 	if v.rounds, err = p.repeatTests(ctx, v, names, bearsLoad); err == nil && len(v.compared.broken) == 0 {
