@@ -36,6 +36,8 @@ type Contents struct {
 	// The incident's attempts and the reproduction still have their legs' output.
 	Incident     *pb.Incident
 	Reproduction *pb.Reproduction
+	// Wall is what ListWall gave when the reproducer was frozen. Incidents from before schema 5 have none.
+	Wall []byte
 	// Base is the pinned tree, before the reproducer's files.
 	Base, HeldOut *tree.Tree
 	// Config is a patchlane.yaml that is kept outside the tree.
@@ -80,8 +82,8 @@ func (c Contents) target() (*target.Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	subject.Base, err = c.Frozen()
-	return subject, err
+	frozen, err := c.Frozen()
+	return subject.WithBase(frozen), err
 }
 
 // Approved returns the base with the reproducer and the approved patch, having checked that these

@@ -78,6 +78,14 @@ func TestAWallIsListedOnlyIfItIsTheOneThatWasDigested(t *testing.T) {
 	wantShell(t, unpackBundle(t, c), "test ! -e evidence/wall.sha256", 0, "")
 }
 
+func TestAStoredWallOutlivesTheRulesThatDrewIt(t *testing.T) {
+	t.Parallel()
+	c := clampIncident(t, "limit")
+	c.Wall = []byte(sha256Hex(nil) + "  walled-by-another-rule\n")
+	c.Reproduction.WallSha256 = sha256Hex(c.Wall)
+	wantShell(t, unpackBundle(t, c), "cat evidence/wall.sha256", 0, string(c.Wall))
+}
+
 func TestVerifyScript(t *testing.T) {
 	t.Parallel()
 	fix := func(path string) func(*tree.Tree) *tree.Tree {

@@ -6,26 +6,40 @@ import (
 	"slices"
 	"strings"
 
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/verify/proof"
 )
 
-// addWall lists the hashes of the files that judge the patch, as sha256sum does.
-func (l *layout) addWall() {
-	subject, err := l.target()
-	if err != nil || l.Reproduction.GetWallSha256() == "" {
-		return // The incident ended before anything was frozen.
-	}
-	wall := proof.Wall(subject, l.Reproducer())
-	if proof.WallDigest(wall) != l.Reproduction.GetWallSha256() {
-		return // The release that judged the patch drew the wall by other rules, and stored only its digest.
+var sumsEscaper = strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`)
+
+// ListWall lists the hashes of the files that judge a patch, as sha256sum does. The list is empty
+// unless it is the one whose digest the reproduction has.
+func ListWall(subject *target.Target, reproduction *pb.Reproduction) []byte {
+	wall := proof.Wall(subject, reproduction.GetReproducer())
+	if proof.WallDigest(wall) != reproduction.GetWallSha256() {
+		return nil
 	}
 	var list []byte
 	for _, path := range slices.Sorted(maps.Keys(wall)) {
-		escaped := strings.NewReplacer(`\`, `\\`, "\n", `\n`, "\r", `\r`).Replace(path)
+		escaped := sumsEscaper.Replace(path)
 		if escaped != path {
 			list = append(list, '\\')
 		}
 		list = fmt.Appendf(list, "%s  %s\n", wall[path], escaped)
 	}
-	l.files["wall.sha256"] = list
+	return list
+}
+
+// addWall draws the wall again for an incident that stored only its digest.
+func (l *layout) addWall() {
+	list := l.Wall
+	if len(list) == 0 {
+		if subject, err := l.target(); err == nil {
+			list = ListWall(subject, l.Reproduction)
+		}
+	}
+	if len(list) > 0 {
+		l.files["wall.sha256"] = list
+	}
 }

@@ -36,15 +36,25 @@ func cannotOpen(name string, why error) error {
 	return refusal.Invalid("BAD_DEPENDENCY", "%s cannot be patched: %v", name, why)
 }
 
-// openDependency returns the lab with the package that the finding names open, if it names one. An
-// advisory may as well be about the project itself, or be met by a change to the project, so a package
-// of its that cannot be opened ends the run only if the finding's own patch needed it.
-func (r *run) openDependency(ctx context.Context, lab *target.Lab) (*target.Lab, error) {
-	finding := r.in.GetFinding()
-	mayOpen, err := checkDependency(finding, lab.Target)
+// withDependency returns the lab with the package that the finding names open, if it names one.
+func (r *run) withDependency(ctx context.Context, lab *target.Lab) (*target.Lab, error) {
+	mayOpen, err := checkDependency(r.in.GetFinding(), lab.Target)
 	if err != nil || !mayOpen {
 		return lab, err
 	}
+	lab, err = r.openDependency(ctx, lab)
+	// A patch that may need an open package could not be tried when it was given.
+	if patch := r.in.GetFinding().GetCandidatePatch(); err == nil && len(patch) > 0 && len(r.in.GetAttempts()) == 0 {
+		_, err = applyCandidate(lab.Target, patch)
+	}
+	return lab, err
+}
+
+// openDependency opens the package that a user named, or else the first of an advisory's. An advisory
+// may as well be about the project itself, or be met by a change to the project, so a package of its
+// that cannot be opened ends the run only if the finding's own patch needed it.
+func (r *run) openDependency(ctx context.Context, lab *target.Lab) (*target.Lab, error) {
+	finding := r.in.GetFinding()
 	if name := finding.GetDependency(); name != "" {
 		return r.openPackage(ctx, lab, &pb.AffectedPackage{Name: name})
 	}

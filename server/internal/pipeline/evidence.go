@@ -2,6 +2,8 @@ package pipeline
 
 import (
 	"context"
+	"database/sql"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -17,6 +19,7 @@ import (
 const (
 	configRecord       = "config"
 	reproductionRecord = "reproduction"
+	wallRecord         = "wall"
 	outputRecords      = "verification/"
 	promptRecords      = "prompts/"
 )
@@ -39,12 +42,19 @@ func RecordForm(name string) (message proto.Message, sealed bool) {
 	return nil, !strings.HasPrefix(name, promptRecords)
 }
 
-func keepReproduction(ctx context.Context, tx *store.Tx, c *incident.Change, whole *pb.Reproduction) error {
+// keepReproduction also stores the wall's list, since a later release may draw it by other rules.
+func (r *run) keepReproduction(whole *pb.Reproduction) edit {
 	brief := proto.CloneOf(whole)
 	brief.Reproducer = nil // The finding has it.
 	dropOutput(brief.GetLegs())
-	c.Incident.Reproduction = brief
-	return tx.PutMessage(ctx, c.Incident.GetId(), reproductionRecord, whole)
+	wall := evidence.ListWall(r.lab.Target, whole)
+	return func(ctx context.Context, tx *store.Tx, c *incident.Change) error {
+		c.Incident.Reproduction = brief
+		if err := tx.PutRecord(ctx, c.Incident.GetId(), wallRecord, wall); err != nil {
+			return err
+		}
+		return tx.PutMessage(ctx, c.Incident.GetId(), reproductionRecord, whole)
+	}
 }
 
 func keepVerification(ctx context.Context, tx *store.Tx, c *incident.Change, whole *pb.Verification) error {
@@ -80,6 +90,9 @@ func (p *Pipeline) Evidence(ctx context.Context, id string) (evidence.Contents, 
 	if in.GetReproduction().GetReading() != pb.Reading_READING_UNSPECIFIED {
 		contents.Reproduction = &pb.Reproduction{}
 		if err := p.Store.Message(ctx, id, reproductionRecord, contents.Reproduction); err != nil {
+			return contents, err
+		}
+		if contents.Wall, err = p.Store.Record(ctx, id, wallRecord); err != nil && !errors.Is(err, sql.ErrNoRows) {
 			return contents, err
 		}
 	}

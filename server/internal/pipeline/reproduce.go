@@ -41,10 +41,7 @@ func (r *run) reproduce(ctx context.Context) (ending, error) {
 	case seen.GetReading() == pb.Reading_READING_HARNESS_FAULT:
 		cause = pb.Cause_CAUSE_HARNESS_FAULT
 	}
-	return stop(incident.Inconclusive, cause, "The bug was not reproduced: %s", seen.GetReason()),
-		r.checkpoint(ctx, func(ctx context.Context, tx *store.Tx, c *incident.Change) error {
-			return keepReproduction(ctx, tx, c, seen)
-		})
+	return stop(incident.Inconclusive, cause, "The bug was not reproduced: %s", seen.GetReason()), r.checkpoint(ctx, r.keepReproduction(seen))
 }
 
 func (r *run) observe(ctx context.Context, reproducer *pb.Reproducer) (*pb.Reproduction, error) {
@@ -65,11 +62,12 @@ func (r *run) freeze(ctx context.Context, seen *pb.Reproduction, written bool) e
 		seen.Diff = tests.GetDiff()
 	}
 	r.reproduction = seen
+	keep := r.keepReproduction(seen)
 	return r.checkpoint(ctx, func(ctx context.Context, tx *store.Tx, c *incident.Change) error {
 		if written {
 			c.SetReproducer(seen.GetReproducer(), seen.GetAuthor())
 		}
-		if err := keepReproduction(ctx, tx, c, seen); err != nil {
+		if err := keep(ctx, tx, c); err != nil {
 			return err
 		}
 		return c.Move(incident.Patching, fmt.Sprintf("Reproduced, with %s frozen behind the wall", text.Count(seen.GetWallFiles(), "file")))
@@ -85,10 +83,8 @@ func (r *run) resume(ctx context.Context) error {
 	if err := r.prepare(ctx, r.reproduction.GetReproducer()); err != nil || !verify.TakeWall(r.lab, r.reproduction) {
 		return err
 	}
-	return r.checkpoint(ctx, func(ctx context.Context, tx *store.Tx, c *incident.Change) error {
-		c.Emit(incident.Note("This release draws the wall by other rules, and freezes %s of the same base", text.Count(r.reproduction.GetWallFiles(), "file")))
-		return keepReproduction(ctx, tx, c, r.reproduction)
-	})
+	r.journal.Emit(incident.Note("This release draws the wall by other rules, and freezes %s of the same base", text.Count(r.reproduction.GetWallFiles(), "file")))
+	return r.checkpoint(ctx, r.keepReproduction(r.reproduction))
 }
 
 // writeReproducer asks the engineers that can write one. If none does, the incident waits for a person.
@@ -162,14 +158,10 @@ func (r *run) prepare(ctx context.Context, reproducer *pb.Reproducer) error {
 	if err != nil {
 		return err
 	}
-	if r.lab, err = r.openDependency(ctx, lab); err != nil {
+	if r.lab, err = r.withDependency(ctx, lab); err != nil {
 		return err
 	}
 	r.baselines.Close()
 	r.baselines = verify.NewBaselines(ctx, r.lab, r.Memory)
-	// A patch that may need an open package could not be tried when it was given.
-	if patch := r.in.GetFinding().GetCandidatePatch(); len(patch) > 0 && len(r.in.GetAttempts()) == 0 {
-		_, err = applyCandidate(r.lab.Target, patch)
-	}
-	return err
+	return nil
 }
