@@ -16,7 +16,7 @@ import (
 // can read is taken to change whatever its class stands for.
 func (t *Target) ReadEdit(change tree.Change) language.Edit {
 	class := t.Config.Class(change.Path)
-	if class != config.Dependency && class != config.Protected {
+	if !class.IsSetup() {
 		return language.Edit{}
 	}
 	if !config.Matches(t.Config.Protected, change.Path) {

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/target/config/projectfile"
 )
 
 var (
@@ -14,8 +16,6 @@ var (
 	notFound = regexp.MustCompile(`(?i)no such file|ENOENT|not ?found|cannot (find|open|import name)|can't open|could not (find|open|read|resolve)|couldn't read|` +
 		`no module named|does ?n.t exist|no matching files|failed to (load|resolve)`)
 	pathWord = regexp.MustCompile(`[\w@./-]*[\w]`)
-	// A submodule's folder, in .gitmodules.
-	submodulePath = regexp.MustCompile(`(?m)^\s*path\s*=\s*(.*\S)`)
 )
 
 // leftOutFile names a file that a failure says is missing, if the user's checkout has it.
@@ -30,8 +30,7 @@ func (t *Target) leftOutFile(failure string) string {
 		return ""
 	}
 	modules, _ := t.Base.File(".gitmodules")
-	for _, match := range submodulePath.FindAllSubmatch(modules.Data, -1) {
-		dir := string(match[1])
+	for _, dir := range projectfile.Submodules(modules.Data) {
 		if !t.Base.HasDir(dir) && slices.ContainsFunc(words, func(word string) bool { return strings.Contains("/"+word, "/"+dir+"/") }) {
 			return fmt.Sprintf("the test needs the submodule %s, which is not checked out", dir)
 		}

@@ -10,7 +10,6 @@ import (
 
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
-	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -106,10 +105,7 @@ func (t *Target) isPackaged(files *tree.Tree) bool {
 func (l *Lab) Package(ctx context.Context, patched *tree.Tree) (*tree.Tree, error) {
 	closed, pkg := l.opening.closed, l.opening.pkg
 	changes := tree.Compare(l.Base, patched)
-	if slices.ContainsFunc(changes, func(change tree.Change) bool {
-		class := l.Config.Class(change.Path)
-		return class == config.Dependency || class == config.Protected
-	}) {
+	if slices.ContainsFunc(changes, func(change tree.Change) bool { return l.Config.Class(change.Path).IsSetup() }) {
 		return nil, nil
 	}
 	packaged := closed.pinned

@@ -32,6 +32,9 @@ func (c Class) String() string {
 	return [...]string{"source", "a test, or a test's data or helper", "a dependency file", "protected", "documentation"}[c]
 }
 
+// IsSetup reports whether such a file has a say in how the project is installed, built or tested.
+func (c Class) IsSetup() bool { return c == Dependency || c == Protected }
+
 // Class classifies a path, which need not exist. Only the base's content is consulted, so no patch
 // can change the answer.
 func (c *Config) Class(name string) Class {

@@ -59,6 +59,20 @@ func INI(data []byte) (map[string]map[string]string, error) {
 	return sections, nil
 }
 
+// Submodules returns the folders that a .gitmodules lists.
+func Submodules(data []byte) (folders []string) {
+	file, err := ini.LoadSources(ini.LoadOptions{SkipUnrecognizableLines: true, InsensitiveKeys: true}, plain(data))
+	if err != nil {
+		return nil
+	}
+	for _, section := range file.Sections() {
+		if section.HasKey("path") {
+			folders = append(folders, section.Key("path").Value())
+		}
+	}
+	return folders
+}
+
 func plain(data []byte) []byte {
 	return bytes.ReplaceAll(bytes.TrimPrefix(data, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
 }
