@@ -15,10 +15,10 @@ import (
 
 // suite is a tree's test binaries.
 type suite struct {
+	runner   *Runner
 	box      language.Box
-	layout   *layout
 	plan     language.Plan
-	limit    sandbox.Limits
+	layout   *layout
 	binaries map[string]*binary
 	// stage clears away what one run leaves before the next. It is nil where nothing can run.
 	stage *stage.Stage
@@ -31,31 +31,21 @@ type suite struct {
 
 // binary is one package's tests.
 type binary struct {
-	dir   string
-	path  string
-	files []*testFile
-	// declared maps a test function to its file.
-	declared map[string]string
+	// dir is the package's folder, and name the program's own.
+	dir, name string
+	files     []*testFile
 	// receipts and canaries are nil where nothing was planted.
 	receipts map[string]string
 	canaries []language.Canary
-	covered  bool
+	// covered is set if it measures coverage. Where that could change a result, a twin measures instead.
+	covered bool
+	twin    *binary
 }
 
 // Build links every test binary that the plan needs, before any of the tree's code runs.
 func (r *Runner) Build(ctx context.Context, box language.Box, plan language.Plan) (language.Suite, error) {
-	s := &suite{box: box, plan: plan, layout: r.layout, limit: r.config.Limits, binaries: map[string]*binary{}, faults: map[string]string{}}
-	if plan.Files != r.base {
-		var err error
-		if s.layout, err = readLayout(plan.Files); err != nil {
-			s.fault = err.Error()
-			return s, nil
-		}
-		if s.layout.invented {
-			s.layout.modules["."] = r.layout.modules["."]
-		}
-	}
-	if err := r.generate(ctx, s); err != nil || s.fault != "" {
+	s := &suite{runner: r, box: box, plan: plan, binaries: map[string]*binary{}, faults: map[string]string{}}
+	if err := s.generate(ctx); err != nil || s.fault != "" {
 		return s, err
 	}
 	// Code can build beside its tests and not without them, so a whole tree is compiled both ways.
@@ -67,12 +57,12 @@ func (r *Runner) Build(ctx context.Context, box language.Box, plan language.Plan
 		}
 	}
 	for _, dir := range s.layout.dirs() {
-		if files := r.wantedTests(s, dir); len(files) > 0 && s.faults[dir] == "" {
-			s.binaries[dir] = &binary{dir: dir, path: binaryPath(dir), files: files}
+		if files := s.wantedTests(dir); len(files) > 0 && s.faults[dir] == "" {
+			s.binaries[dir] = &binary{dir: dir, name: binaryName, files: files}
 		}
 	}
 	for module, dirs := range s.layout.byModule(slices.Sorted(maps.Keys(s.binaries))) {
-		if err := s.link(ctx, module, dirs, s.coverPackages(module)); err != nil {
+		if err := s.linkModule(ctx, module, dirs); err != nil {
 			return nil, err
 		}
 	}
@@ -81,10 +71,15 @@ func (r *Runner) Build(ctx context.Context, box language.Box, plan language.Plan
 	return s, err
 }
 
-// generate runs the target's build commands, with the programs that its prepare commands installed.
-func (r *Runner) generate(ctx context.Context, s *suite) error {
-	for _, args := range r.config.Build {
-		result, err := s.exec(ctx, sandbox.Command{Args: append([]string{"sh", "-c", `PATH=$0:$PATH exec "$@"`, stage.Dir + "/bin"}, args...)})
+// generate reads the tree's layout and runs the target's build commands, with the programs that its
+// prepare commands installed. What the tree does wrong is left in fault.
+func (s *suite) generate(ctx context.Context) (err error) {
+	if s.layout, err = s.runner.layoutOf(s.plan.Files); err != nil {
+		s.fault = err.Error()
+		return nil
+	}
+	for _, args := range s.runner.config.Build {
+		result, err := s.exec(ctx, sandbox.Command{Args: stage.WithPrograms(programsDir, args)})
 		if err != nil {
 			return err
 		}
@@ -97,11 +92,11 @@ func (r *Runner) generate(ctx context.Context, s *suite) error {
 }
 
 // wantedTests returns a package's test files, or none if the plan has no use for them.
-func (r *Runner) wantedTests(s *suite, dir string) []*testFile {
+func (s *suite) wantedTests(dir string) []*testFile {
 	if !bearsOn(s.plan.TestFiles, dir) {
 		return nil
 	}
-	files := r.testFiles(s.plan.Files, s.layout.packages[dir])
+	files := s.runner.testFiles(s.plan.Files, s.layout.packages[dir])
 	if s.plan.Names != nil && len(s.layout.selected(s.plan.Names, dir, files)) == 0 {
 		return nil
 	}

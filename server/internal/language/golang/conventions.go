@@ -28,6 +28,8 @@ func (s *settings) testTags() []string {
 	return s.Tags
 }
 
+func (s *settings) flags() []string { return slices.Concat(s.tagFlags(), s.raceFlags()) }
+
 func (s *settings) raceFlags() []string {
 	if s.Race {
 		return []string{"-race"}

@@ -3,7 +3,9 @@ package golang
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,41 +17,66 @@ import (
 
 const coverPrefix = sandbox.ScratchDir + "/cover-"
 
-// coverPackages gives the import paths of a module's packages that hold the files to cover.
-func (s *suite) coverPackages(module string) []string {
-	var packages []string
+// coverPatterns names the packages that hold the files to cover, for a module's -coverpkg. It goes by folder,
+// since a module may link another of the tree or, under the same import path, a published copy of it.
+func (s *suite) coverPatterns(module string) string {
+	var patterns []string
 	for _, name := range s.plan.Cover {
-		dir := path.Dir(name)
-		if strings.HasSuffix(name, ".go") && s.layout.packages[dir] != nil && s.layout.testedBy(dir) == module {
-			packages = append(packages, s.layout.importPath(dir))
+		if dir := path.Dir(name); strings.HasSuffix(name, ".go") && s.layout.packages[dir] != nil {
+			relative, _ := filepath.Rel(module, dir) // Both are relative to the tree's root.
+			patterns = append(patterns, "./"+relative)
 		}
 	}
-	slices.Sort(packages)
-	return slices.Compact(packages)
+	slices.Sort(patterns)
+	return strings.Join(slices.Compact(patterns), ",")
 }
 
-// collectCoverage merges and removes the profiles that the package's processes wrote, and gives each of its tests the result.
-func (p *packageRun) collectCoverage(ctx context.Context) error {
+// allWithCoverage is all for a selection that asks for coverage.
+func (p *packageRun) allWithCoverage(ctx context.Context, tests []string, withCanaries bool) error {
+	measuring := p
+	if p.twin != nil {
+		measuring = &packageRun{suite: p.suite, binary: p.twin, timeout: p.timeout, report: language.NewReport()}
+	}
+	if !measuring.covered {
+		return p.all(ctx, tests, withCanaries)
+	}
+	measuring.profiles = coverPrefix + rand.Text()
+	if err := p.all(ctx, tests, withCanaries); err != nil {
+		return err
+	}
+	if measuring != p {
+		if err := measuring.all(ctx, tests, false); err != nil {
+			return err
+		}
+		p.report.Commands = append(p.report.Commands, measuring.report.Commands...)
+	}
+	return p.collectCoverage(ctx, measuring)
+}
+
+// collectCoverage merges and removes the profiles that a run wrote, and gives each of the package's tests the result.
+func (p *packageRun) collectCoverage(ctx context.Context, measuring *packageRun) error {
 	const script = `echo "mode: set"; cat "$0"* | grep -v ^mode:; rm -f "$0"*`
 	s := p.suite
-	result, err := s.box.Exec(ctx, sandbox.Command{Args: []string{"sh", "-c", script, p.profiles}})
+	result, err := s.box.Exec(ctx, sandbox.Command{Args: []string{"sh", "-c", script, measuring.profiles}})
 	if err != nil {
 		return err
 	}
-	// A profile that tested code has spoiled is passed over, and then no line is known to have run.
+	// A profile that tested code has spoiled is passed over, and a process that a test ends writes none.
 	profiles, err := cover.ParseProfilesFromReader(bytes.NewReader(result.Stdout))
+	whole := err == nil && !measuring.interrupted && !s.layout.startsPrograms(p.dir)
 	p.report.Coverage = language.Lines{}
+	wanted := map[string]string{}
 	for _, name := range s.plan.Cover {
-		known := path.Join(s.layout.importPath(path.Dir(name)), path.Base(name))
-		length := bytes.Count(content(s.plan.Files, name), []byte("\n")) + 1
-		for _, profile := range profiles {
-			if profile.FileName == known {
-				p.report.Coverage[name] = linesRun(profile.Blocks, length)
-			}
-		}
+		wanted[path.Join(s.layout.importPath(path.Dir(name)), path.Base(name))] = name
 	}
-	// A process that a test ends writes no profile.
-	if err != nil || p.interrupted || s.layout.startsPrograms(p.dir) {
+	for _, profile := range profiles {
+		if name, ok := wanted[profile.FileName]; ok {
+			p.report.Coverage[name] = linesRun(profile.Blocks, bytes.Count(content(s.plan.Files, name), []byte("\n"))+1)
+		}
+		// A module that replaces another goes by the other's path, which the layout does not know.
+		whole = whole && s.layout.folders[path.Dir(profile.FileName)] != ""
+	}
+	if !whole {
 		return nil
 	}
 	for id, outcome := range p.report.Tests {

@@ -23,7 +23,7 @@ var _ language.Runner = (*Runner)(nil)
 
 // NewRunner reads the base's modules and packages.
 func (Language) NewRunner(base *tree.Tree, cfg *config.Config) (language.Runner, error) {
-	layout, err := readLayout(base)
+	layout, err := readLayout(base, "")
 	if err != nil {
 		return nil, err
 	}
@@ -113,8 +113,8 @@ func (l *layout) qualifies(qualifier, dir string) bool {
 	if l.packages[qualifier] != nil {
 		return false
 	}
-	if file := l.packages[path.Dir(qualifier)]; file != nil && strings.HasSuffix(qualifier, "_test.go") {
-		return file.dir == dir
+	if folder := path.Dir(qualifier); l.packages[folder] != nil && strings.HasSuffix(qualifier, "_test.go") {
+		return folder == dir
 	}
 	return strings.HasSuffix("/"+l.importPath(dir), "/"+qualifier)
 }

@@ -7,6 +7,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/language/example"
 	"github.com/patchlane/patchlane/server/internal/language/golang/vary"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
@@ -16,50 +17,35 @@ var _ example.Varier = (*Runner)(nil)
 
 // Instrument varies the tests of the module that holds the first changed file.
 func (r *Runner) Instrument(ctx context.Context, box sandbox.Sandbox, subject example.Subject) (example.Program, error) {
-	generated := &suite{box: box, limit: r.config.Limits}
-	if err := r.generate(ctx, generated); err != nil {
+	generated := &suite{runner: r, box: box, plan: language.Plan{Files: subject.Files}}
+	if err := generated.generate(ctx); err != nil {
 		return nil, err
 	}
 	if generated.fault != "" {
 		return nil, errors.New(generated.fault)
 	}
-	found, err := readLayout(subject.Files)
-	if err != nil {
-		return nil, err
-	}
-	if found.invented {
-		found.modules["."] = r.layout.modules["."]
-	}
+	found := generated.layout
 	home := "."
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(subject.Changed))) {
 		if module := found.testedBy(path.Dir(name)); module != "" && path.Ext(name) == ".go" {
 			home = module
 		}
 	}
+	constraints := r.buildContext(subject.Files)
 	module := vary.Module{
-		Dir: home, Path: found.modules[home], Imports: map[string][]string{}, Copied: map[string]string{}, Env: append(found.moduleEnv(home), FastBuild),
+		Dir: home, Path: found.modules[home], Packages: map[string]*vary.Package{}, Env: append(found.moduleEnv(home), FastBuild),
 		Read: func(name string) []byte { return content(subject.Files, name) },
+		Sources: func(dir string) []string {
+			return slices.DeleteFunc(slices.Clone(found.packages[dir].files), func(name string) bool {
+				match, _ := constraints.MatchFile(path.Split(name))
+				return !match
+			})
+		},
 	}
-	for _, dir := range found.dirs() {
-		if found.testedBy(dir) != home {
-			continue
+	for dir, pkg := range found.packages {
+		if found.testedBy(dir) == home {
+			module.Packages[dir] = &vary.Package{Path: found.importPath(dir), Imports: pkg.imports}
 		}
-		if found.isCopy(dir) {
-			module.Copied[dir] = found.importPath(dir)
-		}
-		module.Imports[dir] = slices.AppendSeq([]string{}, maps.Keys(found.packages[dir].imports))
-	}
-	byDir, constraints := map[string][]string{}, r.buildContext(subject.Files)
-	for _, name := range subject.Files.Paths() {
-		if path.Ext(name) == ".go" {
-			byDir[path.Dir(name)] = append(byDir[path.Dir(name)], name)
-		}
-	}
-	module.Sources = func(dir string) []string {
-		return slices.DeleteFunc(slices.Clone(byDir[dir]), func(name string) bool {
-			match, _ := constraints.MatchFile(path.Split(name))
-			return !match
-		})
 	}
 	return vary.Instrument(ctx, box, subject, module)
 }

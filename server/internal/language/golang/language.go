@@ -62,7 +62,7 @@ func (Language) Manual(_ *tree.Tree, cfg *config.Config) language.Manual {
 func (s *settings) check(id string) language.Check {
 	dir, name := SplitID(language.SharedID(id))
 	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(name), "/", "$/^") + "$"
-	command := slices.Concat([]string{"go", "test", "-count=1", "-vet=off", "-v", "-run", pattern}, s.tagFlags(), s.raceFlags(), []string{"./" + dir})
+	command := slices.Concat([]string{"go", "test", "-count=1", "-vet=off", "-v", "-run", pattern}, s.flags(), []string{"./" + dir})
 	line := regexp.QuoteMeta(name) + ` \(`
 	return language.Check{Command: command, Passed: "^ *--- PASS: " + line, Failed: "^ *--- FAIL: " + line + "|^(panic|fatal error): "}
 }
@@ -101,9 +101,9 @@ func (Language) DeclaredTwice(fault string) bool {
 
 // Declare implements language.Declarer.
 func (Language) Declare(_ context.Context, changed language.Sources, parent *tree.Tree, tests []string) (map[string]tree.File, error) {
-	layout, err := readLayout(changed.Files)
+	layout, err := readLayout(changed.Files, "")
 	if err != nil {
 		return nil, nil // The build of the fix reports it.
 	}
-	return declare.Needed(declare.Change{Parent: parent, Fixed: changed.Files, Sources: changed.Names, Tests: tests, Folders: layout.folders()})
+	return declare.Needed(declare.Change{Parent: parent, Fixed: changed.Files, Sources: changed.Names, Tests: tests, Folders: layout.folders})
 }

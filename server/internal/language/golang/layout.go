@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"cmp"
 	"fmt"
 	"go/parser"
 	"go/token"
@@ -12,6 +13,7 @@ import (
 
 	"golang.org/x/mod/modfile"
 
+	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -20,6 +22,8 @@ type layout struct {
 	// modules maps a folder to the path of the module that starts there.
 	modules  map[string]string
 	packages map[string]*goPackage
+	// folders gives each package's folder by its import path.
+	folders map[string]string
 	// invented is set when the tree has no go.mod, so that the module's path is a guess.
 	invented bool
 	// workspace lists the folders that go.work uses.
@@ -29,13 +33,13 @@ type layout struct {
 }
 
 type goPackage struct {
-	dir       string
-	testFiles []string
-	imports   map[string]bool
+	files   []string
+	imports map[string]bool
 }
 
-func readLayout(files *tree.Tree) (*layout, error) {
-	l := &layout{modules: map[string]string{}, packages: map[string]*goPackage{}}
+// readLayout gives a tree with no go.mod the module path assumed or, if that is empty, a guess.
+func readLayout(files *tree.Tree, assumed string) (*layout, error) {
+	l := &layout{modules: map[string]string{}, packages: map[string]*goPackage{}, folders: map[string]string{}}
 	for _, name := range files.Paths() {
 		if ignoredByGo(name) {
 			continue
@@ -57,10 +61,21 @@ func readLayout(files *tree.Tree) (*layout, error) {
 		}
 	}
 	if len(l.modules) == 0 || !files.Has("go.mod") && l.packages["."] != nil {
-		l.invented, l.modules["."] = true, l.guessModulePath()
+		l.invented, l.modules["."] = true, cmp.Or(assumed, l.guessModulePath())
 	}
 	maps.DeleteFunc(l.packages, func(dir string, _ *goPackage) bool { return l.moduleOf(dir) == "" })
+	for dir := range l.packages {
+		l.folders[l.importPath(dir)] = dir
+	}
 	return l, nil
+}
+
+// layoutOf keeps the module path that was guessed for the base, since the snapshots hold that one.
+func (r *Runner) layoutOf(files *tree.Tree) (*layout, error) {
+	if files == r.base {
+		return r.layout, nil
+	}
+	return readLayout(files, r.layout.modules["."])
 }
 
 // content follows links, as the compiler does.
@@ -70,10 +85,10 @@ func content(files *tree.Tree, name string) []byte {
 	return file.Data
 }
 
-// ignoredByGo reports whether "./..." passes over a file.
+// ignoredByGo reports whether "./..." passes over a file. A package may itself be called vendor.
 func ignoredByGo(name string) bool {
-	return slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
-		return part == "testdata" || part == "vendor" || part[0] == '.' || part[0] == '_'
+	return config.HasFolder(path.Dir(name), "vendor") || slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool {
+		return part == "testdata" || part[0] == '.' || part[0] == '_'
 	})
 }
 
@@ -81,12 +96,10 @@ func (l *layout) add(name string, source []byte) {
 	dir := path.Dir(name)
 	pkg := l.packages[dir]
 	if pkg == nil {
-		pkg = &goPackage{dir: dir, imports: map[string]bool{}}
+		pkg = &goPackage{imports: map[string]bool{}}
 		l.packages[dir] = pkg
 	}
-	if strings.HasSuffix(name, "_test.go") {
-		pkg.testFiles = append(pkg.testFiles, name)
-	}
+	pkg.files = append(pkg.files, name)
 	packageName, imports := readHeader(name, source)
 	if dir == "." && packageName != "main" && packageName != "" {
 		l.rootName = strings.TrimSuffix(packageName, "_test")
@@ -157,11 +170,8 @@ func (l *layout) foreignImports(dirs []string) []string {
 	for _, dir := range dirs {
 		maps.Copy(imports, l.packages[dir].imports)
 	}
-	for dir := range l.packages {
-		delete(imports, l.importPath(dir))
-	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(imports)), func(imported string) bool {
-		return imported == "" || imported == "C" || strings.ContainsAny(imported[:1], ".-/")
+		return l.folders[imported] != "" || imported == "" || imported == "C" || strings.ContainsAny(imported[:1], ".-/")
 	})
 }
 
@@ -170,27 +180,18 @@ var starters = []string{"os/exec", "golang.org/x/sys/execabs", "github.com/rogpe
 
 // startsPrograms reports whether a package's tests may run a program, themselves or through any package of the tree.
 func (l *layout) startsPrograms(dir string) bool {
-	reached, folders := []string{dir}, l.folders()
+	reached, seen := []string{dir}, map[string]bool{dir: true}
 	for i := 0; i < len(reached); i++ {
 		for imported := range l.packages[reached[i]].imports {
 			if slices.Contains(starters, imported) {
 				return true
 			}
-			if next := folders[imported]; next != "" && !slices.Contains(reached, next) {
-				reached = append(reached, next)
+			if next := l.folders[imported]; next != "" && !seen[next] {
+				reached, seen[next] = append(reached, next), true
 			}
 		}
 	}
 	return false
-}
-
-// folders gives each package's folder by its import path.
-func (l *layout) folders() map[string]string {
-	folders := map[string]string{}
-	for dir := range l.packages {
-		folders[l.importPath(dir)] = dir
-	}
-	return folders
 }
 
 func isStandard(imported string) bool {

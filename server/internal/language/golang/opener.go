@@ -113,16 +113,11 @@ func (l Language) DeliverPackage(files *tree.Tree, cfg *config.Config, pkg *lang
 	return l.OpenPackage(files, cfg, &language.Dependency{Package: pkg.Package, Source: patched})
 }
 
-// isCopy reports whether a folder lies in a module that was copied to be patched.
-func (l *layout) isCopy(dir string) bool {
-	module := l.moduleOf(dir)
-	return module == path.Join(copiesFolder, l.modules[module])
-}
-
-// testedBy returns the module whose tests run a folder's code. A copy has none of its own.
+// testedBy returns the module whose tests run a folder's code. A module that was copied to be patched has none of its own.
 func (l *layout) testedBy(dir string) string {
-	if l.isCopy(dir) {
+	module := l.moduleOf(dir)
+	if module == path.Join(copiesFolder, l.modules[module]) {
 		return "."
 	}
-	return l.moduleOf(dir)
+	return module
 }

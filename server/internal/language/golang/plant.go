@@ -2,6 +2,8 @@ package golang
 
 import (
 	"bytes"
+	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base32"
 	"encoding/json"
@@ -12,8 +14,8 @@ import (
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
-	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // planting is what is added to a package's tests so that their results can be believed: canaries, and
@@ -28,19 +30,6 @@ type planting struct {
 func (p *planting) word(purpose ...string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q", p.secret, purpose))
 	return base32.StdEncoding.EncodeToString(sum[:15])
-}
-
-// receipts maps each witnessed function of a package to its receipt.
-func (p *planting) receipts(dir string, files []*testFile) map[string]string {
-	receipts := map[string]string{}
-	for _, file := range p.withCanaries(dir, files) {
-		for _, function := range file.functions {
-			if function.body != 0 {
-				receipts[function.name] = p.word("receipt", dir, function.name)
-			}
-		}
-	}
-	return receipts
 }
 
 // witnessed returns a file with each test made to log its receipt. No line moves. The first cleanup
@@ -72,32 +61,36 @@ func (p *planting) witnessed(f *testFile, receipts map[string]string) []byte {
 
 func canaryFunction(canary language.Canary) string { return "Test" + canary.Name }
 
-// withCanaries adds a file that declares the canaries, in the same form as any other test.
-func (p *planting) withCanaries(dir string, files []*testFile) []*testFile {
-	source := fmt.Appendf(nil, "package %s\n\nimport \"testing\"\n", files[0].pkg)
+// canaryFile declares the canaries, in the same form as any other test.
+func (p *planting) canaryFile(b *binary) *testFile {
+	source := fmt.Appendf(nil, "package %s\n\nimport \"testing\"\n", b.files[0].pkg)
 	for _, canary := range p.canaries {
 		source = fmt.Appendf(source, "\nfunc %s(t *testing.T) {\n\tif %t {\n\t\tt.Error(\"got 0, want 1\")\n\t}\n}\n", canaryFunction(canary), canary.Fails)
 	}
-	name := path.Join(dir, strings.ToLower(p.word("file", dir)[:10])+"_test.go")
-	return append(slices.Clone(files), parseTestFile(name, source))
+	return parseTestFile(path.Join(b.dir, strings.ToLower(p.word("file", b.dir)[:10])+"_test.go"), source)
 }
 
-// overlay returns the content of a folder, at, whose overlay.json plants the packages' tests and
-// leaves the tree as it is.
-func (p *planting) overlay(at string, l *layout, packages map[string][]*testFile) (*tree.Tree, error) {
-	files, replace := map[string]tree.File{}, map[string]string{}
-	if l.invented {
+// plant gives each binary its receipts and canaries, and fills a folder whose overlay.json builds them in.
+func (s *suite) plant(ctx context.Context, overlayDir string, binaries []*binary) error {
+	p := &planting{secret: rand.Text(), canaries: s.plan.Canaries}
+	files, replace := map[string]string{}, map[string]string{}
+	if s.layout.invented {
 		maps.Copy(replace, inventedFiles)
 	}
-	for dir, tests := range packages {
-		receipts := p.receipts(dir, tests)
-		for _, file := range p.withCanaries(dir, tests) {
-			files["files/"+file.name] = tree.File{Data: p.witnessed(file, receipts)}
-			replace[path.Join(sandbox.WorkDir, file.name)] = path.Join(at, "files", file.name)
+	for _, b := range binaries {
+		b.receipts, b.canaries = map[string]string{}, p.canaries
+		for _, file := range append(slices.Clone(b.files), p.canaryFile(b)) {
+			for _, function := range file.functions {
+				if function.body != 0 {
+					b.receipts[function.name] = p.word("receipt", b.dir, function.name)
+				}
+			}
+			files["files/"+file.name] = string(p.witnessed(file, b.receipts))
+			replace[path.Join(sandbox.WorkDir, file.name)] = path.Join(overlayDir, "files", file.name)
 		}
 	}
-	files["overlay.json"] = tree.File{Data: overlayJSON(replace)}
-	return tree.New(files)
+	files["overlay.json"] = string(overlayJSON(replace))
+	return stage.Write(ctx, s.box, overlayDir, files)
 }
 
 func overlayJSON(replace map[string]string) []byte {

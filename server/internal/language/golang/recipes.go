@@ -22,6 +22,8 @@ const (
 	baseDir = sandbox.SnapshotDir + "/go-base"
 
 	cacheProgram = coreDir + "/cacheprog"
+	// programsDir holds what the target's prepare commands install.
+	programsDir = stage.Dir + "/bin"
 )
 
 //go:embed cacheprog.go.txt
@@ -95,21 +97,23 @@ func (r *Runner) depsRecipe(cached []string) sandbox.Recipe {
 			return slices.Contains(cached, imported)
 		})
 		fetched := slices.DeleteFunc(slices.Clone(imports), isStandard)
-		dir := sandbox.WorkDir
+		dir := path.Join(sandbox.WorkDir, module)
+		var steps []sandbox.Command
 		switch {
 		case r.layout.invented && module == ".":
-			recipe.Steps = append(recipe.Steps, inventModule(r.layout.modules[module], fetched, env))
+			steps = append(steps, inventModule(r.layout.modules[module], fetched, env))
 		case len(fetched) == 0 && !strings.Contains(string(content(r.base, path.Join(module, "go.mod"))), "require"):
 			dir = "/tmp"
-		default:
-			dir = path.Join(dir, module)
-			if !r.base.Has(path.Join(module, "vendor/modules.txt")) {
-				recipe.Steps = append(recipe.Steps, download(dir, module != ".", env))
-			}
+		case !r.base.Has(path.Join(module, "vendor/modules.txt")):
+			steps = append(steps, sandbox.Command{Args: []string{"go", "mod", "download"}, Env: env})
 		}
 		if len(imports) > 0 {
-			step := compile(imports, env)
-			if step.Dir = dir; module != "." {
+			steps = append(steps, compile(imports, env))
+		}
+		for _, step := range steps {
+			step.Dir = dir
+			// A nested module is often an example or a tool whose requirements have rotted, which must not stop work on the rest.
+			if module != "." {
 				step = optional(step)
 			}
 			recipe.Steps = append(recipe.Steps, step)
@@ -133,16 +137,6 @@ func (r *Runner) steersCompiler() bool {
 func isLockFile(name string) bool {
 	return slices.Contains([]string{"go.mod", "go.sum", "go.work", "go.work.sum"}, path.Base(name)) ||
 		strings.Contains("/"+name, "/vendor/")
-}
-
-// download fetches a module's requirements. A nested module is often an example or a tool whose
-// requirements have rotted, which must not stop work on the rest.
-func download(dir string, nested bool, env []string) sandbox.Command {
-	step := sandbox.Command{Args: []string{"go", "mod", "download"}, Dir: dir, Env: env}
-	if nested {
-		return optional(step)
-	}
-	return step
 }
 
 func optional(step sandbox.Command) sandbox.Command {
@@ -169,8 +163,8 @@ cp go.mod go.sum "$0"`
 
 // preparation is the target's own tools and prepare commands, which may fetch modules of their own.
 func (r *Runner) preparation() stage.Preparation {
-	env := append(r.env(r.flags()), "GOCACHEPROG="+cacheProgram, "GOMODCACHE=/tmp/mod", "GOBIN="+stage.Dir+"/bin")
-	return stage.Preparation{Base: r.base, Config: r.config, Commands: r.config.Prepare, Tools: []string{"go"}, Env: env, Programs: stage.Dir + "/bin"}
+	env := append(r.env(r.flags()), "GOCACHEPROG="+cacheProgram, "GOMODCACHE=/tmp/mod", "GOBIN="+programsDir)
+	return stage.Preparation{Base: r.base, Config: r.config, Commands: r.config.Prepare, Tools: []string{"go"}, Env: env, Programs: programsDir}
 }
 
 // Furnish implements language.Furnisher.

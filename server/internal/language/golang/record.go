@@ -69,15 +69,12 @@ func (p *packageRun) add(name string, outcome language.Outcome) {
 }
 
 func (b *binary) fileOf(function string) string {
-	if b.declared == nil {
-		b.declared = map[string]string{}
-		for _, file := range b.files {
-			for _, declared := range file.functions {
-				b.declared[declared.name] = file.name
-			}
+	for _, file := range b.files {
+		if file.declares[function] {
+			return file.name
 		}
 	}
-	return b.declared[function]
+	return ""
 }
 
 // blame gives the end of a process to the tests under which it came, and to their parents.

@@ -31,7 +31,7 @@ const (
 // Run runs each selected package in a process of its own, several at a time.
 func (s *suite) Run(ctx context.Context, selection language.Selection) (*language.Report, error) {
 	if s.stage != nil {
-		if _, err := s.stage.Run(ctx, func(*language.Report) error { return nil }); err != nil {
+		if err := s.stage.Reset(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -48,18 +48,15 @@ func (s *suite) Run(ctx context.Context, selection language.Selection) (*languag
 	group.SetLimit(runtime.NumCPU())
 	for _, dir := range slices.Sorted(maps.Keys(s.binaries)) {
 		run := &packageRun{suite: s, binary: s.binaries[dir], report: language.NewReport()}
-		run.timeout = cmp.Or(selection.Timeout, s.limit.Time, sandbox.DefaultLimits.Time)
+		run.timeout = cmp.Or(selection.Timeout, s.runner.config.Limits.Time, sandbox.DefaultLimits.Time)
 		tests := s.layout.selected(selection.Names, dir, run.files)
 		if selection.Names == nil && bearsOn(selection.TestFiles, dir) || len(tests) > 0 {
 			runs = append(runs, run)
-			if selection.Cover && run.covered {
-				run.profiles = coverPrefix + rand.Text()
-			}
 			group.Go(func() error {
-				if err := run.all(groupCtx, tests, selection.Canaries); err != nil || run.profiles == "" {
-					return err
+				if selection.Cover {
+					return run.allWithCoverage(groupCtx, tests, selection.Canaries)
 				}
-				return run.collectCoverage(groupCtx)
+				return run.all(groupCtx, tests, selection.Canaries)
 			})
 		}
 	}
@@ -94,7 +91,8 @@ func (p *packageRun) all(ctx context.Context, tests []string, withCanaries bool)
 	for _, canary := range p.canaries {
 		canaries = append(canaries, canaryFunction(canary))
 	}
-	if withCanaries = withCanaries && canaries != nil; withCanaries {
+	withCanaries = withCanaries && canaries != nil
+	if withCanaries {
 		p.result.Canaries = map[language.Canary]language.Status{}
 		for _, canary := range p.canaries {
 			p.result.Canaries[canary] = language.Missing
@@ -169,7 +167,7 @@ func skipAfter(skip []string, printed *transcript, culprits []string) []string {
 func (p *packageRun) start(ctx context.Context, tests, skip []string, serial bool) (sandbox.Result, error) {
 	// The binary's own alarm comes first, since it says where each goroutine was.
 	command := sandbox.Command{
-		Args:    []string{p.path, "-test.v=test2json", "-test.paniconexit0", "-test.timeout=" + p.timeout.String()},
+		Args:    []string{p.path(), "-test.v=test2json", "-test.paniconexit0", "-test.timeout=" + p.timeout.String()},
 		Dir:     path.Join(sandbox.WorkDir, p.dir),
 		Timeout: p.timeout + 5*time.Second,
 		Keep:    isTranscriptLine,

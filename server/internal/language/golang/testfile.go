@@ -6,8 +6,10 @@ import (
 	"go/build"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/tree"
@@ -19,6 +21,9 @@ type testFile struct {
 	source    []byte
 	pkg       string
 	functions []testFunction
+	declares  map[string]bool
+	// noticesCoverage says that its results may differ in a binary that measures coverage.
+	noticesCoverage bool
 }
 
 type testFunction struct {
@@ -31,13 +36,13 @@ type testFunction struct {
 }
 
 func parseTestFile(name string, source []byte) *testFile {
-	file := &testFile{name: name, source: source}
+	file := &testFile{name: name, source: source, declares: map[string]bool{}}
 	positions := token.NewFileSet()
 	syntax, err := parser.ParseFile(positions, name, file.source, parser.SkipObjectResolution)
 	if err != nil {
 		return file
 	}
-	file.pkg = syntax.Name.Name
+	file.pkg, file.noticesCoverage = syntax.Name.Name, noticesCoverage(syntax)
 	offset := positions.File(syntax.FileStart).Offset
 	for _, declaration := range syntax.Decls {
 		decl, ok := declaration.(*ast.FuncDecl)
@@ -55,9 +60,24 @@ func parseTestFile(name string, source []byte) *testFile {
 		} else if !strings.HasPrefix(function.name, "Example") {
 			continue
 		}
-		file.functions = append(file.functions, function)
+		file.functions, file.declares[function.name] = append(file.functions, function), true
 	}
 	return file
+}
+
+// noticesCoverage looks for a test that asks about it, counts allocations, or starts its own binary
+// again, which then warns on standard error unless it has GOCOVERDIR.
+func noticesCoverage(file *ast.File) bool {
+	telling := []string{"testing.CoverMode", "testing.AllocsPerRun", "testing.Benchmark", "os.Executable", "os.Args[0]"}
+	for node := range ast.Preorder(file) {
+		switch node.(type) {
+		case *ast.SelectorExpr, *ast.IndexExpr:
+			if slices.Contains(telling, types.ExprString(node.(ast.Expr))) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // testParam returns the parameter of a test or fuzz function, by the go command's own loose rule.
@@ -80,23 +100,35 @@ func testParam(decl *ast.FuncDecl) *ast.Field {
 	return params[0]
 }
 
+// buildContext says which files the go command will build, as far as the target's settings tell.
 func (r *Runner) buildContext(files *tree.Tree) *build.Context {
 	context := build.Default
-	context.GOOS, context.CgoEnabled, context.JoinPath = "linux", true, path.Join
-	context.BuildTags = r.settings.testTags()
+	context.GOOS, context.JoinPath, context.BuildTags = "linux", path.Join, r.settings.testTags()
+	context.CgoEnabled = !slices.Contains(r.config.Env, "CGO_ENABLED=0")
 	context.OpenFile = func(name string) (io.ReadCloser, error) {
 		return io.NopCloser(bytes.NewReader(content(files, name))), nil
 	}
 	return &context
 }
 
-// testFiles returns those of a package's test files that the build constraints let in.
-func (r *Runner) testFiles(files *tree.Tree, pkg *goPackage) (selected []*testFile) {
+// testFiles returns a package's test files, or none if the build constraints let in none. Those that
+// they seem to leave out come last, and are witnessed too, since only the go command knows for sure.
+func (r *Runner) testFiles(files *tree.Tree, pkg *goPackage) []*testFile {
+	var built, others []*testFile
 	context := r.buildContext(files)
-	for _, name := range pkg.testFiles {
+	for _, name := range pkg.files {
+		if !strings.HasSuffix(name, "_test.go") {
+			continue
+		}
+		file := parseTestFile(name, content(files, name))
 		if match, err := context.MatchFile(path.Split(name)); match || err != nil {
-			selected = append(selected, parseTestFile(name, content(files, name)))
+			built = append(built, file)
+		} else {
+			others = append(others, file)
 		}
 	}
-	return selected
+	if len(built) == 0 {
+		return nil
+	}
+	return append(built, others...)
 }

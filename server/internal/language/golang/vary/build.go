@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"go/version"
-	"io/fs"
 	"path"
 	"regexp"
 	"strings"
@@ -14,10 +13,9 @@ import (
 	"golang.org/x/mod/modfile"
 
 	"github.com/patchlane/patchlane/internal/text"
-	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/language/golang/vary/probe/wire"
+	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
-	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 //go:embed probe
@@ -38,6 +36,7 @@ type refusal struct{ output string }
 
 func (r *refusal) Error() string { return "its tests do not build: " + text.Line(r.output, 300) }
 
+// compilerError matches the start of "./units_test.go:12:9: cannot infer F".
 var compilerError = regexp.MustCompile(`(?m)^(\S+_test\.go):(\d+):`)
 
 func binaryOf(dir string) string { return path.Join(sandbox.ScratchDir, "examples", dir, "tests.test") }
@@ -51,7 +50,7 @@ func (p *program) build(ctx context.Context, s *suite) error {
 		}
 		// Optimising and debug information only slow the build. They stay on for other packages, which are cached that way.
 		const quick = "=-e -N -l -dwarf=false"
-		importPath, probePath := p.module.importPath(s.dir), p.module.Path+"/"+probeDir
+		importPath, probePath := p.module.Packages[s.dir].Path, p.module.Path+"/"+probeDir
 		result, err := p.box.Exec(ctx, sandbox.Command{
 			Args: []string{"go", "test", "-c", "-vet=off", "-gcflags=" + importPath + quick, "-gcflags=" + probePath + quick, "-ldflags=-s -w", "-o", binaryOf(s.dir), importPath},
 			Dir:  path.Join(sandbox.WorkDir, p.module.Dir), Env: p.module.Env, Timeout: sandbox.DefaultLimits.Time,
@@ -73,16 +72,9 @@ func (p *program) build(ctx context.Context, s *suite) error {
 func (p *program) put(ctx context.Context, s *suite) error {
 	probePath := p.module.Path + "/" + probeDir
 	files := map[string]string{}
-	err := fs.WalkDir(probeSource, "probe", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		source, err := probeSource.ReadFile(name)
-		files[path.Join(p.module.Dir, probeDir, strings.TrimPrefix(name, "probe/"))] = atVersion("go1.22", strings.ReplaceAll(string(source), probeHome, probePath))
-		return err
-	})
-	if err != nil {
-		return err
+	probe := stage.Embedded(probeSource).Sub("probe")
+	for _, name := range probe.Paths() {
+		files[path.Join(p.module.Dir, probeDir, name)] = atVersion("go1.22", strings.ReplaceAll(stage.Text(probe, name), probeHome, probePath))
 	}
 	for _, f := range p.marked {
 		files[f.path] = f.instrumented(probePath)
@@ -106,11 +98,7 @@ func (p *program) put(ctx context.Context, s *suite) error {
 		return err
 	}
 	files[path.Join(p.module.Dir, probeDir, s.dir, planFile)] = string(encoded)
-	written, err := tree.FromText(files)
-	if err != nil {
-		return err
-	}
-	return language.Put(ctx, p.box, sandbox.WorkDir, written)
+	return stage.Write(ctx, p.box, sandbox.WorkDir, files)
 }
 
 func registrations(f *file) string {

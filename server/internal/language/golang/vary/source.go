@@ -1,11 +1,11 @@
 package vary
 
 import (
+	"errors"
 	"go/ast"
 	"go/parser"
 	"go/token"
 	"go/types"
-	"path"
 	"slices"
 	"strings"
 )
@@ -97,23 +97,28 @@ const testingStub = "package testing; type T struct{}; type B struct{}; type F s
 
 // Import implements types.Importer.
 func (m *module) Import(importPath string) (*types.Package, error) {
-	if done, ok := m.checked[importPath]; ok && done != nil {
-		return done, nil
-	} else if ok {
-		return nil, errForeign
+	if _, seen := m.checked[importPath]; !seen {
+		m.checked[importPath] = nil // This ends an import cycle.
+		if files := m.importable(importPath); len(files) > 0 {
+			m.checked[importPath] = m.check(importPath, files, nil)
+		}
 	}
-	m.checked[importPath] = nil
-	var files []*file
-	if dir, ours := m.dirOf(importPath); ours {
-		files = m.productFiles(dir)
-	} else if importPath == "testing" {
-		files = []*file{parse(m.positions, "testing.go", []byte(testingStub))}
+	if m.checked[importPath] == nil {
+		return nil, errors.New("not one of the module's packages")
 	}
-	if len(files) == 0 {
-		return nil, errForeign
-	}
-	m.checked[importPath] = m.check(importPath, files, nil)
 	return m.checked[importPath], nil
+}
+
+func (m *module) importable(importPath string) []*file {
+	if importPath == "testing" {
+		return []*file{parse(m.positions, "testing.go", []byte(testingStub))}
+	}
+	for dir, pkg := range m.Packages {
+		if pkg.Path == importPath {
+			return m.productFiles(dir)
+		}
+	}
+	return nil
 }
 
 // check reads function bodies only if there is an info to fill in.
@@ -140,28 +145,6 @@ func withoutBodies(syntax *ast.File) *ast.File {
 		}
 	}
 	return &bare
-}
-
-func (m *module) importPath(dir string) string {
-	if copied, ok := m.Copied[dir]; ok {
-		return copied
-	}
-	if dir == m.Dir {
-		return m.Path
-	}
-	return m.Path + "/" + strings.TrimPrefix(dir, m.Dir+"/")
-}
-
-func (m *module) dirOf(importPath string) (string, bool) {
-	for dir, copied := range m.Copied {
-		if copied == importPath {
-			return dir, true
-		}
-	}
-	rest, ok := strings.CutPrefix(importPath+"/", m.Path+"/")
-	dir := path.Join(m.Dir, rest)
-	_, exists := m.Imports[dir]
-	return dir, ok && exists
 }
 
 // declaredInTests reports whether an object comes from a test file.

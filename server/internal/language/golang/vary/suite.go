@@ -39,7 +39,7 @@ func newSuite(m *module, dir string, oneSided map[string]bool) *suite {
 			inner = append(inner, f)
 		}
 	}
-	importPath := m.importPath(dir)
+	importPath := m.Packages[dir].Path
 	m.checked[importPath] = s.check(importPath, inner)
 	s.check(importPath+"_test", outer)
 	return s

@@ -20,10 +20,8 @@ import (
 type Module struct {
 	// Dir is its folder in the tree, and Path its import path.
 	Dir, Path string
-	// Imports holds what each package folder and its tests import.
-	Imports map[string][]string
-	// Copied gives the import path of each of those folders that is a copy of a dependency's.
-	Copied map[string]string
+	// Packages is keyed by folder. It includes the copies of dependencies that are open to a patch.
+	Packages map[string]*Package
 	// Sources lists the files of a folder that the build constraints let in, and Read reads one.
 	Sources func(dir string) []string
 	Read    func(name string) []byte
@@ -31,10 +29,14 @@ type Module struct {
 	Env []string
 }
 
+// Package is a package's import path, and what it and its tests import.
+type Package struct {
+	Path    string
+	Imports map[string]bool
+}
+
 // mostPackages bounds the test binaries to link, each of which takes about as long as a search.
 const mostPackages = 3
-
-var errForeign = errors.New("not one of the module's packages")
 
 // Instrument implements example.Varier for one module.
 func Instrument(ctx context.Context, box sandbox.Sandbox, subject example.Subject, described Module) (example.Program, error) {
@@ -100,10 +102,10 @@ func (p *program) markProduct() (dirs []string, names map[string]bool) {
 func (p *program) packagesOfChange() (dirs []string) {
 	for _, name := range slices.Sorted(maps.Keys(p.subject.Changed)) {
 		dir := path.Dir(name)
-		for p.module.Imports[dir] == nil && dir != "." && path.Ext(name) != ".go" {
+		for p.module.Packages[dir] == nil && dir != "." && path.Ext(name) != ".go" {
 			dir = path.Dir(dir)
 		}
-		if _, ours := p.module.Imports[dir]; ours && !slices.Contains(dirs, dir) {
+		if _, ours := p.module.Packages[dir]; ours && !slices.Contains(dirs, dir) {
 			dirs = append(dirs, dir)
 		} else if !ours && path.Ext(name) == ".go" && p.subject.Files.Has(name) {
 			p.gap(name, "it is in no package of the module "+p.module.Path)
@@ -114,10 +116,10 @@ func (p *program) packagesOfChange() (dirs []string) {
 
 // testedDirs returns the folders whose tests link a changed package: the reproducer's, then the nearest.
 func (p *program) testedDirs(changed []string) []string {
-	all, dirs := slices.Sorted(maps.Keys(p.module.Imports)), slices.Clone(changed)
+	all, dirs := slices.Sorted(maps.Keys(p.module.Packages)), slices.Clone(changed)
 	for i := 0; i < len(dirs); i++ {
 		for _, dir := range all {
-			if slices.Contains(p.module.Imports[dir], p.module.importPath(dirs[i])) && !slices.Contains(dirs, dir) {
+			if p.module.Packages[dir].Imports[p.module.Packages[dirs[i]].Path] && !slices.Contains(dirs, dir) {
 				dirs = append(dirs, dir)
 			}
 		}

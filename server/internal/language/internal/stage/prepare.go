@@ -74,7 +74,7 @@ func (p Preparation) Recipe() sandbox.Recipe {
 	recipe.Steps = []sandbox.Command{{Args: []string{"sh", "-c", "find . >/tmp/before-prepare"}}}
 	for _, args := range p.Commands {
 		if p.Programs != "" {
-			args = withPrograms(p.Programs, args)
+			args = WithPrograms(p.Programs, args)
 		}
 		recipe.Steps = append(recipe.Steps, sandbox.Command{Args: args, Env: env})
 	}

@@ -67,14 +67,14 @@ func Describe(result sandbox.Result) string {
 // Exec runs a command, and keeps it for the next report.
 func (s *Stage) Exec(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
 	args := command.Args
-	command.Args = withPrograms(s.programs, args)
+	command.Args = WithPrograms(s.programs, args)
 	result, err := s.Box.Exec(ctx, command)
 	s.commands = append(s.commands, language.Command{Args: args, Result: result})
 	return result, err
 }
 
-// withPrograms needs a shell, since only the sandbox knows the rest of PATH.
-func withPrograms(programs string, args []string) []string {
+// WithPrograms puts folders before a command's PATH. That needs a shell, since only the sandbox knows the rest.
+func WithPrograms(programs string, args []string) []string {
 	return append([]string{"sh", "-c", `PATH=$0:$PATH exec "$@"`, programs}, args...)
 }
 
@@ -82,8 +82,9 @@ func withPrograms(programs string, args []string) []string {
 // A tree that did not build is not observed.
 func (s *Stage) Run(ctx context.Context, observe func(*language.Report) error) (*language.Report, error) {
 	report := language.NewReport()
-	if report.Fault = s.Fault; s.Fault == "" {
-		if err := s.reset(ctx); err != nil {
+	report.Fault = s.Fault
+	if s.Fault == "" {
+		if err := s.Reset(ctx); err != nil {
 			return nil, err
 		}
 		if err := observe(report); err != nil {
@@ -94,7 +95,8 @@ func (s *Stage) Run(ctx context.Context, observe func(*language.Report) error) (
 	return report, nil
 }
 
-func (s *Stage) reset(ctx context.Context) error {
+// Reset removes the files that earlier runs added.
+func (s *Stage) Reset(ctx context.Context) error {
 	if !s.used {
 		s.used = true
 		return nil
