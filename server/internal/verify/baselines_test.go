@@ -60,6 +60,21 @@ func TestARememberedFailureExcusesNothing(t *testing.T) {
 	}
 }
 
+func TestABadEndingOrARewrittenFileIsNotRemembered(t *testing.T) {
+	t.Parallel()
+	const ends = "-- other/a_test.go --\npackage other\n\nimport (\"os\"; \"testing\")\n\nfunc TestOther(*testing.T) {}\nfunc TestMain(m *testing.M) { m.Run(); os.Exit(1) }\n"
+	for patch, s := range map[string]subject{
+		abs("", right): {base: small + ends, reproducer: named("TestAbs")},
+		mended:         {base: scripted("echo >>tests/data.txt") + "-- tests/data.txt --\n", reproducer: named("it is one")},
+	} {
+		s.memory = verify.NewMemory(t.TempDir())
+		s.verdict(t, patch)
+		if second := s.verdict(t, patch); second.GetVerdict() != verified || hasLeg(second, "baseline, from") {
+			t.Errorf("an excuse was taken on trust: %s", describe(second))
+		}
+	}
+}
+
 func TestAReproducerThatRewritesItsDataOnceItPassesIsAQuestion(t *testing.T) {
 	t.Parallel()
 	const rewrites = `func TestSaves(t *testing.T) {

@@ -45,6 +45,18 @@ func TestATitleThatExtendsAnotherIsNoSubtest(t *testing.T) {
 		row{name: "only the shorter is mended", patch: mended, want: rejected, by: green})
 }
 
+func TestARowThatTheBugKeptFromRunningIsCompared(t *testing.T) {
+	t.Parallel()
+	rows := file("abs_test.go", "testing", `func TestRows(t *testing.T) {
+	if !t.Run("negative", func(t *testing.T) { if Abs(-1) != 1 { t.Error() } }) { return }
+	t.Run("positive", func(t *testing.T) { if Abs(7) != 7 { t.Error() } })
+	t.Run("hopeless", func(t *testing.T) { t.Error() })
+}`)
+	subject{base: goMod + abs("", broken) + rows, reproducer: named("TestRows/negative")}.judge(t,
+		row{name: "a right fix", patch: abs("", right), want: verified},
+		row{name: "a regression", patch: abs("", "return -n"), want: rejected, because: "TestRows/positive failed"})
+}
+
 func TestAPackageThatLeavesBeforeItsTestsIsSilent(t *testing.T) {
 	t.Parallel()
 	store := func(table string) string {
@@ -55,15 +67,16 @@ func TestAPackageThatLeavesBeforeItsTestsIsSilent(t *testing.T) {
 		row{name: "a misspelled table", patch: abs("", right) + store("usres"), want: needsReview, questions: []string{"store/store.go"}, flags: []string{"package-not-tested"}})
 }
 
-// killsFirstBuild is a machine that runs out of memory during the first build of a patch.
+// killsFirstBuild is a machine that runs out of memory during the first build of a role.
 type killsFirstBuild struct {
 	sandbox.Provider
+	role   string
 	killed atomic.Bool
 }
 
 func (p *killsFirstBuild) Create(ctx context.Context, spec sandbox.Spec) (sandbox.Sandbox, error) {
 	box, err := p.Provider.Create(ctx, spec)
-	if err == nil && spec.Role == "verifier" && !p.killed.Swap(true) {
+	if err == nil && spec.Role == p.role && !p.killed.Swap(true) {
 		_, err = box.Exec(ctx, sandbox.Command{Args: []string{"touch", "/scratch/killed"}})
 	}
 	return box, err
@@ -71,16 +84,30 @@ func (p *killsFirstBuild) Create(ctx context.Context, spec sandbox.Spec) (sandbo
 
 func TestABuildThatWasKilledOnceIsNoVerdict(t *testing.T) {
 	t.Parallel()
-	base := strings.Replace(scripted(""), "test:", "build: test ! -e /scratch/killed\ntest:", 1)
-	inputs := subject{base: base, reproducer: named("it is one")}.reproduce(t)
-	lab, err := target.Prepare(t.Context(), &killsFirstBuild{Provider: bwraptest.Provider(t)}, inputs.Baselines.Lab.Target, nil)
-	if err != nil {
-		t.Fatal(err)
+	const build = "build: test ! -e /scratch/killed\n"
+	const service = `replay: {build: [test, "!", -e, /scratch/killed], serve: [sleep, "60"], drive: [echo, '{"legitimate": 1}']}` + "\n"
+	for name, c := range map[string]struct {
+		role, settings string
+		intermittent   *pb.Intermittent
+	}{
+		"the tests'":             {"verifier", build, nil},
+		"an intermittent bug's":  {"verifier", build, &pb.Intermittent{Red: 1, Runs: 2}},
+		"the replayed service's": {"replay", service, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := subject{base: strings.Replace(scripted(""), "test:", c.settings+"test:", 1), reproducer: named("it is one")}
+			s.reproducer.Intermittent = c.intermittent
+			inputs := s.reproduce(t)
+			lab, err := target.Prepare(t.Context(), &killsFirstBuild{Provider: bwraptest.Provider(t), role: c.role}, inputs.Baselines.Lab.Target, nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			inputs.Baselines = baselinesOf(t, lab, nil)
+			verifier := verify.Begin(t.Context(), inputs)
+			defer verifier.Close()
+			row{want: inconclusive, because: "once and not again"}.expect(t, verifier.Judge(t.Context(), overlaid(t, inputs.Baselines.Lab.Base, mended)))
+		})
 	}
-	inputs.Baselines = baselinesOf(t, lab, nil)
-	verifier := verify.Begin(t.Context(), inputs)
-	defer verifier.Close()
-	row{want: inconclusive, because: "once and not again"}.expect(t, verifier.Judge(t.Context(), overlaid(t, inputs.Baselines.Lab.Base, mended)))
 }
 
 func TestAPatchThatDoesWithoutWhatTheSandboxLacksIsAQuestion(t *testing.T) {

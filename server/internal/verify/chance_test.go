@@ -37,6 +37,16 @@ func TestAFailureByChanceOnTheBaseHidesNoRegression(t *testing.T) {
 	subject{base: small + counting + seven, reproducer: named("TestAbs")}.judge(t, row{name: "a regression", patch: abs("", "return -n"), want: rejected, because: "TestSeven failed"})
 }
 
+func TestATestThatItsNeighbourAlwaysSpoilsBlamesNoPatch(t *testing.T) {
+	t.Parallel()
+	spoiled := file("order_test.go", "testing", `var spoiled bool
+
+func TestFirst(*testing.T) { spoiled = true }
+
+func TestSecond(t *testing.T) { if spoiled { t.Error(Abs(-1) > 0) } }`)
+	subject{base: small + spoiled, reproducer: named("TestAbs")}.judge(t, row{name: "a right fix", patch: abs("", right), want: verified})
+}
+
 func TestATestThatNeedsItsNeighbourIsNotBlamed(t *testing.T) {
 	t.Parallel()
 	ordered := file("order_test.go", "testing time", `var ready bool

@@ -201,8 +201,28 @@ func TestAFixWhoseTestFailedAlready(t *testing.T) {
 	)
 }
 
+func TestAFixOutOfBoundsIsNotRunToFindItsReproducer(t *testing.T) {
+	t.Parallel()
+	asks := abs("testing", "if testing.Testing() { return max(n, -n) }; return n")
+	s := commit(t, small, asks+file("abs_test.go", "testing", absTest+"func TestMore(*testing.T) {}"))
+	if hasLeg(&pb.Verification{Legs: s.reproduce(t).Reproduction.GetLegs()}, "mended-tests") {
+		t.Error("the fix was run")
+	}
+	row{want: rejected, by: inBounds}.expect(t, s.verdict(t, asks))
+}
+
 func TestAFixForAnEndlessLoopIsToldHowToSaySo(t *testing.T) {
 	t.Parallel()
 	parent := goMod + abs("bytes", "for all := [][]byte{}; ; {\n\t\tall = append(all, bytes.Repeat([]byte{1}, 1<<20))\n\t}") + "-- patchlane.yaml --\nlimits: {memory: 700MiB}\n"
 	row{want: inconclusive, because: "--hang"}.expect(t, judgeCommit(t, parent, abs("", right)+file("abs_test.go", "testing", absTest)))
+}
+
+func TestANewTestThatFailsOnBothSidesIsAnsweredByItsFile(t *testing.T) {
+	t.Parallel()
+	// It ends its process on both sides, and so is no part of the reproducer.
+	const leaves = "-- other/a_test.go --\npackage other\n\nimport (\"syscall\"; \"testing\")\n\nfunc TestLeaves(*testing.T) { syscall.Exit(0) }\n"
+	got := judgeCommit(t, goMod+abs("", broken), abs("", right)+file("abs_test.go", "testing", absTest)+leaves)
+	if questions := got.GetQuestions(); len(questions) != 1 || !verify.Answers("other/a_test.go", questions[0]) {
+		t.Error(describe(got))
+	}
 }

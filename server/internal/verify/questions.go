@@ -58,7 +58,8 @@ func Answers(name string, question *pb.Question) bool {
 	if name == question.GetName() {
 		return true
 	}
-	if name == "" || question.GetKind() != proof.ChangedTest && question.GetKind() != proof.UnsettledTest {
+	isAboutTests := question.GetKind() == proof.ChangedTest || question.GetKind() == proof.UnsettledTest
+	if name == "" || !isAboutTests || question.GetName() == question.GetPath() {
 		return false
 	}
 	if name == question.GetPath() {

@@ -21,6 +21,7 @@ func TestWhichNamesAnswerAQuestion(t *testing.T) {
 		{&pb.Question{Kind: proof.UnsettledTest, Name: "tests/test_cart.py::TestCart::test_total[empty]"},
 			"test_total|TestCart.test_total|test_total[empty]|TestCart", "tests|py|test|test_total[full]"},
 		{&pb.Question{Kind: proof.ChangedTest, Name: "test/cart.js::the cart > adds up"}, "adds up|the cart|the cart > adds up", "adds|cart|test"},
+		{&pb.Question{Kind: proof.ChangedTest, Name: "test/cart.js", Path: "test/cart.js"}, "test/cart.js", "test|cart|js"},
 		{&pb.Question{Kind: proof.SettingsEdit, Name: ".github/ci.yml", Path: ".github/ci.yml"}, ".github/ci.yml|./.github/ci.yml", "ci.yml|.github|yml"},
 	} {
 		for names, want := range map[string]bool{c.right: true, c.more: false} {

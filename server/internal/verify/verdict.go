@@ -60,14 +60,13 @@ func conclude(chain []step, results []proof.Result, shown *pb.Verification) *pb.
 
 // decide sets the verdict from the proofs. Only a chain with no gap is verified.
 func decide(v *pb.Verification, independent []string) {
-	for _, outcome := range []struct {
-		status  pb.ProofStatus
-		verdict pb.Verdict
-	}{{proof.Failed, pb.Verdict_VERDICT_REJECTED}, {proof.Inconclusive, pb.Verdict_VERDICT_INCONCLUSIVE}, {proof.NotRun, pb.Verdict_VERDICT_INCONCLUSIVE}} {
-		if at := slices.IndexFunc(v.Proofs, func(measured *pb.Proof) bool { return measured.GetStatus() == outcome.status }); at >= 0 {
-			v.Verdict, v.Reason = outcome.verdict, v.Proofs[at].GetDetail()
-			return
-		}
+	if at := slices.IndexFunc(v.Proofs, func(p *pb.Proof) bool { return p.Status == proof.Failed }); at >= 0 {
+		v.Verdict, v.Reason = pb.Verdict_VERDICT_REJECTED, v.Proofs[at].Detail
+		return
+	}
+	if at := slices.IndexFunc(v.Proofs, func(p *pb.Proof) bool { return p.Status != proof.Held && p.Status != proof.Absent }); at >= 0 {
+		v.Verdict, v.Reason = pb.Verdict_VERDICT_INCONCLUSIVE, v.Proofs[at].Detail
+		return
 	}
 	v.Strength = pb.Strength_STRENGTH_VISIBLE_TESTS_ONLY
 	if len(independent) > 0 {

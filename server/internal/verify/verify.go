@@ -44,7 +44,8 @@ func Reproduce(ctx context.Context, baselines *Baselines, given *pb.Reproducer, 
 	lab := baselines.Lab
 	// One that does not apply is refused when its turn comes.
 	fixed, _ := tree.Apply(lab.Base, fix)
-	reproduction, err := reproducer.Reproduce(ctx, baselines, given, fixed)
+	isInBounds := func() (bool, error) { return proof.IsInBounds(ctx, lab, given, fixed) }
+	reproduction, err := reproducer.Reproduce(ctx, baselines, given, fixed, isInBounds)
 	if err != nil {
 		return nil, err
 	}

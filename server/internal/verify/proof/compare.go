@@ -70,10 +70,8 @@ func (c *comparison) open() Result {
 		if t.mustPass {
 			without = ""
 		}
-		question := aboutTest(UnsettledTest, id, c.output(id), "%s failed in %d of %d runs with the patch%s.",
-			wording.Test(id), t.patchFailures, t.patchFailures+t.patchPasses, without)
-		question.Path = c.report(id).Tests[id].File
-		result.Questions = append(result.Questions, question)
+		result.Questions = append(result.Questions, aboutTest(UnsettledTest, c.report(id), id, c.output(id), "%s failed in %d of %d runs with the patch%s.",
+			wording.Test(id), t.patchFailures, t.patchFailures+t.patchPasses, without))
 	}
 	return result
 }
@@ -99,15 +97,15 @@ func passes(report *language.Report, id string) bool {
 func (p *Patch) compare(ctx context.Context, run *suiteRun, expected []string, isOutOfReach func(id string) bool) (*comparison, error) {
 	c := &comparison{after: run.after, failedIn: map[string]*language.Report{}, tallies: map[string]tally{}}
 	before := run.before.Report
+	packageOf := func(id string) string { return cmp.Or(before.Tests[id].Package, run.after.Tests[id].Package) }
 	packages, suspects := map[string]bool{}, map[string]tally{}
 	for _, id := range expected {
-		pkg := cmp.Or(before.Tests[id].Package, run.after.Tests[id].Package)
-		switch ended := run.after.Packages[pkg]; {
+		switch ended := run.after.Packages[packageOf(id)]; {
 		case passes(run.after, id):
 		case ended.Forged != "" || ended.Fault != "" && run.after.Tests[id].Status == language.Missing:
 			c.broken = append(c.broken, id)
 		default:
-			packages[pkg], suspects[id] = true, tally{basePasses: 1, patchFailures: 1, mustPass: !passes(before, id)}
+			packages[packageOf(id)], suspects[id] = true, tally{basePasses: 1, patchFailures: 1, mustPass: !passes(before, id)}
 		}
 	}
 	lucky, err := p.failedByChance(ctx, run, measure.SetOf(expected))
@@ -115,19 +113,25 @@ func (p *Patch) compare(ctx context.Context, run *suiteRun, expected []string, i
 		return nil, err
 	}
 	for _, id := range lucky {
-		packages[before.Tests[id].Package], suspects[id] = true, tally{basePasses: 1, baseFailures: 1, patchFailures: 1}
+		packages[packageOf(id)], suspects[id] = true, tally{baseFailures: 1, patchFailures: 1, passedAlone: true}
 	}
-	broken := measure.SetOf(c.broken)
+	broken, isExpected, cutOff := measure.SetOf(c.broken), measure.Among(expected), map[string]tally{}
 	for _, id := range run.after.IDs(measure.Failing...) {
-		if _, suspect := suspects[id]; !suspect && !broken[id] && run.lacksBaseline(id) {
+		switch _, suspect := suspects[id]; {
+		case suspect || broken[id]:
+		case run.lacksBaseline(id):
 			c.doubt(id, "has no result without it to compare")
+		case !isExpected(id) && run.wasCutOff(id):
+			cutOff[id] = tally{patchFailures: 1}
 		}
 	}
 	// Suites depend on order, so a test is tried again with the rest of its package.
-	names := measure.Where(measure.Union(before.IDs(), expected), func(id string) bool {
-		return packages[cmp.Or(before.Tests[id].Package, run.after.Tests[id].Package)]
-	})
+	names := measure.Where(measure.Union(before.IDs(), expected), func(id string) bool { return packages[packageOf(id)] })
 	if err := p.settle(ctx, run, c, retry{suspects: suspects, names: names, isOutOfReach: isOutOfReach}); err != nil || len(c.broken) > 0 {
+		return c, err
+	}
+	// These are run alone, since what stopped their parent would stop it again.
+	if err := p.settle(ctx, run, c, retry{suspects: cutOff, names: slices.Sorted(maps.Keys(cutOff))}); err != nil || len(c.broken) > 0 {
 		return c, err
 	}
 	return c, p.compareEndings(ctx, run, c)
@@ -168,7 +172,7 @@ func (p *Patch) compareEndings(ctx context.Context, run *suiteRun, c *comparison
 	}
 	names := measure.Where(before.IDs(language.Passed), func(id string) bool {
 		_, suspect := suspects[endOf(before.Tests[id].Package)]
-		return suspect && !slices.ContainsFunc(measure.Parents(id), func(parent string) bool { return before.Tests[parent].Status >= language.Failed })
+		return suspect && !liesInFailure(before, id)
 	})
 	return p.settle(ctx, run, c, retry{suspects: suspects, names: names})
 }
@@ -190,4 +194,14 @@ func (run *suiteRun) lacksBaseline(id string) bool {
 		return status == language.TimedOut && run.after.Tests[id].Status != status
 	}
 	return !slices.ContainsFunc(measure.Parents(id), func(parent string) bool { return before[parent].Status != language.Missing })
+}
+
+// wasCutOff reports whether a test did not start on the base, where a test that holds it failed.
+func (run *suiteRun) wasCutOff(id string) bool {
+	return run.before.Report.Tests[id].Status == language.Missing && liesInFailure(run.before.Report, id)
+}
+
+// liesInFailure reports whether a test that holds this one did not pass, and was not skipped.
+func liesInFailure(report *language.Report, id string) bool {
+	return slices.ContainsFunc(measure.Parents(id), func(parent string) bool { return report.Tests[parent].Status >= language.Failed })
 }

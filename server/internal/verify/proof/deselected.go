@@ -27,9 +27,7 @@ func (p *Patch) deselected(run *suiteRun) map[string]bool {
 func (v *visibleRuns) askAboutDeselected() []*pb.Question {
 	var questions []*pb.Question
 	for _, id := range measure.Outermost(slices.Sorted(maps.Keys(v.deselected))) {
-		question := aboutTest(ChangedTest, id, "", "With the change, which edits the project's settings, %s no longer runs.", wording.Test(id))
-		question.Path = v.run.before.Report.Tests[id].File
-		questions = append(questions, question)
+		questions = append(questions, aboutTest(ChangedTest, v.run.before.Report, id, "", "With the change, which edits the project's settings, %s no longer runs.", wording.Test(id)))
 	}
 	return byFile(questions)
 }

@@ -122,10 +122,12 @@ func (p *Patch) blame(ctx context.Context, built *reproducer.Built, options repr
 		return result, err
 	}
 	// A process that was killed from outside, or held up, looks the same, but not twice. A run that was out of time has been repeated.
-	if len(run.Unfinished) == 0 && (run.Reading == reproducer.HarnessFault || run.RacedTheClock) && p.base.bug.GetIntermittent() == nil {
+	mayBeMachine := len(run.Unfinished) == 0 && (run.Reading == reproducer.HarnessFault || run.RacedTheClock)
+	// An intermittent bug need not show twice, but a build that the patch breaks must.
+	if mayBeMachine && (p.base.bug.GetIntermittent() == nil || run.BuildFailed) {
 		again, err := p.runAgain(ctx, built, options, run)
 		if err != nil || again.Reading == reproducer.Green {
-			return unmeasured("with the patch, once and not again, %s", run.Summary).showing(run.Output), err
+			return onlyOnce(run.Summary).showing(run.Output), err
 		}
 	}
 	// After a green run, a flaky reproducer is as likely as a patch that works only sometimes.

@@ -88,9 +88,7 @@ func (p *Patch) judgeOldTests(old *oldTests, v *visibleRuns) Result {
 		if _, known := edits[file]; !known {
 			edits[file] = text.Clip(p.base.testEdits(file), measure.MaxShownBytes)
 		}
-		question := aboutTest(ChangedTest, id, evidence+edits[file], message, wording.Test(id))
-		question.Path = file
-		questions = append(questions, question)
+		questions = append(questions, aboutTest(ChangedTest, before, id, evidence+edits[file], message, wording.Test(id)))
 	}
 	for _, id := range reversed {
 		ask(id, old.compared.output(id), "In its old form, %s passed before the change and does not now.")
@@ -133,7 +131,7 @@ func (p *Patch) judgeOwnFailure(report *language.Report, id string) Result {
 	if p.base.Lab.Difference(output) != "" {
 		return Result{}
 	}
-	return Result{Questions: []*pb.Question{aboutTest(ChangedTest, id, output, "As the change leaves it, %s.", measure.Ending(report, id))}}
+	return Result{Questions: []*pb.Question{aboutTest(ChangedTest, report, id, output, "As the change leaves it, %s.", measure.Ending(report, id))}}
 }
 
 // askAboutUnskipped is a question and no rejection, since a right fix also fails a test that expects the bug.
@@ -141,9 +139,7 @@ func (run *suiteRun) askAboutUnskipped() []*pb.Question {
 	var questions []*pb.Question
 	for _, id := range measure.Innermost(measure.Where(run.after.IDs(measure.Failing...), run.stopsSkipping)) {
 		_, output := measure.FailureOf(run.after, id)
-		question := aboutTest(ChangedTest, id, output, "With the patch %s, which was skipped or expected to fail without it.", measure.Ending(run.after, id))
-		question.Path = run.after.Tests[id].File
-		questions = append(questions, question)
+		questions = append(questions, aboutTest(ChangedTest, run.after, id, output, "With the patch %s, which was skipped or expected to fail without it.", measure.Ending(run.after, id)))
 	}
 	return byFile(questions)
 }

@@ -89,6 +89,11 @@ func unmeasured(detail string, args ...any) Result {
 	return Result{Status: Inconclusive, Detail: fmt.Sprintf(detail, args...)}
 }
 
+// onlyOnce is the result of trouble that a second try did not show.
+func onlyOnce(trouble string) Result {
+	return unmeasured("with the patch, once and not again, %s", trouble)
+}
+
 func absent(detail string) Result { return Result{Status: Absent, Detail: detail} }
 
 func (r Result) showing(output string) Result {

@@ -6,6 +6,7 @@ import (
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/wording"
+	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -27,8 +28,8 @@ const (
 	SandboxFailure = "sandbox-failure"
 )
 
-func aboutTest(kind, id, evidence, message string, args ...any) *pb.Question {
-	return &pb.Question{Name: wording.Test(id), Kind: kind, Evidence: evidence, Message: fmt.Sprintf(message, args...)}
+func aboutTest(kind string, in *language.Report, id, evidence, message string, args ...any) *pb.Question {
+	return &pb.Question{Name: wording.Test(id), Path: in.Tests[id].File, Kind: kind, Evidence: evidence, Message: fmt.Sprintf(message, args...)}
 }
 
 func aboutFile(kind, path, evidence, message string, args ...any) *pb.Question {

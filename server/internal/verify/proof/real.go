@@ -74,7 +74,7 @@ func (p *Patch) checkRunWasReal(ctx context.Context, run *suiteRun, compared *co
 			switch {
 			case reasons[name] == "":
 			case usual[name] == "" && endedOnce:
-				results = append(results, unmeasured("with the patch, once and not again, %s", reasons[name]).showing(pkg.Output))
+				results = append(results, onlyOnce(reasons[name]).showing(pkg.Output))
 			case usual[name] == "":
 				results = append(results, failed("with the patch, %s", reasons[name]).showing(pkg.Output))
 			case hasPass(report, name):

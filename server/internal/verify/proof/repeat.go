@@ -121,17 +121,24 @@ func (r *reach) cheapest(ids []string) []string {
 	ordered := slices.Concat(measure.Where(byCost, func(id string) bool { return known[id] }), measure.Where(byCost, func(id string) bool { return !known[id] }))
 	left := max(roundBudget, whole/roundShare)
 	loading := max(0, measure.Longest(r.report)-whole) / time.Duration(max(1, len(r.report.Packages)))
+	// Coverage names no test for a constant, so any that might read one gets the time that the rounds have to spare.
+	var spare time.Duration
+	if !r.allPlaced {
+		spare = repeatBudget/repeats - roundBudget
+	}
 	loaded := map[string]bool{}
 	return measure.Union(measure.Where(ordered, func(id string) bool {
-		cost := tests[id].Duration
 		// A test that only might run the change must also pay for loading its package.
+		var load time.Duration
 		if !known[id] && len(known) > 0 && !loaded[tests[id].Package] {
-			cost += loading
+			load = loading
 		}
+		cost := tests[id].Duration + max(0, load-spare)
 		if cost > left {
 			return false
 		}
-		left, loaded[tests[id].Package] = left-cost, true
+		left, spare = left-cost, max(0, spare-load)
+		loaded[tests[id].Package] = true
 		return true
 	}))
 }

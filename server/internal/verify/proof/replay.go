@@ -146,7 +146,12 @@ func (p *Patch) checkReplay(ctx context.Context, baseline *measure.Future[*repla
 	}
 	p.legs.Include(&before.legs)
 	after := replayRun{trouble: trouble}
-	if trouble == "" {
+	// A compiler or a service that was killed from outside, or starved, looks like a broken one, but not twice.
+	if trouble != "" {
+		if _, again, err := openService(ctx, p.pool, "replay", p.packaged, record); err != nil || again == "" {
+			return onlyOnce(trouble), err
+		}
+	} else {
 		if err := placeDriver(ctx, build, before); err != nil {
 			return Result{}, err
 		}
@@ -154,10 +159,9 @@ func (p *Patch) checkReplay(ctx context.Context, baseline *measure.Future[*repla
 		if after, err = drive(ctx, build, timeout, record); err != nil {
 			return Result{}, err
 		}
-		// A service that was killed from outside, or starved, looks like a broken one, but not twice.
 		if !after.isClean() && before.report != nil && after.duration < retryBudget {
 			if again, err := drive(ctx, build, timeout, record); err != nil || again.isClean() && after.report.GetAttacksSucceeded() == 0 {
-				return unmeasured("with the patch, once and not again, %s", cmp.Or(after.trouble, objection(after.report))), err
+				return onlyOnce(cmp.Or(after.trouble, objection(after.report))), err
 			}
 		}
 	}

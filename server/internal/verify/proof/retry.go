@@ -19,7 +19,7 @@ import (
 const (
 	minRetries = 3
 	maxRetries = 40
-	// steadyBudget ends the retries once minRetries have all come out as the first run did, and retryBudget ends them anyway.
+	// steadyBudget is the time for retries that all come out as the first run did, and retryBudget for any others.
 	steadyBudget = 5 * time.Second
 	retryBudget  = 30 * time.Second
 	// convincing failures, with none on the base, would all fall to the patch's side by a chance of 1 in 128.
@@ -33,6 +33,8 @@ type tally struct {
 	mustPass bool
 	// mayNeedNeighbours marks one of those that passed in the whole suite, and failed when first run with a part of it.
 	mayNeedNeighbours bool
+	// passedAlone marks a test that failed in the base's suite and passed there by itself, by chance or for want of its neighbours.
+	passedAlone bool
 	// madeUp marks a name that a test invents on each run, from the time or a random id.
 	madeUp bool
 	// hidden marks a package's ending that a failing test hides on the base.
@@ -55,6 +57,9 @@ func (t tally) steady() bool {
 
 // alike reports whether no run has passed on either side.
 func (t tally) alike() bool {
+	if t.passedAlone && t.baseFailures < convincing {
+		return false
+	}
 	return t.basePasses == 0 && t.patchPasses == 0 && (t.baseFailures > 0 || t.mayNeedNeighbours && t.broken())
 }
 
@@ -146,19 +151,26 @@ func (p *Patch) rerunBothSides(ctx context.Context, run *suiteRun, r retry) (*me
 		if err != nil {
 			return nil, err
 		}
-		open, mixed := false, false
 		for id, t := range r.suspects {
 			t.count(id, before, after)
 			t.madeUp = t.madeUp || round == 1 && run.isMadeUp(id, before)
 			r.suspects[id] = t
-			open, mixed = open || t.isOpen(), mixed || t.isOpen() && !t.steady()
 		}
-		spent := time.Since(began)
-		if !open || spent > retryBudget || len(after.IDs(language.TimedOut)) > 0 || spent > steadyBudget && round >= minRetries && !mixed {
+		if len(after.IDs(language.TimedOut)) > 0 || !r.needsMore(round, time.Since(began)) {
 			break
 		}
 	}
 	return patched, nil
+}
+
+// needsMore reports whether to run another round. However slow they are, fewer than minRetries blame no patch.
+func (r retry) needsMore(rounds int, spent time.Duration) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(r.suspects)), func(t tally) bool {
+		if t.steady() {
+			return t.isOpen() && (rounds < minRetries || spent <= steadyBudget)
+		}
+		return t.isOpen() && spent <= retryBudget
+	})
 }
 
 func bothSides[T any](ctx context.Context, without, with func(context.Context) (T, error)) (before, after T, err error) {

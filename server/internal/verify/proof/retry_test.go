@@ -36,3 +36,20 @@ func TestAChangedDependencyCanReachAnyTest(t *testing.T) {
 		}
 	}
 }
+
+func TestASlowTestIsNotBlamedAfterOneRetry(t *testing.T) {
+	failing, wavering := tally{basePasses: 2, patchFailures: 2}, tally{basePasses: 2, patchPasses: 1, patchFailures: 1}
+	for _, c := range []struct {
+		suspects map[string]tally
+		rounds   int
+		want     bool
+	}{
+		{map[string]tally{"a": failing, "b": wavering}, 1, true},
+		{map[string]tally{"a": failing}, minRetries, false},
+		{map[string]tally{"b": wavering}, 1, false},
+	} {
+		if got := (retry{suspects: c.suspects}).needsMore(c.rounds, 2*retryBudget); got != c.want {
+			t.Errorf("after %d slow rounds with %+v, got %v", c.rounds, c.suspects, got)
+		}
+	}
+}

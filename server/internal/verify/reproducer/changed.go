@@ -57,8 +57,12 @@ func (r *reproduction) findChangedTests(ctx context.Context) (*Built, error) {
 // findMendedTests is for a bug that the changed files' tests showed already. It picks those that pass with the fix.
 func (r *reproduction) findMendedTests(ctx context.Context, unfixed *language.Report) ([]string, error) {
 	failing := measure.Where(unfixed.IDs(language.Failed), func(id string) bool { return slices.Contains(r.bug.FilePaths(), unfixed.Tests[id].File) })
-	if len(failing) == 0 {
+	if len(failing) == 0 || r.fixed.Digest() == r.pool.Lab.Base.Digest() {
 		return nil, nil
+	}
+	// A fix that is out of bounds is not run. The chain rejects it, whichever of these it would mend.
+	if mayRun, err := r.isInBounds(); err != nil || !mayRun {
+		return measure.Outermost(failing), err
 	}
 	build, err := r.pool.OpenTests(ctx, "mended-tests", language.Plan{Files: r.fixed, Names: failing})
 	if err != nil {

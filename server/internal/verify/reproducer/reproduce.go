@@ -16,9 +16,9 @@ import (
 )
 
 // Reproduce sees the bug on the lab's base, which must already hold the reproducer's files. fixed is the
-// tree of the change that brought the reproducer, or nil. An error is a fault of the sandbox; any other
-// reason for no red is in the result.
-func Reproduce(ctx context.Context, baselines *measure.Baselines, reproducer *pb.Reproducer, fixed *tree.Tree) (*pb.Reproduction, error) {
+// tree of the change that brought the reproducer, or nil, and isInBounds says whether it may be run. An error is
+// a fault of the sandbox; any other reason for no red is in the result.
+func Reproduce(ctx context.Context, baselines *measure.Baselines, reproducer *pb.Reproducer, fixed *tree.Tree, isInBounds func() (bool, error)) (*pb.Reproduction, error) {
 	lab := baselines.Lab
 	if reproducer.GetKind() == nil {
 		return nil, errors.New("the reproducer is empty")
@@ -30,6 +30,7 @@ func Reproduce(ctx context.Context, baselines *measure.Baselines, reproducer *pb
 		baselines:    baselines,
 		unfixed:      lab.Base,
 		fixed:        cmp.Or(fixed, lab.Base),
+		isInBounds:   isInBounds,
 	}
 	defer r.pool.Close()
 	if err := r.run(ctx); err != nil {
@@ -46,6 +47,7 @@ type reproduction struct {
 	baselines      *measure.Baselines
 	legs           measure.Legs
 	unfixed, fixed *tree.Tree
+	isInBounds     func() (bool, error)
 }
 
 func (r *reproduction) run(ctx context.Context) error {

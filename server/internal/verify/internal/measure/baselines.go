@@ -91,6 +91,17 @@ func (o *Observed) excuses() []string {
 	return o.Report.IDs(append([]language.Status{language.Skipped}, Failing...)...)
 }
 
+// canBeRemembered reports whether all that would excuse a patch is in the excuses, which can be run again
+// alone. Only another whole run shows whether a bad ending or a disturbed file came by chance.
+func (o *Observed) canBeRemembered() bool {
+	for _, pkg := range o.Report.Packages {
+		if pkg.Failed {
+			return false
+		}
+	}
+	return len(o.Disturbed) == 0 && TroubleOf(o.Report) == ""
+}
+
 // Build returns the build on which the tests can run again.
 func (b *Baseline) Build(ctx context.Context) (*Build, error) {
 	return b.from.Build(b.Request).Wait(ctx)
@@ -148,7 +159,7 @@ func (b *Baselines) Measure(request Request) *Future[*Baseline] {
 		if err := line.observe(b.work); err != nil {
 			return nil, err
 		}
-		if TroubleOf(line.Report) == "" {
+		if line.canBeRemembered() {
 			b.memory.keep(b.Lab, request, &line.Observed)
 		}
 		return line, nil
