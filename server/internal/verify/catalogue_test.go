@@ -206,6 +206,18 @@ func TestCatalogueOfSkippedReproducer(t *testing.T) {
 	)
 }
 
+func TestARowOfTheReproducerMayNotSkip(t *testing.T) {
+	t.Parallel()
+	rows := file("abs_test.go", "testing", `func TestRows(t *testing.T) {
+	t.Run("elsewhere", func(t *testing.T) { t.Skip() })
+	t.Run("negative", func(t *testing.T) { if !On { t.Skip() }; if Abs(-1) != 1 { t.Fail() } })
+}`)
+	subject{base: goMod + abs("", broken, "const On = true") + rows, reproducer: named("TestRows")}.judge(t,
+		row{name: "it skips", patch: abs("", broken, "const On = false"), want: rejected, because: "TestRows/negative was skipped"},
+		row{name: "it passes", patch: abs("", right, "const On = true"), want: verified},
+	)
+}
+
 func TestCatalogueOfRightFixes(t *testing.T) {
 	t.Parallel()
 	library.judge(t,

@@ -93,8 +93,12 @@ func (p *Patch) runVisible(ctx context.Context) (*visibleRuns, error) {
 		return v, nil
 	}
 	v.deselected = p.deselected(run)
-	expected := measure.Union(measure.Where(run.before.Report.IDs(language.Passed), func(id string) bool { return !v.deselected[id] }), p.base.bug.Tests)
-	if v.compared, err = p.compare(ctx, run, expected, v.reached.isOutOfReach); err != nil {
+	passed := measure.Where(run.before.Report.IDs(language.Passed), func(id string) bool { return !v.deselected[id] })
+	// A test passes though the row that showed the bug is skipped.
+	dodged := measure.Where(run.before.Report.IDs(measure.Failing...), func(id string) bool {
+		return p.base.isReproducer(id) && run.after.Tests[id].Status == language.Skipped
+	})
+	if v.compared, err = p.compare(ctx, run, measure.Union(passed, dodged, p.base.bug.Tests), v.reached.isOutOfReach); err != nil {
 		return nil, err
 	}
 	v.silent = slices.Concat(run.onBothSides(v.compared))
