@@ -122,8 +122,7 @@ func (v *Verifier) Judge(ctx context.Context, patched *tree.Tree) *pb.Verificati
 func (v *Verifier) JudgePackaged(ctx context.Context, patched, packaged *tree.Tree) *pb.Verification {
 	began := time.Now()
 	measuring, abandon := context.WithCancel(ctx)
-	patch := v.base.NewPatch(measuring, patched)
-	patch.Package(packaged)
+	patch := v.base.NewPatch(measuring, patched, packaged)
 	var working sync.WaitGroup
 	results := v.measure(measuring, patch, &working)
 	abandon()

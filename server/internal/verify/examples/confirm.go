@@ -7,6 +7,7 @@ import (
 
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/server/internal/language/example"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
 )
 
 const (
@@ -26,8 +27,8 @@ func (s *search) confirmed(ctx context.Context) ([]*observation, error) {
 	questionsDeadline := time.Now().Add(questionsTimeout)
 	for round := 0; ; {
 		chosen := inReadingOrder(s.choose(s.Count))
-		doubtful, deadline := only(chosen, isDoubtful), s.leaving(1.5)
-		switch questions := only(doubtful, (*observation).isQuestion); {
+		doubtful, deadline := measure.Where(chosen, isDoubtful), s.leaving(1.5)
+		switch questions := measure.Where(doubtful, (*observation).isQuestion); {
 		case len(questions) > 0:
 			doubtful, deadline = questions, questionsDeadline
 		case len(doubtful) == 0 || round == mostConfirmations:
@@ -60,7 +61,8 @@ func (s *search) repeat(ctx context.Context, calls []*observation, deadline time
 	for i, seen := range calls {
 		switch {
 		case !outcomes[i].ran():
-			if repeated[seen] = true; seen.isQuestion() && err == nil {
+			repeated[seen] = true
+			if seen.isQuestion() && err == nil {
 				s.gap("", "there was no time to repeat a crash or a hang, so it was seen only once")
 			}
 		case seen.repeats(outcomes[i]):
@@ -79,10 +81,6 @@ func (s *search) forget(seen *observation) {
 	s.seen = slices.DeleteFunc(s.seen, func(other *observation) bool {
 		return other == seen || other.isQuestion() && s.unrepeated[group] >= mostConfirmations && other.group() == group
 	})
-}
-
-func only(calls []*observation, wanted func(*observation) bool) []*observation {
-	return slices.DeleteFunc(slices.Clone(calls), func(seen *observation) bool { return !wanted(seen) })
 }
 
 // repeats reports whether another run shows the same, and hides whatever differs in it.

@@ -41,11 +41,15 @@ func (s *search) describe(seen *observation) *pb.Example {
 
 // printable keeps spaces as they are, since they may be the very thing that was varied.
 func printable(raw string, limit int) string {
-	runes := []rune(text.Printable(strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(raw)))
-	if len(runes) > limit {
+	return cut(text.Printable(strings.NewReplacer("\n", `\n`, "\t", `\t`).Replace(raw)), limit)
+}
+
+// cut keeps a text to so many characters.
+func cut(whole string, limit int) string {
+	if runes := []rune(whole); len(runes) > limit {
 		return string(runes[:limit-1]) + "…"
 	}
-	return string(runes)
+	return whole
 }
 
 // results gives each side's result. The state is added only where it is all there is to see, or
@@ -123,9 +127,7 @@ func variationText(in example.Input, to string) string {
 }
 
 func quoted(value string) string {
-	if runes := []rune(value); len(runes) > longestQuote {
-		value = string(runes[:longestQuote-1]) + "…"
-	}
+	value = cut(value, longestQuote)
 	if strings.Contains(value, `"`) && strconv.CanBackquote(value) {
 		return "`" + value + "`"
 	}

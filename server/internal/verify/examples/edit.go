@@ -10,8 +10,8 @@ import (
 	"github.com/patchlane/patchlane/server/internal/language/example"
 )
 
-// describe sums up a variation, so that two which test the same idea are not both shown.
-func (v *vocabulary) describe(in example.Input, to *variation) {
+// sumUp notes what sort of edit a variation is, so that two which test the same idea are not both shown.
+func (v *vocabulary) sumUp(in example.Input, to *variation) {
 	if !isText(in.Value) || to.partner != nil {
 		to.edit = fmt.Sprint(in.Slot, to.way, strings.HasPrefix(to.Text, "-"), to.partner != nil)
 		isFraction := func(value example.Value) bool { return strings.ContainsAny(value.Text, ".e") }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
 )
 
 // The rounds of a search, by how many trials each may run.
@@ -107,11 +108,11 @@ func (s *search) follows([]*input) (steps []step) {
 	var firsts []*observation
 	known := map[string]bool{}
 	for _, seen := range s.seen {
-		if group := seen.group(); !known[group] {
-			if known[group] = true; seen.input != nil && seen.variation.way != sibling && seen.variation.partner == nil {
-				firsts = append(firsts, seen)
-			}
+		group := seen.group()
+		if !known[group] && seen.input != nil && seen.variation.way != sibling && seen.variation.partner == nil {
+			firsts = append(firsts, seen)
 		}
+		known[group] = true
 	}
 	slices.SortStableFunc(firsts, func(a, b *observation) int { return s.promise(b) - s.promise(a) })
 	for _, seen := range firsts[:min(len(firsts), s.scaled(followedValues))] {
@@ -149,13 +150,10 @@ func (s *search) shortenings([]*input) (steps []step) {
 }
 
 func extremes(inputs []*input) (steps []step) {
-	count := 0
-	for _, in := range inputs {
-		if values := extremeValues(in.Value); in.live && values != nil && count < extremeInputs {
-			count++
-			for _, to := range values {
-				steps = append(steps, step{in, to})
-			}
+	numbers := measure.Where(inputs, func(in *input) bool { return in.live && extremeValues(in.Value) != nil })
+	for _, in := range numbers[:min(len(numbers), extremeInputs)] {
+		for _, to := range extremeValues(in.Value) {
+			steps = append(steps, step{in, to})
 		}
 	}
 	return steps
@@ -218,7 +216,7 @@ func (s *search) note(taken step, tried trial, ran outcome) {
 		from.agreed++
 		from.wavers = from.wavers || ran.wavered()
 	}
-	s.words.describe(taken.input.Input, &taken.to)
+	s.words.sumUp(taken.input.Input, &taken.to)
 	if seen := s.observe(taken.input, taken.to, tried, ran); seen != nil {
 		taken.input.live = true
 		s.seen = append(s.seen, seen)

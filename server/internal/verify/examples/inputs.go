@@ -86,12 +86,8 @@ func (s *search) chooseInputs() (inputs []*input) {
 
 // chooseTargets returns the reproducer's calls, then one of each other kind, and only then more of a kind.
 func (s *search) chooseTargets() []*observation {
-	type ranked struct {
-		*observation
-		rank int
-	}
-	var all []ranked
-	alike, symptoms := map[string]int{}, 0
+	var targets []*observation
+	ranks, alike, symptoms := map[*observation]int{}, map[string]int{}, 0
 	for _, seen := range s.seen {
 		kind := seen.after.Site + seen.group()
 		repeat := alike[kind]
@@ -100,20 +96,17 @@ func (s *search) chooseTargets() []*observation {
 		switch {
 		case seen.symptom && symptoms < mostSymptoms && repeat < mostAlike:
 			symptoms++
-			all = append(all, ranked{seen, 0})
 		case repeat < s.scaled(mostAlike):
-			rank := 1 + min(alike[seen.group()]-1, 4)
+			ranks[seen] = min(alike[seen.group()], 5)
 			if !s.runsEdit(seen) {
-				rank += 2
+				ranks[seen] += 2
 			}
-			all = append(all, ranked{seen, rank})
+		default:
+			continue
 		}
+		targets = append(targets, seen)
 	}
-	slices.SortStableFunc(all, func(a, b ranked) int { return cmp.Compare(a.rank, b.rank) })
-	targets := make([]*observation, len(all))
-	for i := range all {
-		targets[i] = all[i].observation
-	}
+	slices.SortStableFunc(targets, func(a, b *observation) int { return cmp.Compare(ranks[a], ranks[b]) })
 	return targets
 }
 

@@ -78,7 +78,8 @@ func settle(call *example.Call, again example.Call, other *example.Call) bool {
 	for i := range first {
 		if first[i] != second[i] {
 			hidden++
-			if first[i] = unsteady; len(others) == len(first) {
+			first[i] = unsteady
+			if len(others) == len(first) {
 				others[i] = unsteady
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/patchlane/patchlane/server/internal/language/example"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
 )
 
 const (
@@ -22,9 +23,8 @@ const (
 type seed struct {
 	example.Test
 	outcome
-	// known holds the identity of each pair, and shown those that could be examples.
+	// known holds the identity of each pair.
 	known  map[string]bool
-	shown  []*observation
 	varied bool
 	// agreed counts the variations whose two runs of the base were the same, and wavers is set once some were not.
 	agreed int
@@ -49,8 +49,8 @@ func plainTrial(test example.Test) trial {
 
 // sow runs the tests unchanged, to learn which reach the change, with what inputs.
 func (s *search) sow(ctx context.Context) error {
-	tests := slices.DeleteFunc(slices.Clone(s.patch.Tests), func(test example.Test) bool {
-		return !slices.ContainsFunc(s.base.Tests, func(other example.Test) bool { return other.ID == test.ID })
+	tests := measure.Where(s.patch.Tests, func(test example.Test) bool {
+		return slices.ContainsFunc(s.base.Tests, func(other example.Test) bool { return other.ID == test.ID })
 	})
 	if most := s.scaled(mostTests); len(tests) > most {
 		s.gap("", fmt.Sprintf("only the %d likeliest of %d tests were tried", most, len(tests)))
@@ -76,13 +76,13 @@ func (s *search) sow(ctx context.Context) error {
 	switch {
 	case missed > 0:
 		s.gap("", fmt.Sprintf("there was no time for %d of %d tests", missed, len(tests)))
-	case len(s.seeds) == 0:
+	case len(s.seen) == 0:
 		s.gap("", "no test was seen to call the changed code")
 	}
 	return nil
 }
 
-// plant keeps a seed if it reaches the change, or if the change shows in it.
+// plant keeps a seed's calls that reach the change, or in which it shows.
 func (s *search) plant(d *seed) {
 	pairs := s.pairs(d.outcome)
 	for _, p := range pairs {
@@ -90,6 +90,7 @@ func (s *search) plant(d *seed) {
 	}
 	// cause is the last call to reach the change, for as long as nothing has shown what it did.
 	var cause *pair
+	var shown []*observation
 	parted := false
 	for _, p := range readable(pairs, d.patch.Calls) {
 		if broke(p.before) && p.before.AfterFailure || broke(p.after) && p.after.AfterFailure {
@@ -108,19 +109,15 @@ func (s *search) plant(d *seed) {
 		if p.differs() {
 			cause, parted = nil, true
 		}
-		d.shown = append(d.shown, seen)
+		shown = append(shown, seen)
 	}
-	if len(d.shown) == 0 {
-		return
-	}
-	s.seeds = append(s.seeds, d)
-	s.seen = append(s.seen, d.shown...)
-	for _, seen := range d.shown {
+	s.seen = append(s.seen, shown...)
+	for _, seen := range shown {
 		s.tested[seen.given+seen.after.Text+seen.after.Result] = true
 	}
-	s.report.InputsTried += int32(len(d.shown))
+	s.report.InputsTried += int32(len(shown))
 	if d.Reproducer {
-		s.noteSymptoms(d)
+		s.noteSymptoms(shown)
 	}
 }
 
@@ -128,17 +125,13 @@ func (s *search) plant(d *seed) {
 func (s *search) showsInState() bool { return len(s.symptoms) > 0 && !s.symptoms[0].differs() }
 
 // noteSymptoms finds the calls by which the reproducer shows the bug. Where no result differs, a change of state will do.
-func (s *search) noteSymptoms(d *seed) {
-	for _, shows := range []func(*pair) bool{(*pair).differs, (*pair).differsInState} {
-		found := false
-		for _, seen := range d.shown {
-			if shows(seen.pair) {
-				seen.symptom, found = true, true
-				s.symptoms = append(s.symptoms, seen)
-			}
-		}
-		if found {
-			return
-		}
+func (s *search) noteSymptoms(calls []*observation) {
+	symptoms := measure.Where(calls, (*observation).differs)
+	if len(symptoms) == 0 {
+		symptoms = measure.Where(calls, (*observation).differsInState)
 	}
+	for _, seen := range symptoms {
+		seen.symptom = true
+	}
+	s.symptoms = append(s.symptoms, symptoms...)
 }

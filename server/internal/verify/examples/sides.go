@@ -31,7 +31,6 @@ type search struct {
 	leastBatch time.Duration
 	report     *pb.ExampleSearch
 
-	seeds []*seed
 	// symptoms are the reproducer's calls that the patch changes.
 	symptoms []*observation
 	// seen holds every call that could be shown, in the order in which it was found.
@@ -187,12 +186,14 @@ func (on *side) isEdited(block example.Block) bool {
 	return slices.ContainsFunc(block.Lines, func(line int) bool { return slices.Contains(on.subject.Changed[block.Path], line) })
 }
 
+// place is a line of a file.
+type place struct {
+	path string
+	line int
+}
+
 // unreached returns the patch's lines that belong to blocks, and to none that ran.
 func (s *search) unreached() (ranges []*pb.LineRange) {
-	type place struct {
-		path string
-		line int
-	}
 	ran := map[place]bool{}
 	for index, block := range s.patch.Blocks {
 		for _, line := range block.Lines {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language/example"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
 )
 
 // variation is another value for an input.
@@ -61,12 +62,12 @@ type vocabulary struct {
 
 func newVocabulary(base, patch *side) *vocabulary {
 	v := &vocabulary{slots: map[string][]example.Value{}}
-	for nearness := 2; nearness >= 0; nearness-- {
+	for _, wanted := range []nearness{onEditedLine, inChangedFunction, inChangedFile} {
 		for _, on := range []*side{patch, base} {
 			near := on.nearness()
 			for _, literal := range on.Literals {
-				if near[literal.Path][literal.Line] == nearness {
-					v.addConstant(literal.Value, nearness == 2)
+				if near[place{literal.Path, literal.Line}] == wanted {
+					v.addConstant(literal.Value, wanted == onEditedLine)
 				}
 			}
 		}
@@ -74,24 +75,28 @@ func newVocabulary(base, patch *side) *vocabulary {
 	return v
 }
 
-// nearness gives 2 for each edited line, and 1 for the other lines of changed functions.
-func (on *side) nearness() map[string]map[int]int {
-	near := map[string]map[int]int{}
-	set := func(name string, lines []int, nearness int) {
-		if near[name] == nil {
-			near[name] = map[int]int{}
-		}
-		for _, line := range lines {
-			near[name][line] = nearness
-		}
-	}
+// nearness is how close to the change a line is.
+type nearness int
+
+const (
+	inChangedFile nearness = iota
+	inChangedFunction
+	onEditedLine
+)
+
+func (on *side) nearness() map[place]nearness {
+	near := map[place]nearness{}
 	for _, block := range on.Blocks {
-		if block.Changed {
-			set(block.Path, block.Lines, 1)
+		for _, line := range block.Lines {
+			if block.Changed {
+				near[place{block.Path, line}] = inChangedFunction
+			}
 		}
 	}
 	for name, lines := range on.subject.Changed {
-		set(name, lines, 2)
+		for _, line := range lines {
+			near[place{name, line}] = onEditedLine
+		}
 	}
 	return near
 }
@@ -153,10 +158,8 @@ func (v *vocabulary) variations(in example.Input) []variation {
 
 // reportedFirst puts the reproducer's own values first, to meet the options and the state of other tests.
 func (v *vocabulary) reportedFirst(texts []string) []string {
-	isOther := func(text string) bool { return !slices.Contains(v.reported, text) }
-	first := slices.DeleteFunc(slices.Clone(texts), isOther)
-	first = first[:min(len(first), mostReported)]
-	return append(first, texts...)
+	first := measure.Where(texts, func(text string) bool { return slices.Contains(v.reported, text) })
+	return append(first[:min(len(first), mostReported)], texts...)
 }
 
 // family is values made in one way, the best first.

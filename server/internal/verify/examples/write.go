@@ -13,6 +13,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/language/example"
 	"github.com/patchlane/patchlane/server/internal/tree"
+	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
 )
 
 const leastWriting = time.Second
@@ -82,7 +83,7 @@ func comment(e *pb.Example, result string) string {
 
 // dropFailingTests runs the written tests with the patch, and keeps those that pass.
 func (s *search) dropFailingTests(ctx context.Context, described []*pb.Example) error {
-	written := slices.DeleteFunc(slices.Clone(described), func(e *pb.Example) bool { return e.GetTestOfAfter() == nil })
+	written := measure.Where(described, func(e *pb.Example) bool { return e.GetTestOfAfter() != nil })
 	passed := map[*pb.Example]bool{}
 	err := s.runTests(ctx, written, passed)
 	for _, e := range written {
@@ -103,7 +104,15 @@ func (s *search) runTests(ctx context.Context, written []*pb.Example, passed map
 	for _, e := range written {
 		files, names = append(files, e.GetTestOfAfter().GetFile()), append(names, e.GetTestOfAfter().GetName())
 	}
-	report, err := s.runFiles(ctx, files, names)
+	withTests, err := tree.WithFiles(s.After, files)
+	if err != nil {
+		return err
+	}
+	opened, err := s.pool.Open(ctx, Role, withTests)
+	if err != nil {
+		return err
+	}
+	report, err := opened.Workspace.RunTests(ctx, names)
 	if err != nil {
 		return err
 	}
@@ -114,16 +123,4 @@ func (s *search) runTests(ctx context.Context, written []*pb.Example, passed map
 		passed[e] = slices.ContainsFunc(report.IDs(language.Passed), func(id string) bool { return s.Lab.Match(names[i], id) })
 	}
 	return nil
-}
-
-func (s *search) runFiles(ctx context.Context, files []*pb.File, names []string) (*language.Report, error) {
-	withTests, err := tree.WithFiles(s.After, files)
-	if err != nil {
-		return nil, err
-	}
-	opened, err := s.pool.Open(ctx, Role, withTests)
-	if err != nil {
-		return nil, err
-	}
-	return opened.Workspace.RunTests(ctx, names)
 }

@@ -41,7 +41,7 @@ func conformance(t *testing.T, proofs []proof.Proof) map[string][]string {
 	lost, lose := context.WithCancel(ctx)
 	lose()
 	right, fitted := targettest.Tree(t, withAbs("${1#-}")), targettest.Tree(t, withAbs("4"))
-	rightPatch, fittedPatch, lostPatch := base.NewPatch(ctx, right), base.NewPatch(ctx, fitted), base.NewPatch(lost, right)
+	rightPatch, fittedPatch, lostPatch := base.NewPatch(ctx, right, right), base.NewPatch(ctx, fitted, fitted), base.NewPatch(lost, right, right)
 	defer func() {
 		stop()
 		rightPatch.Close()

@@ -14,7 +14,7 @@ import (
 // deselected finds the tests that an orderly run left out, where a finished change edits settings
 // that may choose tests. Like tests that it removes, they are for a person to judge.
 func (p *Patch) deselected(run *suiteRun) map[string]bool {
-	editsSettings := slices.ContainsFunc(tree.Compare(p.base.Lab.Base, p.tested), func(change tree.Change) bool { return p.base.Lab.ReadEdit(change).Settings })
+	editsSettings := slices.ContainsFunc(p.changes, func(change tree.Change) bool { return p.base.Lab.ReadEdit(change).Settings })
 	if !editsSettings || !p.base.bug.IsFinishedChange() || measure.TroubleOf(run.after) != "" {
 		return nil
 	}

@@ -143,7 +143,7 @@ func (p *Patch) judgeHeldOut(run *suiteRun, c *comparison, counts *pb.TestCompar
 // heldOutUnbuilt reports whether something that holds held-out tests gave no results with the patch.
 func heldOutUnbuilt(run *suiteRun) bool {
 	for name, pkg := range run.after.Packages {
-		if (pkg.Fault != "" || !pkg.Finished) && slices.ContainsFunc(run.build.Plan.TestFiles, func(file string) bool {
+		if fallsShort(pkg) && slices.ContainsFunc(run.build.Plan.TestFiles, func(file string) bool {
 			return file == name || name == "." || strings.HasPrefix(file, name+"/")
 		}) {
 			return true

@@ -43,7 +43,7 @@ func (p *Patch) neededHunks(ctx context.Context, v *visibleRuns) map[hunkID]bool
 	defer probe.Close()
 	all := tree.Hunks(p.base.Lab.Base, p.tested)
 	try := func(ctx context.Context, candidate tree.Hunk) {
-		without, err := tree.ApplyHunks(p.base.Lab.Base, slices.DeleteFunc(slices.Clone(all), func(hunk tree.Hunk) bool { return idOf(hunk) == idOf(candidate) }))
+		without, err := tree.ApplyHunks(p.base.Lab.Base, measure.Where(all, func(hunk tree.Hunk) bool { return idOf(hunk) != idOf(candidate) }))
 		if err != nil || ctx.Err() != nil {
 			return
 		}
@@ -83,7 +83,7 @@ func (p *Patch) likeliestUnneeded(reached *reach, hunks []tree.Hunk) []tree.Hunk
 		}
 		return 0
 	}
-	code := slices.DeleteFunc(slices.Clone(hunks), func(hunk tree.Hunk) bool { return !p.base.Lab.IsCode(hunk.Path) })
+	code := measure.Where(hunks, func(hunk tree.Hunk) bool { return p.base.Lab.IsCode(hunk.Path) })
 	return slices.SortedStableFunc(slices.Values(code), func(a, b tree.Hunk) int { return use(a) - use(b) })
 }
 

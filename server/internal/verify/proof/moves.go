@@ -109,7 +109,10 @@ func (m *moves) definition(files *tree.Tree, report *language.Report, id string)
 		names = []string{file}
 	}
 	for _, title := range titles(id) {
-		spelled := regexp.MustCompile(`["'` + "`" + `]` + regexp.QuoteMeta(strings.ToValidUTF8(title, "")) + `["'` + "`" + `]|\b` + regexp.QuoteMeta(strings.ToValidUTF8(title, "")) + `\(`)
+		// A title stands in quotes, as in `it("adds", …)`, or before a bracket, as in `def test_adds(`.
+		const quote = "[\"'`]"
+		literal := regexp.QuoteMeta(strings.ToValidUTF8(title, ""))
+		spelled := regexp.MustCompile(quote + literal + quote + `|\b` + literal + `\(`)
 		for _, name := range names {
 			file, _ := files.File(name)
 			lines := strings.Split(string(file.Data), "\n")

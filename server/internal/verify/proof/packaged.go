@@ -10,9 +10,6 @@ import (
 // A patch to a dependency is read, covered and varied with the package's source in the tree. A person gets
 // it in the package manager's form, so that form is installed afresh, compared, run and reverted too.
 
-// Package gives the tree that is handed over in place of the patch's own. It must come before any check.
-func (p *Patch) Package(packaged *tree.Tree) { p.packaged = packaged }
-
 // checkPackaged comes last of the bounds, so that nothing is installed for a patch that breaks them.
 func (p *Patch) checkPackaged(ctx context.Context, result Result) (Result, error) {
 	opened := p.base.Lab.Config.Opened

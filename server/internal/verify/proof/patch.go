@@ -18,11 +18,13 @@ type Patch struct {
 	// delivered is the tree that a person approves. tested is that less the tests that the patch adds,
 	// which could otherwise steer the proofs.
 	delivered, tested *tree.Tree
-	// packaged is delivered, unless a dependency is open.
+	// packaged is the form in which it is handed over: delivered itself, unless a dependency is open.
 	packaged   *tree.Tree
 	addedTests []string
-	pool       *measure.Pool
-	legs       measure.Legs
+	// changes lead from the base to tested.
+	changes []tree.Change
+	pool    *measure.Pool
+	legs    measure.Legs
 
 	// suiteBuild is finished before any patched code runs. Tests that reproduce the bug share it.
 	suiteBuild func() (*measure.Build, error)
@@ -33,8 +35,8 @@ type Patch struct {
 }
 
 // NewPatch opens no sandbox until a proof needs one. Its shared measurements end with the context.
-func (b *Base) NewPatch(ctx context.Context, delivered *tree.Tree) *Patch {
-	p := &Patch{base: b, delivered: delivered, packaged: delivered, pool: &measure.Pool{Lab: b.Lab}}
+func (b *Base) NewPatch(ctx context.Context, delivered, packaged *tree.Tree) *Patch {
+	p := &Patch{base: b, delivered: delivered, packaged: packaged, pool: &measure.Pool{Lab: b.Lab}}
 	for _, change := range tree.Compare(b.Lab.Base, delivered) {
 		if change.Old == nil && p.class(change.Path) == config.Test {
 			p.addedTests = append(p.addedTests, change.Path)
@@ -42,6 +44,7 @@ func (b *Base) NewPatch(ctx context.Context, delivered *tree.Tree) *Patch {
 	}
 	added := measure.SetOf(p.addedTests)
 	p.tested = b.Lab.WithInlineTests(delivered.Filter(func(name string) bool { return !added[name] }), b.Lab.Base)
+	p.changes = tree.Compare(b.Lab.Base, p.tested)
 	p.suiteBuild = sync.OnceValues(func() (*measure.Build, error) {
 		return p.openTests(ctx, "verifier", language.Plan{Files: p.tested, Cover: p.changedCode()})
 	})
@@ -69,7 +72,7 @@ func (p *Patch) openTests(ctx context.Context, role string, plan language.Plan) 
 
 func (p *Patch) changedCode() []string {
 	var names []string
-	for _, change := range tree.Compare(p.base.Lab.Base, p.tested) {
+	for _, change := range p.changes {
 		if change.New != nil && p.base.Lab.IsCode(change.Path) {
 			names = append(names, change.Path)
 		}

@@ -21,9 +21,7 @@ type reach struct {
 
 func (p *Patch) reachIn(report *language.Report) *reach {
 	r := &reach{report: report, hunks: p.workingHunks()}
-	r.beyondSource = slices.ContainsFunc(tree.Compare(p.base.Lab.Base, p.tested), func(change tree.Change) bool {
-		return p.base.Lab.ReadEdit(change) != language.Edit{}
-	})
+	r.beyondSource = slices.ContainsFunc(p.changes, func(change tree.Change) bool { return p.base.Lab.ReadEdit(change) != language.Edit{} })
 	r.allPlaced = !r.beyondSource && !slices.ContainsFunc(r.hunks, func(hunk tree.Hunk) bool { return !r.isPlaced(hunk) })
 	return r
 }

@@ -7,8 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
 )
@@ -41,7 +40,9 @@ func (p *Patch) repeatTests(ctx context.Context, v *visibleRuns, names []string,
 	deadline := time.Now().Add(max(repeatBudget, measure.Longest(run.after)))
 	for len(names) > 0 && rounds < repeats && time.Now().Before(deadline) {
 		began := time.Now()
-		reports, err := runInEach(ctx, builds[:min(len(builds), repeats-rounds)], language.Selection{Names: names, Timeout: run.timeout})
+		reports, err := measure.AtOnce(ctx, builds[:min(len(builds), repeats-rounds)], func(ctx context.Context, build *measure.Build) (*language.Report, error) {
+			return build.RunTests(ctx, language.Selection{Names: names, Timeout: run.timeout}, measure.MustFinish, measure.Discard)
+		})
 		if err != nil {
 			return rounds, err
 		}
@@ -63,18 +64,6 @@ func (p *Patch) repeatTests(ctx context.Context, v *visibleRuns, names []string,
 	return rounds, nil
 }
 
-func runInEach(ctx context.Context, builds []*measure.Build, selection language.Selection) ([]*language.Report, error) {
-	reports := make([]*language.Report, len(builds))
-	group, ctx := errgroup.WithContext(ctx)
-	for i, build := range builds {
-		group.Go(func() (err error) {
-			reports[i], err = build.RunTests(ctx, selection, measure.MustFinish, measure.Discard)
-			return err
-		})
-	}
-	return reports, group.Wait()
-}
-
 // round is one more run of some tests.
 type round struct {
 	number int
@@ -94,7 +83,7 @@ func (p *Patch) settleRound(ctx context.Context, v *visibleRuns, r round) ([]str
 	}
 	// The first round and those that fail stand for them all in the evidence.
 	if len(suspects) > 0 || r.number == 1 {
-		p.legs.Of(v.run.kind, "repeat %d", r.number)(r.build.ID(), 0, r.report.Commands...)
+		p.legs.Of(v.run.kind, "repeat %d", r.number)(r.build.ID(), pb.Reading_READING_UNSPECIFIED, r.report.Commands...)
 	}
 	err := p.settle(ctx, v.run, v.compared, retry{suspects: suspects, names: r.names, isOutOfReach: v.reached.isOutOfReach})
 	return measure.Where(r.names, func(id string) bool { return v.compared.failedIn[id] == nil }), err

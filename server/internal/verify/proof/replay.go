@@ -92,7 +92,8 @@ func (b *replayBaseline) buildDriver(ctx context.Context, build *measure.Build, 
 	if err != nil {
 		return err
 	}
-	if record(build.ID(), pb.Reading_READING_UNSPECIFIED, language.Command{Args: args, Result: result}); result.ExitCode != 0 {
+	record(build.ID(), pb.Reading_READING_UNSPECIFIED, language.Command{Args: args, Result: result})
+	if result.ExitCode != 0 {
 		return fmt.Errorf("the replay's driver did not build (status %d)", result.ExitCode)
 	}
 	if b.driver, err = language.Get(ctx, build.Workspace.Sandbox(), driverDir, nil); err == nil {

@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/verify/internal/measure"
 )
@@ -133,24 +131,28 @@ func (p *Patch) rerunBothSides(ctx context.Context, run *suiteRun, r retry) (*me
 	names := append([]string{}, measure.Outermost(r.names)...)
 	// New sandboxes, so that nothing which the first runs left can count, and plain builds, since
 	// measuring coverage can itself change a result.
-	base, patched, err := bothSides(ctx, func(ctx context.Context) (*measure.Build, error) {
-		return p.pool.OpenTests(ctx, run.role, language.Plan{Files: run.before.Plan.Files, Names: names})
-	}, func(ctx context.Context) (*measure.Build, error) {
-		return p.openTests(ctx, run.role, language.Plan{Files: run.build.Plan.Files, Names: names})
+	builds, err := measure.AtOnce(ctx, []language.Plan{
+		{Files: run.before.Plan.Files, Names: names},
+		{Files: run.build.Plan.Files, Names: names, Canaries: language.NewCanaries()},
+	}, func(ctx context.Context, plan language.Plan) (*measure.Build, error) {
+		return p.pool.OpenTests(ctx, run.role, plan)
 	})
 	if err != nil {
 		return nil, err
 	}
-	began := time.Now()
+	patched, began := builds[1], time.Now()
 	for round := 1; round <= maxRetries; round++ {
-		before, after, err := bothSides(ctx, func(ctx context.Context) (*language.Report, error) {
-			return base.RunTests(ctx, language.Selection{Names: names, Timeout: cmp.Or(p.base.bug.SuiteTimeout(), run.timeout)}, measure.MayHang, p.legs.Of(run.kind, "retry %d without the patch", round))
-		}, func(ctx context.Context) (*language.Report, error) {
-			return patched.RunTests(ctx, language.Selection{Names: names, Timeout: run.timeout}, measure.MayHang, p.legs.Of(run.kind, "retry %d with the patch", round))
+		reports, err := measure.AtOnce(ctx, builds, func(ctx context.Context, build *measure.Build) (*language.Report, error) {
+			side, timeout := "with", run.timeout
+			if build != patched {
+				side, timeout = "without", cmp.Or(p.base.bug.SuiteTimeout(), run.timeout)
+			}
+			return build.RunTests(ctx, language.Selection{Names: names, Timeout: timeout}, measure.MayHang, p.legs.Of(run.kind, "retry %d %s the patch", round, side))
 		})
 		if err != nil {
 			return nil, err
 		}
+		before, after := reports[0], reports[1]
 		for id, t := range r.suspects {
 			t.count(id, before, after)
 			t.madeUp = t.madeUp || round == 1 && run.isMadeUp(id, before)
@@ -171,20 +173,6 @@ func (r retry) needsMore(rounds int, spent time.Duration) bool {
 		}
 		return t.isOpen() && spent <= retryBudget
 	})
-}
-
-func bothSides[T any](ctx context.Context, without, with func(context.Context) (T, error)) (before, after T, err error) {
-	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
-		before, err = without(ctx)
-		return err
-	})
-	group.Go(func() (err error) {
-		after, err = with(ctx)
-		return err
-	})
-	err = group.Wait()
-	return before, after, err
 }
 
 func (t *tally) count(id string, before, after *language.Report) {

@@ -140,11 +140,12 @@ func (b *Base) unsound(report *language.Report) Result {
 
 // unrun lists the packages that on both sides do not build or load, or end before their tests do.
 func (v *visibleRuns) unrun() []string {
-	fallsShort := func(pkg language.Package) bool { return pkg.Fault != "" || !pkg.Finished }
 	return measure.Where(slices.Sorted(maps.Keys(v.run.after.Packages)), func(name string) bool {
 		return fallsShort(v.run.after.Packages[name]) && fallsShort(v.run.before.Report.Packages[name])
 	})
 }
+
+func fallsShort(pkg language.Package) bool { return pkg.Fault != "" || !pkg.Finished }
 
 func (p *Patch) judgeVisible(v *visibleRuns, counts *pb.TestComparison) Result {
 	result := p.judgeComparison(v.run, v.compared)

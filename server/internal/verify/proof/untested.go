@@ -93,24 +93,18 @@ func (v *visibleRuns) whySilent(tests, packages []string) string {
 	const shown = 5
 	// Failures come first, since they say more than skips.
 	tests = slices.SortedStableFunc(slices.Values(tests), func(a, b string) int { return int(v.run.after.Tests[b].Status - v.run.after.Tests[a].Status) })
+	gist := func(failure string) string { return cmp.Or(v.run.build.Lab.Difference(failure), measure.Gist(failure)) }
 	var evidence strings.Builder
 	for _, name := range packages[:min(len(packages), shown)] {
 		pkg, how := v.run.after.Packages[name], "does not build or load"
 		if pkg.Fault == "" {
 			how = "ends before its tests do"
 		}
-		fmt.Fprintf(&evidence, "%s %s: %s\n", packageName(name), how, v.gist(cmp.Or(pkg.Fault, pkg.Output)))
+		fmt.Fprintf(&evidence, "%s %s: %s\n", packageName(name), how, gist(cmp.Or(pkg.Fault, pkg.Output)))
 	}
 	for _, id := range tests[:min(len(tests), shown)] {
 		outcome := v.run.after.Tests[id]
-		fmt.Fprintf(&evidence, "%s%s\n", measure.Ending(v.run.after, id), measure.Prefixed(": ", v.gist(outcome.Failure+"\n"+outcome.Output)))
+		fmt.Fprintf(&evidence, "%s%s\n", measure.Ending(v.run.after, id), measure.Prefixed(": ", gist(outcome.Failure+"\n"+outcome.Output)))
 	}
 	return evidence.String()
-}
-
-func (v *visibleRuns) gist(failure string) string {
-	if difference := v.run.build.Lab.Difference(failure); difference != "" {
-		return difference
-	}
-	return measure.Gist(failure)
 }

@@ -62,6 +62,15 @@ func (b *Bug) IsTests() bool { return b.GetCommand() == nil && b.GetHttp() == ni
 // IsFinishedChange reports whether the reproducer came with the patch, from the same author.
 func (b *Bug) IsFinishedChange() bool { return b.GetChangedTests() != nil }
 
+// FilePaths names the reproducer's own files.
+func (b *Bug) FilePaths() []string {
+	var paths []string
+	for _, file := range b.GetFiles() {
+		paths = append(paths, file.GetPath())
+	}
+	return paths
+}
+
 // GreenRuns is how often the reproducer must pass.
 func (b *Bug) GreenRuns() int {
 	declared := b.GetIntermittent()

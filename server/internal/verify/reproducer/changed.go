@@ -1,6 +1,7 @@
 package reproducer
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -106,15 +107,6 @@ func (r *reproduction) runChangedFiles(ctx context.Context) (*measure.Build, *la
 	return build, report, err
 }
 
-// FilePaths names the reproducer's own files.
-func (b *Bug) FilePaths() []string {
-	var paths []string
-	for _, file := range b.GetFiles() {
-		paths = append(paths, file.GetPath())
-	}
-	return paths
-}
-
 // newlyFailing picks the change's own failures. before is nil where the old tests are not known.
 func (b *Built) newlyFailing(before, now *language.Report) []string {
 	failing := measure.Where(now.IDs(measure.Failing...), func(id string) bool {
@@ -162,6 +154,7 @@ func (r *reproduction) explainNoFailure(before, now *language.Report) {
 	isChanged := func(id string) bool {
 		return before == nil || before.Tests[id].Status != now.Tests[id].Status
 	}
+	cause := func(failure string) string { return cmp.Or(r.pool.Lab.Difference(failure), failure) }
 	errored := measure.Where(now.IDs(language.Errored), isChanged)
 	skipped := measure.Where(now.IDs(language.Skipped), isChanged)
 	switch trouble := measure.TroubleOf(now); {
@@ -170,10 +163,10 @@ func (r *reproduction) explainNoFailure(before, now *language.Report) {
 	case now.Exceeded() != "" && !r.bug.GetHang():
 		r.end(HarnessFault, trouble, "without the fix, %s; if the bug is an endless loop, say so with --hang", trouble)
 	case trouble != "":
-		r.end(HarnessFault, trouble, "the changed tests could not be run: %s", r.cause(trouble))
+		r.end(HarnessFault, trouble, "the changed tests could not be run: %s", cause(trouble))
 	case len(errored) > 0:
 		output := now.Tests[errored[0]].Output
-		r.end(HarnessFault, output, "%s, and no changed test fails without the fix: %s", measure.Ending(now, errored[0]), r.cause(output))
+		r.end(HarnessFault, output, "%s, and no changed test fails without the fix: %s", measure.Ending(now, errored[0]), cause(output))
 	case len(skipped) > 0:
 		output := now.Tests[skipped[0]].Output
 		r.end(HarnessFault, output, "%s, and no changed test that ran fails without the fix%s", measure.Ending(now, skipped[0]), measure.Prefixed(": ", measure.Gist(output)))
@@ -182,12 +175,4 @@ func (r *reproduction) explainNoFailure(before, now *language.Report) {
 	default:
 		r.end(Green, "", "no test shows the bug: none of the changed tests fails without the fix")
 	}
-}
-
-// cause puts first what the sandbox lacks, if that is why something failed.
-func (r *reproduction) cause(failure string) string {
-	if difference := r.pool.Lab.Difference(failure); difference != "" {
-		return difference
-	}
-	return failure
 }

@@ -57,11 +57,8 @@ func sign(failure string) signature {
 			lines = append(lines, line)
 		}
 	}
-	signed := signature{identity: digest(lines), site: digest(place.FindAllString(failure, -1))}
-	if signed.site == "" {
-		signed.site = signed.identity
-	}
-	return signed
+	identity := digest(lines)
+	return signature{identity: identity, site: cmp.Or(digest(place.FindAllString(failure, -1)), identity)}
 }
 
 // digest writes a set of lines as one short line. Their order is left out, as tables often run in map order.

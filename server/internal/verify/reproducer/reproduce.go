@@ -78,7 +78,10 @@ func (r *reproduction) run(ctx context.Context) error {
 		case err != nil || r.TestMissing:
 			return err
 		case run.Reading == HarnessFault:
-			r.end(HarnessFault, run.Output, "%s", r.summarise(run))
+			if difference := r.pool.Lab.Difference(run.Output); difference != "" && !run.Undecided {
+				run.Summary = difference + ": " + run.Summary
+			}
+			r.end(HarnessFault, run.Output, "%s", run.Summary)
 			return nil
 		case run.Reading == Red:
 			reds = append(reds, run)
@@ -90,13 +93,6 @@ func (r *reproduction) run(ctx context.Context) error {
 		r.conclude(built, reds, runs, needed)
 	}
 	return nil
-}
-
-func (r *reproduction) summarise(run Run) string {
-	if difference := r.pool.Lab.Difference(run.Output); difference != "" && !run.Undecided {
-		return difference + ": " + run.Summary
-	}
-	return run.Summary
 }
 
 func (r *reproduction) end(reading pb.Reading, output, reason string, args ...any) {

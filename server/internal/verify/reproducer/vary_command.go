@@ -69,7 +69,8 @@ func (o *outside) command(ctx context.Context, trials []example.Trial, _ time.Ti
 	contents := map[string]string{}
 	for _, file := range o.inputFiles() {
 		content, changed := varied(trial, file.GetPath(), string(file.GetContent()))
-		if contents[file.GetPath()] = content; changed {
+		contents[file.GetPath()] = content
+		if changed {
 			said += fmt.Sprintf(", where %s holds %s", file.GetPath(), strconv.Quote(content))
 		}
 	}

@@ -44,13 +44,14 @@ func requestInputs(request *pb.HttpRequest) []example.Input {
 }
 
 func (o *outside) variedRequest(trial example.Trial) *pb.HttpRequest {
-	request := proto.CloneOf(o.requests()[slices.Index(testNames, trial.Test)])
+	given := o.requests()[slices.Index(testNames, trial.Test)]
+	request := proto.CloneOf(given)
 	request.Path, _ = varied(trial, "path", request.GetPath())
 	request.Path = "/" + strings.TrimPrefix(escapeUnprintable(request.GetPath()), "/")
 	request.Body, _ = varied(trial, "body", request.GetBody())
 	for name, value := range request.GetHeaders() {
 		request.Headers[name], _ = varied(trial, "header "+name, value)
-		if http.CanonicalHeaderKey(name) == "Content-Length" && request.GetBody() != o.requests()[slices.Index(testNames, trial.Test)].GetBody() {
+		if http.CanonicalHeaderKey(name) == "Content-Length" && request.GetBody() != given.GetBody() {
 			delete(request.Headers, name)
 		}
 	}

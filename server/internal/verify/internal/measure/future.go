@@ -3,6 +3,8 @@ package measure
 import (
 	"context"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Future is a result that another goroutine is working out.
@@ -41,4 +43,17 @@ func (f *Future[T]) Wait(ctx context.Context) (T, error) {
 		var none T
 		return none, context.Cause(ctx)
 	}
+}
+
+// AtOnce works on all items side by side, and gives the results in their order. One error ends the rest.
+func AtOnce[T, R any](ctx context.Context, items []T, work func(context.Context, T) (R, error)) ([]R, error) {
+	results := make([]R, len(items))
+	group, ctx := errgroup.WithContext(ctx)
+	for i, item := range items {
+		group.Go(func() (err error) {
+			results[i], err = work(ctx, item)
+			return err
+		})
+	}
+	return results, group.Wait()
 }

@@ -23,17 +23,12 @@ func separators(id string) []string {
 	return []string{nested, "/"}
 }
 
-// Within reports whether id is a subtest of parent, at any depth.
-func Within(parent, id string) bool {
-	rest, ok := strings.CutPrefix(id, parent)
-	return ok && slices.ContainsFunc(separators(parent), func(separator string) bool { return strings.HasPrefix(rest, separator) })
-}
-
 // Parents lists the ids that a test may lie within, outermost first.
 func Parents(id string) []string {
 	var parents []string
 	for i := range len(id) {
-		if (id[i] == '/' || id[i] == ' ') && Within(id[:i], id) {
+		follows := func(separator string) bool { return strings.HasPrefix(id[i:], separator) }
+		if (id[i] == '/' || id[i] == ' ') && slices.ContainsFunc(separators(id[:i]), follows) {
 			parents = append(parents, id[:i])
 		}
 	}
@@ -51,8 +46,8 @@ func Among(ids []string) func(id string) bool {
 // Outermost drops each id that lies within another of them.
 func Outermost(ids []string) []string {
 	listed := SetOf(ids)
-	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
-		return slices.ContainsFunc(Parents(id), func(parent string) bool { return listed[parent] })
+	return Where(ids, func(id string) bool {
+		return !slices.ContainsFunc(Parents(id), func(parent string) bool { return listed[parent] })
 	})
 }
 
@@ -64,7 +59,7 @@ func Innermost(ids []string) []string {
 			holders[parent] = true
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return holders[id] })
+	return Where(ids, func(id string) bool { return !holders[id] })
 }
 
 // SetOf makes a set of a list.
@@ -81,9 +76,9 @@ func Union(lists ...[]string) []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(lists...))))
 }
 
-// Where returns the ids that meet a condition.
-func Where(ids []string, keep func(id string) bool) []string {
-	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !keep(id) })
+// Where returns the items that meet a condition.
+func Where[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
 
 // Listed names the first few of a list of tests.

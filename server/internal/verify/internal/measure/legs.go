@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/durationpb"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
@@ -21,10 +22,10 @@ const (
 
 // Legs collects the commands of a chain for the evidence.
 type Legs struct {
-	mu       sync.Mutex
-	all      []*pb.Leg
-	bytes    int
-	included []any
+	mu        sync.Mutex
+	all       []*pb.Leg
+	bytes     int
+	baselines sync.Map
 }
 
 // Recorder files commands under one proof and name.
@@ -58,26 +59,27 @@ func (l *Legs) Of(proof pb.ProofKind, name string, args ...any) Recorder {
 	}
 }
 
-// Include adds another collection to this one, once.
-func (l *Legs) Include(other *Legs) { l.include(other, other.List()) }
+// Include adds copies of another collection's legs, which other verdicts may include too.
+func (l *Legs) Include(other *Legs) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, leg := range other.List() {
+		l.all = append(l.all, proto.CloneOf(leg))
+	}
+}
 
 // IncludeBaseline adds a baseline's commands under a proof, once.
 func (l *Legs) IncludeBaseline(proof pb.ProofKind, baseline *Baseline) {
+	if _, known := l.baselines.LoadOrStore(baseline, true); known {
+		return
+	}
 	name := baseline.Role
 	if baseline.Remembered {
 		name += ", from an earlier verdict"
 	}
 	var own Legs
 	own.Of(proof, "%s", name)(baseline.SandboxID, pb.Reading_READING_UNSPECIFIED, baseline.Report.Commands...)
-	l.include(baseline, own.List())
-}
-
-func (l *Legs) include(source any, legs []*pb.Leg) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !slices.Contains(l.included, source) {
-		l.included, l.all = append(l.included, source), append(l.all, legs...)
-	}
+	l.Include(&own)
 }
 
 // List returns the legs in the order of the chain.
