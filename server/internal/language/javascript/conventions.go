@@ -12,18 +12,15 @@ import (
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
-const (
-	languageName = "javascript"
-	components   = ".vue .svelte"
-)
+const languageName = "javascript"
 
 var conventions = &config.Conventions{
-	Name: languageName, Extensions: ".js .mjs .cjs .jsx .ts .mts .cts .tsx " + components, Runners: project.Frameworks,
-	Manifests: "package.json",
+	Name: languageName, Extensions: project.ScriptExtensions + " .vue .svelte", Runners: project.Frameworks,
+	Manifests: project.ManifestName,
 	RunnerFiles: `jest.config.* vitest.config.* vitest.workspace.* karma.conf.* ava.config.* playwright.config.* .mocharc* mocha.opts
 		.taprc node.config.json`,
-	BuildFiles:      "tsconfig*.json jsconfig.json babel.config.* binding.gyp gulpfile.* gruntfile.* pnpm-workspace.yaml",
-	DependencyFiles: "package.json package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml bun.lock bun.lockb",
+	BuildFiles:      "tsconfig*.json jsconfig.json babel.config.* binding.gyp gulpfile.* gruntfile.* " + project.PnpmWorkspace,
+	DependencyFiles: "package.json bun.lock bun.lockb " + install.Locks,
 	InstalledFolder: "node_modules",
 	DataFolders:     "__snapshots__ __fixtures__",
 	Programs:        map[string]string{"node": "node", "npm": "node npm", "npx": "node npx", "yarn": "node yarn", "pnpm": "node pnpm"},

@@ -130,3 +130,93 @@ func TestASecondTryHidesNoFailure(t *testing.T) {
 		})
 	}
 }
+
+// runWithCanaries runs every test as the verifier does, and wants each canary to come out as planted.
+func runWithCanaries(t *testing.T, archive string, want ...string) *language.Report {
+	t.Helper()
+	t.Parallel()
+	needs.Program(t, "npm")
+	lab := targettest.Lab(t, archive+signSource)
+	suite := stagetest.BuildOn(t, lab, lab.Base, language.Plan{Canaries: language.NewCanaries(), Cover: []string{"sign.js"}})
+	report := stagetest.Expect(t, suite, language.Selection{Canaries: true, Cover: true}, want...)
+	for name, pkg := range report.Packages {
+		if !pkg.Finished || len(pkg.Canaries) == 0 {
+			t.Errorf("%s ended as %+v", name, pkg)
+		}
+		for planted, got := range pkg.Canaries {
+			if got != planted.Want() {
+				t.Errorf("a canary in %s %s", name, got)
+			}
+		}
+	}
+	return report
+}
+
+func TestCanariesHideNoFailureOutsideTestsUnderNode(t *testing.T) {
+	report := runWithCanaries(t, projectOf("node", `
+-- test/file-hook.js --
+const { it, after } = require('node:test');
+after(() => { throw new Error('a leak'); });
+it('passes', () => {});
+-- test/fine.js --
+require('node:test')('passes', () => {});
+-- test/status.js --
+setImmediate(() => { process.exitCode = 1; });
+-- test/suite-hook.js --
+const { describe, it, after } = require('node:test');
+describe('hooked', () => { after(() => { throw new Error('a leak'); }); it('passes', () => {}); });
+it('fails', () => { throw new Error(); });
+`), "test/file-hook.js::passes passed", "test/fine.js::passes passed", "test/suite-hook.js::fails failed", "test/suite-hook.js::hooked > passes passed")
+	for name, pkg := range report.Packages {
+		if pkg.Failed == (name == "test/fine.js") {
+			t.Errorf("%s ended as %+v", name, pkg)
+		}
+	}
+}
+
+func TestCanariesHideNoFailureOfARootHookUnderMocha(t *testing.T) {
+	report := runWithCanaries(t, projectOf("mocha", `
+-- test/a.js --
+after(() => { throw new Error('a leak'); });
+it('passes', () => {});
+`), "test/a.js::passes passed")
+	if pkg := report.Packages["test/a.js"]; !pkg.Failed || !strings.Contains(pkg.Output, "a leak") {
+		t.Errorf("got %+v", pkg)
+	}
+}
+
+func TestAFileThatExitsOnceItsTestsHaveRunHasFinished(t *testing.T) {
+	t.Parallel()
+	const leavesATimer = "test('passes', (t) => { setInterval(() => {}, 1000); t.end?.(); });\n"
+	for framework, archive := range map[string]string{
+		"node": `-- package.json --
+{"scripts": {"test": "node --test --test-force-exit"}}
+-- test/a.js --
+const test = require('node:test');
+`,
+		"tape": projectOf("tape", `
+-- test/a.js --
+const test = require('tape');
+test.onFinish(() => process.exit());
+`),
+	} {
+		t.Run(framework, func(t *testing.T) { runWithCanaries(t, archive+leavesATimer, "test/a.js::passes passed") })
+	}
+}
+
+func TestAMockedFileSystemLosesNoResult(t *testing.T) {
+	report := runWithCanaries(t, `-- package.json --
+{"scripts": {"test": "mocha"}, "devDependencies": {"mocha": "11.7.5", "mock-fs": "5.5.0"}}
+-- test/a.js --
+const mock = require('mock-fs'), sign = require('../sign');
+describe('mocked', () => {
+  before(() => mock({ note: 'kept' }));
+  after(() => mock.restore());
+  it('signs', () => { sign(-1); });
+  it('reads', () => { require('fs').readFileSync('note'); });
+});
+`, "test/a.js::mocked > reads passed", "test/a.js::mocked > signs passed")
+	if !report.Coverage["sign.js"][3] {
+		t.Errorf("the tests ran %v", report.Coverage)
+	}
+}

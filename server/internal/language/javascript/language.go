@@ -3,6 +3,7 @@ package javascript
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
@@ -61,12 +62,7 @@ func (Language) Carry(ctx context.Context, sources language.Sources, _ []string)
 
 // Declare implements language.Declarer.
 func (Language) Declare(ctx context.Context, changed language.Sources, parent *tree.Tree, tests []string) (map[string]tree.File, error) {
-	var scripts []string
-	for _, name := range tests {
-		if project.IsScript(name) {
-			scripts = append(scripts, name)
-		}
-	}
+	scripts := slices.DeleteFunc(slices.Clone(tests), func(name string) bool { return !project.IsScript(name) })
 	if len(scripts) == 0 {
 		return nil, nil
 	}

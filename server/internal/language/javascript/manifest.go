@@ -28,20 +28,20 @@ const (
 
 // ReadEdit implements language.ManifestReader.
 func (Language) ReadEdit(change tree.Change) (language.Edit, bool) {
-	if install.IsPatch(change.Path) || change.Path == "pnpm-workspace.yaml" && !reflect.DeepEqual(pnpmPatches(change.Old), pnpmPatches(change.New)) {
+	if install.IsPatch(change.Path) || change.Path == project.PnpmWorkspace && !reflect.DeepEqual(pnpmPatches(change.Old), pnpmPatches(change.New)) {
 		return language.Edit{Dependencies: true, Settings: true}, true
 	}
 	if change.Old == nil || change.New == nil || config.HasFolder(change.Path, "node_modules") {
 		return language.Edit{}, false
 	}
-	switch path.Base(change.Path) {
-	case project.ManifestName:
+	switch name := path.Base(change.Path); {
+	case name == project.ManifestName:
 		return readJSONEdit(change, manifestEdit)
-	case "package-lock.json", "npm-shrinkwrap.json":
+	case install.NpmLocks.Match(name):
 		edit, known := readJSONEdit(change, npmLockEdit)
 		edit.Settings = edit.Settings || hasNewSource(change)
 		return edit, known
-	case "yarn.lock", "pnpm-lock.yaml":
+	case install.Locks.Match(name):
 		return language.Edit{Dependencies: true, Settings: hasNewSource(change)}, true
 	}
 	return language.Edit{}, false
@@ -90,11 +90,9 @@ func changedKeys(before, after object) []string {
 func manifestEdit(before, after object) (edit language.Edit) {
 	edit.Dependencies = !reflect.DeepEqual(patching(before), patching(after))
 	for _, key := range changedKeys(before, after) {
+		onlyOverrides := key == "pnpm" && slices.Equal(changedKeys(objectAt(before, key), objectAt(after, key)), []string{"overrides"})
 		switch {
-		case asking.Match(key):
-			edit.Dependencies = true
-			edit.Settings = edit.Settings || redirects(before[key], after[key])
-		case key == "pnpm" && slices.Equal(changedKeys(objectAt(before, key), objectAt(after, key)), []string{"overrides"}):
+		case asking.Match(key) || onlyOverrides:
 			edit.Dependencies = true
 			edit.Settings = edit.Settings || redirects(before[key], after[key])
 		case !describing.Match(key):

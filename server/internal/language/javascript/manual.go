@@ -19,7 +19,7 @@ func (Language) Manual(files *tree.Tree, cfg *config.Config) language.Manual {
 	// The verifier has read package.json already.
 	read, _ := project.Read(files)
 	manual := language.Manual{Image: "node:lts", Tools: []string{"node"}}
-	if len(read.Root().Needs())+len(read.Packages) > 1 {
+	if read.NeedsInstall() {
 		manual.Install = [][]string{install.ManagerOf(read).Command(files)}
 	}
 	jobs := read.JobsUnder(cfg)
@@ -36,7 +36,7 @@ func (Language) Manual(files *tree.Tree, cfg *config.Config) language.Manual {
 }
 
 func checkOf(job project.Job, builds [][]string, file string, names []string) language.Check {
-	within := "./" + strings.TrimPrefix(file, job.Dir+"/")
+	within := "./" + job.Within(file)
 	last := regexp.QuoteMeta(names[len(names)-1])
 	check := language.Check{Passed: "^ *ok [0-9]+ (- )?(.* )?" + last + "( #.*)?$", Failed: "^ *not ok [0-9]+ (- )?(.* )?" + last + "( #.*)?$"}
 	var more []string
@@ -45,7 +45,7 @@ func checkOf(job project.Job, builds [][]string, file string, names []string) la
 		more = []string{"--test", "--test-reporter=tap", within}
 		check.Passed, check.Failed = "^ *ok [0-9]+ - "+last+"$", "^ *not ok [0-9]+ - "+last+"$"
 	case project.Jest:
-		more = []string{within[2:], "--ci", "--verbose", "--coverage=false", "--watchAll=false", "--reporters=default", "--testNamePattern=" + last + "$"}
+		more = []string{job.Within(file), "--ci", "--verbose", "--coverage=false", "--watchAll=false", "--reporters=default", "--testNamePattern=" + last + "$"}
 		check.Passed, check.Failed = "^ *✓ "+last+`( \(.*\))?$`, "^ *✕ "+last+`( \(.*\))?$`
 	case project.Vitest:
 		more = []string{within, "--run", "--reporter=tap-flat", "--testNamePattern=" + last + "$"}

@@ -20,3 +20,18 @@ func TestAnAbsentTestFileMattersOnlyWhereFilesShareAProcess(t *testing.T) {
 		stagetest.Expect(t, suite, language.Selection{TestFiles: []string{"test/setup.js"}}, passed)
 	}
 }
+
+func TestTheFilesSettingCountsFromTheRootOfAWorkspace(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "npm")
+	stagetest.Expect(t, stagetest.Build(t, `
+-- patchlane.yaml --
+test: {files: [app/checks/*.js]}
+-- package.json --
+{"workspaces": ["app"], "devDependencies": {"mocha": "11.7.5"}}
+-- app/package.json --
+{"name": "app", "scripts": {"test": "mocha"}}
+-- app/checks/a.js --
+it('a', () => {});
+`), language.Selection{}, "app/checks/a.js::a passed")
+}

@@ -211,3 +211,27 @@ func TestWhatAnEditToAManifestDoes(t *testing.T) {
 		}
 	}
 }
+
+func TestTheParentGetsANewModuleByAnyNameThatItExports(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "node")
+	const tests = `
+-- a.test.mjs --
+import test from 'node:test';
+import { Empty } from './index.mjs';
+test('has the name', () => { new Empty(); });
+-- index.mjs --
+export const old = 1;
+`
+	lab := targettest.Lab(t, tests)
+	fixed := targettest.Tree(t, tests+`export * from './errors.mjs';
+-- errors.mjs --
+class Empty extends Error {}
+export { Empty };
+`)
+	declared, err := lab.Reader().Declare(t.Context(), lab.Base, fixed, []string{"a.test.mjs"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	stagetest.Expect(t, stagetest.BuildOn(t, lab, declared, language.Plan{}), language.Selection{}, "a.test.mjs::has the name passed")
+}

@@ -32,6 +32,7 @@ func findTests(s *config.Survey) {
 	}
 }
 
+// usesFramework matches the sign of a test helper in such a line as `import { expect } from "chai"`.
 var usesFramework = regexp.MustCompile(`assert|["'](node:test|chai|vitest|sinon|@jest/globals)["']`)
 
 // followImports finds helpers, and spares a module that only has a test's name, as ab-test.js has.

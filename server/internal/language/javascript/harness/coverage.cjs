@@ -1,6 +1,7 @@
 // Reads V8's own counts, so the code under test is exactly what it is in any other run.
 const { Session } = require('node:inspector');
 const { pathOf, place } = require('./places.cjs');
+const { unmocked } = require('./unmocked.cjs');
 
 /** @typedef {import('node:inspector').Profiler.FunctionCoverage} FunctionCoverage */
 
@@ -84,7 +85,7 @@ class Coverage {
       startedProgram ||= inTests && functions.some(({ functionName, ranges }) => ranges[0].count > 0 && STARTERS.get(url)?.includes(functionName));
       const script = this.scripts.get(scriptId);
       if (!script) continue;
-      script.places ??= place(this.request, this.generated, script.path, this.ask('Debugger.getScriptSource', { scriptId })?.scriptSource ?? '', script.mapUrl);
+      script.places ??= unmocked(() => place(this.request, this.generated, script.path, this.ask('Debugger.getScriptSource', { scriptId })?.scriptSource ?? '', script.mapUrl));
       this.isOpaque ||= script.places.isOpaque;
       const ranges = functions.flatMap((counts) => counts.ranges);
       for (const [name, places] of script.places.files) {

@@ -137,7 +137,8 @@ function Reporter(runner) {
   runner.on('fail', (/** @type {any} */ failed, /** @type {unknown} */ error) => {
     if (failed.type === 'test') return report(failed, 'failed', describe(error));
     brokenSuites.set(failed.parent, error);
-    if (failed.file ?? failed.parent?.file) run.emit('failed', unitOf(failed), describe(error));
+    // A root hook belongs to no file.
+    run.emit('failed', (failed.file ?? failed.parent?.file) ? unitOf(failed) : {}, describe(error));
   });
   runner.on('end', () => {
     // Mocha leaves out the rest of a suite whose hook fails.

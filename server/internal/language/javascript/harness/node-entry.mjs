@@ -2,15 +2,13 @@
 // result shows that the process went through to the end.
 import { readFileSync } from 'node:fs';
 import Module from 'node:module';
-import { join } from 'node:path';
 import { afterEach, beforeEach, test } from 'node:test';
 import { pathToFileURL } from 'node:url';
 import { canaries } from './canary.cjs';
-import { run, unit, watch } from './node-reporter.mjs';
+import { path, run, unit, watch } from './node-reporter.mjs';
 import { describe } from './run.cjs';
 
-const { root, plain, token } = run.request;
-const path = join(root, unit.file);
+const { plain, token } = run.request;
 // Node looks for snapshots beside this file, and notes it when node:test is first used.
 process.argv[1] = path;
 
@@ -39,5 +37,6 @@ try {
   process.exit(1);
 }
 run.emit('planted', unit);
-for (const [name, body] of canaries(run.request)) test(name, body);
+// A to-do that fails leaves the exit status to the file's own tests.
+for (const [name, body] of canaries(run.request)) test(name, { todo: true }, body);
 test(token, () => {});

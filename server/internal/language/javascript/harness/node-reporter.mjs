@@ -1,9 +1,11 @@
 // The reporter for Node's own runner, in the process that holds one test file.
+import { join } from 'node:path';
 import { describe, Run, show, titleOf } from './run.cjs';
 import { Watch } from './watch.cjs';
 
 export const run = new Run();
 export const unit = { file: run.request.file };
+export const path = join(run.request.root, unit.file);
 export const watch = new Watch(run);
 run.hide();
 
@@ -27,23 +29,35 @@ export default async function* report(events) {
   let index = 0;
   let hasTests = false;
   let lastRan = false;
+  const finish = () => {
+    watch.read();
+    if (lastRan && run.request.plain && !hasTests) run.emit('result', unit, { title: '', status: 'passed' });
+    if (lastRan) run.emit('done', unit);
+  };
+  // With this option Node may exit before the events have come to their end.
+  if (process.execArgv.includes('--test-force-exit')) process.once('exit', finish);
   for await (const { type, data } of events) {
-    const hasEnded = type === 'test:pass' || type === 'test:fail';
     if (type === 'test:start') {
       names.length = data.nesting;
       names.push(data.name);
-    } else if (type === 'test:diagnostic' && data.message.includes('generated asynchronous activity')) {
-      run.emit('failed', unit, { output: show(data.message) });
-    } else if (hasEnded && data.name === run.request.token) {
-      lastRan = data.details.error?.failureType !== 'cancelledByParent';
-    } else if (hasEnded && data.details.type !== 'suite') {
-      const title = titleOf([...names.slice(0, data.nesting), data.name]);
-      hasTests ||= !run.isCanary(title);
-      run.emit('result', unit, { title, index: ++index, milliseconds: data.details.duration_ms, ...outcome(type, data) });
+    }
+    if (type === 'test:diagnostic' && data.message.includes('generated asynchronous activity')) run.emit('failed', unit, { output: show(data.message) });
+    if (type !== 'test:pass' && type !== 'test:fail') continue;
+    const title = titleOf([...names.slice(0, data.nesting), data.name]);
+    const { error, duration_ms: milliseconds } = data.details;
+    if (data.name === run.request.token) {
+      lastRan = error?.failureType !== 'cancelledByParent';
+    } else if (run.isCanary(title)) {
+      run.emit('result', unit, { title, excused: true, ...outcome(type, { details: data.details }) });
+    } else if (data.details.type === 'suite' || data.name === path) {
+      // A suite, or the file, fails on its own account when its body or one of its hooks does.
+      if (error && error.failureType !== 'subtestsFailed' && !data.todo) run.emit('failed', unit, describe(error.cause ?? error));
+    } else {
+      hasTests = true;
+      run.emit('result', unit, { title, index: ++index, milliseconds, ...outcome(type, data) });
     }
   }
-  watch.read();
-  if (lastRan && run.request.plain && !hasTests) run.emit('result', unit, { title: '', status: 'passed' });
-  if (lastRan) run.emit('done', unit);
+  process.off('exit', finish);
+  finish();
   yield '';
 }

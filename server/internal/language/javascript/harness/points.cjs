@@ -1,5 +1,5 @@
 // Gives, for each line of some files that can run, the column at which its code begins.
-const { parse, walk, serve } = require('../parser/parse.cjs');
+const { parse, walk, serveEach } = require('../parser/parse.cjs');
 
 const TYPE_KEYS = /^(typeAnnotation|returnType|typeParameters|typeArguments|superTypeParameters|implements|params|id|decorators)$/;
 // These leave no code of their own, or none that a source map can be trusted to place.
@@ -31,4 +31,4 @@ function points(name, source) {
   return [...columns];
 }
 
-serve((/** @type {Record<string, string>} */ files) => Object.fromEntries(Object.entries(files).map(([name, source]) => [name, points(name, source)])));
+serveEach(points);

@@ -3,6 +3,7 @@ const { openSync, readFileSync, writeSync } = require('node:fs');
 const { relative } = require('node:path');
 const { inspect, stripVTControlCharacters } = require('node:util');
 const { threadId } = require('node:worker_threads');
+const { unmocked } = require('./unmocked.cjs');
 
 /**
  * @typedef {object} Request The type request in suite/command.go explains each member.
@@ -83,7 +84,7 @@ class Run {
   emit(kind, unit, details) {
     const ascii = stringify({ kind, ...unit, ...details }).replace(/[^ -~]/g, (c) => `\\u${c.charCodeAt(0).toString(16).padStart(4, '0')}`);
     for (let at = 0; at < ascii.length; at += PIECE) {
-      writeSync(this.pipe, `${this.request.token}${writer}${at + PIECE < ascii.length ? '+' : ':'}${ascii.slice(at, at + PIECE)}\n`);
+      unmocked(() => writeSync(this.pipe, `${this.request.token}${writer}${at + PIECE < ascii.length ? '+' : ':'}${ascii.slice(at, at + PIECE)}\n`));
     }
   }
 

@@ -16,6 +16,7 @@ const parents = new WeakMap();
 /** @type {{title: string, report: (status: string, details?: object) => void}[]} */
 const running = [];
 let count = 0;
+let hasRunAll = false;
 
 /** The first test runs once the file has declared them all. With test.only, tape would run no canary. */
 function plant() {
@@ -41,7 +42,10 @@ function failureOf({ name, operator, expected, actual, error }) {
 
 const runTest = tape.Test.prototype.run;
 tape.Test.prototype.run = function () {
-  if (count === 0) plant();
+  if (count === 0) {
+    plant();
+    tape.getHarness()._results.prependListener('done', () => { hasRunAll = true; });
+  }
   const index = ++count;
   const names = [...(parents.get(this) ?? []), this.name];
   const title = titleOf(names);
@@ -78,10 +82,14 @@ process.on('uncaughtExceptionMonitor', (error) => {
   if (running.length > 0) failInnermost(describe(error));
   else run.emit(count === 0 ? 'fault' : 'failed', unit, describe(error));
 });
-// Unlike exit, this comes only when nothing is left to do.
-process.once('beforeExit', () => {
+
+function finish() {
   watch.read();
   if (running.length > 0) failInnermost({ failure: 'the test never ended' });
   else run.emit('done', unit);
-});
+}
+// Unlike exit, this comes only when nothing is left to do.
+process.once('beforeExit', finish);
+// A file that leaves something open may end itself from test.onFinish.
+process.once('exit', () => { if (hasRunAll && running.length === 0) finish(); });
 watch.load(unit);

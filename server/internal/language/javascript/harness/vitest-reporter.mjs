@@ -1,6 +1,8 @@
 // Reports from Vitest's main process, and gives each worker vitest-worker.cjs as its first setup file.
-import { writeFileSync } from 'node:fs';
+import { subscribe } from 'node:diagnostics_channel';
+import { writeFileSync, writeSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { constants } from 'node:os';
 import { dirname, join } from 'node:path';
 
 // Vitest rewrites what it imports, so the rest is required.
@@ -11,6 +13,11 @@ const { describe, RETRIED, Run, titleOf } = createRequire(here)('./run.cjs');
 const NODE_POOLS = [undefined, 'forks', 'threads', 'vmForks', 'vmThreads'];
 // Canaries would hide this, so it is never a fault.
 const EMPTY = /^No test (suite )?found in/;
+
+// Vitest does not say how a worker died, and stops its own with these two signals. readDeath in vary/worker.go reads this line.
+subscribe('child_process', (/** @type {any} */ { process: child }) => child.once('exit', (/** @type {unknown} */ _, /** @type {NodeJS.Signals | null} */ signal) => {
+  if (signal && signal !== 'SIGTERM' && signal !== 'SIGKILL') writeSync(2, `\na worker ended with status ${128 + constants.signals[signal]}\n`);
+}));
 
 /** @param {any} task */
 const errorsOf = (task) => (task.result?.errors ?? []).filter((/** @type {any} */ error) => !EMPTY.test(error?.message));

@@ -77,7 +77,7 @@ func Deliver(p *project.Project, cfg *config.Config, pkg *language.Dependency, p
 	}
 	// A project that keeps no lock file is not given one.
 	return files.WithChanges(slices.DeleteFunc(tree.Compare(p.Files, records), func(change tree.Change) bool {
-		return change.New == nil || change.Old == nil && !IsPatch(change.Path) && change.Path != "pnpm-workspace.yaml" ||
+		return change.New == nil || change.Old == nil && !IsPatch(change.Path) && change.Path != project.PnpmWorkspace ||
 			change.Old != nil && string(change.Old.Data) == string(change.New.Data)
 	}))
 }
@@ -109,7 +109,7 @@ func deliveryRecipe(p *project.Project, cfg *config.Config, patched *tree.Tree, 
 	}
 	manager := ManagerOf(p)
 	env = slices.Concat(stage.Env(), Env(), stage.NoScripts(), env,
-		[]string{"PREPARED=/tmp/prepared", "SOURCE=" + source, "DELIVERY=" + path.Join(sandbox.SnapshotDir, name)})
+		[]string{"PREPARED=/tmp/prepared", "SOURCE=" + source, "LOCKS=" + string(Locks), "DELIVERY=" + path.Join(sandbox.SnapshotDir, name)})
 	return sandbox.Recipe{
 		Name: name, Doing: "recording the patch with " + manager.Title(), Tools: []string{"node", "npm"}, Image: cfg.Image,
 		Inputs: inputs, Key: prepared.LockKey + patched.Digest(), Lineage: name, Registries: true, FetchOnly: prepared.FetchOnly,
@@ -130,7 +130,7 @@ func patchPackageSetup(p *project.Project) (env []string) {
 		env = append(env, "ADD="+patchPackage+"@^8.0.0")
 	}
 	if env != nil {
-		env = append(env, "PUBLIC_REGISTRY="+string(publicRegistry.Find(project.Content(p.Files, "yarn.lock"))))
+		env = append(env, "PUBLIC_REGISTRY="+string(publicRegistry.Find(project.Content(p.Files, yarnLock))))
 	}
 	return env
 }

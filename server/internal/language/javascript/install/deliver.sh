@@ -45,6 +45,5 @@ berry)
 	;;
 esac
 
-find . -name node_modules -prune -o -type f \( -name package.json -o -name package-lock.json -o -name npm-shrinkwrap.json -o -name yarn.lock \
-	-o -name pnpm-lock.yaml -o -name pnpm-workspace.yaml -o -name '*.patch' \) -print >/tmp/records
+find . -name node_modules -prune -o -type f \( $(printf -- '-name %s -o ' package.json pnpm-workspace.yaml $LOCKS) -name '*.patch' \) -print >/tmp/records
 tar -cf - -T /tmp/records | tar -xf - -C "$DELIVERY"

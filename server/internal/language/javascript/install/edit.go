@@ -60,7 +60,7 @@ func Edits(p *project.Project, files *tree.Tree, cfg *config.Config) (recipe san
 var addonHelper = regexp.MustCompile(`[\s"'/](nan|bindings|prebuild-install|node-pre-gyp)["'@:]`)
 
 func locksAddons(files *tree.Tree) bool {
-	return slices.ContainsFunc([]string{"package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml"}, func(lock string) bool {
+	return slices.ContainsFunc(strings.Fields(string(Locks)), func(lock string) bool {
 		return addonHelper.Match(project.Content(files, lock))
 	})
 }

@@ -40,8 +40,7 @@ func Env() []string {
 // Preparation gives the target's own prepare commands if it has any, and otherwise those that its lock file calls for.
 func Preparation(p *project.Project, cfg *config.Config) (stage.Preparation, error) {
 	prepared := stage.Preparation{Base: p.Files, Config: cfg, Commands: cfg.Prepare, Tools: []string{"node"}}
-	needsAny := len(p.Packages) > 1 || len(p.Root().Needs()) > 0
-	if cfg.Prepare != nil || !needsAny || p.Files.HasDir("node_modules") {
+	if cfg.Prepare != nil || !p.NeedsInstall() || p.Files.HasDir("node_modules") {
 		return prepared, nil
 	}
 	inputs, err := cleaned(p.Files)
@@ -66,8 +65,7 @@ func Preparation(p *project.Project, cfg *config.Config) (stage.Preparation, err
 
 // isRead reports whether a package manager may read a file.
 func isRead(name string) bool {
-	const read config.Names = `package.json package.yaml package-lock.json npm-shrinkwrap.json yarn.lock pnpm-lock.yaml pnpm-workspace.yaml
-		.npmrc .yarnrc .yarnrc.yml *pnpmfile* *.patch *.diff *.tgz *.tar *.tar.gz`
+	const read = Locks + " " + project.PnpmWorkspace + " package.json package.yaml .npmrc .yarnrc .yarnrc.yml *pnpmfile* *.patch *.diff *.tgz *.tar *.tar.gz"
 	return read.Match(path.Base(name))
 }
 
@@ -128,17 +126,17 @@ func ManagerOf(p *project.Project) Manager {
 	}
 	has := p.Files.Has
 	switch {
-	case name == "pnpm" || name == "" && (has("pnpm-lock.yaml") || has("pnpm-workspace.yaml")):
+	case name == "pnpm" || name == "" && (has(pnpmLock) || has(project.PnpmWorkspace)):
 		// The declared version may need a newer Node than there is.
-		fitting := cmp.Or(map[string]string{"5": "7", "6": "8"}[format(pnpmLockFormat, "pnpm-lock.yaml")], "10")
+		fitting := cmp.Or(map[string]string{"5": "7", "6": "8"}[format(pnpmLockFormat, pnpmLock)], "10")
 		return Manager{"pnpm", slices.Compact([]string{"pnpm@" + cmp.Or(version, fitting), "pnpm@" + fitting})}
-	case name == "npm" || name == "" && (has("package-lock.json") || has("npm-shrinkwrap.json") || !has("yarn.lock")):
+	case name == "npm" || name == "" && (hasNpmLock(p.Files) || !has(yarnLock)):
 		return Manager{Name: "npm"}
-	case major == "1" || major == "" && format(berryLockFormat, "yarn.lock") == "":
+	case major == "1" || major == "" && format(berryLockFormat, yarnLock) == "":
 		return Manager{"yarn", []string{"yarn@1"}}
 	}
 	// Berry runs no script from a lock file in an older format than its own.
-	fitting := cmp.Or(map[string]string{"4": "3.0", "5": "3.1", "6": "3", "8": "4.9"}[format(berryLockFormat, "yarn.lock")], "4")
+	fitting := cmp.Or(map[string]string{"4": "3.0", "5": "3.1", "6": "3", "8": "4.9"}[format(berryLockFormat, yarnLock)], "4")
 	if major == "2" {
 		version = ""
 	}
@@ -147,7 +145,7 @@ func ManagerOf(p *project.Project) Manager {
 
 // Command installs the dependencies on a machine that has only npm, running none of their scripts.
 func (m Manager) Command(files *tree.Tree) []string {
-	if m.Name == "npm" && !files.Has("package-lock.json") {
+	if m.Name == "npm" && !hasNpmLock(files) {
 		return []string{"npm", "install", "--ignore-scripts"}
 	}
 	if m.Name == "npm" {

@@ -16,6 +16,7 @@ import (
 )
 
 var (
+	// Such as "npm_config_proxy".
 	fetcherVariable = regexp.MustCompile(`(?i)^(npm_config_|yarn_|pnpm_|corepack_)`)
 	// A package from git is built on the spot, under settings of its own: "git+https://…" or "github:a/b".
 	// Yarn's "exec:" runs a script for the same end.
@@ -29,6 +30,7 @@ var (
 		`ignore-scripts|enable-pre-post-scripts|allow-same-version|min(imum)?-release-age)\s*[=:][^$]*$`)
 	// Such as "//npm.example.com/:_authToken=${NPM_TOKEN}".
 	loginSetting = regexp.MustCompile(`(?m)^[ \t]*//[^\r\n]*`)
+	// The settings of pnpm-workspace.yaml that run code, read a variable or choose whom to trust: "pnpmfile: a.cjs".
 	pnpmSettings = regexp.MustCompile(`(?i)\$\{|pnpmfile|proxy|configDependencies|strictSsl|\bca(file)?\b|\bgit\b`)
 )
 
@@ -47,18 +49,18 @@ func onlyFetches(inputs *tree.Tree, cfg *config.Config) bool {
 }
 
 func steersFetching(inputs *tree.Tree, name string) bool {
-	switch base := path.Base(name); base {
-	case ".npmrc", ".yarnrc":
+	switch base := path.Base(name); {
+	case base == ".npmrc" || base == ".yarnrc":
 		return hasOtherSettings(string(project.Content(inputs, name)))
-	case ".yarnrc.yml":
+	case base == ".yarnrc.yml":
 		settings := berrySettings(inputs, name)
 		namesServer := slices.ContainsFunc(slices.Collect(maps.Keys(settings)), berryServers.Match)
 		return namesServer || strings.Contains(string(project.Content(inputs, name)), "${") || builtOnTheSpot.Match(project.Content(inputs, name))
-	case project.ManifestName:
+	case base == project.ManifestName:
 		return namesGitPackage(project.Content(inputs, name))
-	case "package-lock.json", "npm-shrinkwrap.json", "yarn.lock", "pnpm-lock.yaml":
+	case Locks.Match(base):
 		return builtOnTheSpot.Match(project.Content(inputs, name))
-	case "pnpm-workspace.yaml":
+	case base == project.PnpmWorkspace:
 		return pnpmSettings.Match(project.Content(inputs, name))
 	default:
 		return strings.Contains(base, "pnpmfile")

@@ -88,4 +88,12 @@ function serve(answer) {
   process.stdout.write(JSON.stringify(answer(JSON.parse(readFileSync(0, 'utf8')))));
 }
 
-module.exports = { parse, walk, splice, serve };
+/**
+ * Answers a request that maps files' names to their source, with a map of the same names.
+ * @param {(name: string, source: string) => unknown} answer
+ */
+function serveEach(answer) {
+  serve((/** @type {Record<string, string>} */ files) => Object.fromEntries(Object.entries(files).map(([name, source]) => [name, answer(name, source)])));
+}
+
+module.exports = { parse, walk, splice, serve, serveEach };

@@ -62,16 +62,25 @@ func (p Program) Ask(ctx context.Context, reader language.Reader, script string,
 	if err := files.WriteTar(&archive); err != nil {
 		return err
 	}
-	stdin, err := json.Marshal(request)
-	if err != nil {
-		return err
-	}
 	dir := path.Join(sandbox.SnapshotDir, snapshotName)
 	recipe := sandbox.Recipe{
 		Name: snapshotName, Doing: "unpacking the JavaScript parser", Tools: []string{"node"}, Image: reader.Config.Image,
 		Steps: []sandbox.Command{{Args: []string{"tar", "-xmf", "-", "--no-same-owner", "-C", dir}, Stdin: archive.Bytes()}},
 	}
-	result, err := reader.Isolated(ctx, recipe, sandbox.Command{Args: []string{"node", path.Join(dir, p.Folder, script)}, Stdin: stdin})
+	isolated := func(ctx context.Context, command sandbox.Command) (sandbox.Result, error) {
+		return reader.Isolated(ctx, recipe, command)
+	}
+	return Ask(ctx, isolated, path.Join(dir, p.Folder, script), request, answer)
+}
+
+// Ask is Program.Ask for a script that a sandbox already holds, at this path.
+func Ask(ctx context.Context, exec func(context.Context, sandbox.Command) (sandbox.Result, error), script string, request, answer any) error {
+	stdin, err := json.Marshal(request)
+	if err != nil {
+		return err
+	}
+	// The target's own options could have node load its code.
+	result, err := exec(ctx, sandbox.Command{Args: []string{"node", script}, Env: []string{"NODE_OPTIONS="}, Stdin: stdin})
 	if err != nil {
 		return err
 	}

@@ -13,8 +13,10 @@ import (
 
 // options is what must be known of a framework's command line.
 type options struct {
-	// valued take the next word, unless "=" joins them to one. dropped are left out, less those that are kept.
-	valued, dropped, kept config.Names
+	// valued take the next word and listed all up to the next option, unless "=" joins them to one.
+	valued, listed config.Names
+	// dropped are left out, less those that are kept.
+	dropped, kept config.Names
 }
 
 var optionsOf = map[string]options{
@@ -28,12 +30,13 @@ var optionsOf = map[string]options{
 		kept:    `--test-force-exit --test-timeout --test-global-setup`,
 	},
 	Jest: {
-		valued: `--reporters --coverageReporters --coverageDirectory --collectCoverageFrom --outputFile --cacheDirectory --testRunner --testSequencer --changedSince --shard`,
+		listed: `--reporters --coverageReporters --coveragePathIgnorePatterns --watchPathIgnorePatterns`,
+		valued: `--coverage[A-Z]* --collectCoverageFrom --outputFile --cacheDirectory --testRunner --testSequencer --changedSince --shard`,
 		dropped: `-- --reporters --coverage* --collectCoverage* --outputFile --json --watch* --bail -b --ci -u --updateSnapshot --forceExit --passWithNoTests
 			--cacheDirectory --testRunner --testSequencer -o --onlyChanged --changedSince --shard --detectOpenHandles --randomize`,
 	},
 	Vitest: {
-		valued:  `--reporter --outputFile --bail --shard --coverage.provider --coverage.reporter --coverage.include --coverage.exclude`,
+		valued:  `--reporter --outputFile* --bail --shard --changed --coverage.*`,
 		dropped: `-- run watch dev --run -w --watch --no-watch --ui --reporter --outputFile* --coverage* --no-coverage --bail -u --update --changed --shard`,
 	},
 	Mocha: {dropped: `-- -w --watch -p --parallel`},
@@ -51,11 +54,11 @@ func (p *Project) readArguments(job *Job, args []word) {
 	for i := 0; i < len(args); i++ {
 		flag, _, isJoined := strings.Cut(args[i].text, "=")
 		isFlag := strings.HasPrefix(flag, "-")
-		words := args[i : i+1]
-		if isFlag && !isJoined && i+1 < len(args) && (known.valued.Match(flag) || p.isStrayValue(job, args[i+1].text)) {
-			words = args[i : i+2]
-			i++
+		first := i
+		if isFlag && !isJoined {
+			i += p.countValues(job, flag, textsOf(args[i+1:]))
 		}
+		words := args[first : i+1]
 		switch {
 		case known.dropped.Match(flag) && !known.kept.Match(flag):
 		case isFlag || !RunsByFile(job.Framework):
@@ -70,6 +73,22 @@ func (p *Project) readArguments(job *Job, args []word) {
 	if isComputed {
 		job.Patterns = nil
 	}
+}
+
+// countValues says how many of the words after a flag belong to it.
+func (p *Project) countValues(job *Job, flag string, rest []string) int {
+	known := optionsOf[job.Framework]
+	// Jest, Vitest and Mocha take no option for a value, unlike "tap --node-arg --no-warnings".
+	if end := slices.IndexFunc(rest, func(text string) bool { return strings.HasPrefix(text, "-") }); end >= 0 && !RunsByFile(job.Framework) {
+		rest = rest[:end]
+	}
+	switch {
+	case known.listed.Match(flag):
+		return len(rest)
+	case len(rest) > 0 && (known.valued.Match(flag) || p.isStrayValue(job, rest[0])):
+		return 1
+	}
+	return 0
 }
 
 // isStrayValue reports a word that can only be the value of the flag before it, whichever that is.

@@ -18,6 +18,7 @@ func isOutputFolder(name string) bool {
 
 var (
 	buildScripts config.Names = "build build[:-]* compile compile[:-]* bundle transpile generate codegen"
+	compilers    config.Names = "tsc rollup babel tsup esbuild"
 	// quotedPath matches a string such as '../dist/index.js' or "..".
 	quotedPath = regexp.MustCompile(`["'](\.\.?(?:/[^"'\s]*)?)["']`)
 	// aliases matches the settings with which a framework finds a package's source in place of its build.
@@ -29,14 +30,15 @@ var (
 func (p *Project) Builds(jobs []Job, isTest func(name string) bool) [][]string {
 	b := &builder{Project: p, seen: map[*Package]bool{}, passed: map[*Package]bool{}}
 	for _, job := range jobs {
+		hasAliases := p.hasAliases(job.Package)
 		for _, pkg := range p.Packages {
 			isTested := pkg == job.Package || job.Package == p.Root()
-			if isTested && !p.hasAliases(job.Package) {
+			if isTested && !hasAliases {
 				b.addDependencies(pkg)
 			}
 			if scripts := pkg.buildsBeforeTests(); pkg == job.Package && len(scripts) > 0 {
 				b.add(pkg, scripts...)
-			} else if isTested && p.testsUseOutput(pkg, job, isTest) {
+			} else if isTested && p.testsUseOutput(pkg, job, hasAliases, isTest) {
 				b.add(pkg, pkg.buildScript())
 			}
 		}
@@ -51,6 +53,7 @@ type builder struct {
 	commands     [][]string
 }
 
+// add runs some of a package's scripts. A member that has none, which is named by "", is left to the root's build.
 func (b *builder) add(pkg *Package, scripts ...string) {
 	if b.seen[pkg] {
 		return
@@ -72,11 +75,14 @@ func (b *builder) add(pkg *Package, scripts ...string) {
 func (b *builder) addDependencies(pkg *Package) {
 	for _, name := range slices.Sorted(maps.Keys(pkg.Needs())) {
 		at := slices.IndexFunc(b.Packages, func(other *Package) bool { return other.Name == name && other != pkg })
-		if at >= 0 && b.lacksEntry(b.Packages[at]) {
-			b.add(b.Packages[at], b.Packages[at].buildScript())
-		} else if at >= 0 && !b.passed[b.Packages[at]] {
-			b.passed[b.Packages[at]] = true
-			b.addDependencies(b.Packages[at])
+		if at < 0 {
+			continue
+		}
+		if needed := b.Packages[at]; b.lacksEntry(needed) {
+			b.add(needed, needed.buildScript())
+		} else if !b.passed[needed] {
+			b.passed[needed] = true
+			b.addDependencies(needed)
 		}
 	}
 }
@@ -94,11 +100,10 @@ func (pkg *Package) Enter(dir, script string) string {
 }
 
 func (pkg *Package) buildScript() string {
-	names := []string{"build", "compile", "prepack", "prepare"}
-	if at := slices.IndexFunc(names, func(name string) bool {
-		return pkg.Scripts[name] != "" && !strings.Contains(pkg.Scripts[name], "husky")
-	}); at >= 0 {
-		return names[at]
+	for _, name := range []string{"build", "compile", "prepack", "prepare"} {
+		if script := pkg.Scripts[name]; script != "" && !strings.Contains(script, "husky") {
+			return name
+		}
 	}
 	return ""
 }
@@ -107,11 +112,11 @@ func (pkg *Package) buildScript() string {
 func (pkg *Package) buildsBeforeTests() (names []string) {
 	for _, s := range pkg.steps("test") {
 		texts := textsOf(s.words)
-		if slices.Contains(texts, "--test") || slices.ContainsFunc(texts, func(text string) bool { return frameworkOf(text) != "" }) {
+		if slices.Contains(texts, "--test") || frameworkAt(texts) >= 0 {
 			return names
 		}
 		at := slices.IndexFunc(s.scripts, buildScripts.Match)
-		if at < 0 && s.scripts[len(s.scripts)-1] == "pretest" && texts[0] == "tsc" && !slices.Contains(texts, "--noEmit") {
+		if at < 0 && s.scripts[len(s.scripts)-1] == "pretest" && compilers.Match(texts[0]) && !slices.Contains(texts, "--noEmit") {
 			at = len(s.scripts) - 1
 		}
 		if at >= 0 && !slices.Contains(names, s.scripts[at]) {
@@ -145,7 +150,7 @@ func (p *Project) isOutput(pkg *Package, name string) bool {
 	return pkg.Holds(name) && isOutputFolder(folder) && !p.Files.HasDir(dir) && !p.Files.Has(dir+".js") && !p.Files.Has(dir+".ts")
 }
 
-func (p *Project) testsUseOutput(pkg *Package, job Job, isTest func(name string) bool) bool {
+func (p *Project) testsUseOutput(pkg *Package, job Job, hasAliases bool, isTest func(name string) bool) bool {
 	isOutput := func(name string) bool { return p.isOutput(pkg, name) }
 	if slices.ContainsFunc(job.Patterns, isOutput) || slices.ContainsFunc(job.Args, func(arg string) bool { return isOutput(path.Join(job.Dir, strings.Trim(arg, `'"`))) }) {
 		return true
@@ -156,7 +161,7 @@ func (p *Project) testsUseOutput(pkg *Package, job Job, isTest func(name string)
 			return false
 		}
 		source := Content(p.Files, name)
-		importsItself := pkg.Name != "" && !p.hasAliases(job.Package) && Imports(source, pkg.Name)
+		importsItself := pkg.Name != "" && !hasAliases && Imports(source, pkg.Name)
 		for _, match := range quotedPath.FindAllSubmatch(source, -1) {
 			target := path.Join(path.Dir(name), string(match[1]))
 			if Imports(source, string(match[1])) && isOutput(target) {

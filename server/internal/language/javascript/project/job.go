@@ -1,7 +1,6 @@
 package project
 
 import (
-	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -118,6 +117,9 @@ func (pkg *Package) testScripts() []string {
 	return slices.Concat([]string{"test", "test:unit", "unit"}, others)
 }
 
+// Within gives a file's path from the job's folder.
+func (j Job) Within(file string) string { return strings.TrimPrefix(file, j.Dir+"/") }
+
 func (j Job) equals(other Job) bool {
 	words := func(job Job) []string {
 		return slices.Concat([]string{job.Dir}, job.Env, job.Program, job.Args, job.Patterns)
@@ -137,25 +139,39 @@ func frameworkOf(program string) string {
 	return map[string]string{"_mocha": Mocha, "ts-mocha": Mocha, "react-scripts": Jest, "craco": Jest, "react-app-rewired": Jest, "tsdx": Jest, "dts": Jest}[name]
 }
 
+// frameworkAt finds the word of a command that starts a framework, or returns -1.
+func frameworkAt(texts []string) int {
+	// These only mention one, as in "standard --env mocha".
+	const bystanders config.Names = "echo rm rimraf mkdir tsc eslint xo standard semistandard ts-standard"
+	at := slices.IndexFunc(texts, func(text string) bool { return frameworkOf(text) != "" })
+	if at >= 0 && slices.ContainsFunc(texts[:at], bystanders.Match) {
+		return -1
+	}
+	return at
+}
+
 // launchers change how a framework runs, so they stay. Other wrappers, such as nyc and npx, go.
-var launchers = []string{"node", "tsx", "ts-node", "babel-node", "dotenv", "dotenvx", "env-cmd"}
+const launchers config.Names = "node tsx ts-node babel-node dotenv dotenvx env-cmd"
 
 func (p *Project) jobOf(pkg *Package, s step) (Job, bool) {
 	texts := textsOf(s.words)
 	job := Job{Package: pkg, Dir: s.dir, Env: typedOf(s.env)}
-	at := slices.IndexFunc(texts, func(text string) bool { return frameworkOf(text) != "" })
+	at := frameworkAt(texts)
 	node := slices.IndexFunc(texts, func(text string) bool { return text == "node" || text == "tsx" })
 	switch {
 	case s.fansOut || strings.HasPrefix(s.dir, ".."):
 		return job, false
 	case node >= 0 && slices.Contains(texts, "--test"):
 		job.Framework, at = Node, node
-	case at < 0 || slices.Contains([]string{"echo", "rm", "rimraf", "eslint"}, texts[0]):
+	case at < 0:
 		return job, false
 	default:
 		job.Framework = frameworkOf(texts[at])
 	}
-	start := cmp.Or(slices.IndexFunc(texts[:at+1], func(text string) bool { return slices.Contains(launchers, text) })+1, at+1) - 1
+	start := slices.IndexFunc(texts[:at], launchers.Match)
+	if start < 0 {
+		start = at
+	}
 	for _, before := range s.words[:start] {
 		if assignment.MatchString(before.text) {
 			job.Env = append(job.Env, before.typed)
@@ -169,6 +185,11 @@ func (p *Project) jobOf(pkg *Package, s step) (Job, bool) {
 	}
 	if texts[at] == "tsx" {
 		job.Program[len(job.Program)-1], job.Args = "node", []string{"--import=tsx"}
+	}
+	if job.Framework == Mocha || job.Framework == Tape {
+		for _, module := range p.nycPreloads(pkg, slices.Concat(s.wrappers, texts[:at])) {
+			job.Args = append(job.Args, "--require", text.ShellWords(module))
+		}
 	}
 	p.readArguments(&job, args)
 	return job, true

@@ -18,8 +18,14 @@ import (
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
-// ManifestName is the file that marks a package.
-const ManifestName = "package.json"
+const (
+	// ManifestName is the file that marks a package.
+	ManifestName = "package.json"
+	// PnpmWorkspace holds pnpm's list of packages, and its settings.
+	PnpmWorkspace = "pnpm-workspace.yaml"
+	// ScriptExtensions are those of the files that node or a loader runs as they stand, which a component such as a .vue file is not.
+	ScriptExtensions = ".js .mjs .cjs .jsx .ts .mts .cts .tsx"
+)
 
 // Project is a package, or a workspace of them.
 type Project struct {
@@ -34,7 +40,7 @@ type Package struct {
 	Dir string `json:"-"`
 
 	Name, Version, Main, PackageManager                                   string
-	Exports, Workspaces                                                   json.RawMessage
+	Exports, Workspaces, Nyc                                              json.RawMessage
 	Scripts                                                               map[string]string
 	Dependencies, DevDependencies, OptionalDependencies, PeerDependencies map[string]string
 }
@@ -76,6 +82,9 @@ func Content(files *tree.Tree, name string) []byte {
 // Root returns the top package.
 func (p *Project) Root() *Package { return p.Packages[0] }
 
+// NeedsInstall reports whether a package manager has anything to fetch or link.
+func (p *Project) NeedsInstall() bool { return len(p.Packages) > 1 || len(p.Root().Needs()) > 0 }
+
 // Owner returns the innermost package that holds a file.
 func (p *Project) Owner(name string) *Package {
 	owner := p.Root()
@@ -106,7 +115,7 @@ func (p *Project) memberGlobs() []string {
 	// Each form that does not fit leaves the list as it was.
 	_ = json.Unmarshal(p.Root().Workspaces, &listed.Packages)
 	_ = json.Unmarshal(p.Root().Workspaces, &listed)
-	if settings := Content(p.Files, "pnpm-workspace.yaml"); len(settings) > 0 {
+	if settings := Content(p.Files, PnpmWorkspace); len(settings) > 0 {
 		_ = yaml.Unmarshal(settings, &listed)
 	}
 	return listed.Packages
@@ -122,7 +131,5 @@ func isMember(globs []string, dir string) bool {
 	return slices.ContainsFunc(globs, matches(false)) && !slices.ContainsFunc(globs, matches(true))
 }
 
-// IsScript reports whether node or a loader runs a file as it stands, which a component such as a .vue file is not.
-func IsScript(name string) bool {
-	return slices.Contains([]string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx"}, path.Ext(name))
-}
+// IsScript reports whether a file has one of ScriptExtensions.
+func IsScript(name string) bool { return config.Names(ScriptExtensions).Match(path.Ext(name)) }

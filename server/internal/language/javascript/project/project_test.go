@@ -31,19 +31,23 @@ func describe(jobs []project.Job) string {
 func TestScriptsAreFollowedToTheirFramework(t *testing.T) {
 	t.Parallel()
 	for script, want := range map[string]string{
-		"eslint . && cross-env TZ=UTC nyc --reporter=text mocha -w 'test/**'":       "mocha in .: TZ=UTC mocha 'test/**'",
-		"npm-run-all --parallel lint only:*":                                        "tape in .: tape test/*.js",
-		"MODE=x nyc npm run inner -- --serial":                                      "ava in .: MODE=x ava --serial",
-		"yarn inner --verbose":                                                      "ava in .: ava",
-		"pnpm exec vitest run --coverage --reporter dot src":                        "vitest in .: vitest src",
-		"node --experimental-vm-modules node_modules/jest/bin/jest.js --bail 1 -i":  "jest in .: node --experimental-vm-modules node_modules/jest/bin/jest.js -i",
-		"react-scripts build && react-scripts test --env=jsdom":                     "jest in .: react-scripts test --env=jsdom",
-		"concurrently 'npm:inner' 'tsc --noEmit'":                                   "ava in .: ava",
-		"cd test && tap -R dot --100 a.js":                                          "tap in test: tap test/a.js",
-		"tsx --test --test-reporter spec test":                                      "node in .: node --import=tsx test",
-		"node --test --test-global-setup=./up.js --disable-warning DEP0040 test":    "node in .: node --test-global-setup=./up.js --disable-warning DEP0040 test",
-		"node --test-global-setup ./up.js --unknown-flag value --test test/a.js":    "node in .: node --test-global-setup ./up.js --unknown-flag value test/a.js",
-		"node --experimental-test-snapshots --test $(find test -name '*.js') -C us": "node in .: node --experimental-test-snapshots -C us",
+		"eslint . && cross-env TZ=UTC nyc --reporter=text mocha -w 'test/**'":                      "mocha in .: TZ=UTC mocha 'test/**'",
+		"npm-run-all --parallel lint only:*":                                                       "tape in .: tape test/*.js",
+		"MODE=x nyc npm run inner -- --serial":                                                     "ava in .: MODE=x ava --serial",
+		"yarn inner --verbose":                                                                     "ava in .: ava",
+		"pnpm exec vitest run --coverage --reporter dot src":                                       "vitest in .: vitest src",
+		"node --experimental-vm-modules node_modules/jest/bin/jest.js --bail 1 -i":                 "jest in .: node --experimental-vm-modules node_modules/jest/bin/jest.js -i",
+		"react-scripts build && react-scripts test --env=jsdom":                                    "jest in .: react-scripts test --env=jsdom",
+		"concurrently 'npm:inner' 'tsc --noEmit'":                                                  "ava in .: ava",
+		"cd test && tap -R dot --100 a.js":                                                         "tap in test: tap test/a.js",
+		"tsx --test --test-reporter spec test":                                                     "node in .: node --import=tsx test",
+		"node --test --test-global-setup=./up.js --disable-warning DEP0040 test":                   "node in .: node --test-global-setup=./up.js --disable-warning DEP0040 test",
+		"node --test-global-setup ./up.js --unknown-flag value --test test/a.js":                   "node in .: node --test-global-setup ./up.js --unknown-flag value test/a.js",
+		"node --experimental-test-snapshots --test $(find test -name '*.js') -C us":                "node in .: node --experimental-test-snapshots -C us",
+		"standard --env mocha && npx xo --env jest && mocha -r esm":                                "mocha in .: mocha -r esm",
+		"jest --coverageProvider v8 --reporters default jest-junit --colors src":                   "jest in .: jest --colors src",
+		"vitest --coverage.enabled --dom --coverage.reportsDirectory out --outputFile.junit a.xml": "vitest in .: vitest --dom",
+		"nyc --require @babel/register -i=./b.js mocha":                                            "mocha in .: mocha --require @babel/register --require ./b.js",
 		"npm test": "",
 	} {
 		scripts, _ := json.Marshal(map[string]string{"test": script, "inner": "ava", "only:one": "tape test/*.js | faucet", "lint": "xo"})
@@ -81,5 +85,27 @@ func TestAWorkspaceBuildsWhatItsTestsImportInOrder(t *testing.T) {
 	}
 	if !slices.Equal(built, []string{"under", "built"}) {
 		t.Errorf("got %q", built)
+	}
+}
+
+func TestWhatNycPreloadsIsStillLoaded(t *testing.T) {
+	t.Parallel()
+	for _, archive := range []string{
+		`{"scripts": {"test": "nyc mocha -R dot"}, "nyc": {"require": ["ts-node/register"]}}`,
+		`{"scripts": {"test": "nyc npm run unit", "unit": "mocha -R dot"}}` + "\n-- .nycrc --\n" + `{"require": "ts-node/register"}`,
+	} {
+		if got := describe(read(t, "-- package.json --\n"+archive).Jobs()); got != "mocha in .: mocha --require ts-node/register -R dot" {
+			t.Errorf("%s\ngot %s", archive, got)
+		}
+	}
+}
+
+func TestACompilerThatRunsBeforeTheTestsIsTheirBuild(t *testing.T) {
+	t.Parallel()
+	for script, want := range map[string]int{"rollup -c": 1, "babel src -d lib": 1, "tsc": 1, "tsc --noEmit": 0, "eslint .": 0} {
+		p := read(t, fmt.Sprintf("-- package.json --\n{\"scripts\": {\"pretest\": %q, \"test\": \"mocha\"}}", script))
+		if got := p.Builds(p.Jobs(), func(string) bool { return false }); len(got) != want {
+			t.Errorf("%s: got %q", script, got)
+		}
 	}
 }

@@ -22,6 +22,8 @@ type step struct {
 	// scripts names those that led to it, outermost first.
 	scripts    []string
 	env, words []word
+	// wrappers are the words that stood before the calls of those scripts, as in "nyc npm run unit".
+	wrappers []string
 	// fansOut says that it runs a script in the workspace's other packages.
 	fansOut bool
 }
@@ -111,9 +113,11 @@ func (pkg *Package) expand(s step) []step {
 	if end := slices.IndexFunc(own, func(text string) bool { return text == "--" || frameworkOf(text) != "" }); end >= 0 {
 		own = own[:end]
 	}
-	if s.fansOut = slices.Contains(fanOutProgram, texts[at]) || slices.ContainsFunc(own, fanOutWord.MatchString); s.fansOut {
+	s.fansOut = slices.Contains(fanOutProgram, texts[at]) || slices.ContainsFunc(own, fanOutWord.MatchString)
+	if s.fansOut {
 		return []step{s}
 	}
+	s.wrappers = slices.Concat(s.wrappers, texts[:at])
 	return pkg.call(s, s.words[at+1:])
 }
 

@@ -87,7 +87,7 @@ func (s *Suite) script(job project.Job, file string) string {
 	var env, first, last []string
 	own := func(name string) string { return path.Join(harness.Dir, name) }
 	// As a framework would find it, since some take a path for a glob.
-	within := "./" + strings.TrimPrefix(file, job.Dir+"/")
+	within := "./" + job.Within(file)
 	switch job.Framework {
 	case project.Node:
 		last = []string{"--test-reporter=" + own("node-reporter.mjs"), own("node-entry.mjs")}
@@ -114,7 +114,11 @@ func (s *Suite) script(job project.Job, file string) string {
 		env, last = []string{"CI=true"}, []string{"--tap", "--no-fail-fast", within}
 	}
 	if !project.RunsByFile(job.Framework) {
-		first = append(first, slices.DeleteFunc(s.Plan.Files.Paths(), func(name string) bool { return !job.Names(name) && !job.Spans(name) })...)
+		for _, name := range s.Plan.Files.Paths() {
+			if job.Names(name) || job.Spans(name) {
+				first = append(first, job.Within(name))
+			}
+		}
 	}
 	words := slices.Concat(job.Env, env, job.Program, []string{text.ShellWords(first...)}, job.Args, []string{text.ShellWords(last...)})
 	return job.Package.Enter(job.Dir, "test") + "exec env " + strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), " ")

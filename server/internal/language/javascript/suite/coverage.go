@@ -2,15 +2,12 @@ package suite
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"maps"
-	"path"
 
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
 	"github.com/patchlane/patchlane/server/internal/language/javascript/harness"
-	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/language/javascript/parser"
 )
 
 // points holds, by file, a line and a column for each line that can run.
@@ -24,18 +21,7 @@ func (s *Suite) findPoints(ctx context.Context, names []string) error {
 	for _, name := range names {
 		sources[name] = stage.Text(s.Plan.Files, name)
 	}
-	stdin, err := json.Marshal(sources)
-	if err != nil {
-		return err
-	}
-	result, err := s.Box.Exec(ctx, sandbox.Command{Args: []string{"node", path.Join(harness.Dir, "points.cjs")}, Env: []string{"NODE_OPTIONS="}, Stdin: stdin})
-	if err != nil {
-		return err
-	}
-	if json.Unmarshal(result.Stdout, &s.points) != nil {
-		return fmt.Errorf("the parser %s", stage.Describe(result))
-	}
-	return nil
+	return parser.Ask(ctx, s.Box.Exec, harness.Dir+"/points.cjs", sources, &s.points)
 }
 
 // reading is the lines that some tests ran, with an entry for each file that their process had loaded.

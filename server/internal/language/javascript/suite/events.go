@@ -27,7 +27,7 @@ import (
 //	failed       it failed outside its tests
 //	forged       a way to fail a test is disarmed
 //	done         it has come to an orderly end
-//	end          the framework has
+//	end          the framework has come to an orderly end
 type event struct {
 	unitKey
 	Kind, Title, Status, Failure, Output string
@@ -35,7 +35,8 @@ type event struct {
 	Milliseconds                         float64
 	Titles                               []string
 	Lines                                map[string][]int
-	Unknown                              bool
+	// Unknown is reading.isPartial. Excused says that a failure has no say in the exit status.
+	Unknown, Excused bool
 }
 
 var statuses = map[string]language.Status{
@@ -97,15 +98,19 @@ func readProcess(job project.Job, asked request, result sandbox.Result) *process
 		}
 		p.close(u, result, printed)
 		if !u.pkg.Finished && len(u.tests) == 0 && u.pkg.Fault == "" && len(p.units) == 1 {
-			u.pkg.Fault = "before any test had run, " + job.Framework + " " + stage.Describe(result)
+			u.pkg.Fault = earlyEnd(job, result)
 		}
 	}
 	// A framework that gives up on its settings, or on what they load, names no file. Vitest before
 	// version 3 says nothing where it finds no tests.
 	if len(p.units) == 0 && (!p.ended && job.Framework != project.Vitest || result.ExitCode != 0) {
-		p.unit(unitKey{File: path.Join(job.Dir, project.ManifestName)}).pkg.Fault = "before any test had run, " + job.Framework + " " + stage.Describe(result)
+		p.unit(unitKey{File: path.Join(job.Dir, project.ManifestName)}).pkg.Fault = earlyEnd(job, result)
 	}
 	return p
+}
+
+func earlyEnd(job project.Job, result sandbox.Result) string {
+	return "before any test had run, " + job.Framework + " " + stage.Describe(result)
 }
 
 func (p *process) unit(key unitKey) *unit {
@@ -130,7 +135,7 @@ func (p *process) handle(e event) {
 	case "stop":
 		u.stop(e.Title)
 	case "result":
-		p.anyFails = p.anyFails || statuses[e.Status] >= language.Failed
+		p.anyFails = p.anyFails || statuses[e.Status] >= language.Failed && !e.Excused
 		p.takeResult(u, e)
 	case "ran":
 		u.readings = append(u.readings, reading{e.Titles, e.Lines, e.Unknown})

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
 	"github.com/patchlane/patchlane/server/internal/language/javascript/project"
@@ -69,12 +67,13 @@ func (s *Suite) chooseFiles(files []string) choice {
 	chosen := choice{}
 	for _, file := range files {
 		// A file of tests that this tree lacks could, where it is present, reach only those in its process.
-		if !s.Plan.Files.Has(file) && !sharesProcess && project.IsScript(file) && isTestByItsName(file) {
+		holdsOnlyTests := project.IsScript(file) && config.Names("*.test *.spec").Match(config.Stem(file))
+		if holdsOnlyTests && !s.Plan.Files.Has(file) && !sharesProcess {
 			continue
 		}
 		// Jest and Vitest keep the snapshots of a/b.test.js in a/__snapshots__/b.test.js.snap.
 		owner := strings.TrimSuffix(strings.TrimSuffix(strings.Replace(file, "__snapshots__/", "", 1), ".snap"), ".snapshot")
-		if !project.IsScript(owner) || !declaresTests.MatchString(stage.Text(s.Plan.Files, owner)) || !s.isNamedAsTest(owner) && s.isImported(owner) {
+		if !project.IsScript(owner) || !declaresTests.MatchString(stage.Text(s.Plan.Files, owner)) || !config.ConventionsOf(owner).IsTest(owner) && s.isImported(owner) {
 			return nil
 		}
 		chosen[owner] = []string{""}
@@ -82,18 +81,13 @@ func (s *Suite) chooseFiles(files []string) choice {
 	return chosen
 }
 
-// isTestByItsName takes "cart.test.js", and not a helper or a mock that only lies among tests.
-func isTestByItsName(file string) bool {
-	return doublestar.MatchUnvalidated("*.{test,spec}", config.Stem(file))
-}
-
-func (s *Suite) isNamedAsTest(file string) bool { return config.ConventionsOf(file).IsTest(file) }
-
 // isImported reports whether another test file may share this one's tests.
 func (s *Suite) isImported(file string) bool {
 	return slices.ContainsFunc(s.scripts, func(other string) bool {
-		source := stage.Text(s.Plan.Files, other)
-		return other != file && s.config.Class(other) == config.Test && slices.ContainsFunc(relativeImport.FindAllStringSubmatch(source, -1), func(match []string) bool {
+		if other == file || s.config.Class(other) != config.Test {
+			return false
+		}
+		return slices.ContainsFunc(relativeImport.FindAllStringSubmatch(stage.Text(s.Plan.Files, other), -1), func(match []string) bool {
 			target := path.Join(path.Dir(other), match[1])
 			return target == file || target == strings.TrimSuffix(file, path.Ext(file))
 		})
@@ -152,5 +146,5 @@ func (s *Suite) runs(job project.Job, name string) bool {
 // hasNodeTestName is node's own rule for JavaScript files.
 func hasNodeTestName(name string) bool {
 	return strings.HasSuffix(path.Ext(name), "js") && (config.HasFolder(name, "test") ||
-		doublestar.MatchUnvalidated("{test,test-*,*.test,*-test,*_test}", config.Stem(name)))
+		config.Names("test test-* *.test *-test *_test").Match(config.Stem(name)))
 }

@@ -32,7 +32,7 @@ func newUnit() *unit {
 	return &unit{pkg: language.Package{Canaries: map[language.Canary]language.Status{}}, tests: map[testKey]language.Outcome{}}
 }
 
-// stop keeps no more than one of a title, since a framework that retries a test starts it twice and ends it once.
+// stop ends every start of a title, since a framework that retries a test starts it twice and ends it once.
 func (u *unit) stop(title string) {
 	u.running = slices.DeleteFunc(u.running, func(other string) bool { return other == title })
 }

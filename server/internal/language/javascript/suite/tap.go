@@ -47,7 +47,7 @@ func (s *Suite) runForTAP(ctx context.Context, job project.Job, asked request, a
 	}
 	u.pkg.Failed = failsAsWhole && len(u.failures()) == 0
 	if len(u.tests) == 0 && (u.pkg.Failed || !u.pkg.Finished) {
-		u.pkg.Fault = "before any test had run, " + job.Framework + " " + stage.Describe(result)
+		u.pkg.Fault = earlyEnd(job, result)
 	}
 	all.add(unitSet{{File: asked.File}: u})
 	return nil

@@ -1,5 +1,5 @@
 // Finds what a reviewer should know of in product code. inspect.go gives each kind its rule.
-const { parse, walk, serve } = require('../parser/parse.cjs');
+const { parse, walk, serveEach } = require('../parser/parse.cjs');
 const { importedBy, keyOf, moduleName, pathOf, stringOf } = require('./names.cjs');
 
 const ASSERTIONS = /^(<(assert(\/strict)?|chai|expect|vitest|@jest\/globals)>|assert$|assert\.|expect\.)/;
@@ -163,4 +163,4 @@ function constructs(name, source) {
   return finder.found;
 }
 
-serve((/** @type {Record<string, string>} */ files) => Object.fromEntries(Object.entries(files).map(([name, source]) => [name, constructs(name, source)])));
+serveEach(constructs);

@@ -1,7 +1,7 @@
 // Gives a fix's parent the new declarations that the fix's tests name, with what those need.
 const { posix } = require('node:path');
 const { parse, walk, splice, serve } = require('../parser/parse.cjs');
-const { additions } = require('./members.cjs');
+const { additions, exportsOf } = require('./members.cjs');
 const { importedBy, keyOf, stringOf } = require('./names.cjs');
 
 /** @typedef {import('./members.cjs').Addition & {file: string}} Addition */
@@ -45,8 +45,7 @@ function declare({ fixed, parent, tests }) {
   const candidates = Object.keys(parent).flatMap((file) => additions(file, parent[file], fixed[file]).map((addition) => ({ ...addition, file })));
   for (const candidate of candidates.filter(({ node }) => node.type === 'ExportAllDeclaration')) {
     const target = newFiles.find((file) => leadsTo(candidate.file, candidate.node.source.value, file));
-    const source = target ? fixed[target] : '';
-    candidate.names = [...source.matchAll(/\bexport\s+(?:\w+\s+)*?(?:class|function\*?|const|let|var|enum|type|interface)\s+(\w+)/g)].map(([, name]) => name);
+    candidate.names = target ? exportsOf(target, fixed[target]) : [];
   }
   /** @type {Files} */
   const files = {};

@@ -1,5 +1,5 @@
 // Turns named imports from the project into reads of the whole module, which a missing name cannot fail.
-const { parse, splice, serve } = require('../parser/parse.cjs');
+const { parse, splice, serveEach } = require('../parser/parse.cjs');
 
 /**
  * @param {string} name
@@ -20,4 +20,4 @@ function loosen(name, source) {
   return splice(source, edits);
 }
 
-serve((/** @type {Record<string, string>} */ files) => Object.fromEntries(Object.entries(files).map(([name, source]) => [name, loosen(name, source)])));
+serveEach(loosen);

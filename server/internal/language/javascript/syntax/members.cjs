@@ -168,7 +168,7 @@ function membersOf(scope, owner, label, textOf, values) {
 }
 
 /**
- * Gives each scope a label that its edits leave alone: the names of what it lies in.
+ * Gives each scope a label that its edits leave alone: the names of what it lies in, and its place among its namesakes.
  * @param {string} name
  * @param {string} source
  */
@@ -177,6 +177,8 @@ function scopesOf(name, source) {
   const scopes = new Map();
   /** @type {Map<any, string>} */
   const labels = new Map();
+  /** @type {Map<string, number>} */
+  const counts = new Map();
   const file = parse(name, source);
   if (!file) return scopes;
   const values = innerValues(file);
@@ -186,9 +188,11 @@ function scopesOf(name, source) {
     labels.set(node, label);
     if (node.type === 'BlockStatement' && !FUNCTIONS.test(parent.type)) return;
     const members = membersOf(node, parent, label, (part) => source.slice(part.start, part.end), values);
-    let key = `${node.type} ${label}`;
-    while (members && scopes.has(key)) key += "'";
-    if (members) scopes.set(key, { node, members });
+    if (!members) return;
+    const key = `${node.type} ${label}`;
+    const namesakes = counts.get(key) ?? 0;
+    counts.set(key, namesakes + 1);
+    scopes.set(`${namesakes} ${key}`, { node, members });
   });
   return scopes;
 }
@@ -224,4 +228,13 @@ function additions(name, before, after) {
   });
 }
 
-module.exports = { additions };
+/**
+ * @param {string} name
+ * @param {string} source
+ */
+function exportsOf(name, source) {
+  const members = (parse(name, source)?.program.body ?? []).flatMap((node) => declaredBy(node, () => ''));
+  return members.filter(({ isPublic }) => isPublic).flatMap(({ names }) => names);
+}
+
+module.exports = { additions, exportsOf };

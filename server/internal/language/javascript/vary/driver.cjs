@@ -18,6 +18,10 @@ const { openSync, closeSync, existsSync, fstatSync, readFileSync, writeFileSync,
 const host = runInThisContext('process');
 const clock = host.hrtime.bigint;
 const POLL_MILLIS = 5;
+// How long a trial waits for the timers that it has left, since one may crash.
+const SETTLE_MILLIS = 20;
+
+const countTimers = () => host.getActiveResourcesInfo().filter((kind) => kind === 'Timeout').length;
 
 /** @type {Trial | undefined} */
 let current;
@@ -93,11 +97,22 @@ function wait(trial, work, patience) {
   });
 }
 
+/** Gives what a test left running its turn, and reports whether its timers are gone. @param {number} timers Those from before. @param {number} millis */
+async function settle(timers, millis) {
+  for (let waited = 0; waited < millis && countTimers() > timers; waited += POLL_MILLIS) await new Promise((resolve) => setTimeout(resolve, POLL_MILLIS));
+  // Node reports a rejection that nothing handles only between turns.
+  await new Promise((resolve) => setImmediate(resolve));
+  return countTimers() <= timers;
+}
+
 class Tests {
   /** @type {Map<string, import('./suite.cjs').Suite>} */
   files = new Map();
   /** How long each test took as it stands. @type {Map<string, number>} */
   millis = new Map();
+  /** The tests that leave a long timer as they stand, so that a search need not wait in each trial. @type {Set<string>} */
+  lingering = new Set();
+  frameworkTimers = countTimers();
   used = false;
 
   /** @param {Record<string, () => unknown>} loaders @param {import('./suite.cjs').Tools} tools */
@@ -113,8 +128,9 @@ class Tests {
     return suite;
   }
 
-  /** Forgets the tree's modules, and reports whether it could: Node keeps ES modules for good. */
+  /** Forgets the tree's modules, and reports whether it could: Node keeps ES modules for good, and a timer keeps its code. */
   unload() {
+    if (countTimers() > this.frameworkTimers) return false;
     const loaded = Object.keys(plan.framework === 'jest' ? {} : require.cache ?? {}).filter((name) => name.startsWith(`${plan.root}/`) && !name.includes('/node_modules/'));
     if (this.tools.mocks) this.tools.mocks.resetModules();
     else if (loaded.some((name) => name.includes('.varied.'))) loaded.forEach((name) => delete require.cache[name]);
@@ -138,8 +154,8 @@ class Tests {
     return { Tests, Gaps };
   }
 
-  /** Reports whether the trial hung. @param {Asked} asked @param {number} position @param {number} record */
-  async run(asked, position, record) {
+  /** Reports whether the trial hung. @param {Asked} asked @param {number} position @param {number} record @param {boolean} fresh */
+  async run(asked, position, record, fresh) {
     const [name, positions] = asked.test.split(/::(?=[\d.]+$)/);
     const file = await this.file(name).catch(() => undefined);
     const trial = new Trial(asked, record);
@@ -150,15 +166,15 @@ class Tests {
     limits[1] = asked.timeout_ms;
     limits[0] = ++started;
     current = trial;
-    const start = clock();
+    const [start, timers] = [clock(), countTimers()];
     const patience = trial.changes.length > 0 ? 50 + 3 * (this.millis.get(asked.test) ?? Infinity) : Infinity;
     const hung = file !== undefined && await wait(trial, starter.run({ trial }, () => run.test(file, positions.split('.').map(Number))), patience);
     trial.closing = true;
     await wait(trial, starter.run({ trial }, () => run.cleanUp()), Infinity);
-    // Node reports a rejection that nothing handles only between turns.
-    await new Promise((resolve) => setImmediate(resolve));
-    this.tools.mocks?.useRealTimers();
     const micros = Number((clock() - start) / 1000n);
+    const hasSettled = await settle(timers, fresh || !this.lingering.has(asked.test) ? SETTLE_MILLIS : 0);
+    if (!hasSettled && trial.changes.length === 0) this.lingering.add(asked.test);
+    this.tools.mocks?.useRealTimers();
     current = undefined;
     limits[0] = 0;
     if (trial.changes.length === 0) this.millis.set(asked.test, micros / 1000);
@@ -185,7 +201,7 @@ class Tests {
         writeFileSync(progress, String(position));
         host.kill(0, 'SIGKILL');
       }
-      if (await this.run(asked, position, record)) hanging.add(input);
+      if (await this.run(asked, position, record, request.fresh)) hanging.add(input);
     }
   }
 }

@@ -117,6 +117,14 @@ func TestUnderVitestACrashInTypeScriptHasItsOwnLine(t *testing.T) {
 	wantTests(t, result, wantExample(t, result, `"ann" → "bob" (the reproducer)`), `expect(queue.newest()).toBe("bob");`)
 }
 
+func TestUnderVitestTheDeathOfAWorkerIsACrash(t *testing.T) {
+	needs.Program(t, "npm")
+	request := patched(t, underVitest, "src/queue.test.ts::a queue > knows its newest", "src/queue.ts", "return this.items[0]",
+		"if (this.items.length === 0) process.abort(); return this.items.at(-1)")
+	request.Count = 3
+	wantExample(t, find(t, request, "new-crash"), "crashes: ", "queueOf([])", "fatal: aborted")
+}
+
 func TestUnderMochaACallIsShownByWhatItCallsBackWith(t *testing.T) {
 	needs.Program(t, "npm")
 	request := patched(t, underMocha, "test/half.js::half > keeps the fraction", "half.js", "n >> 1", "n === 3 ? 1.5 : n >> 1")

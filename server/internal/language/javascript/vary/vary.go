@@ -10,9 +10,7 @@ import (
 	"cmp"
 	"context"
 	"embed"
-	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -20,6 +18,7 @@ import (
 	"github.com/patchlane/patchlane/server/internal/language/example"
 	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
 	"github.com/patchlane/patchlane/server/internal/language/javascript/parser"
+	"github.com/patchlane/patchlane/server/internal/language/javascript/suite"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 )
 
@@ -30,10 +29,6 @@ const (
 	// The frameworks leave alone what lies in a node_modules.
 	programDir = sandbox.ScratchDir + "/examples/node_modules/patchlane"
 	scriptDir  = programDir + "/vary"
-
-	// A runner's id is the file, fileSeparator, and the names of the test's suites and its own.
-	fileSeparator = "::"
-	nameSeparator = " > "
 )
 
 // Project is what the runner knows of a tree.
@@ -83,39 +78,26 @@ func (p *program) rewrite(ctx context.Context, project Project) (string, error) 
 		return "", err
 	}
 	others := map[string]string{}
-	for name := range maps.Keys(p.subject.Touched) {
+	for name := range p.subject.Touched {
 		if slices.Contains(project.Product, name) {
 			others[name] = stage.Text(p.subject.Other, name)
 		}
 	}
 	reproducers := []string{}
 	for _, id := range p.subject.Reproducer {
-		file, _, _ := strings.Cut(id, fileSeparator)
+		file, _, _ := strings.Cut(id, suite.FileSeparator)
 		reproducers = append(reproducers, file)
 	}
 	var answer struct {
 		example.Outline
 		Driver string
 	}
-	err = p.ask(ctx, "instrument.cjs", map[string]any{
+	err = parser.Ask(ctx, p.bare().Exec, scriptDir+"/instrument.cjs", map[string]any{
 		"framework": project.Framework, "touched": p.subject.Touched, "others": others, "reproducers": reproducers,
 		"product": append([]string{}, project.Product...), "support": append([]string{}, project.Support...), "tests": append([]string{}, project.Tests...),
 	}, &answer)
 	p.outline = answer.Outline
 	return answer.Driver, err
-}
-
-// ask runs one of the scripts that read source.
-func (p *program) ask(ctx context.Context, script string, request, answer any) error {
-	stdin, err := json.Marshal(request)
-	if err != nil {
-		return err
-	}
-	result, err := p.exec(ctx, sandbox.Command{Args: []string{"node", scriptDir + "/" + script}, Env: []string{"NODE_OPTIONS="}, Stdin: stdin})
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(result.Stdout, answer)
 }
 
 // listedTest is a test as the driver found it.
@@ -141,7 +123,7 @@ func (p *program) listTests(ctx context.Context) error {
 	}
 	slices.SortStableFunc(listed.Tests, func(a, b listedTest) int { return cmp.Compare(rank(a), rank(b)) })
 	for _, test := range listed.Tests {
-		p.outline.Tests = append(p.outline.Tests, example.Test{ID: test.ID, Name: strings.Join(test.Titles, nameSeparator), Reproducer: reproducers[test.ID]})
+		p.outline.Tests = append(p.outline.Tests, example.Test{ID: test.ID, Name: strings.Join(test.Titles, suite.NameSeparator), Reproducer: reproducers[test.ID]})
 	}
 	return nil
 }
@@ -151,7 +133,7 @@ func (p *program) listTests(ctx context.Context) error {
 func reproducersAmong(tests []listedTest, ids []string) map[string]bool {
 	found := map[string]bool{}
 	for _, id := range ids {
-		file, name, _ := strings.Cut(id, fileSeparator)
+		file, name, _ := strings.Cut(id, suite.FileSeparator)
 		depths, deepest := make([]int, len(tests)), 0
 		for i, test := range tests {
 			if test.File == file {
@@ -168,10 +150,10 @@ func reproducersAmong(tests []listedTest, ids []string) map[string]bool {
 
 func commonTitles(titles []string, name string) (count int) {
 	// Mocha's qunit interface declares a suite beside its tests, so the driver knows only their own titles.
-	if len(titles) == 1 && strings.HasSuffix(name, nameSeparator+titles[0]) {
+	if len(titles) == 1 && strings.HasSuffix(name, suite.NameSeparator+titles[0]) {
 		return 1
 	}
-	for count < len(titles) && strings.HasPrefix(name+nameSeparator, strings.Join(titles[:count+1], nameSeparator)+nameSeparator) {
+	for count < len(titles) && strings.HasPrefix(name+suite.NameSeparator, strings.Join(titles[:count+1], suite.NameSeparator)+suite.NameSeparator) {
 		count++
 	}
 	return count

@@ -48,6 +48,7 @@ func TestWhatEndsTheProcessIsSeenAndOnlyAnAccidentIsAQuestion(t *testing.T) {
 		{"a fault", "process.kill(process.pid, 'SIGSEGV')", "crashes: %s: 13 → fatal: segmentation fault"},
 		{"a kill", "process.kill(process.pid, 'SIGKILL')", "changed: %s: 13 → ends the process"},
 		{"a rejection that nothing handles", "Promise.resolve().then(() => text.no.such)", "crashes: %s: 13 → TypeError: Cannot read"},
+		{"a short timer", "setTimeout(() => text.no.such, 10)", "crashes: %s: 13 → TypeError: Cannot read"},
 		{"a frozen object", "Object.freeze([]).push(1)", "crashes: %s: 13 → TypeError: Cannot add property"},
 		{"a class without new", "(class A {})()", "crashes: %s: 13 → TypeError: Class constructor"},
 		{"an object with no prototype", "return text + Object.create(null)", "crashes: %s: 13 → TypeError: Cannot convert object"},
@@ -68,16 +69,18 @@ func TestAStrayTimerIsNotChargedToALaterTrial(t *testing.T) {
 -- package.json --
 {"scripts": {"test": "node --test"}}
 -- wait.js --
-exports.wait = (name) => new Promise((resolve) => setTimeout(resolve, 30, name))
-exports.leave = () => { setTimeout(() => { throw new Error('stray') }, 10) }
+exports.wait = (name) => new Promise((resolve) => setTimeout(resolve, 200, name))
+exports.leave = () => { setTimeout(() => { throw new Error('stray') }, 100) }
+exports.doom = () => { setTimeout(() => process.abort(), 100) }
 -- test/wait.test.js --
 const { test } = require('node:test')
-const { wait, leave } = require('../wait')
+const { wait, leave, doom } = require('../wait')
 
 test('leaves', () => { leave() })
 test('waits', async () => { await wait('ann') })
+test('dooms', () => { doom() })
 `
-	request := patched(t, project, "", "wait.js", "30, name", "30, name + name")
+	request := patched(t, project, "", "wait.js", "200, name", "200, name + name")
 	workspace, err := request.Lab.Open(t.Context(), examples.Role, request.Before)
 	if err != nil {
 		t.Fatal(err)
@@ -90,9 +93,13 @@ test('waits', async () => { await wait('ann') })
 	trial := func(position string) example.Trial {
 		return example.Trial{Test: "test/wait.test.js::" + position, Calls: 9, TimeoutMillis: 5000}
 	}
-	runs, err := program.Run(t.Context(), example.Batch{Trials: []example.Trial{trial("0"), trial("1")}, Deadline: time.Now().Add(time.Minute), MemoryBytes: 250 << 20})
-	if err != nil || len(runs[0].Calls) != 1 || len(runs[1].Calls) != 1 || runs[1].Calls[0].Result != `"ann"` {
-		t.Errorf("the runs are %+v, with error %v", runs, err)
+	// Only a fresh trial is safe from a timer that ends the process, and only fresh trials make a question.
+	for _, batch := range []example.Batch{{Trials: []example.Trial{trial("0"), trial("1")}}, {Trials: []example.Trial{trial("2"), trial("1")}, Fresh: true}} {
+		batch.Deadline, batch.MemoryBytes = time.Now().Add(time.Minute), 250<<20
+		runs, err := program.Run(t.Context(), batch)
+		if err != nil || len(runs[0].Calls) != 1 || len(runs[1].Calls) != 1 || runs[1].Calls[0].Result != `"ann"` {
+			t.Errorf("the runs are %+v, with error %v", runs, err)
+		}
 	}
 }
 

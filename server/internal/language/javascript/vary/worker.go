@@ -116,8 +116,8 @@ func (w *worker) Run(ctx context.Context, batch example.Batch) (runs []example.R
 	return runs, err
 }
 
-// exitStatus matches the line that worker.sh adds to the log: "ended with status 139".
-var exitStatus = regexp.MustCompile(`ended with status (\d+)\n$`)
+// exitStatus matches the line that worker.sh adds to the log, "ended with status 139", or the like for one of Vitest's workers.
+var exitStatus = regexp.MustCompile(`(?m)^(?:a worker )?ended with status (\d+)$`)
 
 // faults names the signals by which a process dies of an accident, under the statuses that a shell gives them.
 var faults = map[string]string{"132": "illegal instruction", "133": "trap", "134": "aborted", "135": "bus error", "136": "arithmetic fault", "139": "segmentation fault"}

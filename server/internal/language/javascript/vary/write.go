@@ -1,8 +1,10 @@
 package vary
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"path"
 	"regexp"
 	"slices"
@@ -11,6 +13,8 @@ import (
 
 	"github.com/patchlane/patchlane/server/internal/language/example"
 	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
+	"github.com/patchlane/patchlane/server/internal/language/javascript/parser"
+	"github.com/patchlane/patchlane/server/internal/language/javascript/suite"
 )
 
 var _ example.Writer = (*program)(nil)
@@ -56,20 +60,20 @@ func (p *program) Write(ctx context.Context, cases []example.Case) ([]example.Fi
 		}
 	}
 	var files []example.File
-	if err := p.ask(ctx, "script.cjs", map[string]any{"framework": p.framework, "cases": asked}, &files); err != nil {
-		return nil, err
+	if err := parser.Ask(ctx, p.bare().Exec, scriptDir+"/script.cjs", map[string]any{"framework": p.framework, "cases": asked}, &files); err != nil || len(files) != len(cases) {
+		return nil, cmp.Or(err, errors.New("the tests that were written do not match the examples"))
 	}
-	for i, c := range cases[:min(len(cases), len(files))] {
+	for i, c := range cases {
 		// Its imports are those of the file that holds the call, so it must lie beside that.
-		testFile, _, _ := strings.Cut(c.Trial.Test, fileSeparator)
+		testFile, _, _ := strings.Cut(c.Trial.Test, suite.FileSeparator)
 		if files[i].Source == "" || path.Dir(testFile) != path.Dir(asked[i].Path) {
 			files[i] = example.File{}
 			continue
 		}
 		files[i].Path = besideTest(testFile, c.Name)
-		files[i].Test = files[i].Path + fileSeparator + asked[i].Title
+		files[i].Test = files[i].Path + suite.FileSeparator + asked[i].Title
 	}
-	return files[:min(len(cases), len(files))], nil
+	return files, nil
 }
 
 // stepsTo returns the calls up to the wanted one, of which it keeps the checks that held twice.
