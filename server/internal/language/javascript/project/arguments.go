@@ -1,7 +1,6 @@
 package project
 
 import (
-	"bytes"
 	"path"
 	"slices"
 	"strings"
@@ -98,21 +97,6 @@ func (p *Project) isStrayValue(job *Job, text string) bool {
 	}
 	name := path.Join(job.Dir, text)
 	return !strings.HasPrefix(text, "-") && !strings.ContainsAny(text, "*/.$`") && !p.Files.HasDir(name) && !p.Files.Has(name+".js") && !isOutputFolder(text)
-}
-
-// Imports reports whether source names a framework's module.
-func Imports(source []byte, framework string) bool {
-	if framework == Node {
-		return bytes.Contains(source, []byte("node:test"))
-	}
-	return slices.ContainsFunc([]string{"from '%'", `from "%"`, "require('%')", `require("%")`, "import '%'", `import "%"`}, func(form string) bool {
-		return bytes.Contains(source, []byte(strings.Replace(form, "%", framework, 1)))
-	})
-}
-
-// CountTests counts the files that import a framework.
-func (p *Project) CountTests(framework string) int {
-	return config.CountFiles(p.Files, func(name string, data []byte) bool { return IsScript(name) && Imports(data, framework) })
 }
 
 // Names reports whether one of the job's patterns names a file itself.

@@ -161,15 +161,9 @@ func (p *Project) testsUseOutput(pkg *Package, job Job, hasAliases bool, isTest 
 			return false
 		}
 		source := Content(p.Files, name)
-		importsItself := pkg.Name != "" && !hasAliases && Imports(source, pkg.Name)
-		for _, match := range quotedPath.FindAllSubmatch(source, -1) {
-			target := path.Join(path.Dir(name), string(match[1]))
-			if Imports(source, string(match[1])) && isOutput(target) {
-				return true
-			}
-			importsItself = importsItself || target == pkg.Dir && Imports(source, string(match[1]))
-		}
-		return importsItself && lacksEntry
+		paths := ImportedPaths(name, source)
+		importsItself := slices.Contains(paths, pkg.Dir) || pkg.Name != "" && !hasAliases && Imports(source, pkg.Name)
+		return slices.ContainsFunc(paths, isOutput) || importsItself && lacksEntry
 	})
 }
 

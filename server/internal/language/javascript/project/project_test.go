@@ -109,3 +109,18 @@ func TestACompilerThatRunsBeforeTheTestsIsTheirBuild(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatATestImportsFromAMissingFolderIsBuilt(t *testing.T) {
+	t.Parallel()
+	for source, want := range map[string]int{
+		"require('../dist/a')": 1, "await import('../dist/a.js')": 1, "import a from '..'": 1, "read('../dist/a.js')": 0, "require('../src/a')": 0,
+	} {
+		p := read(t, `-- package.json --
+{"main": "dist/a.js", "scripts": {"build": "make", "test": "mocha"}}
+-- test/a.js --
+`+source)
+		if got := p.Builds(p.Jobs(), func(string) bool { return true }); len(got) != want {
+			t.Errorf("%s: got %q", source, got)
+		}
+	}
+}

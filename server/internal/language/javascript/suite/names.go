@@ -87,10 +87,8 @@ func (s *Suite) isImported(file string) bool {
 		if other == file || s.config.Class(other) != config.Test {
 			return false
 		}
-		return slices.ContainsFunc(relativeImport.FindAllStringSubmatch(stage.Text(s.Plan.Files, other), -1), func(match []string) bool {
-			target := path.Join(path.Dir(other), match[1])
-			return target == file || target == strings.TrimSuffix(file, path.Ext(file))
-		})
+		paths := project.ImportedPaths(other, project.Content(s.Plan.Files, other))
+		return slices.Contains(paths, file) || slices.Contains(paths, strings.TrimSuffix(file, path.Ext(file)))
 	})
 }
 

@@ -22,12 +22,8 @@ import (
 
 const programs = install.PackagePrograms + ":" + install.Programs
 
-var (
-	// declaresTests matches a call such as `it('adds', …` or `describe.each([`.
-	declaresTests = regexp.MustCompile(`\b(describe|suite|context|test|it|tape)(\.\w+)*\s*[(` + "`]")
-	// relativeImport matches the end of `require('./a')` or `import a from "../a.js"`.
-	relativeImport = regexp.MustCompile(`(?:require\(|import\(?|from)\s*["'](\.[^"']*)["']`)
-)
+// declaresTests matches a call such as `it('adds', …` or `describe.each([`.
+var declaresTests = regexp.MustCompile(`\b(describe|suite|context|test|it|tape)(\.\w+)*\s*[(` + "`]")
 
 // Setup is how a project is built and tested, as its base says.
 type Setup struct {
@@ -189,7 +185,7 @@ func (s *Suite) installedCopy(files []string) string {
 			continue
 		}
 		for _, file := range files {
-			if source := project.Content(s.Plan.Files, file); project.Imports(source, pkg.Name) && !relativeImport.Match(source) {
+			if source := project.Content(s.Plan.Files, file); project.Imports(source, pkg.Name) && project.ImportedPaths(file, source) == nil {
 				return file + " imports " + pkg.Name + ", which is an installed copy and not the tree"
 			}
 		}
