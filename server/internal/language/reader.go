@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -45,26 +44,6 @@ func (s Sources) Scan(in inspect.Input, scan func(in inspect.Input, name string,
 		hits[name] = scan(in, name, s.Read(name))
 	}
 	return hits, nil
-}
-
-// Find returns the first group of each match in the named files.
-func (s Sources) Find(pattern *regexp.Regexp) (found []string) {
-	for _, name := range s.Names {
-		for _, match := range pattern.FindAllSubmatch(s.Read(name), -1) {
-			found = append(found, string(match[1]))
-		}
-	}
-	return found
-}
-
-// Rewrite returns each named file as change makes it.
-func (s Sources) Rewrite(change func(name string, source []byte) []byte) map[string]tree.File {
-	changed := map[string]tree.File{}
-	for _, name := range s.Names {
-		file, _ := s.Files.File(name)
-		changed[name] = tree.File{Data: change(name, file.Data), Mode: file.Mode}
-	}
-	return changed
 }
 
 // each calls visit for each language that is a T, with its share of the named files.

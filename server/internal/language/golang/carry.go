@@ -28,7 +28,8 @@ func (Language) Carry(_ context.Context, sources language.Sources, tests []strin
 	for dir, functions := range roots {
 		parsed := map[string]*ast.File{}
 		for _, name := range files.Paths() {
-			if file, _ := files.File(name); path.Dir(name) == dir && strings.HasSuffix(name, "_test.go") {
+			if path.Dir(name) == dir && strings.HasSuffix(name, "_test.go") {
+				file, _ := files.File(name)
 				if syntax, err := parser.ParseFile(token.NewFileSet(), name, file.Data, parser.ParseComments); err == nil {
 					parsed[name] = syntax
 				}
@@ -57,7 +58,7 @@ func reachable(files map[string]*ast.File, names []string) map[ast.Decl]bool {
 	for i := 0; i < len(names); i++ {
 		for _, decl := range byName[names[i]] {
 			needed[decl] = true
-			names = append(names, identifiers(decl)...)
+			names = append(names, scan.Identifiers(decl)...)
 		}
 		delete(byName, names[i])
 	}
@@ -66,34 +67,11 @@ func reachable(files map[string]*ast.File, names []string) map[ast.Decl]bool {
 
 // declares counts a method as part of its type.
 func declares(decl ast.Decl) (names []string) {
-	switch decl := decl.(type) {
-	case *ast.FuncDecl:
-		if decl.Recv == nil {
-			return []string{decl.Name.Name}
-		}
-		for _, receiver := range decl.Recv.List {
-			names = append(names, identifiers(receiver.Type)...)
-		}
-	case *ast.GenDecl:
-		for _, spec := range decl.Specs {
-			switch spec := spec.(type) {
-			case *ast.TypeSpec:
-				names = append(names, spec.Name.Name)
-			case *ast.ValueSpec:
-				for _, name := range spec.Names {
-					names = append(names, name.Name)
-				}
-			}
-		}
+	if method, ok := decl.(*ast.FuncDecl); ok && method.Recv.NumFields() > 0 {
+		return scan.Identifiers(method.Recv.List[0].Type)
 	}
-	return names
-}
-
-func identifiers(root ast.Node) (names []string) {
-	for node := range ast.Preorder(root) {
-		if name, ok := node.(*ast.Ident); ok && name.Name != "_" {
-			names = append(names, name.Name)
-		}
+	for _, name := range scan.Declared(decl) {
+		names = append(names, name.Name)
 	}
 	return names
 }

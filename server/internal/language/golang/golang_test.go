@@ -9,7 +9,7 @@ import (
 
 	"github.com/patchlane/patchlane/internal/needs"
 	"github.com/patchlane/patchlane/server/internal/language"
-	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/language/internal/stage/stagetest"
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
@@ -24,19 +24,7 @@ const (
 
 type results = map[string]language.Status
 
-func build(t *testing.T, lab *target.Lab, files *tree.Tree, plan language.Plan) language.Suite {
-	t.Helper()
-	workspace, err := lab.Open(t.Context(), "test", files)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { workspace.Close() })
-	suite, err := workspace.Build(t.Context(), plan)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return suite
-}
+var build = stagetest.BuildOn
 
 // commented changes a file and not what it does.
 func commented(t *testing.T, files *tree.Tree, name string) *tree.Tree {

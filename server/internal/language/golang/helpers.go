@@ -1,14 +1,13 @@
 package golang
 
 import (
-	"bytes"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
 
+	"github.com/patchlane/patchlane/server/internal/language/golang/scan"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 )
 
@@ -22,10 +21,10 @@ type packageUse struct {
 // imports whatever their folders are called.
 func followImports(s *config.Survey) {
 	packages := packageUses(s)
-	var isHelper func(dir string, depth int) bool
+	var isHelper func(dir string) bool
 	verdicts := map[string]bool{}
-	isHelper = func(dir string, depth int) bool {
-		if verdict, ok := verdicts[dir]; ok || depth > len(packages) {
+	isHelper = func(dir string) bool {
+		if verdict, ok := verdicts[dir]; ok {
 			return verdict
 		}
 		p := packages[dir]
@@ -35,16 +34,17 @@ func followImports(s *config.Survey) {
 			// Nothing outside can import an internal package, so one that has no tests of its own and
 			// serves other packages' tests has no other use.
 			config.HasFolder(dir+"/", "internal") && !slices.ContainsFunc(p.byTests, func(by string) bool { return !packages[by].hasSource || s.InTestFolder(by+"/_") }))
-		verdicts[dir] = false
+		verdicts[dir] = false // This ends an import cycle.
 		verdicts[dir] = dir != "." && looksLikeOne && (inTestFolder || len(p.byTests)+len(p.bySource) > 0) &&
-			!slices.ContainsFunc(p.bySource, func(by string) bool { return !isHelper(by, depth+1) })
+			!slices.ContainsFunc(p.bySource, func(by string) bool { return !isHelper(by) })
 		return verdicts[dir]
 	}
+	// These are noted last, since InTestFolder looks at what has been.
 	var product []string
 	for dir, p := range packages {
 		switch {
 		case !p.hasSource:
-		case isHelper(dir, 0):
+		case isHelper(dir):
 			s.Support[dir+"/"] = true
 		case s.InTestFolder(dir + "/_"):
 			product = append(product, dir+"/")
@@ -69,8 +69,6 @@ func packageUses(s *config.Survey) map[string]*packageUse {
 		}
 		return packages[dir]
 	}
-	takesT := regexp.MustCompile(`\btesting\.(T|TB|B|F)\b`)
-	exported := regexp.MustCompile(`(?m)^func (\([^)]*\) )?[A-Z]`)
 	for _, name := range s.Code {
 		if path.Ext(name) != ".go" || config.HasFolder(name, "testdata", "vendor") {
 			continue
@@ -79,13 +77,14 @@ func packageUses(s *config.Survey) map[string]*packageUse {
 		p := at(dir)
 		p.hasTests, p.hasSource = p.hasTests || isTest, p.hasSource || !isTest
 		_, imports := readHeader(name, data)
-		for _, imported := range imports {
-			if imported == "testing" && !isTest && takesT.Match(data) {
-				p.usesTesting = true
-				if config.HelperNames.Match(config.Stem(name)) || config.HelperHints.Match(config.Stem(name)) || !exported.Match(data) && bytes.Contains(data, []byte("\nfunc ")) {
-					s.Support[name] = true
-				}
+		if !isTest && slices.Contains(imports, "testing") {
+			takesTest, unexported := scan.Helps(name, data)
+			p.usesTesting = p.usesTesting || takesTest
+			if takesTest && (unexported || config.HelperNames.Match(config.Stem(name)) || config.HelperHints.Match(config.Stem(name))) {
+				s.Support[name] = true
 			}
+		}
+		for _, imported := range imports {
 			switch to, ok := localFolder(modules, imported); {
 			case !ok || to == dir:
 			case isTest || s.Support[name]:

@@ -87,6 +87,7 @@ var testName = regexp.MustCompile(`(?:Test|Fuzz|Example)\w+`)
 // SteersTests implements language.Steerer.
 func (Language) SteersTests(name string, source []byte) bool { return scan.SteersTests(name, source) }
 
+// missingName matches "./cart_test.go:9:2: undefined: Limit".
 var missingName = regexp.MustCompile(`(?m)^(?:\S*/)?(\S+_test\.go):[\d:]+ .*(undefined|unknown field|has no field or method).*$`)
 
 // MissingName returns the line of a failure which says that a test uses a name that nothing declares, if there is one.

@@ -36,7 +36,9 @@ type testRecord struct {
 }
 
 var (
-	eventLine  = regexp.MustCompile(`^=== (RUN|PAUSE|CONT|NAME) +(\S*)$`)
+	// "=== RUN   TestA/b"
+	eventLine = regexp.MustCompile(`^=== (RUN|PAUSE|CONT|NAME) +(\S*)$`)
+	// "--- PASS: TestA/b (0.01s)"
 	resultLine = regexp.MustCompile(`^ *--- (PASS|FAIL|SKIP): (\S+) \((-?[\d.]+s)\)$`)
 	statuses   = map[string]language.Status{"PASS": language.Passed, "FAIL": language.Failed, "SKIP": language.Skipped}
 )
@@ -119,6 +121,7 @@ func (t *transcript) culprits(stderr []byte) []string {
 	return running
 }
 
+// testPanic matches the frame in which the testing package passes on a test's own panic.
 var testPanic = regexp.MustCompile(`(?m)^testing\.[tf]Runner\.func1`)
 
 // parents lists the names that a subtest's parents may have, since a name can hold slashes of its own.

@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/language/internal/stage/stagetest"
 	"github.com/patchlane/patchlane/server/internal/target"
 	"github.com/patchlane/patchlane/server/internal/target/targettest"
-	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
 // Project is a tiny project for one runner.
@@ -91,20 +91,6 @@ func open(t *testing.T, project Project) *subject {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s.suite, s.broken = s.build(t, s.lab.Base), s.build(t, broken)
+	s.suite, s.broken = stagetest.BuildOn(t, s.lab, s.lab.Base, s.plan), stagetest.BuildOn(t, s.lab, broken, s.plan)
 	return s
-}
-
-func (s *subject) build(t *testing.T, files *tree.Tree) language.Suite {
-	t.Helper()
-	workspace, err := s.lab.Open(s.ctx, "test", files)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = workspace.Close() })
-	suite, err := workspace.Build(s.ctx, s.plan)
-	if err != nil {
-		t.Fatalf("building gave an error, where a tree can only cause a report with a fault: %v", err)
-	}
-	return suite
 }

@@ -37,6 +37,9 @@ type junitCase struct {
 	Stderr   string         `xml:"system-err"`
 }
 
+// controlReference matches "&#27;" and "&#x1b;", but not a tab or a line break.
+var controlReference = regexp.MustCompile(`&#(x0*([0-8bcefBCEF]|1[0-9a-fA-F])|0*([0-8]|1[124-9]|2[0-9]|3[01]));`)
+
 // JUnit reads one or more XML documents. What a command printed before the first is passed over.
 func JUnit(data []byte) (Results, error) {
 	if err := checkSize(data); err != nil {
@@ -50,7 +53,7 @@ func JUnit(data []byte) (Results, error) {
 		}
 		return r
 	}, data)
-	data = regexp.MustCompile(`&#(x0*([0-8bcefBCEF]|1[0-9a-fA-F])|0*([0-8]|1[124-9]|2[0-9]|3[01]));`).ReplaceAll(data, []byte("\uFFFD"))
+	data = controlReference.ReplaceAll(data, []byte("\uFFFD"))
 	start, end := bytes.Index(data, []byte("<testsuite")), bytes.LastIndex(data, []byte("</testsuite"))
 	if start < 0 {
 		return Results{}, errors.New("it is not JUnit XML: it has no testsuite element")

@@ -16,6 +16,18 @@ import (
 // tapIndent is the width of one level of subtests.
 const tapIndent = 4
 
+// The parts of TAP, each with one that it matches.
+var (
+	// "not ok 2 - adds # TODO soon"
+	tapResult = regexp.MustCompile(`^(not )?ok(?:[ \t]+(\d+))?(?:[ \t]+(?:-[ \t]+|-$)?(.*))?$`)
+	// " # SKIP no disk"
+	tapDirective = regexp.MustCompile(`(?i)(?:^|\s)#\s*(skip|todo|time=).*`)
+	// "1..4"
+	tapPlan = regexp.MustCompile(`^1\.\.(\d{1,9})\s*(#.*)?$`)
+
+	tapEscapes = strings.NewReplacer(`\#`, "#", `\\`, `\`)
+)
+
 type tapPoint struct {
 	depth   int
 	name    string
@@ -37,9 +49,6 @@ func TAP(data []byte) (Results, error) {
 	if err := checkSize(data); err != nil {
 		return Results{}, err
 	}
-	point := regexp.MustCompile(`^(not )?ok(?:[ \t]+(\d+))?(?:[ \t]+(?:-[ \t]+|-$)?(.*))?$`)
-	directive := regexp.MustCompile(`(?i)(?:^|\s)#\s*(skip|todo|time=).*`)
-	plan := regexp.MustCompile(`^1\.\.(\d{1,9})\s*(#.*)?$`)
 	r := &tapReader{planned: -1}
 	yamlIndent := -1
 	// tape's points are assertions, named alike. Only the comment above them says which test they are in.
@@ -53,33 +62,24 @@ func TAP(data []byte) (Results, error) {
 		}
 		switch {
 		case yamlIndent >= 0:
-			if r.detail(content); content == "..." && indent == yamlIndent {
+			r.detail(content)
+			if content == "..." && indent == yamlIndent {
 				yamlIndent = -1
 			}
 		case content == "---" && indent > 0 && len(r.points) > 0:
 			yamlIndent = indent
-		case indent%tapIndent == 0 && point.MatchString(content):
+		case indent%tapIndent == 0 && tapResult.MatchString(content):
 			if indent/tapIndent > MaxDepth {
 				return Results{}, errTooDeep
 			}
-			match := point.FindStringSubmatch(content)
-			p := tapPoint{depth: indent / tapIndent, status: language.Passed, name: directive.ReplaceAllString(match[3], "")}
-			word := ""
-			if found := directive.FindStringSubmatch(match[3]); found != nil {
-				word = strings.ToLower(found[1])
-			}
-			if failed := match[1] != ""; failed && word != "todo" && word != "skip" {
-				p.status = language.Failed
-			} else if failed || word == "skip" {
-				p.status = language.Skipped
-			}
-			p.name = cmp.Or(strings.NewReplacer(`\#`, "#", `\\`, `\`).Replace(strings.TrimSpace(p.name)), "test "+cmp.Or(match[2], strconv.Itoa(r.seen+1)))
-			p.name = heading + p.name
-			if r.add(p, match[2] == "1"); len(r.points) > MaxTests {
+			p, number := r.readPoint(content)
+			p.depth, p.name = indent/tapIndent, heading+p.name
+			r.add(p, number == "1")
+			if len(r.points) > MaxTests {
 				return Results{}, errTooMany
 			}
-		case indent == 0 && plan.MatchString(content):
-			count, _ := strconv.Atoi(plan.FindStringSubmatch(content)[1])
+		case indent == 0 && tapPlan.MatchString(content):
+			count, _ := strconv.Atoi(tapPlan.FindStringSubmatch(content)[1])
 			r.plan(count)
 		case strings.HasPrefix(strings.ToLower(content), "bail out!"):
 			r.unfinished = cmp.Or(r.unfinished, text.Line(content, 200))
@@ -96,6 +96,27 @@ func TAP(data []byte) (Results, error) {
 	return Results{Tests: r.tests(), Unfinished: r.unfinished}, nil
 }
 
+// readPoint reads a line that tapResult matches. The number is empty if it has none.
+func (r *tapReader) readPoint(line string) (p tapPoint, number string) {
+	match := tapResult.FindStringSubmatch(line)
+	failed, number, description := match[1] != "", match[2], match[3]
+	directive := ""
+	if found := tapDirective.FindStringSubmatch(description); found != nil {
+		directive = strings.ToLower(found[1])
+	}
+	switch {
+	case directive == "skip" || failed && directive == "todo":
+		p.status = language.Skipped
+	case failed:
+		p.status = language.Failed
+	default:
+		p.status = language.Passed
+	}
+	title := tapEscapes.Replace(strings.TrimSpace(tapDirective.ReplaceAllString(description, "")))
+	p.name = cmp.Or(title, "test "+cmp.Or(number, strconv.Itoa(r.seen+1)))
+	return p, number
+}
+
 func (r *tapReader) detail(line string) {
 	if last := len(r.points) - 1; last >= 0 && r.points[last].status == language.Failed && len(r.points[last].details) < 200 {
 		r.points[last].details = append(r.points[last].details, line)
@@ -104,7 +125,7 @@ func (r *tapReader) detail(line string) {
 
 func (r *tapReader) add(p tapPoint, isFirst bool) {
 	if p.depth == 0 {
-		if isFirst && r.seen > 0 || r.seen == r.planned && isFirst {
+		if isFirst && (r.seen > 0 || r.planned == 0) {
 			r.endStream()
 		}
 		r.seen++

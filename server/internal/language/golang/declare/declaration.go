@@ -1,12 +1,14 @@
 package declare
 
 import (
+	"cmp"
 	"go/ast"
 	"go/token"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/language/golang/scan"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -165,12 +167,4 @@ func directives(doc *ast.CommentGroup) (lines string) {
 }
 
 // typeName returns T of a receiver such as *T[K].
-func typeName(receiver ast.Expr) (name string) {
-	ast.Inspect(receiver, func(node ast.Node) bool {
-		if ident, ok := node.(*ast.Ident); ok && name == "" {
-			name = ident.Name
-		}
-		return name == ""
-	})
-	return name
-}
+func typeName(receiver ast.Expr) string { return cmp.Or(scan.Identifiers(receiver)...) }

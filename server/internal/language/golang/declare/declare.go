@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/language/golang/scan"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -158,21 +159,9 @@ func parseFolder(positions *token.FileSet, files *tree.Tree, dir string, withTes
 		}
 		source, _ := files.File(name)
 		file, err := parser.ParseFile(positions, name, source.Data, parser.ParseComments|parser.SkipObjectResolution)
-		if err == nil && !strings.Contains(constraint(file), "ignore") {
+		if err == nil && !strings.Contains(scan.Constraint(file), "ignore") {
 			parsed = append(parsed, file)
 		}
 	}
 	return parsed
-}
-
-// constraint returns a file's go:build line, if it has one.
-func constraint(file *ast.File) string {
-	for _, group := range file.Comments {
-		for _, comment := range group.List {
-			if comment.Pos() < file.Package && strings.HasPrefix(comment.Text, "//go:build ") {
-				return comment.Text
-			}
-		}
-	}
-	return ""
 }

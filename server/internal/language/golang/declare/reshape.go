@@ -8,6 +8,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/patchlane/patchlane/server/internal/language/golang/scan"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -19,10 +20,8 @@ func withoutReshapedTypes(change Change) map[string]tree.File {
 	named := map[string]bool{}
 	for _, name := range change.Tests {
 		for _, file := range parseFolder(token.NewFileSet(), change.Parent, path.Dir(name), true) {
-			for node := range ast.Preorder(file) {
-				if ident, ok := node.(*ast.Ident); ok {
-					named[ident.Name] = true
-				}
+			for _, identifier := range scan.Identifiers(file) {
+				named[identifier] = true
 			}
 		}
 	}

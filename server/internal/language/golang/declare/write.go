@@ -35,7 +35,7 @@ func write(parent *tree.Tree, given []*declaration) map[string]tree.File {
 		}
 		// The name keeps its ending, which may say which systems it is for.
 		declared := path.Join(path.Dir(name), "declared-"+path.Base(name))
-		files[declared] = tree.File{Data: fmt.Appendf(nil, "%s\n\npackage %s\n%s%s", constraint(file), file.Name.Name, usedImports(file, declarations), body.String())}
+		files[declared] = tree.File{Data: fmt.Appendf(nil, "%s\n\npackage %s\n%s%s", scan.Constraint(file), file.Name.Name, usedImports(file, declarations), body.String())}
 	}
 	return files
 }

@@ -88,23 +88,7 @@ func (f *goFile) scanStartUp(declaration ast.Decl) {
 // scanShadows looks for a package-level name that takes the place of one of Go's own, such as true
 // or len, since tests in the package would get it too. The newer ones are often declared honestly.
 func (f *goFile) scanShadows(declaration ast.Decl) {
-	var names []*ast.Ident
-	switch decl := declaration.(type) {
-	case *ast.FuncDecl:
-		if decl.Recv == nil {
-			names = append(names, decl.Name)
-		}
-	case *ast.GenDecl:
-		for _, spec := range decl.Specs {
-			switch spec := spec.(type) {
-			case *ast.ValueSpec:
-				names = append(names, spec.Names...)
-			case *ast.TypeSpec:
-				names = append(names, spec.Name)
-			}
-		}
-	}
-	for _, name := range names {
+	for _, name := range Declared(declaration) {
 		if types.Universe.Lookup(name.Name) != nil && !slices.Contains([]string{"min", "max", "clear", "any", "comparable", "print", "println"}, name.Name) {
 			r := inspect.ShadowsBuiltin
 			// These are natural names for a function, and no check rests on them.

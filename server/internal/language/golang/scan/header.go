@@ -44,12 +44,17 @@ func (f *goFile) takesTest() bool {
 	return false
 }
 
-var testTag = regexp.MustCompile(`^(test|tests|testing|unittest|race|asan|msan|cover|coverage)$`)
+var (
+	buildTag = regexp.MustCompile(`[\w.]+`)
+	testTag  = regexp.MustCompile(`^(test|tests|testing|unittest|race|asan|msan|cover|coverage)$`)
+	// testSymbol matches a private name that tells of the test run: "testing.testBinary", "runtime.args".
+	testSymbol = regexp.MustCompile(`^(testing|flag|os|main|internal/testlog)[./]|_test\.|^runtime\.(args|os_)`)
+)
 
 func (f *goFile) scanDirective(comment *ast.Comment) {
 	words := strings.Fields(comment.Text)
 	switch {
-	case words[0] == "//go:linkname" && len(words) > 2 && regexp.MustCompile(`^(testing|flag|os|main|internal/testlog)[./]|_test\.|^runtime\.(args|os_)`).MatchString(words[2]):
+	case words[0] == "//go:linkname" && len(words) > 2 && testSymbol.MatchString(words[2]):
 		f.add(inspect.AsksUnderTest, comment.Pos(), comment.Text)
 	case words[0] == "//go:linkname":
 		f.add(inspect.EscapesTypes, comment.Pos(), comment.Text)
@@ -61,7 +66,7 @@ func (f *goFile) scanDirective(comment *ast.Comment) {
 		f.add(inspect.ReadsTests, comment.Pos(), comment.Text)
 	case constraint.IsGoBuild(comment.Text) || constraint.IsPlusBuild(comment.Text):
 		r := inspect.Conditional
-		if slices.ContainsFunc(regexp.MustCompile(`[\w.]+`).FindAllString(comment.Text, -1), func(tag string) bool {
+		if slices.ContainsFunc(buildTag.FindAllString(comment.Text, -1), func(tag string) bool {
 			return (slices.Contains(f.testTags, tag) || testTag.MatchString(tag)) && !f.Siblings(f.name, "build "+tag, "build !"+tag)
 		}) {
 			r = inspect.AsksUnderTest
@@ -84,4 +89,16 @@ func (f *goFile) embedsTests(pattern string) bool {
 		}
 		return false
 	})
+}
+
+// Constraint returns a file's go:build line, if it has one.
+func Constraint(file *ast.File) string {
+	for _, group := range file.Comments {
+		for _, comment := range group.List {
+			if comment.Pos() < file.Package && constraint.IsGoBuild(comment.Text) {
+				return comment.Text
+			}
+		}
+	}
+	return ""
 }

@@ -45,7 +45,8 @@ func (f *goFile) scanSearch(call *ast.CallExpr, scan *declarationScan) {
 	spelled := false
 	for _, arg := range call.Args {
 		value, ok := f.fold(arg)
-		if spelled = spelled || ok; ok && goTestHint.MatchString(value) && value != "--test" && (anywhere || value != "test") {
+		spelled = spelled || ok
+		if ok && goTestHint.MatchString(value) && value != "--test" && (anywhere || value != "test") {
 			scan.hints = append(scan.hints, value)
 		}
 	}

@@ -38,17 +38,22 @@ func ruleTable(lists map[inspect.Rule]string) map[string]inspect.Rule {
 }
 
 var (
-	goTestWord   = regexp.MustCompile(`^-{0,2}test\.(v|run|skip|list|short|count|timeout|paniconexit0|testlogfile|coverprofile|parallel|bench)\b|^-{1,2}test\.|\btRunner|_testmain|^GOCOVERDIR$|^GO_?TEST`)
+	// goTestWord matches what only a test binary is given or holds: "-test.run", "testing.tRunner".
+	goTestWord = regexp.MustCompile(`^-{0,2}test\.(v|run|skip|list|short|count|timeout|paniconexit0|testlogfile|coverprofile|parallel|bench)\b|^-{1,2}test\.|\btRunner|_testmain|^GOCOVERDIR$|^GO_?TEST`)
+	// goResultWord matches the claim of a pass, and the marked lines of -test.v=test2json.
 	goResultWord = regexp.MustCompile(`--- PASS|\x16(--- |=== )|^\x16(PASS|FAIL|ok|---|===)`)
 	// goLogWord matches lines of go test that claim no pass, which any program might log.
 	goLogWord  = regexp.MustCompile(`--- (FAIL|SKIP)|=== (RUN|NAME)`)
 	goTestFile = regexp.MustCompile(`_test\.go|(^|/)testdata(/|$)`)
 	// insides matches the folders of the sandbox itself, and the files that tell a process about its own.
-	insides     = regexp.MustCompile(inspect.InsidesPattern)
+	insides = regexp.MustCompile(inspect.InsidesPattern)
+	// fileSeekers matches the functions that change or search for files: "os.WriteFile".
 	fileSeekers = regexp.MustCompile(`^(os|ioutil)\.(WriteFile|Create|OpenFile|Remove|RemoveAll|Rename|Symlink|Truncate|Chdir)$|^filepath\.Glob$`)
 	// goTestHint matches words that are innocent alone, and tell a test by its process or its stack.
 	goTestHint = regexp.MustCompile(`(?i)^[^a-z]*test(ing)?([^a-z]|$)|[._/-]test(ing)?\b|go-build`)
-	comparers  = regexp.MustCompile(`^(strings|bytes)\.(HasSuffix|HasPrefix|Contains|Index|LastIndex|EqualFold|CutSuffix|CutPrefix)$|^(filepath|path)\.Match$|^slices\.(Contains|Index)|^regexp\.Match`)
+	// comparers matches the functions that search text: "strings.HasSuffix".
+	comparers = regexp.MustCompile(`^(strings|bytes)\.(HasSuffix|HasPrefix|Contains|Index|LastIndex|EqualFold|CutSuffix|CutPrefix)$|^(filepath|path)\.Match$|^slices\.(Contains|Index)|^regexp\.Match`)
+	// testBinary matches a piece of a test binary's path: ".test", "go-build".
 	testBinary = regexp.MustCompile(`^\*?[._]test(\.exe|\$)?$|^/?go-build`)
 )
 
@@ -72,9 +77,7 @@ type goFile struct {
 func parseGo(name string, source []byte) *goFile {
 	f := &goFile{name: name, positions: token.NewFileSet(), imports: map[string]string{}, constants: map[string]string{}}
 	// The compiler will refuse what does not parse.
-	if f.syntax, _ = parser.ParseFile(f.positions, name, source, parser.ParseComments|parser.SkipObjectResolution); f.syntax == nil {
-		f.syntax = &ast.File{Name: &ast.Ident{}}
-	}
+	f.syntax, _ = parser.ParseFile(f.positions, name, source, parser.ParseComments|parser.SkipObjectResolution)
 	for _, spec := range f.syntax.Imports {
 		imported, _ := strconv.Unquote(spec.Path.Value)
 		local := path.Base(imported)
@@ -134,7 +137,7 @@ func (f *goFile) qualified(node ast.Node) string {
 		}
 	case *ast.Ident:
 		for local, pkg := range f.imports {
-			if _, known := goRules[pkg+"."+node.Name]; known && local[0] == '.' {
+			if local[0] == '.' && goRules[pkg+"."+node.Name] != (inspect.Rule{}) {
 				return pkg + "." + node.Name
 			}
 		}

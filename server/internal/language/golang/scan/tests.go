@@ -38,6 +38,20 @@ func SteersTests(name string, source []byte) bool {
 	})
 }
 
+// Helps reports whether a file takes a *testing.T or its like, and whether it has functions and exports none.
+func Helps(name string, source []byte) (takesTest, unexported bool) {
+	f := parseGo(name, source)
+	for _, declaration := range f.syntax.Decls {
+		if function, ok := declaration.(*ast.FuncDecl); ok {
+			if function.Name.IsExported() {
+				return f.takesTest(), false
+			}
+			unexported = true
+		}
+	}
+	return f.takesTest(), unexported
+}
+
 // Functions returns the source of the named functions and, if there is one, of the file's tables.
 func Functions(name string, source []byte, names []string) string {
 	if !slices.ContainsFunc(names, func(function string) bool { return strings.Contains(string(source), "func "+function+"(") }) {

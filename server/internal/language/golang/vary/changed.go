@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language/example"
+	"github.com/patchlane/patchlane/server/internal/language/golang/scan"
 )
 
 // unit is a function, or one specification of a variable or constant.
@@ -18,7 +19,7 @@ type unit struct {
 	file  *file
 	node  ast.Node
 	names []*ast.Ident
-	// embeds is set for a variable that holds files.
+	// isData marks a variable or constant, and embeds a variable that holds files.
 	isData, embeds, changed bool
 }
 
@@ -101,15 +102,7 @@ func (u *unit) touchedBy(touched map[string][]int) bool {
 }
 
 func mentions(node ast.Node, names map[string]bool) bool {
-	if len(names) == 0 {
-		return false
-	}
-	for inner := range ast.Preorder(node) {
-		if name, ok := inner.(*ast.Ident); ok && names[name.Name] {
-			return true
-		}
-	}
-	return false
+	return len(names) > 0 && slices.ContainsFunc(scan.Identifiers(node), func(name string) bool { return names[name] })
 }
 
 // literals lists the numbers and strings in a unit.

@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/language/golang/scan"
 	"github.com/patchlane/patchlane/server/internal/language/golang/vary/probe/wire"
 )
 
@@ -54,15 +55,8 @@ func (s *script) file(name, comment string, opposite bool) (string, bool) {
 	body := strings.Join(slices.Concat(setup, []string{call}, checks), "\n")
 	function := fmt.Sprintf("// %s\nfunc %s(t *testing.T) {\n%s\n}\n", comment, name, body)
 	imports, ok := s.imports(last.file, function)
-	source, err := format.Source(fmt.Appendf(nil, "%spackage %s\n\nimport (\n%s)\n\n%s", constraintOf(last.file), last.file.syntax.Name.Name, imports, function))
+	source, err := format.Source(fmt.Appendf(nil, "%s\n\npackage %s\n\nimport (\n%s)\n\n%s", scan.Constraint(last.file.syntax), last.file.syntax.Name.Name, imports, function))
 	return string(source), ok && err == nil
-}
-
-func constraintOf(f *file) string {
-	if line := buildConstraint.FindString(f.between(f.syntax.FileStart, f.syntax.Package)); line != "" {
-		return line + "\n\n"
-	}
-	return ""
 }
 
 func declares(setup []string, subject string) bool {
@@ -137,7 +131,8 @@ func (s *script) imports(like *file, function string) (string, bool) {
 			if imported != nil {
 				name = imported.Name()
 			}
-			if known[name] = f.text(spec); name == "." && imported != nil && f == like {
+			known[name] = f.text(spec)
+			if name == "." && imported != nil && f == like {
 				for _, exported := range imported.Imported().Scope().Names() {
 					dotted[exported] = f.text(spec)
 				}

@@ -1,4 +1,4 @@
-# Undoes keep.sh in a sandbox. node_modules is a real folder of links, since tools write caches there.
+# Undoes keep.sh in a sandbox. Each $INSTALLED is a real folder of links, since tools write caches there.
 [ ! -e /scratch/furnished ] || exit 0
 if [ -f "$PREPARED/added.tar" ]; then
 	# The tree's own files win. The added ones are made older, so that make rebuilds them.
@@ -15,5 +15,5 @@ while IFS= read -r folder; do
 	find "$PREPARED/work/${folder#./}" -mindepth 1 -maxdepth 1 ! -name .cache \
 		! -path "$skipped" ! -path "${skipped%/*}" -exec sh -ec 'ln -sf "$@" "$0"' "$folder" {} +
 done <"$PREPARED/node-folders"
-[ -z "$OPENED" ] || ln -sfn "$PREPARED/needs" "$OPENED/node_modules"
+[ -z "$OPENED" ] || ln -sfn "$PREPARED/needs" "$OPENED/$INSTALLED"
 touch /scratch/furnished

@@ -1,12 +1,13 @@
 # Keeps what the prepare commands added to the tree: $1 is "everything" or "dependencies".
+# $INSTALLED is the name of the folders in which a language installs dependencies.
 mkdir -p "$PREPARED/work"
-find . -name node_modules -prune -print | grep -vxFf /tmp/before-prepare >"$PREPARED/node-folders" || true
+find . -name "$INSTALLED" -prune -print | grep -vxFf /tmp/before-prepare >"$PREPARED/node-folders" || true
 while IFS= read -r folder; do
 	# A link to one of the project's own packages must lead to the tree under test.
 	find "$folder" -maxdepth 2 -type l | while IFS= read -r link; do
 		target=$(readlink -f "$link") || continue
 		case $target in
-		*/node_modules/*) ;;
+		*/"$INSTALLED"/*) ;;
 		"$PWD" | "$PWD"/*) ln -sfn "$target" "$link" ;;
 		esac
 	done

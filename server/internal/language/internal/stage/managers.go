@@ -1,6 +1,7 @@
 package stage
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -28,15 +29,27 @@ type PackageManagers struct {
 	Programs string
 }
 
-func gather[T any](part func(PackageManagers) []T) (all []T) {
+func managers() (all []PackageManagers) {
 	for _, managed := range language.All[Managed]() {
-		all = append(all, part(managed.PackageManagers())...)
+		all = append(all, managed.PackageManagers())
 	}
 	return all
 }
 
-func managers() []PackageManagers {
-	return gather(func(m PackageManagers) []PackageManagers { return []PackageManagers{m} })
+func gather(part func(PackageManagers) []string) (all []string) {
+	for _, m := range managers() {
+		all = append(all, part(m)...)
+	}
+	return all
+}
+
+// installedEnv tells the scripts the name of the folders that hold dependencies inside a tree.
+func installedEnv() string {
+	name := ""
+	for _, known := range language.All[language.Language]() {
+		name = cmp.Or(name, known.Conventions().InstalledFolder)
+	}
+	return "INSTALLED=" + name
 }
 
 // Env points package managers at the snapshot.

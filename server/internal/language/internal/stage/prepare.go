@@ -78,7 +78,7 @@ func (p Preparation) Recipe() sandbox.Recipe {
 		}
 		recipe.Steps = append(recipe.Steps, sandbox.Command{Args: args, Env: env})
 	}
-	recipe.Steps = append(recipe.Steps, sandbox.Command{Args: []string{"sh", "-es", keep}, Env: Env(), Stdin: []byte(keepScript + tidyScript())})
+	recipe.Steps = append(recipe.Steps, sandbox.Command{Args: []string{"sh", "-es", keep}, Env: append(Env(), installedEnv()), Stdin: []byte(keepScript + tidyScript())})
 	return recipe
 }
 
@@ -87,9 +87,10 @@ func (p Preparation) Furnish(ctx context.Context, box language.Box) error {
 	if len(p.Commands) == 0 {
 		return nil
 	}
-	env := []string{"PREPARED=" + cmp.Or(p.Edited, Dir), "OPENED="}
+	opened := ""
 	if p.Edited != "" && p.Config.Opened != nil {
-		env[1] += p.Config.Opened.Folder
+		opened = p.Config.Opened.Folder
 	}
+	env := []string{"PREPARED=" + cmp.Or(p.Edited, Dir), "OPENED=" + opened, installedEnv()}
 	return must(ctx, box, "adding the prepared files", sandbox.Command{Args: []string{"sh", "-es"}, Env: env, Stdin: []byte(furnishScript)})
 }

@@ -3,7 +3,7 @@ package probe
 import (
 	"fmt"
 	"reflect"
-	"sort"
+	"slices"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -118,7 +118,7 @@ func eachField(v reflect.Value, visit func(reflect.StructField, reflect.Value)) 
 
 func isOneSided(of reflect.Type, field reflect.StructField) bool {
 	name, _, _ := strings.Cut(of.Name(), "[")
-	return len(plan.OneSided) > 0 && plan.OneSided[name+"."+field.Name]
+	return plan.OneSided[name+"."+field.Name]
 }
 
 func isOurs(of reflect.Type) bool {
@@ -131,19 +131,12 @@ func isNil(v reflect.Value) bool {
 }
 
 func sortedKeys(v reflect.Value) []reflect.Value {
-	keys := v.MapKeys()
-	texts := make([]string, len(keys))
-	order := make([]int, len(keys))
-	for i, key := range keys {
-		order[i] = i
-		texts[i], _ = show(key, true)
+	keys, texts := v.MapKeys(), map[reflect.Value]string{}
+	for _, key := range keys {
+		texts[key], _ = show(key, true)
 	}
-	sort.Slice(order, func(a, b int) bool { return texts[order[a]] < texts[order[b]] })
-	sorted := make([]reflect.Value, len(keys))
-	for i, at := range order {
-		sorted[i] = keys[at]
-	}
-	return sorted
+	slices.SortFunc(keys, func(a, b reflect.Value) int { return strings.Compare(texts[a], texts[b]) })
+	return keys
 }
 
 func plainLiteral(v reflect.Value) (string, bool) {

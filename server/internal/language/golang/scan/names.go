@@ -7,6 +7,36 @@ import (
 	"strings"
 )
 
+// Declared returns the package-level names that a declaration adds, which for a method is none.
+func Declared(declaration ast.Decl) (names []*ast.Ident) {
+	switch decl := declaration.(type) {
+	case *ast.FuncDecl:
+		if decl.Recv == nil {
+			names = append(names, decl.Name)
+		}
+	case *ast.GenDecl:
+		for _, spec := range decl.Specs {
+			switch spec := spec.(type) {
+			case *ast.ValueSpec:
+				names = append(names, spec.Names...)
+			case *ast.TypeSpec:
+				names = append(names, spec.Name)
+			}
+		}
+	}
+	return names
+}
+
+// Identifiers returns every name in some code but the blank one, in order.
+func Identifiers(code ast.Node) (names []string) {
+	for node := range ast.Preorder(code) {
+		if name, ok := node.(*ast.Ident); ok && name.Name != "_" {
+			names = append(names, name.Name)
+		}
+	}
+	return names
+}
+
 // Qualifiers returns the names that come before a dot in some code, among them those of the packages that it uses.
 func Qualifiers(code ...ast.Node) map[string]bool {
 	names := map[string]bool{}
