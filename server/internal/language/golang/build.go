@@ -107,7 +107,7 @@ func (s *suite) wantedTests(dir string) []*testFile {
 func bearsOn(testFiles []string, dir string) bool {
 	return testFiles == nil || slices.ContainsFunc(testFiles, func(name string) bool {
 		// Any package's tests may use a helper or a data file.
-		return path.Dir(name) == dir || !strings.HasSuffix(name, "_test.go")
+		return path.Dir(name) == dir || !isTestFile(name)
 	})
 }
 

@@ -28,7 +28,7 @@ func (Language) Carry(_ context.Context, sources language.Sources, tests []strin
 	for dir, functions := range roots {
 		parsed := map[string]*ast.File{}
 		for _, name := range files.Paths() {
-			if path.Dir(name) == dir && strings.HasSuffix(name, "_test.go") {
+			if path.Dir(name) == dir && isTestFile(name) {
 				file, _ := files.File(name)
 				if syntax, err := parser.ParseFile(token.NewFileSet(), name, file.Data, parser.ParseComments); err == nil {
 					parsed[name] = syntax

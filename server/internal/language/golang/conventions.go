@@ -56,7 +56,7 @@ var conventions = &config.Conventions{
 	BesideTests:     "*.go",
 	Programs:        map[string]string{"go": "go"},
 	IsTest: func(name string) bool {
-		return strings.HasSuffix(name, "_test.go") || path.Ext(name) == ".s" && config.HasUsualTestName(name)
+		return isTestFile(name) || path.Ext(name) == ".s" && config.HasUsualTestName(name)
 	},
 	IsHook: func(name string) bool { return strings.EqualFold(path.Ext(name), ".syso") },
 	Vendors: func(s *config.Survey, dir string) bool {
@@ -81,7 +81,7 @@ const goStarter = `runner: go
 func (Language) Recognise(base *tree.Tree) config.Guess {
 	isModule := base.Has("go.mod") || base.Has("go.work")
 	hasModules := config.CountFiles(base, func(name string, _ []byte) bool { return path.Base(name) == "go.mod" }) > 0
-	hasTests := config.CountFiles(base, func(name string, _ []byte) bool { return strings.HasSuffix(name, "_test.go") }) > 0
+	hasTests := config.CountFiles(base, func(name string, _ []byte) bool { return isTestFile(name) }) > 0
 	switch {
 	case isModule && hasTests:
 		return config.Guess{Fit: config.Tested, Tests: math.MaxInt, Runner: RunnerName, Starter: goStarter}

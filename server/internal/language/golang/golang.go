@@ -113,7 +113,7 @@ func (l *layout) qualifies(qualifier, dir string) bool {
 	if l.packages[qualifier] != nil {
 		return false
 	}
-	if folder := path.Dir(qualifier); l.packages[folder] != nil && strings.HasSuffix(qualifier, "_test.go") {
+	if folder := path.Dir(qualifier); l.packages[folder] != nil && isTestFile(qualifier) {
 		return folder == dir
 	}
 	return strings.HasSuffix("/"+l.importPath(dir), "/"+qualifier)

@@ -199,6 +199,8 @@ func TestLayouts(t *testing.T) {
 			"-- m_test.go --\n" + testOf("m", "", "F(); G()"), results{".:TestIt": passed}},
 		"a package that is called vendor": {goMod + "-- shop/vendor/v_test.go --\n" + testOf("vendor", "", "") +
 			"-- shop/vendor/theirs/t_test.go --\n" + testOf("theirs", "", ""), results{"shop/vendor:TestIt": passed}},
+		"modules in folders that ./... passes over": {goMod + "-- _tools/go.mod --\nmodule tools\n-- _tools/t_test.go --\n" + testOf("tools", "", "") +
+			"-- _fixtures/go.mod --\nmodule data\n-- _fixtures/d_test.go --\n" + testOf("data", "", "t.Fail()"), results{"_tools:TestIt": passed}},
 		"one test in two forms, of which the environment picks one": {goMod + "-- patchlane.yaml --\nenv: {GOFLAGS: -tags=extra}\n" +
 			"-- a_test.go --\n//go:build !extra\n\n" + testOf("m", "", "t.Fail()") + "-- b_test.go --\n//go:build extra\n\n" + testOf("m", "", ""), results{".:TestIt": passed}},
 		"tags, where the environment replaces GOFLAGS": {goMod + "-- patchlane.yaml --\ngo: {tags: [extra]}\nenv: {GOFLAGS: -mod=mod}\n" +

@@ -73,7 +73,7 @@ func packageUses(s *config.Survey) map[string]*packageUse {
 		if path.Ext(name) != ".go" || config.HasFolder(name, "testdata", "vendor") {
 			continue
 		}
-		dir, data, isTest := path.Dir(name), s.Read(name), strings.HasSuffix(name, "_test.go")
+		dir, data, isTest := path.Dir(name), s.Read(name), isTestFile(name)
 		p := at(dir)
 		p.hasTests, p.hasSource = p.hasTests || isTest, p.hasSource || !isTest
 		_, imports := readHeader(name, data)

@@ -40,10 +40,7 @@ type goPackage struct {
 // readLayout gives a tree with no go.mod the module path assumed or, if that is empty, a guess.
 func readLayout(files *tree.Tree, assumed string) (*layout, error) {
 	l := &layout{modules: map[string]string{}, packages: map[string]*goPackage{}, folders: map[string]string{}}
-	for _, name := range files.Paths() {
-		if ignoredByGo(name) {
-			continue
-		}
+	for _, name := range builtFiles(files) {
 		switch {
 		case path.Base(name) == "go.mod":
 			l.modules[path.Dir(name)] = modfile.ModulePath(content(files, name))
@@ -84,6 +81,27 @@ func content(files *tree.Tree, name string) []byte {
 	file, _ := files.File(resolved)
 	return file.Data
 }
+
+// builtFiles lists what "./..." takes in from the root, and from each module that has tests and lies in a
+// folder which that passes over, such as _tools. A module that is a test's data is left out.
+func builtFiles(files *tree.Tree) []string {
+	names := slices.DeleteFunc(files.Paths(), ignoredByGo)
+	for _, name := range files.Paths() {
+		dir := path.Dir(name)
+		isData := strings.Contains(dir, "testdata") || strings.Contains(dir, "fixture") || config.HasFolder(name, "vendor")
+		if path.Base(name) != "go.mod" || !ignoredByGo(name) || isData {
+			continue
+		}
+		module := files.Sub(dir).Filter(func(inner string) bool { return !ignoredByGo(inner) }).Under(dir).Paths()
+		if slices.ContainsFunc(module, isTestFile) {
+			names = append(names, module...)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func isTestFile(name string) bool { return strings.HasSuffix(name, "_test.go") }
 
 // ignoredByGo reports whether "./..." passes over a file. A package may itself be called vendor.
 func ignoredByGo(name string) bool {

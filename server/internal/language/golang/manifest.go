@@ -42,8 +42,8 @@ func replacements(goMod []byte) []string {
 
 // toolchainFor returns the newest Go that a tree's modules ask for, as in "go1.22", or "".
 func toolchainFor(files *tree.Tree) (newest string) {
-	for _, name := range files.Paths() {
-		if base := path.Base(name); base != "go.mod" && base != "go.work" || ignoredByGo(name) {
+	for _, name := range builtFiles(files) {
+		if base := path.Base(name); base != "go.mod" && base != "go.work" {
 			continue
 		}
 		// The lax reading takes go.work too, and directives of a later Go.

@@ -68,7 +68,7 @@ func (Language) FindPackage(ctx context.Context, box language.Box, files *tree.T
 // isCopied leaves out a module's own tests and workspace, and the settings of its repository, which
 // would start to apply to this one.
 func isCopied(name string) bool {
-	return !strings.HasSuffix(name, "_test.go") && !config.HasFolder(name, "testdata") && !strings.Contains("/"+name, "/.") &&
+	return !isTestFile(name) && !config.HasFolder(name, "testdata") && !strings.Contains("/"+name, "/.") &&
 		name != "go.work" && name != "go.work.sum"
 }
 

@@ -117,7 +117,7 @@ func (r *Runner) testFiles(files *tree.Tree, pkg *goPackage) []*testFile {
 	var built, others []*testFile
 	context := r.buildContext(files)
 	for _, name := range pkg.files {
-		if !strings.HasSuffix(name, "_test.go") {
+		if !isTestFile(name) {
 			continue
 		}
 		file := parseTestFile(name, content(files, name))
