@@ -28,8 +28,6 @@ func (s *settings) testTags() []string {
 	return s.Tags
 }
 
-func (s *settings) flags() []string { return slices.Concat(s.tagFlags(), s.raceFlags()) }
-
 func (s *settings) raceFlags() []string {
 	if s.Race {
 		return []string{"-race"}
@@ -37,11 +35,11 @@ func (s *settings) raceFlags() []string {
 	return nil
 }
 
-func (s *settings) tagFlags() []string {
+func (s *settings) flags() []string {
 	if len(s.Tags) > 0 {
-		return []string{"-tags=" + strings.Join(s.Tags, ",")}
+		return append(s.raceFlags(), "-tags="+strings.Join(s.Tags, ","))
 	}
-	return nil
+	return s.raceFlags()
 }
 
 var conventions = &config.Conventions{

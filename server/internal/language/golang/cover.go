@@ -37,11 +37,10 @@ func (p *packageRun) allWithCoverage(ctx context.Context, tests []string, withCa
 	if p.twin != nil {
 		measuring = &packageRun{suite: p.suite, binary: p.twin, timeout: p.timeout, report: language.NewReport()}
 	}
-	if !measuring.covered {
-		return p.all(ctx, tests, withCanaries)
+	if measuring.covered {
+		measuring.profiles = coverPrefix + rand.Text()
 	}
-	measuring.profiles = coverPrefix + rand.Text()
-	if err := p.all(ctx, tests, withCanaries); err != nil {
+	if err := p.all(ctx, tests, withCanaries); err != nil || !measuring.covered {
 		return err
 	}
 	if measuring != p {

@@ -56,7 +56,7 @@ func (r *Runner) stdFlags() []string {
 
 // depsFlags adds those that change how dependencies are compiled.
 func (r *Runner) depsFlags() []string {
-	return append(r.stdFlags(), r.settings.tagFlags()...)
+	return append([]string{"-buildvcs=false"}, r.settings.flags()...)
 }
 
 func (r *Runner) flags() []string {

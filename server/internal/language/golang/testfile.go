@@ -86,15 +86,8 @@ func testParam(decl *ast.FuncDecl) *ast.Field {
 	if decl.Type.Params.NumFields() != 1 || !strings.HasPrefix(name, "Test") && !strings.HasPrefix(name, "Fuzz") {
 		return nil
 	}
-	pointer, ok := params[0].Type.(*ast.StarExpr)
-	if !ok {
-		return nil
-	}
-	kind, _ := pointer.X.(*ast.Ident)
-	if selector, ok := pointer.X.(*ast.SelectorExpr); ok {
-		kind = selector.Sel
-	}
-	if kind == nil || kind.Name != "T" && kind.Name != "F" {
+	spelled := types.ExprString(params[0].Type)
+	if kind := spelled[strings.LastIndexAny(spelled, "*.")+1:]; spelled[0] != '*' || kind != "T" && kind != "F" {
 		return nil
 	}
 	return params[0]

@@ -107,12 +107,9 @@ func newChecker(change Change, files *tree.Tree) *checker {
 
 func (c *checker) Import(importPath string) (*types.Package, error) {
 	dir, inTree := c.change.Folders[importPath]
-	if !inTree {
-		return nil, errForeign
-	}
 	pkg, seen := c.checked[importPath]
-	if seen && pkg == nil {
-		return nil, errCycle
+	if !inTree || seen && pkg == nil {
+		return nil, errors.New("not in the tree, or in an import cycle")
 	}
 	if !seen {
 		c.checked[importPath] = nil
@@ -128,11 +125,6 @@ func (c *checker) Import(importPath string) (*types.Package, error) {
 	}
 	return pkg, nil
 }
-
-var (
-	errForeign = errors.New("not in the tree")
-	errCycle   = errors.New("an import cycle")
-)
 
 func (c *checker) checkWithTests(importPath, dir string) {
 	var inner, outer []*ast.File

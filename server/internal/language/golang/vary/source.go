@@ -38,11 +38,9 @@ func (f *file) isTest() bool { return strings.HasSuffix(f.path, "_test.go") }
 // line is the line of a position, whatever //line directives say.
 func (f *file) line(pos token.Pos) int { return f.lines.PositionFor(pos, false).Line }
 
-func (f *file) between(from, to token.Pos) string {
-	return f.source[f.lines.Offset(from):f.lines.Offset(to)]
+func (f *file) text(node ast.Node) string {
+	return f.source[f.lines.Offset(node.Pos()):f.lines.Offset(node.End())]
 }
-
-func (f *file) text(node ast.Node) string { return f.between(node.Pos(), node.End()) }
 
 // insert adds text with no line break, so that a crash still names the right line. Texts at one
 // position keep their order.

@@ -3,7 +3,6 @@ package vary
 import (
 	"cmp"
 	"fmt"
-	"go/ast"
 	"go/format"
 	"go/parser"
 	"go/token"
@@ -140,14 +139,12 @@ func (s *script) imports(like *file, function string) (string, bool) {
 		}
 	}
 	needed := map[string]bool{}
-	for node := range ast.Preorder(syntax) {
-		if selector, ok := node.(*ast.SelectorExpr); ok {
-			if root, ok := selector.X.(*ast.Ident); ok && slices.Contains(syntax.Unresolved, root) && known[root.Name] != "" { //nolint:staticcheck // Only local names are resolved, which is all that is asked.
-				needed[known[root.Name]] = true
-			}
+	for name := range scan.Qualifiers(syntax) {
+		if known[name] != "" {
+			needed[known[name]] = true
 		}
 	}
-	for _, name := range syntax.Unresolved { //nolint:staticcheck // As above.
+	for _, name := range syntax.Unresolved { //nolint:staticcheck // Only local names are resolved, which is all that is asked.
 		if line := dotted[name.Name]; line != "" && name.IsExported() {
 			needed[line] = true
 		}

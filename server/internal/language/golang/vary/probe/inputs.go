@@ -73,7 +73,7 @@ func (c *call) wanted() bool {
 	return len(c.trial.Changes) == 0
 }
 
-// offer records an input, or returns what the trial has for it.
+// offer records an input, and returns what the trial has for it or else the input itself.
 func (c *call) offer(id, slot, label string, is value, choices []string) (to value, changed bool) {
 	site := c.site.ID + "#" + id
 	if len(c.trial.Changes) == 0 && len(c.inputs) < mostInputs {
@@ -84,7 +84,7 @@ func (c *call) offer(id, slot, label string, is value, choices []string) (to val
 			return change.To, true
 		}
 	}
-	return value{}, false
+	return is, false
 }
 
 // place is where a value lies in an operand.
@@ -152,9 +152,6 @@ func (c *call) walkSlice(v reflect.Value, at place) (_ reflect.Value, changed bo
 		return v, false
 	}
 	order, changed := c.offer(at.id, at.slot, at.label, value{"list", positions(v.Len())}, nil)
-	if !changed {
-		order.Text = positions(v.Len())
-	}
 	copied := reflect.MakeSlice(v.Type(), 0, 0)
 	for _, i := range readPositions(order.Text, v.Len()) {
 		element, varied := v.Index(i), false
@@ -173,9 +170,6 @@ func (c *call) walkMap(v reflect.Value, at place) (_ reflect.Value, changed bool
 	}
 	keys := sortedKeys(v)
 	order, changed := c.offer(at.id, at.slot, at.label, value{"list", positions(len(keys))}, nil)
-	if !changed {
-		order.Text = positions(len(keys))
-	}
 	copied := reflect.MakeMap(v.Type())
 	for _, i := range readPositions(order.Text, len(keys)) {
 		key, element, renamed, varied := keys[i], v.MapIndex(keys[i]), false, false
