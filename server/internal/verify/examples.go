@@ -35,10 +35,7 @@ type foundExamples struct {
 func (v *Verifier) Preview(ctx context.Context, from, to *tree.Tree) *pb.Verification {
 	lab := v.base.Lab
 	for _, files := range []*tree.Tree{from, to} {
-		if slices.ContainsFunc(tree.Compare(lab.Base, files), func(change tree.Change) bool {
-			class := lab.ClassIn(files, change.Path)
-			return class == config.Dependency || class == config.Protected
-		}) {
+		if slices.ContainsFunc(tree.Compare(lab.Base, files), func(change tree.Change) bool { return lab.ClassIn(files, change.Path).IsSetup() }) {
 			return nil
 		}
 	}

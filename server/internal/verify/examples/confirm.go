@@ -43,7 +43,7 @@ func (s *search) confirmed(ctx context.Context) ([]*observation, error) {
 }
 
 // repeat runs calls again, and forgets those that then give something else. One that cannot be run
-// again stands as it was seen.
+// again stands as it was seen, unless nothing ties it to the change: then it may differ by chance.
 func (s *search) repeat(ctx context.Context, calls []*observation, deadline time.Time, repeated map[*observation]bool) error {
 	trials := make([]trial, len(calls))
 	for i, seen := range calls {
@@ -60,7 +60,7 @@ func (s *search) repeat(ctx context.Context, calls []*observation, deadline time
 	}
 	for i, seen := range calls {
 		switch {
-		case !outcomes[i].ran():
+		case !outcomes[i].ran() && (seen.reaches() || seen.cause != nil || seen.nearReproducer()):
 			repeated[seen] = true
 			if seen.isQuestion() && err == nil {
 				s.gap("", "there was no time to repeat a crash or a hang, so it was seen only once")

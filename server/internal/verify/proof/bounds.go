@@ -102,7 +102,7 @@ func (b bounds) trespass(patched *tree.Tree, change tree.Change) string {
 	case isAddedTest:
 	case b.heldOut.Has(name) && class != config.Test:
 		return "which is behind the wall"
-	case b.bug.IsFinishedChange() && (class == config.Protected || class == config.Dependency):
+	case b.bug.IsFinishedChange() && class.IsSetup():
 	case lab.Config.AllowDependencyChanges && edit.Dependencies && !edit.Settings:
 	case class == config.Dependency && lab.Config.Opened != nil:
 		return "which is a dependency file, and of the dependencies only the source of " + lab.Config.Opened.Name + " is open"

@@ -72,6 +72,8 @@ type retry struct {
 	names    []string
 	// isOutOfReach may be nil.
 	isOutOfReach func(id string) bool
+	// mayBeLoad reports whether a test may have missed a deadline of its own on a busy machine. settle sets it.
+	mayBeLoad func(id string) bool
 }
 
 // settle runs the suspects again, and files each in the comparison.
@@ -79,26 +81,24 @@ func (p *Patch) settle(ctx context.Context, run *suiteRun, c *comparison, r retr
 	if len(r.suspects) == 0 {
 		return nil
 	}
-	patched, err := p.rerunBothSides(ctx, run, r)
-	if err != nil {
+	var loadErr error
+	isBusy := sync.OnceValue(func() (busy bool) {
+		busy, loadErr = run.build.IsBusy(ctx)
+		return busy
+	})
+	r.mayBeLoad = func(id string) bool { return run.build.RacesTheClock(c.report(id), id) && isBusy() }
+	if err := p.rerunBothSides(ctx, run, r); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(slices.Collect(maps.Values(r.suspects)), func(t tally) bool { return t.baseFailures > 0 }) {
 		run.before.Forget()
 	}
-	isBusy := sync.OnceValues(func() (bool, error) { return patched.IsBusy(ctx) })
 	for _, id := range slices.Sorted(maps.Keys(r.suspects)) {
 		t := r.suspects[id]
 		c.tallies[id] = t
 		if t.flaky() || t.patchPasses > 0 && r.isOutOfReach != nil && r.isOutOfReach(id) {
 			c.flaky = append(c.flaky, id)
 			continue
-		}
-		busy := false
-		if (t.mustPass || !t.broken() || !t.steady()) && patched.RacesTheClock(c.report(id), id) {
-			if busy, err = isBusy(); err != nil {
-				return err
-			}
 		}
 		// A test that passes on the base does not lack anything there.
 		difference := ""
@@ -109,7 +109,7 @@ func (p *Patch) settle(ctx context.Context, run *suiteRun, c *comparison, r retr
 		case t.alike():
 		case t.hidden:
 			c.doubt(id, "without it a failing test hides how a clean run ends")
-		case busy:
+		case (t.mustPass || !t.broken() || !t.steady()) && r.mayBeLoad(id):
 			c.doubt(id, "the machine is busy, and the test may have a deadline of its own")
 		case difference != "":
 			c.doubt(id, difference)
@@ -122,11 +122,11 @@ func (p *Patch) settle(ctx context.Context, run *suiteRun, c *comparison, r retr
 		}
 	}
 	slices.Sort(c.broken)
-	return nil
+	return loadErr
 }
 
-// rerunBothSides adds to the suspects' tallies, and returns the patched build.
-func (p *Patch) rerunBothSides(ctx context.Context, run *suiteRun, r retry) (*measure.Build, error) {
+// rerunBothSides adds to the suspects' tallies.
+func (p *Patch) rerunBothSides(ctx context.Context, run *suiteRun, r retry) error {
 	// Not nil, which would select every test.
 	names := append([]string{}, measure.Outermost(r.names)...)
 	// New sandboxes, so that nothing which the first runs left can count, and plain builds, since
@@ -138,7 +138,7 @@ func (p *Patch) rerunBothSides(ctx context.Context, run *suiteRun, r retry) (*me
 		return p.pool.OpenTests(ctx, run.role, plan)
 	})
 	if err != nil {
-		return nil, err
+		return err
 	}
 	patched, began := builds[1], time.Now()
 	for round := 1; round <= maxRetries; round++ {
@@ -150,7 +150,7 @@ func (p *Patch) rerunBothSides(ctx context.Context, run *suiteRun, r retry) (*me
 			return build.RunTests(ctx, language.Selection{Names: names, Timeout: timeout}, measure.MayHang, p.legs.Of(run.kind, "retry %d %s the patch", round, side))
 		})
 		if err != nil {
-			return nil, err
+			return err
 		}
 		before, after := reports[0], reports[1]
 		for id, t := range r.suspects {
@@ -162,14 +162,16 @@ func (p *Patch) rerunBothSides(ctx context.Context, run *suiteRun, r retry) (*me
 			break
 		}
 	}
-	return patched, nil
+	return nil
 }
 
-// needsMore reports whether to run another round. However slow they are, fewer than minRetries blame no patch.
+// needsMore reports whether to run another round. However slow they are, fewer than minRetries blame no
+// patch, and a failure that load could explain is repeated until it is convincing.
 func (r retry) needsMore(rounds int, spent time.Duration) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(r.suspects)), func(t tally) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(r.suspects)), func(id string) bool {
+		t := r.suspects[id]
 		if t.steady() {
-			return t.isOpen() && (rounds < minRetries || spent <= steadyBudget)
+			return t.isOpen() && (rounds < minRetries || spent <= steadyBudget || r.mayBeLoad(id))
 		}
 		return t.isOpen() && spent <= retryBudget
 	})

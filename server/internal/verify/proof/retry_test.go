@@ -47,8 +47,11 @@ func TestASlowTestIsNotBlamedAfterOneRetry(t *testing.T) {
 		{map[string]tally{"a": failing, "b": wavering}, 1, true},
 		{map[string]tally{"a": failing}, minRetries, false},
 		{map[string]tally{"b": wavering}, 1, false},
+		{map[string]tally{"timed": failing}, minRetries, true},
+		{map[string]tally{"timed": {basePasses: convincing, patchFailures: convincing}}, convincing - 1, false},
 	} {
-		if got := (retry{suspects: c.suspects}).needsMore(c.rounds, 2*retryBudget); got != c.want {
+		r := retry{suspects: c.suspects, mayBeLoad: func(id string) bool { return id == "timed" }}
+		if got := r.needsMore(c.rounds, 2*retryBudget); got != c.want {
 			t.Errorf("after %d slow rounds with %+v, got %v", c.rounds, c.suspects, got)
 		}
 	}
