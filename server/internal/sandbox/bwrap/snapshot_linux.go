@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"os"
 	"path"
@@ -112,8 +113,12 @@ func (b *box) connect(ctx context.Context, settings *registry.Settings) (err err
 			return err
 		}
 	}
-	b.mounts.extra = append(b.mounts.extra, "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf", "--ro-bind-try", "/etc/hosts", "/etc/hosts")
-	for inside, content := range settings.Files {
+	b.mounts.extra = append(b.mounts.extra, "--ro-bind-try", "/etc/resolv.conf", "/etc/resolv.conf")
+	// The host's names may lead to a registry, and tools look up the sandbox's own.
+	hosts, _ := os.ReadFile("/etc/hosts")
+	files := map[string][]byte{"/etc/hosts": append([]byte("127.0.0.1 sandbox\n"), hosts...)}
+	maps.Copy(files, settings.Files)
+	for inside, content := range files {
 		if toolchain.Within(sandbox.HomeDir, inside) {
 			continue
 		}

@@ -58,6 +58,11 @@ func TestHostGoUsesTheUsersRegistrySettings(t *testing.T) {
 	}
 }
 
+func TestAStepWithTheNetworkFindsItsOwnHostName(t *testing.T) {
+	_, err := newProvider(t).Prepare(t.Context(), sandbox.Recipe{Name: "x", Registries: true, Steps: step(`grep -q "^127.0.0.1 $(uname -n)$" /etc/hosts`)}, nil)
+	must(t, err)
+}
+
 func TestRegistryPasswordsReachNeitherErrorsNorSnapshots(t *testing.T) {
 	newHome(t, "", sandboxtest.Files{".npmrc": "registry=https://npm.corp.invalid/\n//npm.corp.invalid/:_authToken=${CORP_TOKEN}\nprefix=~/global\n"})
 	t.Setenv("CORP_TOKEN", password)
