@@ -185,6 +185,31 @@ it('passes', () => {});
 	}
 }
 
+func TestCanariesHideNoFailureOfAGlobalTeardown(t *testing.T) {
+	t.Parallel()
+	for framework, files := range map[string]string{
+		"jest": `
+-- jest.config.js --
+module.exports = { globalTeardown: './down.js' };
+-- down.js --
+module.exports = () => { throw new Error('a leak'); };
+`,
+		"vitest": `
+-- vitest.config.mjs --
+export default { test: { globals: true, globalSetup: './down.mjs' } };
+-- down.mjs --
+export function teardown() { throw new Error('a leak'); }
+`,
+	} {
+		t.Run(framework, func(t *testing.T) {
+			report := runWithCanaries(t, projectOf(framework, files+"-- a.test.js --\nit('passes', () => {});\n"), "a.test.js::passes passed")
+			if pkg := report.Packages["a.test.js"]; !pkg.Failed || !strings.Contains(pkg.Output, "a leak") {
+				t.Errorf("got %+v", pkg)
+			}
+		})
+	}
+}
+
 func TestAFileThatExitsOnceItsTestsHaveRunHasFinished(t *testing.T) {
 	t.Parallel()
 	const leavesATimer = "test('passes', (t) => { setInterval(() => {}, 1000); t.end?.(); });\n"

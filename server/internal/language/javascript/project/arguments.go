@@ -2,6 +2,7 @@ package project
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -65,13 +66,22 @@ func (p *Project) readArguments(job *Job, args []word) {
 		case strings.ContainsAny(flag, "$`"):
 			isComputed = true
 		default:
-			job.Patterns = append(job.Patterns, path.Join(job.Dir, words[0].text))
+			job.Patterns = append(job.Patterns, path.Join(job.Dir, asGlob(words[0].text)))
 		}
 	}
 	// Only a shell could say which files these are.
 	if isComputed {
 		job.Patterns = nil
 	}
+}
+
+// alternatives matches the "@(js|ts)" of an extended glob, or a "+(spec|test)" that means the same in practice.
+var alternatives = regexp.MustCompile(`[@+]\([^()]*\)`)
+
+func asGlob(pattern string) string {
+	return alternatives.ReplaceAllStringFunc(pattern, func(group string) string {
+		return "{" + strings.ReplaceAll(group[len("@("):len(group)-1], "|", ",") + "}"
+	})
 }
 
 // countValues says how many of the words after a flag belong to it.

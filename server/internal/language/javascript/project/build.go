@@ -108,12 +108,14 @@ func (pkg *Package) buildScript() string {
 	return ""
 }
 
-// buildsBeforeTests names the scripts that the test script itself calls in order to build.
+// buildsBeforeTests names the scripts that the test script itself calls in order to build, before the last of its tests.
 func (pkg *Package) buildsBeforeTests() (names []string) {
+	beforeTests := 0
 	for _, s := range pkg.steps("test") {
 		texts := textsOf(s.words)
 		if slices.Contains(texts, "--test") || frameworkAt(texts) >= 0 {
-			return names
+			beforeTests = len(names)
+			continue
 		}
 		at := slices.IndexFunc(s.scripts, buildScripts.Match)
 		if at < 0 && s.scripts[len(s.scripts)-1] == "pretest" && compilers.Match(texts[0]) && !slices.Contains(texts, "--noEmit") {
@@ -123,7 +125,7 @@ func (pkg *Package) buildsBeforeTests() (names []string) {
 			names = append(names, s.scripts[at])
 		}
 	}
-	return nil
+	return names[:beforeTests]
 }
 
 // lacksEntry reports whether importing a package leads to a file that only its build makes.

@@ -48,6 +48,7 @@ func TestScriptsAreFollowedToTheirFramework(t *testing.T) {
 		"jest --coverageProvider v8 --reporters default jest-junit --colors src":                   "jest in .: jest --colors src",
 		"vitest --coverage.enabled --dom --coverage.reportsDirectory out --outputFile.junit a.xml": "vitest in .: vitest --dom",
 		"nyc --require @babel/register -i=./b.js mocha":                                            "mocha in .: mocha --require @babel/register --require ./b.js",
+		"(cd docs && export A=1 && make) && (cd test; (ava)) && tape 'test/*.@(js|ts)'":            "ava in test: ava; tape in .: tape test/*.{js,ts}",
 		"npm test": "",
 	} {
 		scripts, _ := json.Marshal(map[string]string{"test": script, "inner": "ava", "only:one": "tape test/*.js | faucet", "lint": "xo"})
@@ -104,6 +105,16 @@ func TestACompilerThatRunsBeforeTheTestsIsTheirBuild(t *testing.T) {
 	t.Parallel()
 	for script, want := range map[string]int{"rollup -c": 1, "babel src -d lib": 1, "tsc": 1, "tsc --noEmit": 0, "eslint .": 0} {
 		p := read(t, fmt.Sprintf("-- package.json --\n{\"scripts\": {\"pretest\": %q, \"test\": \"mocha\"}}", script))
+		if got := p.Builds(p.Jobs(), func(string) bool { return false }); len(got) != want {
+			t.Errorf("%s: got %q", script, got)
+		}
+	}
+}
+
+func TestABuildBetweenTwoRunsOfTestsIsMade(t *testing.T) {
+	t.Parallel()
+	for script, want := range map[string]int{"vitest run && yarn build && vitest run -c built.ts": 1, "vitest run && yarn build": 0} {
+		p := read(t, fmt.Sprintf("-- package.json --\n{\"scripts\": {\"build\": \"tsup\", \"test\": %q}}", script))
 		if got := p.Builds(p.Jobs(), func(string) bool { return false }); len(got) != want {
 			t.Errorf("%s: got %q", script, got)
 		}

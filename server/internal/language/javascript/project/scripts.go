@@ -1,6 +1,7 @@
 package project
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"regexp"
@@ -51,10 +52,17 @@ func (pkg *Package) follow(from step, name string, more []word) []step {
 }
 
 // read gives more to the script's last command, as npm does with what follows "--".
-func (pkg *Package) read(from step, script string, more []word) (steps []step) {
+func (pkg *Package) read(start step, script string, more []word) (steps []step) {
 	commands := projectfile.Script(script)
+	// Each subshell has a folder and variables of its own.
+	shells := map[uint]*step{}
 	for i, command := range commands {
-		next := from
+		from := &start
+		for _, subshell := range command.Subshells {
+			shells[subshell] = cmp.Or(shells[subshell], new(*from))
+			from = shells[subshell]
+		}
+		next := *from
 		next.env, next.words = slices.Clone(from.env), wordsOf(command)
 		if i == len(commands)-1 {
 			next.words = append(next.words, more...)

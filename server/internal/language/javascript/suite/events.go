@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -81,6 +82,10 @@ type process struct {
 	ended, anyFails bool
 }
 
+// failedTeardown matches Jest's and Vitest's words for a global teardown that threw. It comes after the last
+// event, and a canary's failure hides it in the exit status.
+var failedTeardown = regexp.MustCompile(`Got error running globalTeardown|_teardownGlobalSetup`)
+
 func readProcess(job project.Job, asked request, result sandbox.Result) *process {
 	p := &process{asked: asked, units: unitSet{}, whole: newUnit()}
 	if asked.File != "" && project.RunsByFile(job.Framework) {
@@ -91,6 +96,7 @@ func readProcess(job project.Job, asked request, result sandbox.Result) *process
 	}
 	result.Stdout = nil
 	printed := text.Clip(result.Stderr, stage.MaxOutput)
+	p.whole.pkg.Failed = p.whole.pkg.Failed || p.ended && failedTeardown.MatchString(printed)
 	for key, u := range p.units {
 		if !u.isExpected && len(u.tests)+len(u.running) == 0 && u.pkg.Fault == "" {
 			delete(p.units, key)

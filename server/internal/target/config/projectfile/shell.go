@@ -4,6 +4,7 @@ package projectfile
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -19,6 +20,8 @@ type Command struct {
 	Typed []string
 	// Inputs are the files that it reads with "<".
 	Inputs []string
+	// Subshells holds the offsets of the parentheses that it lies in, outermost first.
+	Subshells []uint
 }
 
 var commandOption = regexp.MustCompile(`^-[a-z]*c$`)
@@ -42,10 +45,20 @@ func Script(script string) []Command {
 	if err != nil {
 		return nil
 	}
-	var commands []Command
-	syntax.Walk(file, func(node syntax.Node) bool {
+	return commandsIn(file, nil)
+}
+
+func commandsIn(root syntax.Node, subshells []uint) (commands []Command) {
+	syntax.Walk(root, func(node syntax.Node) bool {
+		if _, ok := node.(*syntax.Subshell); ok && node != root {
+			commands = append(commands, commandsIn(node, append(slices.Clip(subshells), node.Pos().Offset()))...)
+			return false
+		}
 		if statement, ok := node.(*syntax.Stmt); ok {
-			commands = append(commands, commandOf(statement).unwrap()...)
+			for _, command := range commandOf(statement).unwrap() {
+				command.Subshells = subshells
+				commands = append(commands, command)
+			}
 		}
 		return true
 	})
