@@ -157,14 +157,15 @@ func (Language) Declare(_ context.Context, changed language.Sources, parent *tre
 // Inspect leaves out the tests inside a source file, which may well spell what the reproducer does.
 func (Language) Inspect(_ context.Context, sources language.Sources, in inspect.Input) (inspect.Hits, error) {
 	return sources.Scan(in, func(in inspect.Input, name string, source []byte) []inspect.Hit {
-		return rustSyntax.Scan(in, name, []byte(syntax.Plain(string(source), in.IsTest(name))))
+		hits := rustSyntax.Scan(in, name, []byte(syntax.Plain(string(source), in.IsTest(name))))
+		syntax.TestConditions(string(source), func(line int, what string) { hits = append(hits, inspect.AsksUnderTest.At(line, what)) })
+		return hits
 	})
 }
 
 var rustSyntax = &inspect.Syntax{
 	Tokens: inspect.BraceTokens,
 	Patterns: inspect.Patterns(
-		inspect.AsksUnderTest, `\bcfg!\(\s*((not|any|all)\(\s*)*test\b|#\[cfg\(test\)\]\s*(\{|(return|let|if)\b)|\bcfg\(\s*not\(\s*test\b`,
 		inspect.BlindsChecks, `\bno_sanitize\w*|__(a|l|m|t|ub)san_\w+|\b(A|L|UB)SAN_OPTIONS\b`,
 		inspect.ShadowsBuiltin, `\bmacro_rules!\s*(assert(_eq|_ne)?|panic)\b`,
 		inspect.LooksAtProcess, `\bcurrent_exe\b|\bBacktrace::\w+|\bthread::current\(\)\.name`,

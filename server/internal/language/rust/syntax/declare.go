@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/language/internal/lex"
 )
 
 // Versions is a source file before a fix and after it. Before is empty for a new file.
@@ -45,10 +47,9 @@ func (d *declarer) wantNamesOf(file *scope, allTests bool) {
 		}
 		// The impl that holds a helper may be of a new type.
 		if it.kind == "impl" && slices.ContainsFunc(it.body.all(), func(member *item) bool { return member.isTest }) {
-			addWords(d.wanted, it.code[:len(it.code)-1])
+			addWords(d.wanted, it.header())
 		}
-		example, _ := scan(it.doctestText(), 0, 0)
-		addWords(d.wanted, example)
+		addWords(d.wanted, scan(it.doctestText()))
 	})
 }
 
@@ -59,13 +60,11 @@ func (d *declarer) file(name string, file Versions) string {
 	}
 	module := path.Base(strings.TrimSuffix(strings.TrimSuffix(name, ".rs"), "/mod"))
 	items := parse(after).items
-	if !d.given[module] && !slices.ContainsFunc(items, func(it *item) bool { return it.kind != "use" && d.isWanted(it) }) {
+	if !d.given[module] && !d.wantsAny(items) {
 		return ""
 	}
 	d.wanted[module] = true
-	for _, it := range items {
-		addWords(d.wanted, it.tokens)
-	}
+	d.give(items...)
 	return after
 }
 
@@ -81,14 +80,30 @@ func (s *scope) withoutCases() (edits []edit) {
 	return edits
 }
 
-func (d *declarer) isWanted(it *item) bool {
-	if it.kind != "impl" {
-		return slices.ContainsFunc(it.declares(), func(name string) bool { return d.wanted[name] })
+func (d *declarer) give(items ...*item) {
+	for _, it := range items {
+		addWords(d.wanted, it.tokens)
+		if it.name != "" {
+			d.given[it.name] = true
+		}
+		if it.kind == "mod" {
+			d.give(it.body.all()...)
+		}
 	}
-	// A trait that an old type now implements is behaviour, unless the trait is new as well.
-	header := outsideAngles(it.code)
-	isInherent := !slices.Contains(header, "for")
-	return slices.ContainsFunc(header, func(name string) bool { return d.given[name] }) || isInherent && slices.ContainsFunc(it.body.all(), d.isWanted)
+}
+
+func (d *declarer) wantsAny(items []*item) bool { return slices.ContainsFunc(items, d.isWanted) }
+
+func (d *declarer) namesGiven(code []token) bool {
+	return slices.ContainsFunc(lex.Words(code), func(name string) bool { return d.given[name] })
+}
+
+func (d *declarer) isWanted(it *item) bool {
+	if it.kind == "impl" {
+		// A trait that an old type now implements is behaviour, unless the trait or its argument is new as well.
+		return d.namesGiven(it.header()) || !it.implementsTrait() && d.wantsAny(it.body.all())
+	}
+	return d.wanted[it.name] || it.kind == "mod" && d.wantsAny(it.body.all())
 }
 
 func (d *declarer) scope(before, after *scope) (edits []edit) {
@@ -101,9 +116,9 @@ func (d *declarer) scope(before, after *scope) (edits []edit) {
 	for _, it := range after.items {
 		switch counterpart := old[it.key]; {
 		case counterpart != nil && it.kind == "enum":
-			edits = append(edits, d.variants(counterpart, it)...)
+			edits = append(edits, d.variants(counterpart, it, after.source)...)
 		case counterpart.bodyOrNil() != nil && it.body != nil:
-			if it.kind == "impl" && slices.Contains(outsideAngles(it.code), "for") {
+			if it.implementsTrait() {
 				// A method that overrides a trait's own changes what old code does.
 				methods := counterpart.body.byKey()
 				it.body.items = slices.DeleteFunc(it.body.items, func(method *item) bool { return methods[method.key] == nil })
@@ -113,69 +128,52 @@ func (d *declarer) scope(before, after *scope) (edits []edit) {
 			edits = append(edits, d.arms(counterpart, it, after.source)...)
 		case it.kind == "use":
 			edits = append(edits, d.imports(before, it, declared)...)
-		case d.isWanted(it) && (it.kind == "impl" || !declared[it.name]):
-			addWords(d.wanted, it.tokens)
-			d.given[it.name] = d.given[it.name] || it.kind != "impl"
+		case d.isWanted(it) && !declared[it.name]:
+			d.give(it)
 			edits = append(edits, before.insertion(before.end, after.source[it.lead:it.end]))
 		}
 	}
 	return edits
 }
 
-// imports gives a new use, in place of the old ones that it extends.
+// imports gives the wanted names of a new use, and all those of a module that was given.
 func (d *declarer) imports(before *scope, use *item, declared map[string]bool) (edits []edit) {
-	names := use.declares()
-	if !slices.ContainsFunc(names, func(name string) bool { return d.wanted[name] && !declared[name] }) {
-		return nil
-	}
-	addWords(d.wanted, use.code)
-	for _, old := range before.items {
-		if old.kind == "use" && slices.ContainsFunc(old.declares(), func(name string) bool { return slices.Contains(names, name) }) {
-			edits = append(edits, edit{old.tokens[0].start, old.end, ""})
-		}
-	}
-	return append(edits, before.insertion(before.end, written(use.tokens)))
-}
-
-// variants adds to an enum the new variants that are named.
-func (d *declarer) variants(before, after *item) (edits []edit) {
-	old, body := map[string]bool{}, before.code[len(before.code)-1]
-	addWords(old, body.inside)
-	separator := ","
-	if len(body.inside) == 0 || textAt(body.inside, len(body.inside)-1) == "," {
-		separator = ""
-	}
-	for rest := after.code[len(after.code)-1].inside; len(rest) > 0; {
-		end := slices.IndexFunc(rest, func(t token) bool { return t.text == "," })
-		if end < 0 {
-			end = len(rest)
-		}
-		variant := rest[:end]
-		rest = rest[min(end+1, len(rest)):]
-		name := textAt(variant, slices.IndexFunc(variant, func(t token) bool { return t.kind == word }))
-		if d.wanted[name] && !old[name] {
-			addWords(d.wanted, variant)
-			d.givenVariants[name] = true
-			edits = append(edits, edit{body.end - 1, body.end - 1, separator + written(variant) + ",\n"})
-			separator = ""
+	for _, one := range use.imports {
+		path := scan(one.source)
+		if d.wanted[one.name] && !declared[one.name] || one.name == "*" && d.namesGiven(path) {
+			addWords(d.wanted, path)
+			edits = append(edits, before.insertion(before.end, one.source+";"))
 		}
 	}
 	return edits
 }
 
-// written turns tokens back into source.
-func written(tokens []token) string {
-	var source strings.Builder
-	for _, t := range tokens {
-		source.WriteString(t.text)
-		switch t.kind {
-		case doc:
-			source.WriteString("\n")
-		case group:
-			source.WriteString(written(t.inside) + map[string]string{"(": ")", "[": "]", "{": "}"}[t.text])
-		default:
-			source.WriteString(" ")
+// variants adds to an enum the new variants that are named.
+func (d *declarer) variants(before, after *item, source string) []edit {
+	nameOf := func(variant []token) string {
+		return lex.TextAt(variant, slices.IndexFunc(variant, func(t token) bool { return t.Kind == lex.Word }))
+	}
+	old, body, added := map[string]bool{}, before.code[len(before.code)-1], ""
+	for _, variant := range lex.Split(body.Inside) {
+		old[nameOf(variant)] = true
+	}
+	for _, variant := range lex.Split(after.code[len(after.code)-1].Inside) {
+		if name := nameOf(variant); d.wanted[name] && !old[name] {
+			addWords(d.wanted, variant)
+			d.givenVariants[name] = true
+			added += written(source, variant) + ",\n"
 		}
 	}
-	return source.String()
+	return appendTo(body, added)
+}
+
+// appendTo puts entries at the end of a list in braces.
+func appendTo(list token, entries string) []edit {
+	if entries == "" {
+		return nil
+	}
+	if last := lex.TextAt(list.Inside, len(list.Inside)-1); last != "" && last != "," {
+		entries = ", " + entries
+	}
+	return []edit{{list.End - 1, list.End - 1, entries}}
 }

@@ -25,8 +25,8 @@ func (it *item) doctests() (found []doctest) {
 	}
 	open, isTest := "", false
 	for _, comment := range it.docs {
-		offset := comment.start
-		for line := range strings.Lines(comment.text) {
+		offset := comment.Start
+		for line := range strings.Lines(comment.Text) {
 			at := docLine.FindStringSubmatchIndex(line)
 			content := line[at[2]:at[3]]
 			switch opening := fence.FindStringSubmatch(content); {
@@ -63,15 +63,15 @@ func (it *item) withDoctestsOf(source string, other *item) (edits []edit) {
 			edits = append(edits, edit{test.labelStart, test.labelEnd, "text"})
 		}
 	default:
-		start := it.tokens[0].start
+		start := it.tokens[0].Start
 		before := source[strings.LastIndexByte(source[:start], '\n')+1 : start]
 		indent := before[:len(before)-len(strings.TrimLeft(before, " \t"))]
 		for _, comment := range other.docs {
-			edits = append(edits, edit{start, start, comment.text + "\n" + indent})
+			edits = append(edits, edit{start, start, comment.Text + "\n" + indent})
 		}
 		for _, comment := range it.docs {
-			following := strings.TrimLeft(source[comment.end:], " \t\r\n")
-			edits = append(edits, edit{comment.start, min(len(source)-len(following), it.end), ""})
+			following := strings.TrimLeft(source[comment.End:], " \t\r\n")
+			edits = append(edits, edit{comment.Start, min(len(source)-len(following), it.end), ""})
 		}
 		if it.kind == "//!" {
 			last := &edits[len(other.docs)-1]

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/language/internal/lex"
 )
 
 // scope is a file, or the body of a module, an impl or a trait.
@@ -29,24 +31,30 @@ type item struct {
 	// The range from lead to end has the comments above it and beside it too.
 	lead, end int
 	body      *scope
+	// imports holds each name of a use.
+	imports []imported
 }
 
 func parse(source string) *scope {
-	start := len(source) - len(strings.TrimPrefix(source, "\uFEFF"))
-	tokens, _ := scan(source, start, 0)
-	return parseScope(source, tokens, start)
+	return parseScope(source, scan(source), lex.Start(source))
 }
 
+// commentBeside matches a comment that is no documentation, on the rest of a line.
 var commentBeside = regexp.MustCompile(`^[ \t]*//(?:[^/!\r\n][^\r\n]*)`)
 
 func parseScope(source string, tokens []token, start int) *scope {
 	s := &scope{source: source, end: start}
-	seen := map[string]int{}
+	seen, allTests := map[string]int{}, false
 	for len(tokens) > 0 {
 		it := parseItem(source, tokens)
 		tokens = tokens[len(it.tokens):]
-		it.lead, it.end = s.end, it.tokens[len(it.tokens)-1].end
+		it.lead, it.end = s.end, it.tokens[len(it.tokens)-1].End
 		it.end += len(commentBeside.FindString(source[it.end:]))
+		if it.kind == "#!" {
+			allTests = allTests || isOnlyForTests(it.tokens[2].Inside)
+		} else if allTests && it.kind != "//!" {
+			it.isTest = true
+		}
 		it.key = fmt.Sprint(it.key, " ", it.isTest)
 		seen[it.key]++
 		it.key = fmt.Sprint(it.key, seen[it.key])
@@ -55,14 +63,10 @@ func parseScope(source string, tokens []token, start int) *scope {
 	return s
 }
 
-var (
-	// testAttribute matches one such as "test ", "tokio :: test ( … ) " or "cfg ( all ( unix , test ) ) ", as spell writes it.
-	testAttribute = regexp.MustCompile(`^(\w+ :: )*(test|bench|rstest|test_case|quickcheck|proptest|\w+_test) (\(.*)?$|` +
-		`^cfg \( (all \( ([^()]*, |\w+ \( [^()]*\) , )*)?(doc)?test [,)]`)
-	declaresTest = regexp.MustCompile(`# \[ (\w+ :: )*test \)`)
-)
+// declaresTest matches `#[test]` or `#[tokio::test]`, as lex.Spell writes them.
+var declaresTest = regexp.MustCompile(`# \[ (\w+ :: )*test \)`)
 
-func isInnerDoc(t token) bool { return t.kind == doc && t.text[2] == '!' }
+func isInnerDoc(t token) bool { return t.Kind == lex.Comment && t.Text[2] == '!' }
 
 // parseItem reads the item that starts a list, which must not be empty.
 func parseItem(source string, tokens []token) *item {
@@ -73,34 +77,36 @@ func parseItem(source string, tokens []token) *item {
 	if at > 0 {
 		return &item{kind: "//!", key: "//!", tokens: tokens[:at], docs: tokens[:at]}
 	}
-	if textAt(tokens, 0) == "#" && textAt(tokens, 1) == "!" && textAt(tokens, 2) == "[" {
-		return &item{kind: "#!", key: spell(tokens[:3]), tokens: tokens[:3], code: tokens[:3]}
+	if lex.TextAt(tokens, 0) == "#" && lex.TextAt(tokens, 1) == "!" && lex.TextAt(tokens, 2) == "[" {
+		return &item{kind: "#!", key: lex.Spell(tokens[:3]), tokens: tokens[:3], code: tokens[:3]}
 	}
 	it := &item{}
 	for ; at < len(tokens); at++ {
-		if tokens[at].kind == doc {
+		if tokens[at].Kind == lex.Comment {
 			it.docs = append(it.docs, tokens[at])
 			continue
 		}
-		if tokens[at].text != "#" || textAt(tokens, at+1) != "[" {
+		if tokens[at].Text != "#" || lex.TextAt(tokens, at+1) != "[" {
 			break
 		}
 		at++
-		attribute := spell(tokens[at].inside)
-		it.isTest = it.isTest || testAttribute.MatchString(attribute)
-		if strings.HasPrefix(attribute, "cfg (") {
-			it.key += attribute
-		} else if testAttribute.MatchString(attribute) {
-			it.isCase = true
+		attribute := tokens[at].Inside
+		it.isCase = it.isCase || marksCase(attribute)
+		it.isTest = it.isTest || it.isCase || isOnlyForTests(attribute)
+		if lex.TextAt(attribute, 0) == "cfg" {
+			it.key += lex.Spell(attribute)
 		}
 	}
 	keyword := at + keywordAt(tokens[at:])
-	it.kind = textAt(tokens, keyword)
+	it.kind = lex.TextAt(tokens, keyword)
 	end := endOfItem(tokens, keyword)
 	it.tokens, it.code = tokens[:end], tokens[at:end]
 	it.describe(tokens[min(keyword+1, end):end])
-	if last := tokens[end-1]; last.text == "{" && isOneOf(it.kind, "mod impl trait") {
-		it.body = parseScope(source, last.inside, last.start+1)
+	if it.kind == "use" {
+		it.imports = importsIn(source, lex.Before(it.tokens, ";"), "")
+	}
+	if last := tokens[end-1]; last.Text == "{" && isOneOf(it.kind, "mod impl trait") {
+		it.body = parseScope(source, last.Inside, last.Start+1)
 	}
 	return it
 }
@@ -108,9 +114,9 @@ func parseItem(source string, tokens []token) *item {
 // keywordAt skips what may come before an item's keyword.
 func keywordAt(tokens []token) int {
 	for at, t := range tokens {
-		isQualifier := isOneOf(t.text, "pub ( unsafe async default") || t.kind == literal ||
-			t.text == "const" && isOneOf(textAt(tokens, at+1), "fn unsafe async extern") ||
-			t.text == "extern" && textAt(tokens, at+1) != "crate"
+		isQualifier := isOneOf(t.Text, "pub ( unsafe async default") || t.Kind == lex.Literal ||
+			t.Text == "const" && isOneOf(lex.TextAt(tokens, at+1), "fn unsafe async extern") ||
+			t.Text == "extern" && lex.TextAt(tokens, at+1) != "crate"
 		if !isQualifier {
 			return at
 		}
@@ -119,11 +125,11 @@ func keywordAt(tokens []token) int {
 }
 
 func endOfItem(tokens []token, keyword int) int {
-	needsSemicolon := isOneOf(textAt(tokens, keyword), "const static type use let")
+	needsSemicolon := isOneOf(lex.TextAt(tokens, keyword), "const static type use let")
 	for at := keyword; at < len(tokens); at++ {
 		// Braces may also hold a constant among generic arguments.
-		isBody := tokens[at].text == "{" && !needsSemicolon && !isOneOf(textAt(tokens, at+1), "> , ;")
-		if isBody || tokens[at].text == ";" {
+		isBody := tokens[at].Text == "{" && !needsSemicolon && !isOneOf(lex.TextAt(tokens, at+1), "> , ;")
+		if isBody || tokens[at].Text == ";" {
 			return at + 1
 		}
 	}
@@ -134,65 +140,71 @@ func endOfItem(tokens []token, keyword int) int {
 func (it *item) describe(rest []token) {
 	switch {
 	case it.kind == "impl":
-		header := outsideAngles(rest)
-		it.key += strings.Join(header, " ")
-		if len(header) > 0 {
-			it.name = header[len(header)-1]
-		}
+		it.key += implKey(lex.Before(rest, "where", "{"))
 	case isOneOf(it.kind, "use extern {"):
-		it.key += spell(rest)
+		it.key += lex.Spell(rest)
 	case isOneOf(it.kind, "fn mod struct enum union trait type const static macro_rules"):
-		if at := slices.IndexFunc(rest, func(t token) bool { return t.kind == word && t.text != "mut" }); at >= 0 {
-			it.name = rest[at].text
+		if at := slices.IndexFunc(rest, func(t token) bool { return t.Kind == lex.Word && t.Text != "mut" }); at >= 0 {
+			it.name = rest[at].Text
 		}
 	default:
 		it.key, it.kind = it.key+it.kind, "macro"
-		it.isTest = it.isTest || declaresTest.MatchString(spell(rest))
+		it.isTest = it.isTest || declaresTest.MatchString(lex.Spell(rest))
 	}
 	it.key += it.kind + " " + it.name
 }
 
-// outsideAngles gives the words of an impl's header, less its generics and bounds.
-func outsideAngles(header []token) (words []string) {
-	depth := 0
-	for _, t := range header {
-		switch {
-		case t.text == "where":
-			return words
-		case t.text == "<":
-			depth++
-		case t.text == ">":
-			depth--
-		case t.kind == word && depth == 0:
-			words = append(words, t.text)
-		}
+// implKey gives the trait with its arguments, which tell From<A> from From<B>, and the type without its own.
+func implKey(header []token) string {
+	outside := lex.OutsideAngles(header)
+	words := lex.Words(outside)
+	if at := lex.Index(outside, "for"); at > 0 {
+		trait := slices.DeleteFunc(slices.Clone(header), func(t token) bool { return t.Start < outside[0].Start || t.Start > outside[at].Start })
+		words = append(words, lex.Words(trait)...)
 	}
-	return words
+	return strings.Join(words, " ")
+}
+
+// header is all of an item but the items within it.
+func (it *item) header() []token {
+	if it.body != nil {
+		return it.tokens[:len(it.tokens)-1]
+	}
+	return it.tokens
+}
+
+func (it *item) implementsTrait() bool {
+	return it.kind == "impl" && lex.Index(lex.OutsideAngles(lex.Before(it.code, "where")), "for") >= 0
 }
 
 // declares lists the names that an item brings into its scope.
-func (it *item) declares() []string {
-	switch it.kind {
-	case "use":
-		return importedNames(it.code, "")
-	case "impl", "macro", "#!", "//!":
-		return nil
+func (it *item) declares() (names []string) {
+	for _, one := range it.imports {
+		names = append(names, one.name)
 	}
-	return []string{it.name}
-}
-
-func importedNames(tokens []token, parent string) (names []string) {
-	for at, t := range tokens {
-		switch isLast := at == len(tokens)-1 || isOneOf(tokens[at+1].text, ", ;"); {
-		case t.text == "{":
-			names = append(names, importedNames(t.inside, textAt(tokens, at-2))...)
-		case t.text == "self" && isLast:
-			names = append(names, parent)
-		case t.kind == word && isLast:
-			names = append(names, t.text)
-		}
+	if it.name != "" {
+		names = append(names, it.name)
 	}
 	return names
+}
+
+// imported is one name of a use, or "*", with source that imports it alone.
+type imported struct{ name, source string }
+
+func importsIn(source string, list []token, parent string) (found []imported) {
+	for _, path := range lex.Split(list) {
+		switch last := path[len(path)-1]; last.Text {
+		case "{":
+			for _, inner := range importsIn(source, last.Inside, lex.TextAt(path, len(path)-3)) {
+				found = append(found, imported{inner.name, source[path[0].Start:last.Start] + "{" + inner.source + "}"})
+			}
+		case "self":
+			found = append(found, imported{parent, written(source, path)})
+		default:
+			found = append(found, imported{last.Text, written(source, path)})
+		}
+	}
+	return found
 }
 
 // byKey indexes the items of a scope, which may be nil.
@@ -255,7 +267,7 @@ func RenameTest(source, name, suffix string) string {
 	var edits []edit
 	parse(source).each(false, func(it *item, _ bool) {
 		if it.isTest && it.kind == "fn" && it.name == name && name != "" {
-			end := it.code[slices.IndexFunc(it.code, func(t token) bool { return t.text == name })].end
+			end := it.code[lex.Index(it.code, name)].End
 			edits = append(edits, edit{end, end, suffix})
 		}
 	})

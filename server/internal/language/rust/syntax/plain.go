@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/language/internal/lex"
 )
 
 var rawString = regexp.MustCompile(`^[bc]?r#*"((?s).*)"#*$`)
@@ -27,27 +29,27 @@ func Plain(source string, withTests bool) string {
 	testEnds := map[int]int{}
 	file.each(false, func(it *item, _ bool) {
 		if it.isTest && !withTests && isOneOf(it.kind, "fn mod macro") {
-			testEnds[it.tokens[0].start] = it.end
+			testEnds[it.tokens[0].Start] = it.end
 		}
 	})
 	var write func(tokens []token)
 	write = func(tokens []token) {
 		for _, t := range tokens {
-			if skipTo(max(t.start, testEnds[t.start])); t.start < at || t.kind == doc {
+			if skipTo(max(t.Start, testEnds[t.Start])); t.Start < at || t.Kind == lex.Comment {
 				continue
 			}
-			if t.kind == literal && strings.ContainsAny(t.text, "\"\n") {
-				plain.WriteString(onOneLine(t.text))
-				plain.WriteString(strings.Repeat("\n", strings.Count(t.text, "\n")))
+			if t.Kind == lex.Literal && strings.ContainsAny(t.Text, "\"\n") {
+				plain.WriteString(onOneLine(t.Text))
+				plain.WriteString(strings.Repeat("\n", strings.Count(t.Text, "\n")))
 			} else {
-				plain.WriteString(t.text)
+				plain.WriteString(t.Text)
 			}
-			at += len(t.text)
-			if t.kind == group {
-				write(t.inside)
-				skipTo(t.end - 1)
-				plain.WriteString(source[at:t.end])
-				at = t.end
+			at += len(t.Text)
+			if t.Kind == lex.Group {
+				write(t.Inside)
+				skipTo(t.End - 1)
+				plain.WriteString(source[at:t.End])
+				at = t.End
 			}
 		}
 	}

@@ -1,9 +1,11 @@
 package syntax_test
 
 import (
+	"os/exec"
 	"strings"
 	"testing"
 
+	"github.com/patchlane/patchlane/internal/needs"
 	"github.com/patchlane/patchlane/server/internal/language/rust/syntax"
 )
 
@@ -94,4 +96,79 @@ func TestPlainKeepsCodeOnItsLines(t *testing.T) {
 	if !strings.HasSuffix(got[0], `f("a\"\nb"`) || got[2] != "exit(0);" || strings.TrimSpace(strings.Join(got[3:], "")) != "" {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestWhateverIsCompiledOnlyForTestsIsOne(t *testing.T) {
+	for source, isTest := range map[string]bool{
+		"#![cfg(test)]\nconst WANT: u8 = 1;":                                 true,
+		"mod checks { #![cfg(test)] fn want() -> u8 { 1 } }":                 true,
+		"#[cfg(all(not(any(miri, loom)), test))] const WANT: u8 = 1;":        true,
+		"#[cfg(any(test, doctest))] const WANT: u8 = 1;":                     true,
+		"#[cfg_attr(not(target_arch = \"wasm32\"), test)] fn t() { f(1) }":   true,
+		"#[tokio::test(flavor = \"multi_thread\")] async fn t() { f(1) }":    true,
+		"#[cfg(any(test, feature = \"std\"))] const MOST: u8 = 1;":           false,
+		"#[cfg(all(unix, not(test)))] const MOST: u8 = 1;":                   false,
+		"#[cfg(feature = \"test\")] const MOST: u8 = 1;":                     false,
+		"#[cfg_attr(test, derive(Debug))] struct Bytes([u8; 1]);":            false,
+		"#![cfg_attr(test, deny(warnings))]\nconst MOST: u8 = 1;":            false,
+		"const TEXT: &str = r##\"\"# #[test] fn t() {\"##; const N: u8 = 1;": false,
+	} {
+		if got := syntax.ChangedTest(source, strings.Replace(source, "1", "2", 1)); (got != "") != isTest {
+			t.Errorf("got %q for %s", got, source)
+		}
+	}
+}
+
+func TestAnItemAddedAmongItsLikeChangesNoTest(t *testing.T) {
+	for added, old := range map[string]string{
+		"case!(two, 2);": "#[cfg(test)] mod tests { HERE case!(one, 1); }",
+		"impl From<u16> for Cart { fn from(_: u16) -> Self { Cart } }": "HERE impl From<u8> for Cart {\n/// ~~~\n/// Cart::from(1);\n/// ~~~\nfn from(_: u8) -> Self { Cart } }",
+	} {
+		before, after := strings.Replace(old, "HERE", "", 1), strings.Replace(old, "HERE", added, 1)
+		if got := syntax.ChangedTest(before, after); got != "" {
+			t.Errorf("got %q for %s", got, after)
+		}
+	}
+}
+
+func TestWhatAParentIsGivenCompiles(t *testing.T) {
+	rustc := needs.Program(t, "rustc")
+	const test = "#[test] fn t() { let _: Fault = Limit.into(); let _ = (Fault::String, Bits::High, BTreeSet::<u8>::new()); }\n"
+	got := syntax.Declare(map[string]syntax.Versions{"src/lib.rs": {
+		Before: `use std::collections::{HashMap, HashSet};
+enum Fault { Old(String) }
+enum Bits { Low = 1 << 0 }
+impl From<u8> for Fault { fn from(_: u8) -> Self { todo!() } }
+fn old(_: HashMap<u8, u8>, _: HashSet<u8>) {}
+`,
+		After: `use std::{collections::{BTreeSet, HashMap}, fmt::{self}};
+mod limit { pub struct Limit; }
+pub use limit::*;
+enum Fault { Old(String), String }
+enum Bits { Low = 1 << 0, High = 1 << 1 }
+impl From<Limit> for Fault { fn from(_: Limit) -> Self { let _ = fmt::Error; Fault::String } }
+impl From<u8> for Fault { fn from(_: u8) -> Self { todo!() } }
+mod errors { pub struct Unused; }
+`,
+	}}, []string{test}, nil)["src/lib.rs"]
+	check := exec.Command(rustc, "--edition=2021", "--test", "--emit=metadata", "--out-dir", t.TempDir(), "-")
+	check.Stdin = strings.NewReader(got + test)
+	if out, err := check.CombinedOutput(); err != nil || strings.Contains(got, "Unused") {
+		t.Errorf("%v: %s\n%s", err, out, got)
+	}
+}
+
+func FuzzAnySourceIsRead(f *testing.F) {
+	for end := range len(file) {
+		f.Add(file[:end])
+	}
+	f.Fuzz(func(t *testing.T, source string) {
+		probed, _ := new(syntax.Probes).Add(source)
+		lines := strings.Count(source, "\n")
+		if strings.Count(probed, "\n") != lines || strings.Count(syntax.Plain(source, false), "\n") > lines || syntax.ChangedTest(source, source) != "" {
+			t.Errorf("%q is misread", source)
+		}
+		syntax.WithTests(source, file)
+		syntax.Declare(map[string]syntax.Versions{"a.rs": {Before: source, After: file}, "b.rs": {Before: file, After: source}}, []string{source}, nil)
+	})
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/language/internal/lex"
 )
 
 // WithTests returns a file with the tests of another version of it, and nothing else of that one.
@@ -24,7 +26,7 @@ func WithTests(source, tests string) string {
 func (s *scope) meaning() string {
 	var meaning strings.Builder
 	for _, it := range s.items {
-		meaning.WriteString(spell(it.tokens))
+		meaning.WriteString(lex.Spell(it.tokens))
 	}
 	s.each(false, func(it *item, _ bool) { meaning.WriteString(it.doctestText()) })
 	return meaning.String()
@@ -74,7 +76,7 @@ func (it *item) onlyHelpers(source string) (helpers string) {
 	if helpers == "" {
 		return ""
 	}
-	return source[it.lead:it.code[len(it.code)-1].start+1] + helpers + "\n}"
+	return source[it.lead:it.code[len(it.code)-1].Start+1] + helpers + "\n}"
 }
 
 func (it *item) bodyOrNil() *scope {
@@ -92,15 +94,25 @@ const changedOrRemoved = "was changed or removed"
 
 func changedTest(before, after *scope, inTest bool) string {
 	now := after.byKey()
+	// Calls of a macro have no names, and one may be added between two others.
+	calls := map[string]*item{}
+	for _, it := range after.all() {
+		if it.kind == "macro" {
+			calls[lex.Spell(it.tokens)] = it
+		}
+	}
 	for _, old := range before.all() {
 		it, isTest := now[old.key], inTest || old.isTest
+		if isTest && old.kind == "macro" {
+			it = calls[lex.Spell(old.tokens)]
+		}
 		for _, test := range old.doctests() {
 			if !slices.ContainsFunc(it.doctests(), func(kept doctest) bool { return kept.text == test.text }) {
 				return changedOrRemoved
 			}
 		}
 		// A list of imports may grow, as long as no name gets another meaning.
-		if isTest && old.kind != "use" && old.kind != "//!" && (it == nil || it.header() != old.header()) {
+		if isTest && old.kind != "use" && old.kind != "//!" && (it == nil || lex.Spell(it.header()) != lex.Spell(old.header())) {
 			return changedOrRemoved
 		}
 		if how := changedTest(old.body, it.bodyOrNil(), isTest); how != "" {
@@ -108,14 +120,6 @@ func changedTest(before, after *scope, inTest bool) string {
 		}
 	}
 	return redefinition(before, after, inTest)
-}
-
-// header spells all of an item but the items within it.
-func (it *item) header() string {
-	if it.body != nil {
-		return spell(it.tokens[:len(it.tokens)-1])
-	}
-	return spell(it.tokens)
 }
 
 // redefinition finds a new item among tests that would take the place of the code under test, or of an expected value.
@@ -153,10 +157,10 @@ func redefinition(before, after *scope, inTest bool) string {
 // addFreeNames notes the names that code looks up in its module: no field, method or later part of a path.
 func addFreeNames(names map[string]bool, tokens []token) {
 	for at, t := range tokens {
-		isItem := isOneOf(textAt(tokens, at+1), "( :: !") || t.text != strings.ToLower(t.text)
-		if t.kind == word && isItem && !isOneOf(textAt(tokens, at-1), ". :: fn") {
-			names[t.text] = true
+		isItem := isOneOf(lex.TextAt(tokens, at+1), "( :: !") || t.Text != strings.ToLower(t.Text)
+		if t.Kind == lex.Word && isItem && !isOneOf(lex.TextAt(tokens, at-1), ". :: fn") {
+			names[t.Text] = true
 		}
-		addFreeNames(names, t.inside)
+		addFreeNames(names, t.Inside)
 	}
 }

@@ -6,150 +6,77 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/language/internal/lex"
 )
 
-type kind int
-
-const (
-	word kind = iota
-	literal
-	punctuation
-	doc
-	group
-)
-
-// token is one word, literal, mark or documentation comment, or a bracket with all that it encloses.
-type token struct {
-	kind       kind
-	start, end int
-	// text is the opening bracket for a group.
-	text   string
-	inside []token
-}
+// A token is a lex.Comment only if it is documentation.
+type token = lex.Token
 
 var (
-	wordPattern = regexp.MustCompile(`^(?:r#)?[\pL\pN_]+`)
+	// docOpening matches "///", "//!", "/**" and "/*!", but not "////" or "/**/".
+	docOpening = regexp.MustCompile(`^(/[/*]!|///($|[^/])|/\*\*[^*/])`)
 	// rawOpening matches the start of r"…" or br##"…"##.
 	rawOpening = regexp.MustCompile(`^[bc]?r(#*)"`)
 	// quoted matches a string, a character or a lifetime: "a\"", b'\x00', 'a.
 	quoted = regexp.MustCompile(`^(?s:[bc]?"(?:[^"\\]|\\.)*"|b?'(?:[^'\\]|\\.[^']*)'|'[\pL\pN_]+)`)
+	word   = regexp.MustCompile(`^(?:r#)?[\pL\pN_]+`)
 	mark   = regexp.MustCompile(`^(?s:::|->|=>|[=!]=|.)`)
 )
 
-// maxDepth keeps a file of nothing but brackets from exhausting the stack.
-const maxDepth = 1000
-
-// scan reads tokens from an offset up to the bracket that closes their group, and returns its offset.
-func scan(source string, at, depth int) (tokens []token, end int) {
-	for at < len(source) {
-		rest := source[at:]
-		next := token{start: at}
-		switch {
-		case strings.IndexByte(" \t\r\n", rest[0]) >= 0:
-			at++
-			continue
-		case depth > 0 && strings.IndexByte(")]}", rest[0]) >= 0:
-			return tokens, at
-		case depth < maxDepth && strings.IndexByte("([{", rest[0]) >= 0:
-			next.kind, next.text = group, rest[:1]
-			next.inside, at = scan(source, at+1, depth+1)
-			at = min(at+1, len(source))
-		case strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, "/*"):
-			next.kind, next.text = doc, comment(rest)
-			at += len(next.text)
-			if !docOpening.MatchString(next.text) {
-				continue
-			}
-		default:
-			next.kind, next.text = leaf(rest)
-			at += len(next.text)
-		}
-		next.end = at
-		tokens = append(tokens, next)
-	}
-	return tokens, at
+func scan(source string) []token {
+	return (&lex.Scanner{Source: source, Leaf: leaf, Doc: docOpening}).Tokens()
 }
 
-var docOpening = regexp.MustCompile(`^(/[/*]!|///($|[^/])|/\*\*[^*/])`)
-
-// comment returns the one that starts a text. Block comments nest.
-func comment(rest string) string {
-	if strings.HasPrefix(rest, "//") {
-		line, _, _ := strings.Cut(rest, "\n")
-		return strings.TrimSuffix(line, "\r")
-	}
-	for at, depth := 0, 0; at+1 < len(rest); at++ {
-		switch rest[at : at+2] {
-		case "/*":
-			depth++
-			at++
-		case "*/":
-			depth--
-			at++
-		}
-		if depth == 0 {
-			return rest[:at+1]
-		}
-	}
-	return rest
-}
-
-func leaf(rest string) (kind, string) {
+func leaf(_ *lex.Scanner, rest string) token {
 	if opening := rawOpening.FindStringSubmatch(rest); opening != nil {
 		_, after, _ := strings.Cut(rest[len(opening[0]):], `"`+opening[1])
-		return literal, rest[:len(rest)-len(after)]
+		return token{Kind: lex.Literal, Text: rest[:len(rest)-len(after)]}
 	}
 	if text := quoted.FindString(rest); text != "" {
-		return literal, text
+		return token{Kind: lex.Literal, Text: text}
 	}
-	if text := wordPattern.FindString(rest); text != "" {
-		return word, text
+	if text := word.FindString(rest); text != "" {
+		return token{Kind: lex.Word, Text: text}
 	}
-	return punctuation, mark.FindString(rest)
-}
-
-// textAt is "" outside the list.
-func textAt(tokens []token, i int) string {
-	if i < 0 || i >= len(tokens) {
-		return ""
-	}
-	return tokens[i].text
+	return token{Kind: lex.Mark, Text: mark.FindString(rest)}
 }
 
 func isOneOf(text, words string) bool {
 	return text != "" && strings.Contains(" "+words+" ", " "+text+" ")
 }
 
-func walk(tokens []token, visit func(token)) {
-	for _, t := range tokens {
-		visit(t)
-		walk(t.inside, visit)
+// insideAt is nil outside the list.
+func insideAt(tokens []token, at int) []token {
+	if at >= len(tokens) {
+		return nil
 	}
+	return tokens[at].Inside
 }
 
-// spell writes code with no regard to its layout or comments.
-func spell(tokens []token) string {
-	var spelled strings.Builder
-	for _, t := range tokens {
-		switch t.kind {
-		case doc:
-		case group:
-			spelled.WriteString(t.text + " " + spell(t.inside) + ") ")
-		default:
-			spelled.WriteString(t.text + " ")
-		}
-	}
-	return spelled.String()
+// written returns the source from the first of some tokens to the last.
+func written(source string, tokens []token) string {
+	return source[tokens[0].Start:tokens[len(tokens)-1].End]
 }
 
 // addWords notes each name that the code uses.
 func addWords(words map[string]bool, tokens []token) {
-	walk(tokens, func(t token) {
-		if t.kind == word {
-			words[t.text] = true
+	for _, word := range lex.Words(tokens) {
+		words[word] = true
+	}
+}
+
+// lineFinder returns a function that tells the line on which a token starts.
+func lineFinder(source string) func(token) int {
+	var breaks []int
+	for at := range len(source) {
+		if source[at] == '\n' {
+			breaks = append(breaks, at)
 		}
-	})
+	}
+	return func(t token) int { return sort.SearchInts(breaks, t.Start) + 1 }
 }
 
 // edit replaces a range of the source.
