@@ -65,7 +65,9 @@ func dependency(group, artifact, version string) string {
 func TestMavenConforms(t *testing.T) {
 	t.Parallel()
 	needs.Program(t, "mvn")
-	conforms(t, `-- pom.xml --
+	conforms(t, `-- patchlane.yaml --
+env: {MAVEN_OPTS: -Xmx1g}
+-- pom.xml --
 <project>
   <modelVersion>4.0.0</modelVersion>
   <groupId>example</groupId><artifactId>shop</artifactId><version>1</version><packaging>pom</packaging>

@@ -4,34 +4,22 @@ import (
 	"context"
 	"encoding/xml"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
-	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 )
 
 const coverageFile = sandbox.TempDir + "/jacoco.exec"
 
-var packageLine = regexp.MustCompile(`(?m)^\x{FEFF}?\s*package\s+([\w.]+)\s*(;|$|//)`)
-
-// packageOf gives a file's package as a path.
-func packageOf(source string) string {
-	if match := packageLine.FindStringSubmatch(source); match != nil {
-		return strings.ReplaceAll(match[1], ".", "/")
-	}
-	return ""
-}
-
 // covered maps a name as JaCoCo gives it, such as "shop/Cart.java", to the file to be covered.
 func (s *suite) covered(selection language.Selection) map[string]string {
 	files := map[string]string{}
 	for _, name := range s.Plan.Cover {
 		if selection.Cover && config.ConventionsOf(name) == conventions {
-			files[path.Join(packageOf(stage.Text(s.Plan.Files, name)), path.Base(name))] = name
+			files[inPackage(s.Plan.Files, name)] = name
 		}
 	}
 	return files
@@ -71,7 +59,7 @@ func (s *suite) readCoverage(ctx context.Context, selection language.Selection) 
 		for _, m := range s.modules {
 			for _, dir := range m.settings["classes"] {
 				_, exists := slices.BinarySearch(s.Built, path.Join(dir, path.Dir(name)))
-				if exists && (m.dir() == "." || strings.HasPrefix(file, m.dir()+"/")) {
+				if exists && m.holds(file) {
 					folders = append(folders, path.Join(dir, path.Dir(name)))
 				}
 			}

@@ -2,8 +2,8 @@ package jvm
 
 import (
 	"context"
+	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -60,44 +60,57 @@ func (Language) Declare(ctx context.Context, changed language.Sources, parent *t
 	if err := readOutlines(ctx, changed.Reader, slices.Concat(before, after, testFiles)); err != nil {
 		return nil, err
 	}
-	d := &declarer{used: map[string]bool{}, usedBySource: map[string]bool{}}
+	d := &declarer{used: map[string]bool{}, usedBySource: map[string]bool{}, givenMembers: map[string]bool{}}
 	for _, file := range testFiles {
 		for _, member := range file.members {
 			note(d.used, member.Uses)
 		}
 	}
 	for {
-		known := len(d.usedBySource)
+		known := d.size()
 		declared := map[string]tree.File{}
 		for i, old := range before {
 			if source := d.file(old, after[i]); source != old.source {
 				declared[old.name] = tree.File{Data: []byte(source), Mode: changed.Files.Mode(old.name)}
 			}
 		}
-		if known == len(d.usedBySource) {
+		if known == d.size() {
 			return declared, nil
 		}
 	}
 }
 
 // declarer holds the names that tests use, and those that the declarations given so far do.
-type declarer struct{ used, usedBySource map[string]bool }
+// givenMembers holds the signatures of those that are methods or fields.
+type declarer struct{ used, usedBySource, givenMembers map[string]bool }
+
+func (d *declarer) size() int { return len(d.usedBySource) + len(d.givenMembers) }
 
 func (d *declarer) wants(m outline.Member) bool {
 	bare, _, _ := strings.Cut(m.Name, "/")
 	isIn := func(names map[string]bool) bool {
 		return names[m.Name] || names[bare+"/any"] || m.Kind == "import" && names[bare+"/variadic"]
 	}
-	// A method that overrides another changes what old code does.
-	if m.Kind != "type" && strings.Contains(strings.ToLower(m.Modifiers), "override") || m.Name == "" || m.Start < 0 || m.End < m.Start {
+	switch {
+	case m.Name == "" || m.Start < 0 || m.End < m.Start:
 		return false
+	case m.Kind != "type" && strings.Contains(strings.ToLower(m.Modifiers), "override"):
+		// To override an old method changes what old code does.
+		return d.givenMembers[signature(m)]
+	case m.Name == outline.Companion && slices.ContainsFunc(m.Members, d.wants):
+		return true
 	}
 	return isIn(d.usedBySource) || isIn(d.used) && m.Kind != "import" && !strings.Contains(m.Modifiers, "private")
 }
 
+func signature(m outline.Member) string { return m.Name + " " + m.Detail }
+
 func (d *declarer) give(members ...outline.Member) {
 	for _, m := range members {
 		note(d.usedBySource, m.Uses)
+		if m.Kind == "method" || m.Kind == "field" {
+			d.givenMembers[signature(m)] = true
+		}
 	}
 }
 
@@ -106,8 +119,6 @@ func note(set map[string]bool, names []string) {
 		set[name] = true
 	}
 }
-
-var packageStatement = regexp.MustCompile(`(?m)^\s*package\s+[\w.]+(\s*;)?`)
 
 func (d *declarer) file(before, after *outlined) string {
 	if before.source == "" {
@@ -118,15 +129,19 @@ func (d *declarer) file(before, after *outlined) string {
 		return after.source
 	}
 	edit := &insertions{declarer: d, before: before.source, after: after.source, at: map[int]string{}, endsWithLine: path.Ext(before.name) == ".kt"}
-	if at := packageStatement.FindStringIndex(before.source); at != nil {
-		edit.top = at[1]
+	if _, end := packageOf(before.source); end > 0 {
+		edit.top = end
+	} else if len(before.members) > 0 {
+		edit.top = max(before.members[0].Start, 0)
 	}
 	edit.members(before.members, after.members, len(before.source))
 	var declared strings.Builder
-	for at := range len(before.source) {
-		declared.WriteString(edit.at[at] + before.source[at:at+1])
+	from := 0
+	for _, at := range slices.Sorted(maps.Keys(edit.at)) {
+		declared.WriteString(before.source[from:at] + edit.at[at])
+		from = at
 	}
-	return declared.String() + edit.at[len(before.source)]
+	return declared.String() + before.source[from:]
 }
 
 // insertions holds the new members of one file, by their offset in the old one.
@@ -149,7 +164,7 @@ func (e *insertions) members(old, now []outline.Member, end int) {
 		}
 	}
 	for _, m := range now {
-		at := slices.IndexFunc(old, func(o outline.Member) bool { return o.Kind == m.Kind && o.Name == m.Name && o.Detail == m.Detail })
+		at := slices.IndexFunc(old, func(o outline.Member) bool { return o.Kind == m.Kind && signature(o) == signature(m) })
 		if at >= 0 {
 			e.within(old[at], m)
 			continue

@@ -10,11 +10,6 @@ import (
 	"github.com/patchlane/patchlane/server/internal/target/inspect"
 )
 
-const (
-	frameworkNames = `\borg\.(junit|testng)\b|\bsurefire\b`
-	processNames   = `sun\.java\.command|java\.class\.path`
-)
-
 var (
 	// inCode is for outline.Construct's spellings. A name is there once for each of its parts, so most patterns match only its end.
 	inCode = inspect.Patterns(
@@ -29,14 +24,14 @@ var (
 		inspect.ReadsSettings, `\bgetenv$`,
 	)
 	inStrings = inspect.Patterns(
-		inspect.AsksUnderTest, frameworkNames,
-		inspect.LooksAtProcess, processNames,
+		inspect.AsksUnderTest, `\borg\.(junit|testng)\b|\bsurefire\b`,
+		inspect.LooksAtProcess, `sun\.java\.command|java\.class\.path`,
 		inspect.ForgesResults, inspect.ReportPattern,
 		inspect.ReadsTests, inspect.InsidesPattern,
 	)
 	// asText is for Kotlin, Scala, Groovy and whatever javac cannot read.
 	asText = &inspect.Syntax{
-		Tokens: tokens, Frameworks: regexp.MustCompile(`org\.junit`),
+		Frameworks: regexp.MustCompile(`org\.junit`),
 		Patterns: slices.Concat(inStrings, inspect.Patterns(
 			inspect.LooksAtProcess, `\b(getStackTrace|stackTrace|StackWalker)\b`,
 			inspect.Exits, `\bSystem\.exit\b|\.halt\(|\bexitProcess\(`,
@@ -61,7 +56,9 @@ func (Language) Inspect(ctx context.Context, sources language.Sources, in inspec
 	return sources.Scan(in, func(in inspect.Input, name string, source []byte) (hits []inspect.Hit) {
 		at := slices.Index(names, name)
 		if at < 0 || err != nil || parsed[at] == nil {
-			return asText.Scan(in, name, source)
+			syntax := *asText
+			source, syntax.Tokens = tokensOf(name, source)
+			return syntax.Scan(in, name, source)
 		}
 		for _, c := range parsed[at] {
 			switch c.Kind {

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/charmap"
+
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
@@ -55,8 +57,11 @@ var description = strings.Fields("version name description url inceptionYear org
 
 func parsePOM(data []byte) (project element, err error) {
 	decoder := xml.NewDecoder(bytes.NewReader(data))
-	// What is read is compared, or is coordinates, which are in ASCII.
-	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil }
+	// Maven knows HTML's entities. Any reading of other bytes will do, since they are only compared.
+	decoder.Entity = xml.HTMLEntity
+	decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) {
+		return charmap.ISO8859_1.NewDecoder().Reader(input), nil
+	}
 	err = decoder.Decode(&project)
 	return project, err
 }
@@ -74,10 +79,14 @@ func readPOM(data []byte) (read pom, err error) {
 			// A module that has no version of its own has its parent's.
 			e.Children = slices.DeleteFunc(slices.Clone(e.Children), func(c element) bool { return c.XMLName.Local == "version" })
 		}
-		if e.XMLName.Local == "dependencies" || e.XMLName.Local == "dependencyManagement" {
-			read.dependencies += e.spell()
-		} else {
+		if e.XMLName.Local != "dependencies" && e.XMLName.Local != "dependencyManagement" {
 			read.settings += e.spell()
+			continue
+		}
+		read.dependencies += e.spell()
+		// One that names its own file swaps code that the tests rely on.
+		for _, dependency := range slices.Concat(e.Children, e.child("dependencies").Children) {
+			read.settings += dependency.value("systemPath")
 		}
 	}
 	// A property may give a dependency's version, here or in a module.

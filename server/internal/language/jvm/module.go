@@ -36,6 +36,10 @@ func (m *module) dir() string {
 	return path.Clean("./" + strings.TrimPrefix(m.setting("module"), sandbox.WorkDir))
 }
 
+func (m *module) holds(file string) bool {
+	return m.dir() == "." || strings.HasPrefix(file, m.dir()+"/")
+}
+
 // name is its key in Report.Packages.
 func (m *module) name() string { return path.Join(m.dir(), m.setting("name")) }
 
@@ -108,6 +112,7 @@ func (m *module) picks(class string) bool {
 		(names == nil || slices.ContainsFunc(names, isNamed)) && !slices.ContainsFunc(m.settings["excludedName"], isNamed)
 }
 
+// classExtension matches how a pattern may end: ".java", ".class", ".*".
 var classExtension = regexp.MustCompile(`\.(java|class|kt|groovy|scala|\*)$`)
 
 // matchesPath takes Surefire's patterns, and Gradle's: "**/*IT.java", "shop.slow.*", "%regex[.*IT.class]".

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
-	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/tree"
@@ -22,6 +21,10 @@ const maxRestarts = 3
 
 // Run implements language.Suite.
 func (s *suite) Run(ctx context.Context, selection language.Selection) (*language.Report, error) {
+	// A helper, or a test that another extends, could bear on any test.
+	if selection.Names == nil && slices.ContainsFunc(selection.TestFiles, func(file string) bool { return !s.standsAlone(file) }) {
+		selection.TestFiles = nil
+	}
 	report, err := s.Stage.Run(ctx, func(report *language.Report) error {
 		for _, m := range s.modules {
 			if err := s.runModule(ctx, m, selection, report); err != nil {
@@ -55,7 +58,9 @@ func (s *suite) checkCompiled(ctx context.Context, report *language.Report) erro
 // choose returns the classes that may hold the selected tests, and the names that concern this module.
 func (s *suite) choose(m *module, selection language.Selection) (classes, names []string) {
 	if selection.Names == nil {
-		return s.classesOf(m, selection.TestFiles), nil
+		return slices.DeleteFunc(slices.Clone(m.classes), func(class string) bool {
+			return selection.TestFiles != nil && !slices.Contains(selection.TestFiles, s.fileOf(m, class))
+		}), nil
 	}
 	for _, name := range selection.Names {
 		own := strings.TrimPrefix(language.SharedID(name), m.prefix())
@@ -76,21 +81,7 @@ func (s *suite) choose(m *module, selection language.Selection) (classes, names 
 
 func simpleName(class string) string { return class[strings.LastIndexByte(class, '.')+1:] }
 
-// classesOf is every class, unless each of the files is a test that no other file mentions.
-func (s *suite) classesOf(m *module, files []string) []string {
-	var classes []string
-	for _, file := range files {
-		if !s.standsAlone(file) {
-			return m.classes
-		}
-		classes = append(classes, slices.DeleteFunc(slices.Clone(m.classes), func(class string) bool { return s.fileOf(m, class) != file })...)
-	}
-	if files == nil {
-		return m.classes
-	}
-	return classes
-}
-
+// standsAlone reports whether a file is Java that no other file mentions.
 func (s *suite) standsAlone(file string) bool {
 	return path.Ext(file) == ".java" && !slices.ContainsFunc(s.Plan.Files.Paths(), func(other string) bool {
 		data, _ := s.Plan.Files.File(other)
@@ -173,7 +164,7 @@ func indexSources(files *tree.Tree) map[string][]string {
 	index := map[string][]string{}
 	for _, name := range files.Paths() {
 		if config.ConventionsOf(name) == conventions {
-			class := path.Join(packageOf(stage.Text(files, name)), strings.TrimSuffix(path.Base(name), path.Ext(name)))
+			class := strings.TrimSuffix(inPackage(files, name), path.Ext(name))
 			index[class] = append(index[class], name)
 		}
 	}
@@ -184,7 +175,7 @@ func indexSources(files *tree.Tree) map[string][]string {
 func (s *suite) fileOf(m *module, class string) string {
 	outermost, _, _ := strings.Cut(class, "$")
 	for _, file := range s.sources[strings.ReplaceAll(outermost, ".", "/")] {
-		if m.dir() == "." || strings.HasPrefix(file, m.dir()+"/") {
+		if m.holds(file) {
 			return file
 		}
 	}

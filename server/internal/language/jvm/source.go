@@ -3,23 +3,61 @@ package jvm
 import (
 	"bytes"
 	"context"
+	"path"
 	"regexp"
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
+	"github.com/patchlane/patchlane/server/internal/language/jvm/kotlin"
 	"github.com/patchlane/patchlane/server/internal/language/jvm/outline"
+	"github.com/patchlane/patchlane/server/internal/target/inspect"
+	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
-// tokens matches a comment, in its first group, or a text block, a string or a character.
-var tokens = regexp.MustCompile(`(//.*|/\*(?s:.*?)\*/)|"""(?s:.*?)"""|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)'`)
+// packageLine matches "package shop.cart;", and Kotlin's, which needs no semicolon and may have backticks.
+var packageLine = regexp.MustCompile("(?m)^\uFEFF?\\s*package\\s+([\\w.`]+)\\s*(?:(;)|$|//)")
+
+// packageOf gives a file's package as a path, and the offset at which that statement ends.
+func packageOf(source string) (dir string, end int) {
+	at := packageLine.FindStringSubmatchIndex(source)
+	if at == nil {
+		return "", 0
+	}
+	return strings.NewReplacer(".", "/", "`", "").Replace(source[at[2]:at[3]]), max(at[3], at[5])
+}
+
+// inPackage gives the path that a file has within its source root, if its folders follow its package.
+func inPackage(files *tree.Tree, name string) string {
+	dir, _ := packageOf(stage.Text(files, name))
+	return path.Join(dir, path.Base(name))
+}
+
+// literals matches a text block, a string or a character.
+const literals = `"""(?s:.*?)"""|` + inspect.Quoted
+
+var (
+	// tokens matches a comment, in its first group, or a literal. In uncommented that group matches nothing.
+	tokens      = regexp.MustCompile(`(//.*|/\*(?s:.*?)\*/)|` + literals)
+	uncommented = regexp.MustCompile(`([^\s\S])|` + literals)
+)
+
+// tokensOf returns a file's source, and the pattern for its tokens. No pattern can tell Kotlin's comments,
+// which nest and may be spelled within a template, so those are taken out first.
+func tokensOf(name string, source []byte) ([]byte, *regexp.Regexp) {
+	if path.Ext(name) == ".kt" {
+		return kotlin.WithoutComments(source), uncommented
+	}
+	return source, tokens
+}
 
 // CommentLines implements language.CommentReader.
 func (Language) CommentLines(_ context.Context, sources language.Sources) (map[string][]int, error) {
 	lines := map[string][]int{}
 	for _, name := range sources.Names {
-		code := tokens.ReplaceAllFunc(sources.Read(name), func(token []byte) []byte {
+		source, pattern := tokensOf(name, sources.Read(name))
+		code := pattern.ReplaceAllFunc(source, func(token []byte) []byte {
 			breaks := bytes.Count(token, []byte("\n"))
-			// javac reads \u000a as the end of a line, even in a comment.
 			if token[0] == '/' && !hidesCode.Match(token) {
 				return bytes.Repeat([]byte("\n"), breaks)
 			}
@@ -35,6 +73,7 @@ func (Language) CommentLines(_ context.Context, sources language.Sources) (map[s
 	return lines, nil
 }
 
+// hidesCode matches an escape that ends a comment: javac reads \u000a as the end of a line, even there.
 var hidesCode = regexp.MustCompile(`(?i)\\u+00(0a|0d|2a|2f)`)
 
 // DeclaredTests implements language.TestLister, for Java.

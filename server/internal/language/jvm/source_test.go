@@ -75,6 +75,61 @@ func TestCommentsAreToldFromTextAndCode(t *testing.T) {
 	}
 }
 
+func TestTextThatLooksLikeACommentHidesNoCode(t *testing.T) {
+	t.Parallel()
+	files := targettest.Tree(t, `-- A.kt --
+val a = "${route("/*")}"
+val b = System.exit(0)
+/* one /* two */
+   three */
+-- B.groovy --
+def a = 'src/*'
+def b = System.exit(0)
+/* one
+   two */
+`)
+	lines, linesErr := jvm.Language{}.CommentLines(t.Context(), language.Sources{Files: files, Names: files.Paths()})
+	review, reviewErr := language.Reader{}.Inspect(t.Context(), inspect.Input{Before: targettest.Tree(t, ""), After: files, IsTest: func(string) bool { return false }})
+	for _, name := range files.Paths() {
+		if !slices.Equal(lines[name], []int{3, 4, 5}) {
+			t.Errorf("the comments of %s are %v: %v", name, lines[name], linesErr)
+		}
+	}
+	if len(review.Flags) != 2 {
+		t.Errorf("got %v, %v", review.Flags, reviewErr)
+	}
+}
+
+func TestAKotlinParentGetsWhatItsNewNamesNeed(t *testing.T) {
+	t.Parallel()
+	const test = "-- CartTest.kt --\nfun test() = Cart.empty().limit()\n"
+	parent := targettest.Tree(t, test+`-- Cart.kt --
+@file:JvmName("Carts")
+interface Limited {
+}
+class Cart : Limited {
+}
+`)
+	fixed := targettest.Tree(t, test+`-- Cart.kt --
+@file:JvmName("Carts")
+import java.time.Duration
+interface Limited {
+    fun limit(): Duration
+}
+class Cart : Limited {
+    override fun limit() = Duration.ZERO
+    override fun toString() = "cart"
+    companion object { fun empty() = Cart() }
+}
+`)
+	declared, err := jvm.Language{}.Declare(t.Context(), language.Sources{Files: fixed, Names: []string{"Cart.kt"}}, parent, []string{"CartTest.kt"})
+	const want = `@file:JvmName("Carts") import java.time.Duration interface Limited { fun limit(): Duration } ` +
+		`class Cart : Limited { override fun limit() = Duration.ZERO companion object { fun empty() = Cart() } }`
+	if got := strings.Join(strings.Fields(string(declared["Cart.kt"].Data)), " "); err != nil || got != want {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 func TestEditsToBuildFiles(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {
@@ -87,6 +142,9 @@ func TestEditsToBuildFiles(t *testing.T) {
 		{"pom.xml", "<project><dependencies>" + dependency("a", "b", "1") + "</dependencies></project>", language.Edit{Dependencies: true}},
 		{"pom.xml", "<project><properties><argLine>-Da=1</argLine></properties></project>", language.Edit{Settings: true}},
 		{"pom.xml", "<project><properties><b.version>1</b.version></properties></project>", language.Edit{Dependencies: true, Settings: true}},
+		{"pom.xml", "<project><dependencies><dependency><systemPath>1.jar</systemPath></dependency></dependencies></project>", language.Edit{Dependencies: true, Settings: true}},
+		{"pom.xml", "<project><name>J&oslash;rn</name><version>1</version></project>", language.Edit{}},
+		{"pom.xml", "<?xml encoding='latin-9'?><project><name>J\xf6rg</name><version>1</version></project>", language.Edit{}},
 		{"build.gradle", "version = '1.0'\n", language.Edit{}},
 		{"build.gradle", "test { maxParallelForks = 1 }\n", language.Edit{Settings: true}},
 	} {

@@ -6,8 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/patchlane/patchlane/server/internal/language/internal/lex"
 	"github.com/patchlane/patchlane/server/internal/language/jvm/outline"
 )
+
+type token = lex.Token
 
 var (
 	kinds = map[string]string{
@@ -20,15 +23,15 @@ var (
 
 // Outline returns the top of a file. A function's Name has no number of parameters, since a call may leave some out.
 func Outline(source string) []outline.Member {
-	tokens, _ := scan(source, len(source)-len(strings.TrimPrefix(source, "\uFEFF")), 0)
-	return members(tokens)
+	return members((&lex.Scanner{Source: source, Leaf: leaf}).Tokens())
 }
 
 // members takes a declaration to last until the next one starts.
 func members(tokens []token) (found []outline.Member) {
 	for start, keyword := nextDeclaration(tokens, 0); start < len(tokens); {
 		end, next := nextDeclaration(tokens, keyword+1)
-		found = append(found, describe(tokens[start:end], keyword-start))
+		length := keyword - start + len(lex.Before(tokens[keyword:end], ";"))
+		found = append(found, describe(tokens[start:start+length], keyword-start))
 		start, keyword = end, next
 	}
 	return found
@@ -37,30 +40,50 @@ func members(tokens []token) (found []outline.Member) {
 // nextDeclaration finds a keyword that only modifiers and annotations come before in its statement.
 func nextDeclaration(tokens []token, from int) (start, keyword int) {
 	for start = from; start < len(tokens); start++ {
-		before := textAt(tokens, start-1)
-		if start > 0 && !tokens[start].startsLine && before != ";" || before == "=" {
+		before := lex.TextAt(tokens, start-1)
+		isOfFile := tokens[start].Text == "@" && lex.TextAt(tokens, start+1) == "file"
+		if start > 0 && !tokens[start].StartsLine && before != ";" || before == "=" || isOfFile {
 			continue
 		}
 		keyword = skipModifiers(tokens, start)
 		// A primary constructor may be on a line of its own, and belongs to its class.
-		isPrimary := textAt(tokens, keyword) == "constructor" && from > 0 && tokens[from-1].text == "class" && indexOf(tokens[from:start], "{", "(") < 0
-		if kinds[textAt(tokens, keyword)] != "" && !isPrimary {
+		isPrimary := lex.TextAt(tokens, keyword) == "constructor" && lex.TextAt(tokens, from-1) == "class" && lex.Index(tokens[from:start], "{", "(") < 0
+		if kinds[lex.TextAt(tokens, keyword)] != "" && !isPrimary && !isAnonymous(tokens, keyword) {
 			return start, keyword
 		}
 	}
 	return len(tokens), len(tokens)
 }
 
+// isAnonymous reports whether a keyword starts an expression, as in `object : Listener {}` or `fun(n: Int) = n`.
+func isAnonymous(tokens []token, keyword int) bool {
+	next := lex.TextAt(tokens, keyword+1)
+	switch tokens[keyword].Text {
+	case "object":
+		return (next == ":" || next == "{") && lex.TextAt(tokens, keyword-1) != "companion"
+	case "fun":
+		return next == "(" && !isReceiver(tokens, keyword+1)
+	}
+	return false
+}
+
+// isReceiver reports whether a token is a part of the type that a declaration extends.
+func isReceiver(tokens []token, at int) bool {
+	return lex.TextAt(tokens, at+1) == "." || lex.TextAt(tokens, at+1) == "?"
+}
+
 func skipModifiers(tokens []token, at int) int {
 	for {
-		switch text := textAt(tokens, at); {
-		case slices.Contains(modifiers, text) || text == "fun" && textAt(tokens, at+1) == "interface":
+		switch text, next := lex.TextAt(tokens, at), lex.TextAt(tokens, at+1); {
+		case slices.Contains(modifiers, text) || text == "fun" && next == "interface":
 			at++
+		case text == "context" && next == "(":
+			at += 2
 		case text == "@":
-			for at += 2; textAt(tokens, at) == "." || textAt(tokens, at) == ":"; {
+			for at += 2; lex.TextAt(tokens, at) == "." || lex.TextAt(tokens, at) == ":"; {
 				at += 2
 			}
-			if textAt(tokens, at) == "(" {
+			if lex.TextAt(tokens, at) == "(" {
 				at++
 			}
 		default:
@@ -69,94 +92,48 @@ func skipModifiers(tokens []token, at int) int {
 	}
 }
 
+func member(kind string, tokens []token) outline.Member {
+	return outline.Member{Kind: kind, Start: tokens[0].Start, End: tokens[len(tokens)-1].End, Uses: lex.Words(tokens)}
+}
+
 func describe(tokens []token, keyword int) outline.Member {
-	m := outline.Member{
-		Kind: kinds[tokens[keyword].text], Modifiers: spell(tokens[:keyword]), Start: tokens[0].start, End: tokens[len(tokens)-1].end, Uses: uses(tokens),
+	m, rest := member(kinds[tokens[keyword].Text], tokens), tokens[keyword+1:]
+	for _, modifier := range tokens[:keyword] {
+		m.Modifiers += modifier.Text + " "
 	}
-	rest := tokens[keyword+1:]
-	switch m.Kind {
+	switch tokens[keyword].Text {
 	case "import":
-		m.Name, m.Detail = textAt(rest, len(rest)-1), spell(rest)
-	case "type":
-		// A companion object needs no name.
-		if m.Name = "Companion"; word.MatchString(textAt(rest, 0)) {
-			m.Name = rest[0].text
+		m.Name, m.Detail = lex.TextAt(rest, len(rest)-1), lex.Spell(rest)
+	case "class", "interface", "object", "typealias":
+		m.Name = outline.Companion
+		if len(rest) > 0 && rest[0].Kind == lex.Word {
+			m.Name = rest[0].Text
 		}
-		if body := tokens[len(tokens)-1]; body.text == "{" {
-			m.Members = members(body.inside)
-			if strings.Contains(m.Modifiers, "enum") {
-				m.Members = append(constants(body.inside), m.Members...)
+		if body := tokens[len(tokens)-1]; body.Text == "{" {
+			if lex.Index(tokens[:keyword], "enum") >= 0 {
+				m.Members = constants(body.Inside)
+			}
+			m.Members = append(m.Members, members(body.Inside)...)
+		}
+	case "fun", "val", "var":
+		header := lex.OutsideAngles(rest)
+		for at, t := range header {
+			if t.Kind == lex.Word && !isReceiver(header, at) {
+				// The same name with other parameters is an edit to an old function as often as a new one.
+				m.Name, m.Detail = t.Text, lex.Spell(header[:at])
+				break
 			}
 		}
-	case "method", "field":
-		header := outsideAngles(rest)
-		end := slices.IndexFunc(header, func(t token) bool { return t.startsLine || slices.Contains([]string{"(", ":", "=", "by"}, t.text) })
-		if end < 0 {
-			end = len(header)
-		}
-		// The same name with other parameters is an edit to an old function as often as a new one.
-		m.Name, m.Detail = textAt(header, end-1), spell(header[:end])
 	}
 	return m
 }
 
 // constants reads an enum's entries, which come first in its body.
 func constants(body []token) (found []outline.Member) {
-	if end := indexOf(body, ";"); end >= 0 {
-		body = body[:end]
-	}
-	for len(body) > 0 {
-		end := indexOf(body, ",")
-		if end < 0 {
-			end = len(body)
-		}
-		if entry := body[:end]; end > 0 {
-			found = append(found, outline.Member{Kind: "constant", Name: textAt(entry, skipModifiers(entry, 0)), Start: entry[0].start, End: entry[end-1].end, Uses: uses(entry)})
-		}
-		body = body[min(end+1, len(body)):]
+	for _, entry := range lex.Split(lex.Before(body, ";")) {
+		m := member("constant", entry)
+		m.Name = lex.TextAt(entry, skipModifiers(entry, 0))
+		found = append(found, m)
 	}
 	return found
-}
-
-func outsideAngles(tokens []token) (outside []token) {
-	depth := 0
-	for _, t := range tokens {
-		switch {
-		case t.text == "<":
-			depth++
-		case t.text == ">":
-			depth--
-		case depth == 0:
-			outside = append(outside, t)
-		}
-	}
-	return outside
-}
-
-func uses(tokens []token) (names []string) {
-	for _, t := range tokens {
-		if word.MatchString(t.text) {
-			names = append(names, t.text)
-		}
-		names = append(names, uses(t.inside)...)
-	}
-	return names
-}
-
-func spell(tokens []token) (text string) {
-	for _, t := range tokens {
-		text += t.text + " "
-	}
-	return text
-}
-
-func indexOf(tokens []token, texts ...string) int {
-	return slices.IndexFunc(tokens, func(t token) bool { return slices.Contains(texts, t.text) })
-}
-
-func textAt(tokens []token, at int) string {
-	if at < 0 || at >= len(tokens) {
-		return ""
-	}
-	return tokens[at].text
 }

@@ -59,3 +59,22 @@ func FuzzMembersLieInOrderWithinTheSource(f *testing.F) {
 		}
 	})
 }
+
+func TestEachFormOfDeclarationIsNamed(t *testing.T) {
+	for source, want := range map[string]string{
+		"val size get() = items.size":                                       " field:size",
+		"val <T> List<T>.last2 get(): T = this[1]":                          " field:last2",
+		"operator fun get(i: Int) = 1":                                      " method:get",
+		"fun <T> (() -> T).twice() = 1\nval (Int).half: Int get() = 1":      " method:twice field:half",
+		"import a.B; class C { val d; };":                                   " import:B type:C{ field:d }",
+		"val a = b ?:\n    object : C {}\nval d = e ?:\n    fun(f: G) = 1":  " field:a field:d",
+		"class A {\n    companion object : B {}\n}":                         " type:A{ type:Companion }",
+		"fun `it's (not) \"closed`() {}\nfun b() {}":                        " method:`it's (not) \"closed` method:b",
+		"val a = $$\"\"\"${ $${b}\"\"\"\nval c = '\"'\nval d = \"${'$'}{\"": " field:a field:c field:d",
+		"context(log: Log) fun a() {}":                                      " method:a",
+	} {
+		if got := spell(kotlin.Outline(source)); got != want {
+			t.Errorf("got%s, want%s in\n%s", got, want, source)
+		}
+	}
+}

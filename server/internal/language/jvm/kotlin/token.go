@@ -3,96 +3,64 @@ package kotlin
 import (
 	"regexp"
 	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/language/internal/lex"
 )
-
-// token is a word, a mark, a literal, or all that lies in one pair of brackets.
-type token struct {
-	// text is the opening bracket or quote, for what has an inside. That of a string holds its templates' code.
-	text       string
-	start, end int
-	inside     []token
-	startsLine bool
-}
-
-// maxDepth keeps source made of brackets from filling the stack.
-const maxDepth = 200
 
 var (
-	// simple matches a name, in backticks or not, a number, a character or any one mark.
-	simple = regexp.MustCompile("^(?s:[\\pL\\pN_]+|`[^`\\n]*`|'(?:[^'\\\\\\n]|\\\\.)+'|->|::|.)")
-	word   = regexp.MustCompile("^[\\pL_`]")
+	// word matches a name, in backticks or not.
+	word = regexp.MustCompile("^([\\pL_][\\pL\\pN_]*|`[^`\\n]*`)")
+	// stringOpening matches `"`, `"""`, and `$$"`, whose templates take as many dollars.
+	stringOpening = regexp.MustCompile(`^(\$*)("""|")`)
+	// other matches a character, a number or a mark: '\n', 0xFF, ->.
+	other = regexp.MustCompile(`^(?s:'(?:[^'\\\n]|\\.)+'|\d\w*|->|::|.)`)
 )
 
-// scan reads up to the end, or to the bracket that closes this depth.
-func scan(source string, at, depth int) (tokens []token, end int) {
-	startsLine := true
-	for at < len(source) {
-		rest, next := source[at:], token{start: at, startsLine: startsLine}
+func leaf(s *lex.Scanner, rest string) lex.Token {
+	if opening := stringOpening.FindStringSubmatch(rest); opening != nil {
+		start := len(s.Source) - len(rest)
+		code, end := scanString(s, start+len(opening[0]), strings.Repeat("$", max(len(opening[1]), 1)), opening[2])
+		return lex.Token{Kind: lex.Literal, Text: s.Source[start:end], Inside: code}
+	}
+	if name := word.FindString(rest); name != "" {
+		return lex.Token{Kind: lex.Word, Text: name}
+	}
+	return lex.Token{Text: other.FindString(rest)}
+}
+
+// scanString reads from just after a string's opening quote, and returns its templates' code.
+func scanString(s *lex.Scanner, at int, dollars, quote string) (code []lex.Token, end int) {
+	for ; at < len(s.Source); at++ {
+		rest := s.Source[at:]
+		template, isTemplate := strings.CutPrefix(rest, dollars)
 		switch {
-		case strings.IndexByte(" \t\r\n", rest[0]) >= 0:
-			at, startsLine = at+1, startsLine || rest[0] == '\n'
-			continue
-		case strings.HasPrefix(rest, "//"):
-			line, _, _ := strings.Cut(rest, "\n")
-			at += len(line)
-			continue
-		case strings.HasPrefix(rest, "/*"):
-			at += commentLength(rest)
-			continue
-		case depth > 0 && strings.IndexByte(")]}", rest[0]) >= 0:
-			return tokens, at
-		case depth < maxDepth && strings.IndexByte("([{", rest[0]) >= 0:
-			next.text = rest[:1]
-			next.inside, at = scan(source, at+1, depth+1)
-			at = min(at+1, len(source))
-		case depth < maxDepth && rest[0] == '"':
-			next.text = `"`
-			next.inside, at = scanString(source, at, depth+1)
-		default:
-			next.text = simple.FindString(rest)
-			at += len(next.text)
-		}
-		next.end, startsLine = at, false
-		tokens = append(tokens, next)
-	}
-	return tokens, at
-}
-
-// commentLength follows comments within comments.
-func commentLength(source string) int {
-	open := 0
-	for at := 0; at+1 < len(source); at++ {
-		switch source[at : at+2] {
-		case "/*":
-			open, at = open+1, at+1
-		case "*/":
-			if open, at = open-1, at+1; open == 0 {
-				return at + 1
-			}
-		}
-	}
-	return len(source)
-}
-
-func scanString(source string, at, depth int) (code []token, end int) {
-	quote := `"`
-	if strings.HasPrefix(source[at:], `"""`) {
-		quote = `"""`
-	}
-	for at += len(quote); at < len(source); at++ {
-		switch rest := source[at:]; {
 		// A raw string ends with the last of its quotes.
 		case strings.HasPrefix(rest, quote) && (quote == `"` || !strings.HasPrefix(rest, `""""`)):
 			return code, at + len(quote)
 		case rest[0] == '\\' && quote == `"`:
 			at++
-		case strings.HasPrefix(rest, "${"):
-			var template []token
-			template, at = scan(source, at+2, depth)
-			code = append(code, template...)
-		case rest[0] == '$' && word.MatchString(rest[1:]):
-			code = append(code, token{text: simple.FindString(rest[1:])})
+		case isTemplate && strings.HasPrefix(template, "{"):
+			var inside []lex.Token
+			inside, at = s.Enclosed(at + len(dollars) + 1)
+			code = append(code, inside...)
+		case isTemplate && word.MatchString(template):
+			code = append(code, lex.Token{Kind: lex.Word, Text: word.FindString(template)})
 		}
 	}
-	return code, len(source)
+	return code, len(s.Source)
+}
+
+// WithoutComments puts spaces in their place, and keeps every line.
+func WithoutComments(source []byte) []byte {
+	s := &lex.Scanner{Source: string(source), Leaf: leaf}
+	s.Tokens()
+	code := []byte(s.Source)
+	for _, comment := range s.Comments {
+		for at := comment.Start; at < comment.End; at++ {
+			if code[at] != '\n' {
+				code[at] = ' '
+			}
+		}
+	}
+	return code
 }

@@ -25,7 +25,7 @@ var (
 
 // Member is an import, a type, a method, a field or an enum's constant.
 type Member struct {
-	// Kind is "import", "type", "method", "field" or "constant".
+	// Kind is "import", "type", "method", "field" or "constant", or in Kotlin "package" or "initialiser".
 	Kind string
 	// Name has a method's number of parameters, as in "add/2". Detail tells namesakes apart.
 	Name, Detail string
@@ -36,6 +36,9 @@ type Member struct {
 	Uses    []string
 	Members []Member
 }
+
+// Companion is the Name of a companion object of Kotlin's that has none of its own.
+const Companion = "Companion"
 
 // Read returns the top of each file, in one run of the parser.
 func Read(ctx context.Context, reader language.Reader, sources []string) ([][]Member, error) {

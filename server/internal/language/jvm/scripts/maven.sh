@@ -2,7 +2,8 @@
 
 install_tool() {
 	# What a base that does not compile depends on is fetched all the same. Its own build says what is wrong.
-	MAVEN_OPTS="-Dmaven.compiler.failOnError=false $MAVEN_OPTS"
+	# The target's own MAVEN_OPTS may have taken the place of those that name the snapshot.
+	MAVEN_OPTS="-Dmaven.compiler.failOnError=false $MAVEN_OPTS -Dmaven.repo.local=$JVM/maven"
 	home=$(mvn --batch-mode --version | sed -n 's/^Maven home: //p')
 	mkdir -p "$JVM/extension/META-INF/plexus"
 	cp "$JVM/scripts/components.xml" "$JVM/extension/META-INF/plexus"
@@ -66,6 +67,7 @@ build() {
 		find . -name pom.xml ! -path '*/src/*' ! -path '*/target/*' -exec sh -c 'for pom; do rm -rf "${pom%/*}/target"; done' sh {} +
 	fi
 	touch "$DESCRIBED.before"
-	[ ! -d "$SUPPLEMENT" ] || set -- "-Dmaven.repo.local=$SUPPLEMENT/maven" "$@"
-	describe --offline "$@"
+	fetched=$JVM
+	[ ! -d "$SUPPLEMENT" ] || fetched=$SUPPLEMENT
+	describe --offline "-Dmaven.repo.local=$fetched/maven" "$@"
 }
