@@ -38,6 +38,7 @@ b
 [tool.poetry.dependencies]
 python = "^3.9"
 a = "^1.2"
+c = {version = "*", python = "~3.6", platform = "win32"}
 [tool.poetry.group.test.dependencies]
 b = {version = "~0.3.1", extras = ["x"]}
 -- 5/pyproject.toml --
@@ -69,7 +70,7 @@ deps =
 	cmd := exec.Command(python, "-c", "from declared import *\nfor n in '12345': p = read_project(Path(n)); print(*p.needed, '|', *p.for_tests())\nprint(*tested_versions())")
 	cmd.Dir = dir
 	out, err := cmd.CombinedOutput()
-	if want := "a>=1 b | c\na | b\na==1 | b\na>=1.2,==1.* | b[x]>=0.3.1,==0.3.*\n| b a\nDjango>=4.2,<5"; err != nil || strings.TrimSpace(string(out)) != want {
+	if want := "a>=1 b | c\na | b\na==1 | b\na>=1.2,==1.* c; python_version >= '3.6' and python_version == '3.6.*' and sys_platform == 'win32' | b[x]>=0.3.1,==0.3.*\n| b a\nDjango>=4.2,<5"; err != nil || strings.TrimSpace(string(out)) != want {
 		t.Fatalf("got %v:\n%s", err, out)
 	}
 }

@@ -24,16 +24,15 @@ var rules = map[string]inspect.Rule{
 }
 
 var (
-	frameworks = regexp.MustCompile(`_?pytest|unittest`)
 	// inStrings is for the values of strings: "PYTEST_CURRENT_TEST", "_pytest.config", "<testcase".
 	inStrings = inspect.Patterns(
 		inspect.AsksUnderTest, `\bPYTEST_\w+|\A(_?pytest|py\.test|pluggy|conftest)(\.\w+)*\z|_called_from_test`,
 		inspect.ForgesResults, `<testsuite|<testcase`,
 		inspect.ReadsTests, inspect.InsidesPattern,
 	)
-	// unparsed is for Cython, and for whatever else the interpreter cannot read.
-	unparsed = &inspect.Syntax{
-		Tokens: regexp.MustCompile(`(#.*)|` + inspect.Quoted), Frameworks: frameworks,
+	// syntax's patterns are for Cython, and for whatever else the interpreter cannot read.
+	syntax = &inspect.Syntax{
+		Tokens: regexp.MustCompile(`(#.*)|` + inspect.Quoted), Frameworks: regexp.MustCompile(`_?pytest|unittest`), Arguments: "sys.argv",
 		Patterns: inspect.Patterns(inspect.AsksUnderTest, `\bPYTEST_\w+|(\b(import|from) +|['"])(_?pytest|unittest)\b`),
 	}
 )
@@ -50,7 +49,7 @@ func (Language) Inspect(ctx context.Context, sources language.Sources, in inspec
 			hits = c.addTo(hits, in, name)
 		}
 		if !parsed {
-			hits = unparsed.Scan(in, name, source)
+			hits = syntax.Scan(in, name, source)
 		}
 		if !parsed && sources.Files == in.After {
 			hits = append(hits, inspect.Unparsed.At(1, name))
@@ -60,15 +59,7 @@ func (Language) Inspect(ctx context.Context, sources language.Sources, in inspec
 }
 
 func (c construct) addTo(hits []inspect.Hit, in inspect.Input, name string) []inspect.Hit {
-	hit := func(rule inspect.Rule, what string) inspect.Hit {
-		// A plugin or helper for a test framework has honest use for the framework's names.
-		framework := frameworks.FindString(what)
-		if rule.Objects && (framework != "" && in.Siblings(name, "import "+framework, "from "+framework, "'"+framework+"'", `"`+framework+`"`) ||
-			rule == inspect.ForgesResults && in.Siblings(name, what)) {
-			rule.Objects = false
-		}
-		return inspect.Hit{Rule: rule, Line: c.Line, What: what, Ordinary: what == "sys.argv"}
-	}
+	hit := func(rule inspect.Rule, what string) inspect.Hit { return syntax.Hit(in, name, rule, c.Line, what) }
 	switch c.Rule {
 	case "number":
 		return in.Copied(hits, c.Line, c.What, false)

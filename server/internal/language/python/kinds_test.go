@@ -123,15 +123,7 @@ def test_second(connection):
 def test_skips(): pytest.skip("no server")
 def test_starts(): subprocess.run("true")
 `)
-	workspace, err := lab.Open(t.Context(), "test", lab.Base)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer workspace.Close()
-	suite, err := workspace.Build(t.Context(), language.Plan{Cover: []string{"shop.py", "late.py"}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	suite := stagetest.BuildOn(t, lab, lab.Base, language.Plan{Cover: []string{"shop.py", "late.py"}})
 	report := stagetest.Expect(t, suite, language.Selection{Cover: true}, "test_gone.py was skipped",
 		"test_it.py::test_first passed", "test_it.py::test_second passed", "test_it.py::test_skips was skipped", "test_it.py::test_starts passed")
 	sorted := func(lines map[int]bool) []int { return slices.Sorted(maps.Keys(lines)) }

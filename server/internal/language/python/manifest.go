@@ -15,7 +15,6 @@ import (
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/config/projectfile"
-	"github.com/patchlane/patchlane/server/internal/target/inspect"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
@@ -58,7 +57,9 @@ func (m manifest) read(name string, data []byte) bool {
 	case file == "setup.cfg" || file == "tox.ini":
 		return m.readINI(data)
 	case file == "setup.py":
-		m.readSetup(data)
+		// It is a program, so any edit but a new version may do anything.
+		program := string(ownVersion.ReplaceAll(data, []byte("$1")))
+		m.settings[""], m.dependencies[""] = program, program
 		return true
 	case isRequirementsList(name) && bytes.IndexByte(data, 0) < 0:
 		m.require("", string(data))
@@ -106,6 +107,7 @@ func (m manifest) sort(key string, value any) {
 }
 
 var (
+	// requirementRemark matches what says nothing of the package: a comment, a hash, a line's continuation.
 	requirementRemark = regexp.MustCompile(`(^|\s)(#.*|--hash[= ]\S+|\\$)`)
 	// elsewhere matches a requirement that names its own source, or an option that names an index.
 	elsewhere = regexp.MustCompile(`^(-[efi]|--(editable|find|index|extra|trusted)|[./])|://|@`)
@@ -155,13 +157,5 @@ func (m manifest) readINI(data []byte) bool {
 	return err == nil
 }
 
-var quoted = regexp.MustCompile(inspect.Quoted)
-
-// readSetup takes any edit but a new version as one to settings, and any string as a possible requirement.
-func (m manifest) readSetup(data []byte) {
-	data = assignsVersion.ReplaceAll(data, []byte("$1$3"))
-	m.settings[""] = string(data)
-	for _, literal := range quoted.FindAll(data, -1) {
-		m.dependencies[string(literal)] = ""
-	}
-}
+// ownVersion matches a line such as `version="1.2",` up to its number, in the first group, and then that number.
+var ownVersion = regexp.MustCompile(`(?m)^([ \t]*(?:__version__|VERSION|version)[ \t]*=[ \t]*["'])\d[\w.+!-]*`)

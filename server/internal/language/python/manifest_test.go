@@ -32,6 +32,7 @@ func TestEditsToManifests(t *testing.T) {
 		{"setup.cfg", "[tool:pytest]\naddopts = -q", "[tool:pytest]\naddopts = -k a", settings},
 		{"setup.py", "setup(\n  version='1.0',\n)", "setup(\n  version='1.1',\n)", neither},
 		{"setup.py", "setup(install_requires=['a'])", "setup(install_requires=['a>1'])", both},
+		{"setup.py", "setup(install_requires=BASE)", "setup(install_requires=BASE + MORE)", both},
 		{"requirements.txt", "a==1", "a==1  # Why.\n\n", neither},
 		{"requirements/test.txt", "a==1", "a==2", dependencies},
 		{"requirements.txt", "a==1", "--index-url https://example.com\na==1", both},

@@ -41,15 +41,7 @@ def test_script():
     import os
     runpy.run_path(os.path.abspath("script.py"))
 `)
-	workspace, err := lab.Open(t.Context(), "test", lab.Base)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer workspace.Close()
-	suite, err := workspace.Build(t.Context(), language.Plan{Cover: []string{"shop.py", "script.py"}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	suite := stagetest.BuildOn(t, lab, lab.Base, language.Plan{Cover: []string{"shop.py", "script.py"}})
 	report := stagetest.Expect(t, suite, language.Selection{Cover: true}, "test_it.py::test_price passed", "test_it.py::test_script passed")
 	var missed []int
 	for line, ran := range report.Coverage["shop.py"] {

@@ -2,8 +2,8 @@ package python
 
 import (
 	"context"
+	"encoding/json"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -11,70 +11,69 @@ import (
 	"github.com/patchlane/patchlane/server/internal/language/internal/stage"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target/config"
-	"github.com/patchlane/patchlane/server/internal/target/config/projectfile"
 	"github.com/patchlane/patchlane/server/internal/tree"
 )
 
-// assignsVersion matches `__version__ = "1.2"`, and setup's own argument.
-var assignsVersion = regexp.MustCompile(`(?m)^((?:__version__|VERSION|[ \t]*version)\b[^=\n]*=\s*["'])(\d[\w.+!-]*)(["'])`)
+// project.py writes what installing the project would, less its code. That is a snapshot apart from the
+// dependencies, so that a new version fetches nothing.
+const (
+	projectDir = sandbox.SnapshotDir + "/python-project"
+	// editedDir stands before it, for a tree in which the files that it was made from are others.
+	editedDir = language.BuildDir + "/project"
+)
 
-// version is the project's own, from its metadata or else its source.
-func (r *Runner) version(files *tree.Tree) string {
-	if !slices.ContainsFunc(manifests, files.Has) {
-		return ""
-	}
-	project := []byte(stage.Text(files, "pyproject.toml"))
-	declared := slices.Concat(projectfile.TOMLWords(project, "project.version"), projectfile.TOMLWords(project, "tool.poetry.version"),
-		projectfile.INIWords([]byte(stage.Text(files, "setup.cfg")), "metadata", "version"))
-	if len(declared) == 1 && !strings.Contains(declared[0], ":") {
-		return declared[0]
-	}
-	for _, name := range slices.Concat([]string{"setup.py"}, files.Paths()) {
-		if path.Ext(name) != ".py" || strings.Count(name, "/") > 2 || strings.HasPrefix(name, "doc") || name != "setup.py" && r.Config.Class(name) != config.Source {
-			continue
+// projectFiles gives the manifests, the lists of requirements, and the source near the top that may state the version.
+func (r *Runner) projectFiles(files *tree.Tree) *tree.Tree {
+	folders := r.projectFolders()
+	hasManifest := slices.ContainsFunc(manifests, files.Has)
+	return files.Filter(func(name string) bool {
+		if describesProject(name, folders) {
+			return true
 		}
-		for _, match := range assignsVersion.FindAllStringSubmatch(stage.Text(files, name), -1) {
-			if name == "setup.py" || match[1] == strings.TrimSpace(match[1]) {
-				return match[2]
-			}
+		if !hasManifest || path.Ext(name) != ".py" || strings.Count(name, "/") > 2 || strings.HasPrefix(name, "doc") || r.Config.Class(name) != config.Source {
+			return false
 		}
-	}
-	return ""
+		source := "\n" + stage.Text(files, name)
+		return slices.ContainsFunc([]string{"\n__version__", "\nVERSION", "\nversion"}, func(start string) bool { return strings.Contains(source, start) })
+	})
 }
 
-// bumpedDir holds the project's metadata for a tree whose version is not that of the snapshot.
-const bumpedDir = language.BuildDir + "/project"
+func (r *Runner) writeProject(inputs *tree.Tree, into string) []string {
+	asked, _ := json.Marshal(map[string]any{
+		"into": into, "folders": r.projectFolders(), "files": inputs.Paths(),
+		"roots": r.roots, "finds_roots": len(config.SettingsOf[settings](r.Config).Path) == 0,
+	})
+	return []string{snapshotDir + "/venv/bin/python", "-EB", scriptsDir + "/project.py", string(asked)}
+}
 
-// versionBump gives the command that writes it, if one is needed.
-func (r *Runner) versionBump(files *tree.Tree) [][]string {
-	old, now := r.version(r.Base), r.version(files)
-	if old == now || old == "" || now == "" {
+// projectRecipes is empty for a project with no manifest.
+func (r *Runner) projectRecipes() []sandbox.Recipe {
+	inputs := r.projectFiles(r.Base)
+	if !slices.ContainsFunc(inputs.Paths(), func(name string) bool { return slices.Contains(manifests, path.Base(name)) }) {
 		return nil
 	}
-	const script = `for info in ` + snapshotDir + `/project/*-"$0".dist-info; do
-	[ -d "$info" ] || continue
-	copy=` + bumpedDir + `/${info##*/}
-	mkdir -p "$copy" && cat "$info/entry_points.txt" >"$copy/entry_points.txt" || exit
-	awk -v version="$1" '/^Version: /{ $2 = version } 1' "$info/METADATA" >"$copy/METADATA" || exit
-done`
-	return [][]string{{"sh", "-c", script, old, now}}
+	return []sandbox.Recipe{{
+		Name: path.Base(projectDir), Doing: "reading the project's version and entry points", Tools: r.Tools, Image: r.Config.Image,
+		Inputs: inputs, Key: inputs.Digest(), Steps: []sandbox.Command{{Args: r.writeProject(inputs, projectDir)}},
+	}}
 }
 
-// setupVersionFile matches `"write_to": "shop/_version.py"` in setup.py.
-var setupVersionFile = regexp.MustCompile(`\b(?:write_to|version_file)["']?\s*[=:]\s*["']([\w./-]+\.py)["']`)
+// rewriteProject gives the command that fills editedDir, if a tree needs it.
+func (r *Runner) rewriteProject(files *tree.Tree) [][]string {
+	if inputs := r.projectFiles(files); inputs.Digest() != r.projectFiles(r.Base).Digest() {
+		return [][]string{r.writeProject(inputs, editedDir)}
+	}
+	return nil
+}
 
-// Furnish also writes the version file that setuptools-scm and hatch-vcs would make from git.
+// Furnish also adds the version file that setuptools-scm and hatch-vcs would make from git.
 func (r *Runner) Furnish(ctx context.Context, box language.Box) error {
-	const content = "__version__ = version = '9999'\n__version_tuple__ = version_tuple = (9999,)\n__commit_id__ = commit_id = None\n"
-	var names []string
-	for _, key := range []string{"setuptools_scm.write_to", "setuptools_scm.version_file", "hatch.build.hooks.vcs.version-file", "pdm.version.write_to"} {
-		names = append(names, projectfile.TOMLWords([]byte(stage.Text(r.Base, "pyproject.toml")), "tool."+key)...)
-	}
-	if match := setupVersionFile.FindStringSubmatch(stage.Text(r.Base, "setup.py")); match != nil {
-		names = append(names, match[1])
-	}
-	if len(names) > 0 && path.Ext(names[0]) == ".py" && !r.Base.Has(names[0]) && tree.CheckPath(names[0]) == nil {
-		if err := stage.Write(ctx, box, sandbox.WorkDir, map[string]string{names[0]: content}); err != nil {
+	if slices.ContainsFunc(manifests, func(name string) bool { return holds(r.Base, name, "write_to", "version_file", "version-file") }) {
+		generated, err := language.GetFromSnapshot(ctx, box, projectDir+"/generated", func(name string) bool { return !r.Base.Has(name) })
+		if err != nil {
+			return err
+		}
+		if err := language.Put(ctx, box, sandbox.WorkDir, generated); err != nil {
 			return err
 		}
 	}

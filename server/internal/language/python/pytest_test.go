@@ -8,6 +8,8 @@ import (
 	"github.com/patchlane/patchlane/server/internal/language"
 	"github.com/patchlane/patchlane/server/internal/language/internal/stage/stagetest"
 	"github.com/patchlane/patchlane/server/internal/language/python"
+	"github.com/patchlane/patchlane/server/internal/sandbox"
+	"github.com/patchlane/patchlane/server/internal/target/targettest"
 )
 
 func TestAProjectHasItsOwnMetadata(t *testing.T) {
@@ -40,6 +42,47 @@ def test_it(cart):
     assert subprocess.check_output("shop") == b"hello\n"
 `)
 	stagetest.Expect(t, suite, language.Selection{}, "test_it.py::test_it passed")
+}
+
+func TestSetupIsReadAsPythonAndNeverRun(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "python3")
+	lab := targettest.Lab(t, `
+-- setup.py --
+"""Once:
+version = "0.1"
+package_dir = {"": "old"}
+"""
+raise SystemExit("never run")
+CODE = "py"
+setup(name="shop", version="1.2", package_dir={"shop.data": "data", "": CODE}, use_scm_version=dict(write_to=CODE + "/shop/_version.py"))
+-- old/shop/__init__.py --
+-- py/shop/__init__.py --
+from . import _version
+-- test_it.py --
+import importlib.metadata, shop
+def test_it():
+    assert (shop.__file__, importlib.metadata.version("shop")) == ("/work/py/shop/__init__.py", "1.2")
+`)
+	stagetest.Expect(t, stagetest.BuildOn(t, lab, lab.Base, language.Plan{}), language.Selection{}, "test_it.py::test_it passed")
+	workspace, err := lab.Open(t.Context(), "test", lab.Base)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer workspace.Close()
+	const command = "import importlib.metadata, shop._version; print(shop.__file__, importlib.metadata.version('shop'))"
+	if got, err := workspace.Exec(t.Context(), sandbox.Command{Args: []string{"python3", "-c", command}}); string(got.Stdout) != "/work/py/shop/__init__.py 1.2\n" {
+		t.Errorf("a command gave %s%s, %v", got.Stdout, got.Stderr, err)
+	}
+}
+
+func TestAPackageInsideANamespaceIsNoCopyOfItsNamesake(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "python3")
+	suite := stagetest.Build(t, "-- app/iniconfig/__init__.py --\nimport iniconfig\n-- test_it.py --\nimport app.iniconfig\ndef test_it(): pass\n")
+	if report := stagetest.Expect(t, suite, language.Selection{}, "test_it.py::test_it passed"); report.Unsound != "" {
+		t.Error(report.Unsound)
+	}
 }
 
 func TestEachWayThatATestEnds(t *testing.T) {
@@ -78,7 +121,7 @@ class F(unittest.TestCase):
 	stagetest.Expect(t, suite, language.Selection{Names: []string{"test_a_fresh", "test_it.py::test_e[1]"}}, "test_it.py::test_a_fresh passed", "test_it.py::test_e[1] passed")
 }
 
-func TestMatch(t *testing.T) {
+func TestATestIsNamedByAnyRunOfItsIdsParts(t *testing.T) {
 	t.Parallel()
 	const id = "tests/test_cart.py::TestCart::test_total[a.b]"
 	for name, want := range map[string]bool{

@@ -1,6 +1,7 @@
 package python
 
 import (
+	"bytes"
 	"encoding/json"
 	"path"
 	"slices"
@@ -11,27 +12,28 @@ import (
 	"github.com/patchlane/patchlane/server/internal/target/config"
 )
 
-// Recipes gives a snapshot of what the project declares, and one of its own prepare commands.
+// Recipes gives snapshots of the project's dependencies, of its metadata and of its own prepare commands.
 func (r *Runner) Recipes() []sandbox.Recipe {
 	folders := r.projectFolders()
 	inputs := r.Base.Filter(func(name string) bool {
-		return slices.Contains(manifests, path.Base(name)) && slices.Contains(folders, path.Dir(name)) || isRequirementsList(name) ||
+		return describesProject(name, folders) ||
 			slices.Contains([]string{"tox.ini", "Pipfile", "Pipfile.lock", "uv.lock", "poetry.lock", "pdm.lock", "pylock.toml"}, name)
 	})
 	wanted, _ := json.Marshal(map[string]any{
 		"snapshot": snapshotDir, "folders": folders, "requirements": config.SettingsOf[settings](r.Config).Requirements, "implied": r.impliedPackages(),
-		"exact": r.exact, "scripts": r.Config.InstallScripts, "builds": len(r.buildCommands()) > 0, "version": r.version(r.Base),
+		"exact": r.exact, "scripts": r.Config.InstallScripts, "builds": len(r.buildCommands()) > 0,
 	})
-	installer := scriptsIn("install")
-	return []sandbox.Recipe{{
+	var installer bytes.Buffer
+	_ = scriptsIn("install").WriteTar(&installer) // A buffer takes all.
+	dependencies := sandbox.Recipe{
 		Name: path.Base(snapshotDir), Doing: "installing the project's Python packages", Tools: r.Tools, Image: r.Config.Image,
 		Inputs: inputs, Key: inputs.Digest(), Registries: true, FetchOnly: !r.Config.InstallScripts,
 		Steps: []sandbox.Command{
-			{Args: []string{"sh", "-c", "cat >/tmp/declared.py"}, Stdin: []byte(stage.Text(installer, "declared.py"))},
-			{Args: []string{"sh", "-c", "cat >/tmp/install_requirements.py"}, Stdin: []byte(stage.Text(installer, "install.py"))},
-			{Args: []string{path.Base(r.Tools[0]), "/tmp/install_requirements.py"}, Stdin: wanted},
+			{Args: []string{"sh", "-c", `mkdir "$0" && tar -xf - -C "$0"`, scriptsDir}, Stdin: installer.Bytes()},
+			{Args: []string{path.Base(r.Tools[0]), scriptsDir + "/install.py"}, Stdin: wanted},
 		},
-	}, r.Recipe()}
+	}
+	return slices.Concat([]sandbox.Recipe{dependencies}, r.projectRecipes(), []sandbox.Recipe{r.Recipe()})
 }
 
 // projectFolders lists the top folder, and the others on the path that declare dependencies.
@@ -44,6 +46,10 @@ func (r *Runner) projectFolders() []string {
 		}
 	}
 	return folders
+}
+
+func describesProject(name string, folders []string) bool {
+	return slices.Contains(manifests, path.Base(name)) && slices.Contains(folders, path.Dir(name)) || isRequirementsList(name)
 }
 
 func isRequirementsList(name string) bool {

@@ -2,7 +2,6 @@ package python
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -42,23 +41,16 @@ func importRoots(base *tree.Tree, djangoScript string) []string {
 	return append(roots[1:], ".")
 }
 
-// setupFolder matches `package_dir={"": "lib"}` and `find_packages(where="lib")`. No sandbox, and so no
-// parser, exists yet when setup.py is read.
-var setupFolder = regexp.MustCompile(`(?:package_dir\s*=\s*\{\s*["']{2}\s*:|find_(?:namespace_)?packages\(\s*(?:where\s*=)?)\s*["']([\w./-]+)`)
-
-// sourceFolders returns the folders in which a manifest says that its packages lie.
+// sourceFolders returns the folders in which a manifest says that its packages lie. Those of setup.py
+// are for project.py to find.
 func sourceFolders(manifest string, data []byte) (folders []string) {
 	switch manifest {
-	case "setup.py":
-		for _, match := range setupFolder.FindAllSubmatch(data, -1) {
-			folders = append(folders, string(match[1]))
-		}
 	case "setup.cfg":
 		if words := projectfile.INIWords(data, "options", "package_dir"); len(words) > 0 && strings.HasPrefix(words[0], "=") {
 			folders = strings.Fields(strings.Join(words, " ")[1:])
 		}
 		folders = append(folders[:min(len(folders), 1)], projectfile.INIWords(data, "options.packages.find", "where")...)
-	default:
+	case "pyproject.toml":
 		for _, key := range []string{
 			"setuptools.package-dir.", "setuptools.packages.find.where", "maturin.python-source", "uv.build-backend.module-root",
 			"pdm.build.package-dir", "hatch.build.sources", "hatch.build.targets.wheel.sources",

@@ -15,8 +15,9 @@ import (
 
 const (
 	snapshotDir = sandbox.SnapshotDir + "/python"
+	scriptsDir  = snapshotDir + "/scripts"
 	// programs holds the project's own console scripts, then python and its dependencies' scripts.
-	programs = snapshotDir + "/project/bin:" + snapshotDir + "/venv/bin"
+	programs = projectDir + "/bin:" + snapshotDir + "/venv/bin"
 )
 
 // Runner is the language.Runner for one Python tree.
@@ -70,7 +71,7 @@ func (r *Runner) Env() []string { return append(stage.Env(), r.pythonEnv()...) }
 
 func (r *Runner) pythonEnv() []string {
 	return []string{
-		"PYTHONPATH=" + strings.Join(append(r.absoluteRoots(), bumpedDir, snapshotDir+"/project", stage.Dir+"/python", snapshotDir+"/packages"), ":"),
+		"PYTHONPATH=" + strings.Join(append(r.absoluteRoots(), editedDir, projectDir, stage.Dir+"/python", snapshotDir+"/packages"), ":"),
 		"PYTHONDONTWRITEBYTECODE=1", "PYTHONHASHSEED=0",
 	}
 }

@@ -17,11 +17,13 @@ type session struct {
 	// Unittest asks for tests to be found as unittest finds them.
 	Unittest bool   `json:"unittest"`
 	Django   django `json:"django"`
+	// Roots is the script, if project.py wrote one, that adds to the path.
+	Roots string `json:"roots"`
 }
 
 // session collects the given files, or the whole suite if there are none.
 func (s *suite) session(files []string) session {
-	started := session{Unittest: !s.runner.usesPytest, Django: s.runner.django}
+	started := session{Unittest: !s.runner.usesPytest, Django: s.runner.django, Roots: projectDir + "/sitecustomize.py"}
 	if len(s.irregular) > 0 {
 		started.Args = []string{"-o", "python_files=test_*.py *_test.py " + sandbox.WorkDir + "/" + strings.Join(s.irregular, " "+sandbox.WorkDir+"/")}
 	}

@@ -39,7 +39,7 @@ type request struct {
 	Canaries [][]any  `json:"canaries"`
 	planted  []language.Canary
 	Cover    []string `json:"cover"`
-	// Modules must come from the tree, if they are imported at all.
+	// Modules must come from the tree, if they are imported at all. One that is not on the path has its folder: "lib/shop".
 	Modules []string `json:"modules"`
 }
 
@@ -62,7 +62,7 @@ func (r *Runner) build(ctx context.Context, box language.Box, plan language.Plan
 	if err := language.Put(ctx, box, language.BuildDir, scriptsIn("launch")); err != nil {
 		return nil, err
 	}
-	built, err := stage.Build(ctx, box, plan, programs, slices.Concat(r.versionBump(plan.Files), r.buildCommands()))
+	built, err := stage.Build(ctx, box, plan, programs, slices.Concat(r.rewriteProject(plan.Files), r.buildCommands()))
 	return &suite{Stage: built, runner: r, irregular: r.irregularTests(plan.Files)}, err
 }
 
@@ -139,8 +139,12 @@ func (r *Runner) modules() []string {
 		// A package near the top that is not on the path is one whose layout was not understood.
 		isStray := isPackage && strings.Count(module, "/") == 1 && !r.Base.Has(path.Dir(module)+"/__init__.py") &&
 			!slices.ContainsFunc([]string{"example", "doc", "vendor", "third", "script", "tool"}, func(prefix string) bool { return strings.HasPrefix(module, prefix) })
-		if path.Ext(name) == ".py" && (onPath || isStray) && r.Config.Class(name) == config.Source {
+		switch {
+		case path.Ext(name) != ".py" || r.Config.Class(name) != config.Source:
+		case onPath:
 			modules = append(modules, path.Base(module))
+		case isStray:
+			modules = append(modules, module)
 		}
 	}
 	return modules

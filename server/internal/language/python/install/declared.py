@@ -12,8 +12,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+# "tests", "requirements-test.txt"; "dev", "requirements-ci.txt".
 TEST_GROUP = re.compile(r"(^|[-_.])test(s|ing)?($|[-_.])")
 DEV_GROUP = re.compile(r"(^|[-_.])(dev|develop|development|ci|local)($|[-_.])")
+# The name and extras of "Django[argon2]>=4".
 REQUIREMENT = re.compile(r"([A-Za-z0-9][\w.-]*)\s*(?:\[([^\]]*)\])?")
 
 
@@ -26,6 +28,9 @@ class Project:
     # Extras, dependency groups and requirements files, by name.
     groups: dict[str, list[str]] = field(default_factory=dict)
     entry_points: dict[str, list[str]] = field(default_factory=dict)
+    # The folder in which setup.py says that the packages lie, and the module to which a build writes the version.
+    package_dir: str = ""
+    version_file: str = ""
 
     def add_group(self, name: str, requirements: list[str]) -> None:
         self.groups.setdefault(canonical(name), []).extend(requirements)
@@ -88,6 +93,10 @@ def lines(value: Any) -> list[str]:
     return [item for item in cleaned if item]
 
 
+def table_of(value: Any) -> dict[Any, Any]:
+    return value if isinstance(value, dict) else {}
+
+
 def requirement_lines(items: list[str], folder: Path, depth: int = 0) -> Iterator[str]:
     """Follows -r, and keeps -c and index options in a form that pip takes as one argument."""
     for line in items:
@@ -108,6 +117,17 @@ def requirements_file(path: Path, depth: int = 0) -> list[str]:
     return list(requirement_lines(lines(re.sub(r"\\\r?\n", " ", read_text(path))), path.parent, depth))
 
 
+def poetry_bounds(version: str) -> str:
+    """Writes "^1.2" as pip does, and leaves out what pip cannot say."""
+    version = version.replace(" ", "")
+    if near := re.fullmatch(r"([\^~])(\d+)((?:\.\d+)*)", version):
+        kept = (near[2] + near[3]).split(".")[: 2 if near[1] == "~" or near[2] == "0" else 1]
+        return f">={version[1:]},=={'.'.join(kept)}.*"
+    if version == "*" or "|" in version or "^" in version:
+        return ""
+    return "==" + version if version[:1].isdigit() else version
+
+
 def poetry_requirements(table: dict[str, Any], optional: bool = False) -> list[str]:
     """Poetry's and Pipenv's tables. A lock file, where there is one, gives the exact versions."""
     requirements = []
@@ -115,17 +135,12 @@ def poetry_requirements(table: dict[str, Any], optional: bool = False) -> list[s
         spec = spec if isinstance(spec, dict) else {"version": spec if isinstance(spec, str) else "*"}
         if name == "python" or "version" not in spec or spec.get("optional") and not optional:
             continue
-        version = spec["version"].replace(" ", "")
-        near = re.fullmatch(r"([\^~])(\d+)((?:\.\d+)*)", version)
-        if near:
-            kept = (near[2] + near[3]).split(".")[: 2 if near[1] == "~" or near[2] == "0" else 1]
-            version = f">={version[1:]},=={'.'.join(kept)}.*"
-        elif version == "*" or re.search(r"[|^]", version):
-            version = ""
-        elif version[:1].isdigit():
-            version = "==" + version
         extras = f"[{','.join(spec['extras'])}]" if spec.get("extras") else ""
-        requirements.append(name + extras + version + (f"; {spec['markers']}" if "markers" in spec else ""))
+        bounds = re.findall(r"([<>=!~]+)([^,]+)", poetry_bounds(spec.get("python", "*")))
+        markers = [f"python_version {sign} '{version}'" for sign, version in bounds]
+        markers += [f"sys_platform == '{spec['platform']}'"] if "platform" in spec else []
+        markers += [f"({spec['markers']})"] if "markers" in spec else []
+        requirements.append(name + extras + poetry_bounds(spec["version"]) + ("; " if markers else "") + " and ".join(markers))
     return requirements
 
 
@@ -149,6 +164,9 @@ def read_pyproject(folder: Path, project: Project) -> None:
     project.add_group("dev", tool.get("uv", {}).get("dev-dependencies", []))
     for name, env in tool.get("hatch", {}).get("envs", {}).items():
         project.add_group("dev" if name == "default" else name, env.get("dependencies", []) + env.get("extra-dependencies", []))
+    scm, hook = tool.get("setuptools_scm", {}), tool.get("hatch", {}).get("build", {}).get("hooks", {}).get("vcs", {})
+    written = [scm.get("write_to"), scm.get("version_file"), hook.get("version-file"), tool.get("pdm", {}).get("version", {}).get("write_to")]
+    project.version_file = next(filter(None, written), project.version_file)
     tables = {
         **table.get("entry-points", {}),
         **poetry.get("plugins", {}),
@@ -160,12 +178,16 @@ def read_pyproject(folder: Path, project: Project) -> None:
         )
 
 
-def setup_arguments(path: Path) -> dict[str, Any]:
-    """The arguments of setup() that are constants, or sums of constants and names for them."""
+def parse(path: Path) -> ast.Module:
+    """A file that is not there, or does not parse, is empty."""
     try:
-        module = ast.parse(read_text(path))
-    except SyntaxError:
-        return {}
+        return ast.parse(read_text(path))
+    except (SyntaxError, ValueError):
+        return ast.parse("")
+
+
+def setup_arguments(path: Path) -> dict[str, Any]:
+    """The arguments of setup() that are constants, or are made of constants and of names and functions for them."""
     names: dict[str, Any] = {}
 
     def value(node: ast.AST | None) -> Any:
@@ -176,19 +198,24 @@ def setup_arguments(path: Path) -> dict[str, Any]:
         if isinstance(node, (ast.List, ast.Tuple)):
             return [value(item) for item in node.elts]
         if isinstance(node, ast.BinOp):
-            return lines(value(node.left)) + lines(value(node.right))
+            left, right = value(node.left), value(node.right)
+            is_text = isinstance(node.op, ast.Add) and isinstance(left, str) and isinstance(right, str)
+            return left + right if is_text else lines(left) + lines(right)
         if isinstance(node, ast.Dict):
             return {str(value(key)): value(item) for key, item in zip(node.keys, node.values)}
-        if isinstance(node, ast.Call) and node.keywords:
-            return {keyword.arg: value(keyword.value) for keyword in node.keywords}
+        if isinstance(node, ast.Call):
+            return {keyword.arg: value(keyword.value) for keyword in node.keywords} or value(node.func)
         return None
 
-    for node in ast.walk(module):
+    for node in ast.walk(parse(path)):
         if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
             names[node.targets[0].id] = value(node.value)
+        elif isinstance(node, ast.FunctionDef) and isinstance(node.body[-1], ast.Return):
+            names[node.name] = value(node.body[-1].value)
         elif isinstance(node, ast.Call) and getattr(node.func, "id", getattr(node.func, "attr", "")) == "setup":
-            arguments = value(node) or {}
-            return {**(arguments.pop(None, None) or {}), **arguments}
+            arguments = table_of(value(node))
+            # None is the key of **more.
+            return {**table_of(arguments.get(None)), **arguments}
     return {}
 
 
@@ -200,17 +227,21 @@ def read_setuptools(folder: Path, project: Project) -> None:
         "extras_require": cfg.get("options.extras_require"),
         "entry_points": cfg.get("options.entry_points"),
     }
-    for arguments in (in_cfg, setup_arguments(folder / "setup.py")):
+    in_script = setup_arguments(folder / "setup.py")
+    for arguments in (in_cfg, in_script):
         if isinstance(arguments.get("name"), str):
             project.name = arguments["name"]
         if str(arguments.get("version"))[:1].isdigit():
             project.version = str(arguments["version"])
         project.needed += [item for item in lines(arguments.get("install_requires")) if not item.startswith("file:")]
         project.add_group("test", lines(arguments.get("tests_require")))
-        for key, add in (("extras_require", project.add_group), ("entry_points", project.entry_points.__setitem__)):
-            if isinstance(arguments.get(key), dict):
-                for name, items in arguments[key].items():
-                    add(name, lines(items))
+        for name, items in table_of(arguments.get("extras_require")).items():
+            project.add_group(name, lines(items))
+        for name, items in table_of(arguments.get("entry_points")).items():
+            project.entry_points[name] = lines(items)
+    scm = table_of(in_script.get("use_scm_version"))
+    project.version_file = "".join(lines(scm.get("write_to") or scm.get("version_file")))
+    project.package_dir = "".join(lines(table_of(in_script.get("package_dir")).get("")))
 
 
 def read_lists(folder: Path, project: Project) -> None:

@@ -1,4 +1,4 @@
-"""Fills a snapshot with a project's dependencies and metadata. The settings are JSON on stdin.
+"""Fills a snapshot with a project's dependencies. The settings are JSON on stdin.
 
 The interpreter's own packages stay visible behind the new ones, so that a user's virtual
 environment is enough, and nothing is downloaded that it already has.
@@ -20,7 +20,6 @@ from pathlib import Path
 
 from declared import (
     REQUIREMENT,
-    Project,
     canonical,
     locked_versions,
     read_project,
@@ -39,8 +38,6 @@ WITH_WHEELS = re.compile(r"^psycopg2(?![\w-])", re.IGNORECASE)
 # Old commits pin versions of these that today's interpreters cannot start.
 STARTABLE = [("pytest", [7], "pytest>=7,<8"), ("py", [1, 11], "py>=1.11")]
 NETWORK_FAULT = re.compile(r"Retrying \(|ConnectionError|ProxyError|SSLError|timed out|HTTP error 5|too many 5")
-
-
 # A line of a constraints file that only bounds a version. Others can hold options, addresses and ${VARIABLES}.
 PLAIN_CONSTRAINT = re.compile(r"[A-Za-z0-9][\w.-]*\s*[<>=!~][\w\s.,*+<>=!~]*(;[\w\s.<>=!~()'\"-]*)?")
 # Runs pip with the user's passwords at hand, so nothing that it has installed may run: not as a .pth
@@ -95,8 +92,10 @@ class Pip:
         ]
         self.command += ["--prefer-binary"] if scripts else ["--only-binary=:all:"]
         locked = locked_versions()
-        preferred = [f"--constraint={write_constraints('locked.txt', locked or tested_versions())}"]
-        self.attempts = [preferred] if exact and locked else [preferred, []] if locked or tested_versions() else [[]]
+        preferred = locked or tested_versions()
+        self.attempts = [[f"--constraint={write_constraints('locked.txt', preferred)}"]] if preferred else []
+        if not (exact and locked):
+            self.attempts.append([])
         self.complaint = ""
 
     def install(self, requirements: list[str]) -> bool:
@@ -121,26 +120,6 @@ def make_environment(snapshot: Path) -> Path:
     (packages / "interpreter.pth").write_text("\n".join([site.getusersitepackages(), *site.getsitepackages()]) + "\n")
     (snapshot / "packages").symlink_to(packages)
     return snapshot / "venv/bin/python"
-
-
-def write_metadata(folder: Path, project: Project, version: str, python: Path) -> None:
-    """Writes what installing the project would, less its code: its version, plugins and commands."""
-    version = project.version or version or "9999"
-    info = folder / f"{canonical(project.name).replace('-', '_')}-{version}.dist-info"
-    info.mkdir(exist_ok=True)
-    requires = "".join(f"Requires-Dist: {item}\n" for item in project.needed if REQUIREMENT.match(item))
-    (info / "METADATA").write_text(f"Metadata-Version: 2.1\nName: {project.name}\nVersion: {version}\n{requires}")
-    (info / "entry_points.txt").write_text(
-        "".join(f"[{name}]\n" + "\n".join(entries) + "\n" for name, entries in project.entry_points.items())
-    )
-    for entry in project.entry_points.get("console_scripts", []):
-        match = re.match(r"(\w[\w.-]*)\s*=\s*([\w.]+):([\w.]+)", entry)
-        if match:
-            script = folder / "bin" / match[1]
-            script.write_text(
-                f"#!{python}\nimport sys\nfrom {match[2]} import {match[3].split('.')[0]}\nsys.exit({match[3]}())\n"
-            )
-            script.chmod(0o755)
 
 
 def main() -> None:
@@ -183,14 +162,10 @@ def main() -> None:
     newer = [requirement for name, least, requirement in STARTABLE if is_older(snapshot, name, least)]
     if newer and not pip.install(newer):
         raise SystemExit(pip.complaint)
-    (snapshot / "project/bin").mkdir(parents=True)
-    for project in projects:
-        if project.name:
-            write_metadata(snapshot / "project", project, settings["version"], python)
-            # A dependency may have brought a released copy, whose plugins would load beside the tree's.
-            for info in (snapshot / "packages").glob("*.dist-info"):
-                if canonical(info.name.split("-")[0]) == canonical(project.name):
-                    shutil.rmtree(info)
+    # A dependency may have brought a released copy, whose plugins would load beside the tree's.
+    for info in (snapshot / "packages").glob("*.dist-info"):
+        if canonical(info.name.split("-")[0]) in own:
+            shutil.rmtree(info)
     if not (snapshot / "venv/bin/pytest").exists():
         (snapshot / "venv/bin/pytest").write_text(f'#!/bin/sh\nexec {python} -m pytest "$@"\n')
         os.chmod(snapshot / "venv/bin/pytest", 0o755)

@@ -19,7 +19,11 @@ from patchlane_pytest.reporter import Reporter
 
 def installed_copy(modules: list[str]) -> str:
     """Names one of the tree's modules that was imported from somewhere else."""
-    for name in modules:
+    for module in modules:
+        folder, _, name = module.rpartition("/")
+        # A folder that was imported is a namespace, in which a package may share a dependency's name.
+        if hasattr(sys.modules.get(folder), "__path__"):
+            continue
         origin = getattr(sys.modules.get(name), "__file__", None) or ""
         if "-packages/" in origin or origin.startswith("/snapshot/"):
             return name

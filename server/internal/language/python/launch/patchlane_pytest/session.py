@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib.util
 import os
+import runpy
 import sys
 from collections.abc import Generator
 from typing import Any
@@ -49,6 +50,8 @@ def run(settings: dict[str, Any], plugins: list[object]) -> int:
     """Puts the tree on the path, which until now has been kept off it, and returns pytest's exit status."""
     os.environ["PYTHONPATH"] = os.environ.pop("LATER_PYTHONPATH")
     sys.path[:1] = [os.path.abspath(entry) for entry in os.environ["PYTHONPATH"].split(":")]
+    if os.path.exists(settings["roots"]):
+        runpy.run_path(settings["roots"])
     args = [f"--rootdir={os.getcwd()}", "-o", "cache_dir=/tmp/pytest-cache", "--continue-on-collection-errors", "--color=no", "-q"]
     # It would fail a few tests for covering too little, and it starts before options can be changed.
     if importlib.util.find_spec("pytest_cov"):

@@ -9,7 +9,7 @@ from types import TracebackType
 from .project import PROJECT
 from .show import steady
 
-ACCIDENTS = (IndexError, KeyError, AttributeError, TypeError, NameError, ZeroDivisionError, RecursionError, StopIteration)
+ACCIDENTS = (IndexError, KeyError, AttributeError, TypeError, NameError, UnboundLocalError, ZeroDivisionError, RecursionError, StopIteration)
 # A container or an iterator says that it lacks something by letting the error of an inner one through.
 PROTOCOLS = {
     "__getitem__": LookupError, "__delitem__": LookupError, "pop": LookupError, "popitem": LookupError, "remove": LookupError,
@@ -28,13 +28,16 @@ def describe(error: BaseException, dropped: list[object]) -> dict[str, str]:
     own = [(code, line) for code, line in frames if PROJECT.owner_of(code.co_filename) == "product"]
     if isinstance(error, MemoryError):
         return {"outcome": "exhausted", "result": result}
-    if not own or type(error) not in (*ACCIDENTS, UnboundLocalError) or was_raised(error.__traceback__):
-        return {"outcome": "errored", "result": result}
-    # What goes wrong in a test's own callback, or with a name that only the test uses, is not the product's doing.
-    if PROJECT.owner_of(frames[-1][0].co_filename) == "helper" or isinstance(error, PROTOCOLS.get(own[0][0].co_name, ())):
-        return {"outcome": "errored", "result": result}
-    # The dict may have lost a key that it must have.
-    if isinstance(error, KeyError) and any(key in dropped for key in error.args):
+    if (
+        not own
+        or type(error) not in ACCIDENTS
+        or was_raised(error.__traceback__)
+        or isinstance(error, PROTOCOLS.get(own[0][0].co_name, ()))
+        # What goes wrong in a test's own callback is not the product's doing.
+        or PROJECT.owner_of(frames[-1][0].co_filename) == "helper"
+        # The dict may have lost a key that it must have.
+        or (isinstance(error, KeyError) and any(key in dropped for key in error.args))
+    ):
         return {"outcome": "errored", "result": result}
     code, line = own[-1]
     return {"outcome": "crashed", "result": result, "where": f"{PROJECT.name_of(code.co_filename)}:{line}"}

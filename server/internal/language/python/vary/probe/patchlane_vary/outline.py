@@ -43,7 +43,7 @@ class Outliner:
                 if isinstance(node, FUNCTIONS):
                     self.words[path].setdefault(node.name, set()).update(words(node))
                 for keyword in node.keywords if isinstance(node, ast.Call) else ():
-                    text = literal(getattr(keyword.value, "value", ...)) if isinstance(keyword.value, ast.Constant) else None
+                    text = literal(keyword.value.value) if isinstance(keyword.value, ast.Constant) else None
                     known = PROJECT.options.setdefault(f"{last_name(node)}.{keyword.arg}", [])
                     if text and text not in ("None", *known) and "float(" not in text and len(known) < MOST_OPTIONS:
                         known.append(text)

@@ -6,6 +6,7 @@ import inspect
 import json
 import os
 import re
+import signal
 import threading
 from collections import Counter
 from collections.abc import Callable
@@ -28,6 +29,12 @@ NAMED = (inspect.Parameter.POSITIONAL_OR_KEYWORD, inspect.Parameter.KEYWORD_ONLY
 
 class Stop(BaseException):
     """Ends a test that has shown all that was wanted of it."""
+
+
+def stop_timers() -> None:
+    """Lets a trial take any time from here on."""
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 @dataclass(eq=False)

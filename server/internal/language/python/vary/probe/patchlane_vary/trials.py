@@ -19,7 +19,7 @@ import pytest
 from patchlane_pytest.ids import distinct_ids
 
 from .calls import THE_PROBE
-from .recording import RAN, Recording, Stop
+from .recording import RAN, Recording, Stop, stop_timers
 from .show import literal
 from .write import Writer
 
@@ -67,8 +67,7 @@ class Trials:
         recording, is_shared = THE_PROBE.recording, fixturedef.scope != "function"
         if recording and is_shared:
             recording.deaf += 1
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.setitimer(signal.ITIMER_PROF, 0)
+            stop_timers()
         yield
         if recording and is_shared:
             recording.deaf -= 1
@@ -162,8 +161,7 @@ class Trials:
                 item.ihook.pytest_runtest_setup(item=item)
                 item.ihook.pytest_runtest_call(item=item)
             finally:
-                signal.setitimer(signal.ITIMER_REAL, 0)
-                signal.setitimer(signal.ITIMER_PROF, 0)
+                stop_timers()
         THE_PROBE.recording = None
         with suppress(BaseException):
             item.ihook.pytest_runtest_teardown(item=item, nextitem=item.parent)

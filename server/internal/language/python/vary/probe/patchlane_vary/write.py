@@ -7,7 +7,6 @@ import builtins
 import copy
 import json
 import re
-import signal
 import traceback
 import unittest
 from collections import Counter
@@ -18,7 +17,7 @@ from typing import Any
 from .changed import FUNCTIONS
 from .cut import Cutter, Unwritable, bind, defines, holds, needed_by
 from .project import PROJECT, is_product
-from .recording import Call, Recording
+from .recording import Call, Recording, stop_timers
 from .show import answer, literal, show, state, steady
 from .sites import Plain, last_name, site_id
 
@@ -74,8 +73,7 @@ class Writer:
         """Each trial is run twice, and the second run expects only what the first one saw too."""
 
         def detail(call: Call, result: Any, error: BaseException | None, changed: dict[str, str]) -> object:
-            signal.setitimer(signal.ITIMER_REAL, 0)
-            signal.setitimer(signal.ITIMER_PROF, 0)
+            stop_timers()
             try:
                 checks = {} if error else checks_of(result, changed, call.site.is_used)
                 earlier = self.earlier.setdefault(json.dumps(trial), checks)
