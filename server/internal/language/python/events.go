@@ -69,7 +69,7 @@ func read(report *language.Report, asked request, result sandbox.Result) (interr
 		}
 	}
 	p.pkg.Output = text.Clip(result.Stderr, stage.MaxOutput)
-	if interrupted = p.running != ""; interrupted {
+	if p.running != "" {
 		p.outcome = language.Outcome{Status: language.Errored, Output: p.outcome.Output + p.pkg.Output}
 		if _, crash, crashed := strings.Cut(p.pkg.Output, "Fatal Python error: "); crashed {
 			p.outcome.Status = language.Failed

@@ -17,6 +17,7 @@ func TestUnittestsAreFoundAsUnittestFindsThem(t *testing.T) {
 	needs.Program(t, "python3")
 	suite := stagetest.Build(t, `
 -- setup.py --
+version_file = "VERSION"
 -- shop.py --
 def total():
     """

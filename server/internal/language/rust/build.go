@@ -134,7 +134,8 @@ func (s *suite) compile(ctx context.Context, cover []string) error {
 	if err != nil {
 		return err
 	}
-	if s.Fault = ""; result.ExitCode != 0 || result.Exceeded != "" {
+	s.Fault = ""
+	if result.ExitCode != 0 || result.Exceeded != "" {
 		result.Stdout, result.Stderr = nil, fromFirstError(result.Stderr)
 		s.Fault = "the build " + stage.Describe(result)
 		return nil

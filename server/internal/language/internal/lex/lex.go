@@ -31,16 +31,16 @@ type Token struct {
 	StartsLine bool
 }
 
+// Leaf gives the Kind, Text and Inside of what starts the rest of a file, which is no space, bracket or comment.
+type Leaf func(s *Scanner, rest string) Token
+
 // Scanner reads one file.
 type Scanner struct {
-	Source string
-	// Leaf gives the Kind, Text and Inside of what starts the rest of Source, which is no space, bracket or comment.
-	Leaf func(s *Scanner, rest string) Token
-	// Doc, if set, matches the comments that count as tokens. Comments gathers the others.
-	Doc      *regexp.Regexp
-	Comments []Token
-
-	depth int
+	Source   string
+	leaf     Leaf
+	doc      *regexp.Regexp
+	comments []Token
+	depth    int
 }
 
 // maxDepth keeps a file of nothing but brackets from exhausting the stack.
@@ -49,10 +49,29 @@ const maxDepth = 1000
 // Start is where a file's text begins, after any byte order mark.
 func Start(source string) int { return len(source) - len(strings.TrimPrefix(source, "\uFEFF")) }
 
-// Tokens reads the whole file. Any text will do, whether or not its brackets match.
-func (s *Scanner) Tokens() []Token {
-	tokens, _ := s.scan(Start(s.Source))
+// Scan reads any text, whether or not its brackets match. doc, if set, matches the comments that count as tokens.
+func Scan(source string, leaf Leaf, doc *regexp.Regexp) []Token {
+	tokens, _ := (&Scanner{Source: source, leaf: leaf, doc: doc}).scan(Start(source))
 	return tokens
+}
+
+// WithoutComments blanks them.
+func WithoutComments(source string, leaf Leaf) []byte {
+	s, code := &Scanner{Source: source, leaf: leaf}, []byte(source)
+	s.scan(0)
+	for _, comment := range s.comments {
+		Blank(code[comment.Start:comment.End])
+	}
+	return code
+}
+
+// Blank puts spaces in place of some text, and keeps its lines.
+func Blank(text []byte) {
+	for at, b := range text {
+		if b != '\n' {
+			text[at] = ' '
+		}
+	}
 }
 
 // Enclosed reads from just after a bracket up to the one that closes it, and returns that one's offset.
@@ -81,12 +100,12 @@ func (s *Scanner) scan(at int) (tokens []Token, end int) {
 		case strings.HasPrefix(rest, "//") || strings.HasPrefix(rest, "/*"):
 			next = Token{Kind: Comment, Text: comment(rest)}
 		default:
-			next = s.Leaf(s, rest)
+			next = s.leaf(s, rest)
 		}
 		next.Start, next.End, next.StartsLine = at, max(next.End, at+len(next.Text)), startsLine
 		at = next.End
-		if next.Kind == Comment && (s.Doc == nil || !s.Doc.MatchString(next.Text)) {
-			s.Comments = append(s.Comments, next)
+		if next.Kind == Comment && (s.doc == nil || !s.doc.MatchString(next.Text)) {
+			s.comments = append(s.comments, next)
 			continue
 		}
 		tokens, startsLine = append(tokens, next), false

@@ -23,7 +23,7 @@ var (
 
 // Outline returns the top of a file. A function's Name has no number of parameters, since a call may leave some out.
 func Outline(source string) []outline.Member {
-	return members((&lex.Scanner{Source: source, Leaf: leaf}).Tokens())
+	return members(lex.Scan(source, leaf, nil))
 }
 
 // members takes a declaration to last until the next one starts.

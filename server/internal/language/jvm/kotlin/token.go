@@ -51,16 +51,4 @@ func scanString(s *lex.Scanner, at int, dollars, quote string) (code []lex.Token
 }
 
 // WithoutComments puts spaces in their place, and keeps every line.
-func WithoutComments(source []byte) []byte {
-	s := &lex.Scanner{Source: string(source), Leaf: leaf}
-	s.Tokens()
-	code := []byte(s.Source)
-	for _, comment := range s.Comments {
-		for at := comment.Start; at < comment.End; at++ {
-			if code[at] != '\n' {
-				code[at] = ' '
-			}
-		}
-	}
-	return code
-}
+func WithoutComments(source []byte) []byte { return lex.WithoutComments(string(source), leaf) }

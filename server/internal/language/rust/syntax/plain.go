@@ -8,55 +8,26 @@ import (
 	"github.com/patchlane/patchlane/server/internal/language/internal/lex"
 )
 
+// rawString matches r#"…"#, with its content in the first group.
 var rawString = regexp.MustCompile(`^[bc]?r#*"((?s).*)"#*$`)
 
 // Plain returns a file as a reader of C could take it: without comments, and with each string in plain
 // quotes on one line. Every token keeps its line. Test functions and modules go too, unless they are wanted.
 func Plain(source string, withTests bool) string {
-	file := parse(source)
-	var plain strings.Builder
-	at := 0
-	// skipTo keeps only the layout of what it passes.
-	skipTo := func(offset int) {
-		for ; at < offset; at++ {
-			if source[at] == '\n' {
-				plain.WriteByte('\n')
-			} else {
-				plain.WriteByte(' ')
-			}
-		}
-	}
-	testEnds := map[int]int{}
-	file.each(false, func(it *item, _ bool) {
+	blanked := lex.WithoutComments(source, leaf)
+	parse(source).each(false, func(it *item, _ bool) {
 		if it.isTest && !withTests && isOneOf(it.kind, "fn mod macro") {
-			testEnds[it.tokens[0].Start] = it.end
+			lex.Blank(blanked[it.tokens[0].Start:it.end])
 		}
 	})
-	var write func(tokens []token)
-	write = func(tokens []token) {
-		for _, t := range tokens {
-			if skipTo(max(t.Start, testEnds[t.Start])); t.Start < at || t.Kind == lex.Comment {
-				continue
-			}
-			if t.Kind == lex.Literal && strings.ContainsAny(t.Text, "\"\n") {
-				plain.WriteString(onOneLine(t.Text))
-				plain.WriteString(strings.Repeat("\n", strings.Count(t.Text, "\n")))
-			} else {
-				plain.WriteString(t.Text)
-			}
-			at += len(t.Text)
-			if t.Kind == lex.Group {
-				write(t.Inside)
-				skipTo(t.End - 1)
-				plain.WriteString(source[at:t.End])
-				at = t.End
-			}
+	code := string(blanked)
+	var edits []edit
+	lex.Walk(scan(code), func(t token) {
+		if t.Kind == lex.Literal {
+			edits = append(edits, edit{t.Start, t.End, onOneLine(t.Text) + strings.Repeat("\n", strings.Count(t.Text, "\n"))})
 		}
-	}
-	for _, it := range file.items {
-		write(it.tokens)
-	}
-	return plain.String()
+	})
+	return apply(code, edits)
 }
 
 func onOneLine(literal string) string {

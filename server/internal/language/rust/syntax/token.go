@@ -26,9 +26,7 @@ var (
 	mark   = regexp.MustCompile(`^(?s:::|->|=>|[=!]=|.)`)
 )
 
-func scan(source string) []token {
-	return (&lex.Scanner{Source: source, Leaf: leaf, Doc: docOpening}).Tokens()
-}
+func scan(source string) []token { return lex.Scan(source, leaf, docOpening) }
 
 func leaf(_ *lex.Scanner, rest string) token {
 	if opening := rawOpening.FindStringSubmatch(rest); opening != nil {
