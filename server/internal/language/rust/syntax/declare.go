@@ -114,7 +114,7 @@ func (d *declarer) scope(before, after *scope) (edits []edit) {
 		}
 	}
 	for _, it := range after.items {
-		switch counterpart := old[it.key]; {
+		switch counterpart := old.counterpart(it); {
 		case counterpart != nil && it.kind == "enum":
 			edits = append(edits, d.variants(counterpart, it, after.source)...)
 		case counterpart.bodyOrNil() != nil && it.body != nil:

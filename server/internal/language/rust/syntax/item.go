@@ -208,10 +208,31 @@ func importsIn(source string, list []token, parent string) (found []imported) {
 }
 
 // byKey indexes the items of a scope, which may be nil.
-func (s *scope) byKey() map[string]*item {
-	index := map[string]*item{}
+// itemIndex holds a scope's items by their keys.
+type itemIndex map[string]*item
+
+// keyWith knows an item by one of its members, and not by its place among those of its name.
+func (it *item) keyWith(member *item) string {
+	return strings.TrimRight(it.key, "0123456789") + " with " + member.key
+}
+
+// counterpart finds an item of another version of the scope. A type's impls have no names to tell them apart.
+func (index itemIndex) counterpart(it *item) *item {
+	for _, member := range it.body.all() {
+		if found := index[it.keyWith(member)]; found != nil && it.kind == "impl" {
+			return found
+		}
+	}
+	return index[it.key]
+}
+
+func (s *scope) byKey() itemIndex {
+	index := itemIndex{}
 	for _, it := range s.all() {
 		index[it.key] = it
+		for _, member := range it.body.all() {
+			index[it.keyWith(member)] = it
+		}
 	}
 	return index
 }

@@ -121,6 +121,7 @@ func TestWhateverIsCompiledOnlyForTestsIsOne(t *testing.T) {
 
 func TestAnItemAddedAmongItsLikeChangesNoTest(t *testing.T) {
 	for added, old := range map[string]string{
+		"impl Cart { fn empty() -> bool { true } }": "HERE impl Cart {\n/// ~~~\n/// Cart::total();\n/// ~~~\nfn total() {} }",
 		"case!(two, 2);": "#[cfg(test)] mod tests { HERE case!(one, 1); }",
 		"impl From<u16> for Cart { fn from(_: u16) -> Self { Cart } }": "HERE impl From<u8> for Cart {\n/// ~~~\n/// Cart::from(1);\n/// ~~~\nfn from(_: u8) -> Self { Cart } }",
 	} {

@@ -45,7 +45,7 @@ func (s *scope) withTestsOf(other *scope) (edits []edit) {
 	for _, it := range other.all() {
 		if it.isTest {
 			waiting = append(waiting, other.source[it.lead:it.end])
-		} else if shared := own[it.key]; shared != nil {
+		} else if shared := own.counterpart(it); shared != nil {
 			place(shared.lead)
 		} else if helpers := it.onlyHelpers(other.source); helpers != "" {
 			waiting = append(waiting, helpers)
@@ -57,7 +57,7 @@ func (s *scope) withTestsOf(other *scope) (edits []edit) {
 			edits = append(edits, edit{it.lead, it.end, ""})
 			continue
 		}
-		counterpart := theirs[it.key]
+		counterpart := theirs.counterpart(it)
 		edits = append(edits, it.withDoctestsOf(s.source, counterpart)...)
 		if it.body != nil {
 			edits = append(edits, it.body.withTestsOf(counterpart.bodyOrNil())...)
@@ -102,7 +102,7 @@ func changedTest(before, after *scope, inTest bool) string {
 		}
 	}
 	for _, old := range before.all() {
-		it, isTest := now[old.key], inTest || old.isTest
+		it, isTest := now.counterpart(old), inTest || old.isTest
 		if isTest && old.kind == "macro" {
 			it = calls[lex.Spell(old.tokens)]
 		}
