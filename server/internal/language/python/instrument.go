@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language"
@@ -30,6 +31,15 @@ func (r *Runner) Instrument(ctx context.Context, box sandbox.Sandbox, subject ex
 		Python: "export PATH=" + programs + ":$PATH; " + startPython, Session: func(files []string) any { return s.session(files) },
 	}
 	patterns := config.Names(strings.Join(pytestSetting(r.Base, "python_files"), " "))
+	// Tests elsewhere, such as those of an example project, may need packages that are not installed.
+	testPaths := pytestSetting(r.Base, "testpaths")
+	for i, dir := range testPaths {
+		testPaths[i] = path.Clean(dir)
+	}
+	isInSuite := func(name string) bool {
+		isReproducers := func(id string) bool { return strings.HasPrefix(id, name+"::") }
+		return testPaths == nil || config.Matches(testPaths, name) || slices.ContainsFunc(subject.Reproducer, isReproducers)
+	}
 	for _, name := range subject.Files.Paths() {
 		if file, _ := subject.Files.File(name); path.Ext(name) != ".py" || file.Mode == tree.Symlink {
 			continue
@@ -39,7 +49,7 @@ func (r *Runner) Instrument(ctx context.Context, box sandbox.Sandbox, subject ex
 			continue
 		}
 		project.Support = append(project.Support, name)
-		if s.collects(name) || patterns.Match(path.Base(name)) {
+		if (s.collects(name) || patterns.Match(path.Base(name))) && isInSuite(name) {
 			project.Tests = append(project.Tests, name)
 		}
 	}

@@ -168,6 +168,33 @@ def test_discount():
 	wantQuestions(t, findInPython(t, project, "test_price.py::test_discount", "price.py", "* 2", `* {"sale": 1}[order["kind"]]`), "new-crash")
 }
 
+func TestPythonSubtestsAreVariedAndTestsOutsideTheSuiteAreNot(t *testing.T) {
+	const project = `
+-- pytest.ini --
+[pytest]
+testpaths = ./tests
+-- size.py --
+def size(text):
+    return len(text)
+-- tests/test_size.py --
+import unittest
+from size import size
+
+class Sizes(unittest.TestCase):
+    def test_each(self):
+        for text, want in [("ab", 2), (" a", 1)]:
+            with self.subTest(text):
+                self.assertEqual(size(text), want)
+-- examples/tests/conftest.py --
+import a_package_that_only_the_example_needs
+-- examples/tests/test_size_example.py --
+def test_example(): pass
+`
+	result := findInPython(t, project, "tests/test_size.py::Sizes::test_each", "size.py", "len(text)", "len(text.lstrip())")
+	wantExample(t, result, "changed: size(' a'): 2 → 1")
+	wantExample(t, result, "as before: size(")
+}
+
 func TestAChangedPythonConstantIsSeenThroughItsUsers(t *testing.T) {
 	result := findInPython(t, pythonShop, "test_units.py::test_fraction", "units.py", `"k": 1000`, `"k": 1024`)
 	wantExample(t, result, "changed: parse('", "000 → ")

@@ -147,6 +147,9 @@ func plainLiteral(v reflect.Value) (string, bool) {
 		return "[]byte(" + quote(string(v.Bytes())) + ")", true
 	case v.CanFloat():
 		return strconv.FormatFloat(v.Float(), 'g', -1, v.Type().Bits()), true
+	case v.Kind() == reflect.Uintptr:
+		// An address differs between two builds, and is hidden in this form.
+		return fmt.Sprintf("%#012x", v.Uint()), true
 	case v.CanComplex():
 		return fmt.Sprint(v.Complex()), true
 	}

@@ -140,9 +140,10 @@ class Rewriter(ast.NodeTransformer):
         if isinstance(node, ast.Expr):
             self.unused.add(node.value.value if isinstance(node.value, ast.Await) else node.value)
         if is_check(node):
-            if isinstance(node, ast.With) and last_name(node.items[0].context_expr) == "subTest":
-                node.items[0].context_expr = probe("lenient")
+            is_subtest = isinstance(node, ast.With) and last_name(node.items[0].context_expr) == "subTest"
             self.generic_visit(node)
+            if isinstance(node, ast.With) and is_subtest:
+                node.items[0].context_expr = probe("lenient")
             return ast.copy_location(ast.With([ast.withitem(probe("lenient"))], [node]), node)
         if isinstance(node, (ast.Assign, ast.Delete)) and len(node.targets) == 1 and (place := self.place(node.targets[0])):
             form, operands, name = place
