@@ -48,6 +48,7 @@ func (r *recipe) script(v *pb.Verification) string {
 	script := "# What the other scripts need to know about this incident.\n"
 	script += fmt.Sprintf("verdict=%s\nheld_out=%s\ntools=%s\nhas_checks=%t\n", text.ShellWords(cmp.Or(wording.Of(v.GetVerdict()), "none")),
 		text.ShellWords(r.cfg.HeldOut), text.ShellWords(strings.Join(r.Tools, " ")), len(r.checks) > 0)
+	script += fmt.Sprintf("installed=%s\nlocate=(%s)\n", text.ShellWords(config.InstalledFolder()), text.ShellWords(r.Locate...))
 	script += "each_check() {\n  :\n"
 	for _, c := range r.checks {
 		script += fmt.Sprintf("  \"$1\" %s\n", text.ShellWords(slices.Concat([]string{c.Passed, c.Failed, "env"}, r.cfg.Env, c.Command)...))

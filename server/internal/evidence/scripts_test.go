@@ -113,6 +113,13 @@ func TestVerifyScript(t *testing.T) {
 		base := targettest.Tree(t, "-- pytest.ini --\n-- answer.py --\nN = 41\n-- test_answer.py --\nimport answer\ndef test_n():\n    assert answer.N == 42\n")
 		wantShell(t, unpackBundle(t, approved(base, namedTests("test_answer.py::test_n"), fix("answer.py"))), "evidence/verify.sh", 0, "GREEN")
 	})
+	t.Run("cargo", func(t *testing.T) {
+		t.Parallel()
+		needs.Program(t, "cargo")
+		base := targettest.Tree(t, "-- Cargo.toml --\n[package]\nname = \"answer\"\nversion = \"0.1.0\"\nedition = \"2021\"\n"+
+			"-- src/lib.rs --\npub const N: i32 = 41;\n-- tests/n.rs --\n#[test]\nfn n() { assert_eq!(answer::N, 42) }\n")
+		wantShell(t, unpackBundle(t, approved(base, namedTests("tests/n.rs::n"), fix("src/lib.rs"))), "evidence/verify.sh", 0, "GREEN")
+	})
 	t.Run("node", func(t *testing.T) {
 		t.Parallel()
 		needs.Program(t, "node")

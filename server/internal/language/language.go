@@ -32,6 +32,9 @@ type Manual struct {
 	Image   string
 	Tools   []string
 	Install [][]string
+	// Locate is a command that says, a line each, what a sandbox needs for the tools: the folder of their
+	// programs, each other folder that they read, and any variable as NAME=VALUE.
+	Locate []string
 	// Check is nil if there is no such way.
 	Check func(id string) Check
 }

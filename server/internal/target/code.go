@@ -48,15 +48,6 @@ func (t *Target) SteersTests(name string, source []byte) bool {
 	return language.SteersTests(name, source)
 }
 
-// InstalledFolder names the folders of a workspace that hold installed dependencies.
-func (t *Target) InstalledFolder() string {
-	folder := ""
-	for _, known := range language.All[language.Language]() {
-		folder = cmp.Or(folder, known.Conventions().InstalledFolder)
-	}
-	return folder
-}
-
 // HasCanaries reports whether the runner can plant tests of its own.
 func (t *Target) HasCanaries() bool {
 	tester, ok := language.TesterOf(t.Config)

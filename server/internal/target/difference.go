@@ -64,31 +64,22 @@ func (t *Target) suggestService(server, port string) string {
 	return fmt.Sprintf("the test needs %s on port %s, where nothing listens in the sandbox (%s)", server, port, remedy)
 }
 
-// programNotFound holds each runtime's words for a program that is not on PATH.
-var programNotFound = []*regexp.Regexp{
-	regexp.MustCompile(`exec: "([\w.+-]+)": executable file not found`),                   // Go
-	regexp.MustCompile(`(?m)(?:^|\s)([\w.+-]+): command not found`),                       // bash
-	regexp.MustCompile(`: \d+: (?:exec: )?([\w.+-]+): not found`),                         // sh: 1: jq: not found
-	regexp.MustCompile(`env: ['‘]?([\w.+-]+)['’]?: No such file or directory`),            // #!/usr/bin/env
-	regexp.MustCompile(`spawn(?:Sync)? ([\w.+-]+) ENOENT`),                                // Node
-	regexp.MustCompile(`(?s)subprocess\.py.*No such file or directory: '([\w+-]+)'`),      // Python
-	regexp.MustCompile(`Cannot run program "([\w.+-]+)".*(?:error=2|error: 2 \(No such)`), // Java
-}
-
+// noProgram asks each language, since a test may run a program in any.
 func noProgram(failure string) string {
-	for _, pattern := range programNotFound {
-		if match := pattern.FindStringSubmatch(failure); match != nil {
-			return fmt.Sprintf("the test runs %s, which is not in the sandbox (install it, and list it under `tools` in patchlane.yaml)", match[1])
+	for _, conventions := range config.AllConventions() {
+		if pattern := conventions.ProgramNotFound; pattern != nil && pattern.MatchString(failure) {
+			program := cmp.Or(pattern.FindStringSubmatch(failure)[1:]...)
+			return fmt.Sprintf("the test runs %s, which is not in the sandbox (install it, and list it under `tools` in patchlane.yaml)", program)
 		}
 	}
 	return ""
 }
 
-// Such as "Could not locate the bindings file" or "Cannot find module './build/Release/addon.node'".
-var binaryMissing = regexp.MustCompile(`Could not locate the bindings file|No native build was found|Cannot find module '[^']*(\.node|/build/Release/[^']*)'`)
-
 func (t *Target) notInstalled(failure string) string {
-	if t.Config.InstallScripts || !binaryMissing.MatchString(failure) {
+	lacksBinary := func(c *config.Conventions) bool {
+		return c.BinaryNotBuilt != nil && c.BinaryNotBuilt.MatchString(failure)
+	}
+	if t.Config.InstallScripts || !slices.ContainsFunc(config.AllConventions(), lacksBinary) {
 		return ""
 	}
 	return "the test needs a binary that a package's install script makes (set `install_scripts: true` in patchlane.yaml)"

@@ -136,7 +136,7 @@ func (w *Workspace) furnish(ctx context.Context) error {
 
 // generating runs a step, and keeps out of Tree whatever it does to the files.
 func (w *Workspace) generating(ctx context.Context, step func() error) error {
-	listing := sandbox.Listing{Dirs: []string{sandbox.WorkDir}, Stamps: true, Skip: w.lab.InstalledFolder()}
+	listing := sandbox.Listing{Dirs: []string{sandbox.WorkDir}, Stamps: true, Skip: config.InstalledFolder()}
 	before, err := w.box.List(ctx, listing)
 	if err != nil {
 		return err

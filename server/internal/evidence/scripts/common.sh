@@ -64,7 +64,7 @@ drift() {
   fi
   own_git ls-files -z --others --exclude-standard | tr '\0' '\n' | LC_ALL=C sort >"$scratch/present" || echo "the files could not be listed"
   LC_ALL=C sort "$scratch/expected" | LC_ALL=C comm -13 - "$scratch/present" | while IFS= read -r path; do
-    if [[ $PWD/$path == "$bundle"/* || $path == node_modules/* ]]; then continue; fi
+    if [[ $PWD/$path == "$bundle"/* || $path == "$installed"/* ]]; then continue; fi
     if [ -n "$held_out" ] && [[ $path == "$held_out"/* ]]; then continue; fi
     # The repository around the folder may ignore more than the folder's own files say.
     if git check-ignore -q "./$path" 2>/dev/null && ! git check-ignore -q . 2>/dev/null; then continue; fi

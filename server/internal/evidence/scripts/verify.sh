@@ -21,7 +21,7 @@ mkdir "$scratch/tree"
 if [ $# -gt 0 ]; then
   cd -P -- "$1"
   is base || is after || is before || refuse base "the tree that was verified"
-  [ ! -d node_modules ] || ln -s "$PWD/node_modules" "$scratch/node_modules"
+  [ ! -d "$installed" ] || ln -s "$PWD/$installed" "$scratch/$installed"
 fi
 
 if [ "$has_checks" != true ]; then

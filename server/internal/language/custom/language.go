@@ -49,6 +49,10 @@ const (
 
 var conventions = &config.Conventions{
 	Name: config.RunnerCustom, Extensions: likeC + " " + scripts, Runners: []string{config.RunnerCustom},
+	ClockCalls: regexp.MustCompile(`clock_gettime|hrtime|\b(Time|Date)\.now`),
+	// In the words of bash, of dash ("sh: 1: jq: not found") and of env.
+	ProgramNotFound: regexp.MustCompile(`(?m)(?:^|\s)([\w.+-]+): command not found|: \d+: (?:exec: )?([\w.+-]+): not found|` +
+		`env: ['‘]?([\w.+-]+)['’]?: No such file or directory`),
 	RunnerFiles: "phpunit.xml* .rspec makefile gnumakefile cmakelists.txt",
 	BuildFiles: `*.mk *.cmake makefile.am makefile.in cmakepresets.json configure configure.ac meson.build meson_options.txt
 		rakefile build.bazel workspace.bazel module.bazel *.bzl *.csproj *.sln`,

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,10 +43,27 @@ func (s *settings) flags() []string {
 	return s.raceFlags()
 }
 
+// tagsIn finds the build tags that GOFLAGS gives, which decide what tests there are as go.tags does.
+func tagsIn(env []string) (tags []string) {
+	for _, setting := range env {
+		flags, isFlags := strings.CutPrefix(setting, "GOFLAGS=")
+		for flag := range strings.FieldsSeq(flags) {
+			if list, isTags := strings.CutPrefix(strings.TrimLeft(flag, "-"), "tags="); isFlags && isTags && list != "" {
+				tags = strings.Split(list, ",")
+			}
+		}
+	}
+	return tags
+}
+
 var conventions = &config.Conventions{
 	Name: "go", Extensions: ".go .s", Runners: []string{RunnerName}, Settings: settings{},
+	ClockCalls:      regexp.MustCompile(`\btime\.(After|Since|NewTimer|Sleep)`),
+	ProgramNotFound: regexp.MustCompile(`exec: "([\w.+-]+)": executable file not found`),
 	Check: func(c *config.Config, k *config.Checker) {
 		k.That(c.Runner != RunnerName || c.Test.Args == nil && c.Test.Files == nil, "test", "is not used by the go runner")
+		own := config.SettingsOf[settings](c)
+		own.Tags = append(own.Tags, tagsIn(c.Env)...)
 	},
 	Manifests:       "go.mod go.work",
 	DependencyFiles: "go.mod go.sum go.work go.work.sum",

@@ -205,6 +205,8 @@ func TestLayouts(t *testing.T) {
 			"-- a_test.go --\n//go:build !extra\n\n" + testOf("m", "", "t.Fail()") + "-- b_test.go --\n//go:build extra\n\n" + testOf("m", "", ""), results{".:TestIt": passed}},
 		"tags, where the environment replaces GOFLAGS": {goMod + "-- patchlane.yaml --\ngo: {tags: [extra]}\nenv: {GOFLAGS: -mod=mod}\n" +
 			"-- m.go --\npackage m\n-- m_test.go --\n//go:build extra\n\n" + testOf("m", "", ""), results{".:TestIt": passed}},
+		"a package whose only tests need a tag from GOFLAGS": {goMod + "-- patchlane.yaml --\nenv: {GOFLAGS: '-mod=mod -tags=other,extra'}\n" +
+			"-- m.go --\npackage m\n-- m_test.go --\n//go:build extra\n\n" + testOf("m", "", ""), results{".:TestIt": passed}},
 		"one package broken, two of one name": {goMod + "-- a/x/x_test.go --\n" + testOf("x", "", "") + "-- b/x/x_test.go --\n" + testOf("x", "", "t.Fail()") +
 			"-- c/c_test.go --\n" + testOf("c", "", "nonsense"), results{"a/x:TestIt": passed, "b/x:TestIt": failed}},
 	} {

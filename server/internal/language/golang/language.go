@@ -56,7 +56,11 @@ func (Language) HasCanaries(*config.Config) bool { return true }
 
 // Manual implements language.Tester.
 func (Language) Manual(_ *tree.Tree, cfg *config.Config) language.Manual {
-	return language.Manual{Image: "golang:1", Tools: []string{"go"}, Install: [][]string{{"go", "mod", "download"}}, Check: config.SettingsOf[settings](cfg).check}
+	const locate = `root=$(go env GOROOT); modules=$(go env GOMODCACHE); printf '%s\n' "$root/bin" "$root" "$modules" "GOMODCACHE=$modules"`
+	return language.Manual{
+		Image: "golang:1", Tools: []string{"go"}, Install: [][]string{{"go", "mod", "download"}},
+		Locate: config.Shell(locate), Check: config.SettingsOf[settings](cfg).check,
+	}
 }
 
 func (s *settings) check(id string) language.Check {

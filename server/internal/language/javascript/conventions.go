@@ -3,6 +3,7 @@ package javascript
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,7 +17,11 @@ const languageName = "javascript"
 
 var conventions = &config.Conventions{
 	Name: languageName, Extensions: project.ScriptExtensions + " .vue .svelte", Runners: project.Frameworks,
-	Manifests: project.ManifestName,
+	EntryPoints:     "index",
+	ClockCalls:      regexp.MustCompile(`hrtime|\b(performance|Date)\.now`),
+	ProgramNotFound: regexp.MustCompile(`spawn(?:Sync)? ([\w.+-]+) ENOENT`),
+	BinaryNotBuilt:  regexp.MustCompile(`Could not locate the bindings file|No native build was found|Cannot find module '[^']*(\.node|/build/Release/[^']*)'`),
+	Manifests:       project.ManifestName,
 	RunnerFiles: `jest.config.* vitest.config.* vitest.workspace.* karma.conf.* ava.config.* playwright.config.* .mocharc* mocha.opts
 		.taprc node.config.json`,
 	BuildFiles:      "tsconfig*.json jsconfig.json babel.config.* binding.gyp gulpfile.* gruntfile.* " + project.PnpmWorkspace,

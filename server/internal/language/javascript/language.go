@@ -40,6 +40,7 @@ func (Language) PackageManagers() stage.PackageManagers {
 		Offline:     []string{"npm_config_offline=true"},
 		OnlyFetches: stage.OneOf("npm ci", "npm install", "npm rebuild", "yarn install", "pnpm install"),
 		Reads:       "package.json *.tgz",
+		Unkept:      []string{"package-lock.json", ".package-lock.json", ".modules.yaml", ".yarn-integrity"},
 		Programs:    install.PackagePrograms,
 	}
 }

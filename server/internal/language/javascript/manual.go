@@ -18,7 +18,7 @@ import (
 func (Language) Manual(files *tree.Tree, cfg *config.Config) language.Manual {
 	// The verifier has read package.json already.
 	read, _ := project.Read(files)
-	manual := language.Manual{Image: "node:lts", Tools: []string{"node"}}
+	manual := language.Manual{Image: "node:lts", Tools: []string{"node"}, Locate: []string{"node", "-p", "path.dirname(process.execPath)"}}
 	if read.NeedsInstall() {
 		manual.Install = [][]string{install.ManagerOf(read).Command(files)}
 	}

@@ -41,6 +41,8 @@ func (Language) PackageManagers() stage.PackageManagers {
 
 var conventions = &config.Conventions{
 	Name: "jvm", Extensions: ".java .kt .scala .groovy", Runners: []string{maven, gradle},
+	ClockCalls:      regexp.MustCompile(`nanoTime|currentTimeMillis|\bInstant\.now`),
+	ProgramNotFound: regexp.MustCompile(`Cannot run program "([\w.+-]+)".*(?:error=2|error: 2 \(No such)`),
 	Manifests:       "pom.xml build.gradle build.gradle.kts settings.gradle settings.gradle.kts",
 	RunnerFiles:     "junit-platform.properties testng.xml pom.xml",
 	BuildFiles:      "*.gradle *.gradle.kts gradle.properties gradle-wrapper.* gradlew gradlew.bat mvnw mvnw.cmd",

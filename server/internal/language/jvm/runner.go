@@ -75,8 +75,7 @@ func (r *Runner) Recipes() []sandbox.Recipe {
 		wrapper = "gradlew"
 	}
 	key := r.Base.Filter(func(name string) bool {
-		class := r.Config.Class(name)
-		return (class == config.Dependency || class == config.Protected) && !strings.HasPrefix(name, ".git")
+		return r.Config.Class(name).IsSetup() && !strings.HasPrefix(name, ".git")
 	})
 	// A plugin fetches its compiler only for a module that has source in its language.
 	var kinds []string

@@ -3,6 +3,7 @@ package python
 import (
 	"bytes"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,6 +28,9 @@ type settings struct {
 
 var conventions = &config.Conventions{
 	Name: languageName, Extensions: ".py .pyi .pyx", Runners: []string{runnerName}, Settings: settings{},
+	EntryPoints:     "__main__",
+	ClockCalls:      regexp.MustCompile(`perf_counter|process_time|\b(time\.(sleep|time\b)|signal\.(alarm|setitimer))`),
+	ProgramNotFound: regexp.MustCompile(`(?s)subprocess\.py.*No such file or directory: '([\w+-]+)'`),
 	Check: func(c *config.Config, k *config.Checker) {
 		own := config.SettingsOf[settings](c)
 		own.Path = k.Globs("python.path", own.Path)

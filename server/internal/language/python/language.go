@@ -56,7 +56,12 @@ func (Language) Manual(files *tree.Tree, cfg *config.Config) language.Manual {
 	if files.Has("requirements.txt") {
 		install = append(install, "-r", "requirements.txt")
 	}
-	manual := language.Manual{Image: "python:3", Tools: []string{"python3"}, Install: [][]string{install}, Check: checkWithPytest}
+	const locate = `import os, site, sys
+own = site.getusersitepackages()
+print(os.path.dirname(sys.executable), sys.prefix, sys.base_prefix, own, "PYTHONPATH=" + own, sep="\n")`
+	manual := language.Manual{
+		Image: "python:3", Tools: []string{"python3"}, Install: [][]string{install}, Locate: []string{"python3", "-c", locate}, Check: checkWithPytest,
+	}
 	if django := findDjango(files, cfg); django.OwnRunner && path.Base(django.Script) == manageScript {
 		manual.Check = func(id string) language.Check {
 			label := dotted.Replace(strings.TrimPrefix(id, path.Dir(django.Script)+"/"))

@@ -38,12 +38,13 @@ func (Language) PackageManagers() stage.PackageManagers {
 	return stage.PackageManagers{
 		Env:         []string{"CARGO_HOME=" + stage.Dir + "/cargo"},
 		Offline:     []string{"CARGO_NET_OFFLINE=true"},
-		OnlyFetches: stage.OneOf("cargo fetch", "cargo vendor"),
+		OnlyFetches: stage.OneOf("cargo fetch"),
 	}
 }
 
 var conventions = &config.Conventions{
 	Name: "rust", Extensions: ".rs", Runners: []string{"cargo"},
+	ClockCalls:      regexp.MustCompile(`\bInstant::now`),
 	Manifests:       "cargo.toml",
 	BuildFiles:      "cargo.toml rust-toolchain rust-toolchain.toml",
 	DependencyFiles: "cargo.lock",
@@ -88,7 +89,10 @@ func (Language) HasCanaries(*config.Config) bool { return true }
 
 // Manual implements language.Tester.
 func (Language) Manual(_ *tree.Tree, cfg *config.Config) language.Manual {
-	return language.Manual{Image: "rust:1", Tools: []string{"cargo"}, Install: [][]string{{"cargo", "fetch"}}, Check: func(id string) language.Check {
+	// The rest of Cargo's home may hold credentials.
+	const locate = `root=$(rustc --print sysroot); home=${CARGO_HOME:-$HOME/.cargo}
+printf '%s\n' "$root/bin" "$root" "$home/registry" "$home/git" "CARGO_HOME=$home" CARGO_NET_OFFLINE=true`
+	check := func(id string) language.Check {
 		name := language.SharedID(id)
 		filter := doctestFilter(name)
 		if _, test, found := strings.Cut(name, ".rs::"); found {
@@ -96,7 +100,8 @@ func (Language) Manual(_ *tree.Tree, cfg *config.Config) language.Manual {
 		}
 		line := "^test " + regexp.QuoteMeta(name) + `( \(line [0-9]+\))?( - [a-z ]+)? \.\.\. `
 		return language.Check{Command: append(cargoTest(cfg), "--no-fail-fast", "--", filter), Passed: line + "ok", Failed: line + "FAILED"}
-	}}
+	}
+	return language.Manual{Image: "rust:1", Tools: []string{"cargo"}, Install: [][]string{{"cargo", "fetch"}}, Locate: config.Shell(locate), Check: check}
 }
 
 // ChangedTest implements language.InlineTester.

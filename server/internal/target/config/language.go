@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -57,6 +58,14 @@ type Conventions struct {
 	Programs map[string]string
 	// In a command, a script follows one of RunsScript, and test files follow one of RunsTests.
 	RunsScript, RunsTests Names
+	// EntryPoints are the names, with no extension, of the file that runs when a command names its folder, beyond "main".
+	EntryPoints string
+	// ClockCalls matches the ways in which its source looks at the time or waits.
+	ClockCalls *regexp.Regexp
+	// ProgramNotFound matches its runtime's words for a program that is not on PATH, with the name in a group.
+	ProgramNotFound *regexp.Regexp
+	// BinaryNotBuilt matches a failure for want of what a package's install script would have made.
+	BinaryNotBuilt *regexp.Regexp
 
 	// IsTest reports whether one of its source files is named as a test.
 	IsTest func(name string) bool
@@ -90,6 +99,9 @@ func Register(language Language) {
 	languages, conventions = append(languages, language), append(conventions, c)
 }
 
+// AllConventions returns those of every language, which no caller may change.
+func AllConventions() []*Conventions { return conventions }
+
 var noConventions = &Conventions{}
 
 // ConventionsOf returns those of a file's language. They are empty for a file that is not code.
@@ -105,6 +117,14 @@ func IsToolOutput(name string) bool {
 	return anyLanguage(func(c *Conventions) bool {
 		return c.ToolOutput.MatchAny(name) || HasFolder(name+"/", c.InstalledFolder)
 	})
+}
+
+// InstalledFolder names the folders of a tree that hold installed dependencies.
+func InstalledFolder() (folder string) {
+	for _, c := range conventions {
+		folder = cmp.Or(folder, c.InstalledFolder)
+	}
+	return folder
 }
 
 func anyLanguage(holds func(*Conventions) bool) bool { return slices.ContainsFunc(conventions, holds) }

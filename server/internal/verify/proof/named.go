@@ -9,6 +9,7 @@ import (
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/server/internal/sandbox"
 	"github.com/patchlane/patchlane/server/internal/target"
+	"github.com/patchlane/patchlane/server/internal/target/config"
 	"github.com/patchlane/patchlane/server/internal/target/config/projectfile"
 )
 
@@ -84,7 +85,11 @@ func (n *naming) path(name string) {
 		if !slices.Contains(n.folders, name) {
 			n.folders = append(n.folders, name)
 		}
-		for _, entry := range []string{"main", "__main__", "index", path.Base(name)} {
+		entries := []string{"main", path.Base(name)}
+		for _, conventions := range config.AllConventions() {
+			entries = append(entries, strings.Fields(conventions.EntryPoints)...)
+		}
+		for _, entry := range entries {
 			stems = append(stems, name+"/"+entry)
 		}
 	}

@@ -14,6 +14,6 @@ while IFS= read -r folder; do
 	mkdir -p "$folder"
 	find "$PREPARED/work/${folder#./}" -mindepth 1 -maxdepth 1 ! -name .cache \
 		! -path "$skipped" ! -path "${skipped%/*}" -exec sh -ec 'ln -sf "$@" "$0"' "$folder" {} +
-done <"$PREPARED/node-folders"
+done <"$PREPARED/installed-folders"
 [ -z "$OPENED" ] || ln -sfn "$PREPARED/needs" "$OPENED/$INSTALLED"
 touch /scratch/furnished

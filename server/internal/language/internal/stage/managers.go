@@ -1,7 +1,6 @@
 package stage
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -23,6 +22,8 @@ type PackageManagers struct {
 	OnlyFetches func(words []string) bool
 	// Reads matches the files that such a command reads, beyond dependency and build files.
 	Reads config.Names
+	// Unkept names the files in which they record a registry's address.
+	Unkept []string
 	// Tidy is a script that readies what they left in $PREPARED for use with no network.
 	Tidy string
 	// Programs is the folder in which they put the programs of dependencies.
@@ -43,13 +44,10 @@ func gather(part func(PackageManagers) []string) (all []string) {
 	return all
 }
 
-// installedEnv tells the scripts the name of the folders that hold dependencies inside a tree.
-func installedEnv() string {
-	name := ""
-	for _, known := range language.All[language.Language]() {
-		name = cmp.Or(name, known.Conventions().InstalledFolder)
-	}
-	return "INSTALLED=" + name
+// namesEnv gives the scripts the names that are particular to a language.
+func namesEnv() []string {
+	unkept := gather(func(m PackageManagers) []string { return m.Unkept })
+	return []string{"INSTALLED=" + config.InstalledFolder(), "UNKEPT=" + strings.Join(unkept, " ")}
 }
 
 // Env points package managers at the snapshot.

@@ -64,8 +64,7 @@ func (p Preparation) Recipe() sandbox.Recipe {
 		// Source decides nothing of what is kept, so one snapshot serves every commit with these lock files.
 		keep = "dependencies"
 		recipe.Key = p.Base.Filter(func(name string) bool {
-			class := p.Config.Class(name)
-			return class == config.Dependency || class == config.Protected || isReadToFetch(path.Base(name))
+			return p.Config.Class(name).IsSetup() || isReadToFetch(path.Base(name))
 		}).Digest()
 	}
 	if !recipe.FetchOnly {
@@ -78,7 +77,7 @@ func (p Preparation) Recipe() sandbox.Recipe {
 		}
 		recipe.Steps = append(recipe.Steps, sandbox.Command{Args: args, Env: env})
 	}
-	recipe.Steps = append(recipe.Steps, sandbox.Command{Args: []string{"sh", "-es", keep}, Env: append(Env(), installedEnv()), Stdin: []byte(keepScript + tidyScript())})
+	recipe.Steps = append(recipe.Steps, sandbox.Command{Args: []string{"sh", "-es", keep}, Env: append(Env(), namesEnv()...), Stdin: []byte(keepScript + tidyScript())})
 	return recipe
 }
 
@@ -91,6 +90,6 @@ func (p Preparation) Furnish(ctx context.Context, box language.Box) error {
 	if p.Edited != "" && p.Config.Opened != nil {
 		opened = p.Config.Opened.Folder
 	}
-	env := []string{"PREPARED=" + cmp.Or(p.Edited, Dir), "OPENED=" + opened, installedEnv()}
+	env := append(namesEnv(), "PREPARED="+cmp.Or(p.Edited, Dir), "OPENED="+opened)
 	return must(ctx, box, "adding the prepared files", sandbox.Command{Args: []string{"sh", "-es"}, Env: env, Stdin: []byte(furnishScript)})
 }

@@ -1,5 +1,5 @@
 # Copies what was installed to $EDITED, and changes it there. The arguments are patch-package's.
-cp -a "$PREPARED/work" "$PREPARED/node-folders" "$EDITED"
+cp -a "$PREPARED/work" "$PREPARED/installed-folders" "$EDITED"
 [ ! -f "$PREPARED/added.tar" ] || cp "$PREPARED/added.tar" "$EDITED"
 chmod -R u+w "$EDITED"
 cp -R . "$EDITED/work"
@@ -16,7 +16,7 @@ done
 [ -n "$OPENED" ] || exit 0
 
 mkdir -p "$EDITED/needs" "${OPENED%/*}"
-[ "${OPENED%/*}" = node_modules ] || echo "./${OPENED%/*}" >>"$EDITED/node-folders"
+[ "${OPENED%/*}" = node_modules ] || echo "./${OPENED%/*}" >>"$EDITED/installed-folders"
 # Each installed copy leads to the tree's. That one finds its own dependencies where the first copy did.
 echo "$COPIES" | while IFS= read -r copy; do
 	mv "$copy" "$copy.installed"

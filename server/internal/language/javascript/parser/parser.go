@@ -33,21 +33,11 @@ type Program struct {
 
 // Files returns the program with the parser, for a caller that puts them in a sandbox of its own.
 func (p Program) Files() (*tree.Tree, error) {
-	contents := map[string]string{}
-	for folder, files := range map[string]fs.FS{"node_modules/@babel/parser": babel.Package, "parser": helpers, p.Folder: p.Scripts} {
-		err := fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-			if err != nil || entry.IsDir() {
-				return err
-			}
-			data, err := fs.ReadFile(files, name)
-			contents[path.Join(folder, name)] = string(data)
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
+	files, err := stage.Embedded(babel.Package).Under("node_modules/@babel/parser").Overlay(stage.Embedded(helpers).Under("parser"))
+	if err != nil {
+		return nil, err
 	}
-	return tree.FromText(contents)
+	return files.Overlay(stage.Embedded(p.Scripts).Under(p.Folder))
 }
 
 // Ask runs one of the scripts in a sandbox that holds nothing of the target. The script passes a

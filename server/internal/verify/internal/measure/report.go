@@ -12,6 +12,7 @@ import (
 	"github.com/patchlane/patchlane/internal/text"
 	"github.com/patchlane/patchlane/internal/wording"
 	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/target/config"
 )
 
 const (
@@ -102,9 +103,8 @@ func Longest(report *language.Report) time.Duration {
 var (
 	// lateness matches a failure such as "context deadline exceeded" or "took 312ms, want under 200ms".
 	lateness = regexp.MustCompile(`(?i)timed?[ _-]?out|deadline|too (slow|long)|\btook\b|\belapsed\b|\bin time\b`)
-	// clockUse matches a test's source where it has a line such as "case <-time.After(limit):".
-	clockUse = regexp.MustCompile(`(?i)timeout|deadline|elapsed|monotonic|perf_counter|process_time|hrtime|nanoTime|currentTimeMillis|clock_gettime|` +
-		`\b(time\.(After|Since|NewTimer|Sleep|time\b)|(performance|Date)\.now|Instant(::|\.)now|signal\.(alarm|setitimer))`)
+	// clockWords matches how a test's source speaks of time, in any language.
+	clockWords = regexp.MustCompile(`(?i)timeout|deadline|elapsed|monotonic`)
 )
 
 // RacesTheClock reports whether a test's failure may come from a deadline of its own, which load can make it miss.
@@ -124,7 +124,8 @@ func (b *Build) UsesClock(name string) bool {
 	uses, known := b.clockUsers.Load(name)
 	if !known {
 		file, _ := b.Plan.Files.File(name)
-		uses = clockUse.Match(file.Data)
+		calls := config.ConventionsOf(name).ClockCalls
+		uses = clockWords.Match(file.Data) || calls != nil && calls.Match(file.Data)
 		b.clockUsers.Store(name, uses)
 	}
 	return uses == true

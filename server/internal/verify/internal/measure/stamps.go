@@ -16,7 +16,7 @@ import (
 // Stamps show what a hash taken afterwards would not: a file that was rewritten for a run and then put back.
 
 func (b *Build) readStamps(ctx context.Context, dirs ...string) (map[string]string, error) {
-	stamps, err := b.Workspace.Sandbox().List(ctx, sandbox.Listing{Dirs: dirs, Stamps: true, Skip: b.Lab.InstalledFolder()})
+	stamps, err := b.Workspace.Sandbox().List(ctx, sandbox.Listing{Dirs: dirs, Stamps: true, Skip: config.InstalledFolder()})
 	maps.DeleteFunc(stamps, func(_, stamp string) bool { return stamp == "" })
 	return stamps, err
 }
