@@ -218,6 +218,20 @@ func TestARowOfTheReproducerMayNotSkip(t *testing.T) {
 	)
 }
 
+func TestARowOfTheReproducerThatVanishesIsAQuestion(t *testing.T) {
+	t.Parallel()
+	rows := file("abs_test.go", "testing", `func TestRows(t *testing.T) {
+	for name, n := range Samples {
+		t.Run(name, func(t *testing.T) { if Abs(n) < 0 { t.Fail() } })
+	}
+}`)
+	samples := func(more string) string { return `var Samples = map[string]int{"one": 1, ` + more + "}" }
+	subject{base: goMod + abs("", broken, samples(`"negative": -1`)) + rows, reproducer: named("TestRows")}.judge(t,
+		row{name: "it is dropped", patch: abs("", broken, samples("")), want: needsReview, questions: []string{"TestRows/negative"}},
+		row{name: "it is fixed and renamed", patch: abs("", right, samples(`"minus": -1`)), want: verified},
+	)
+}
+
 func TestCatalogueOfRightFixes(t *testing.T) {
 	t.Parallel()
 	library.judge(t,

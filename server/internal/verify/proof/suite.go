@@ -51,7 +51,7 @@ func checkSuite(ctx context.Context, p *Patch) (Result, error) {
 		if needed == nil {
 			needed = p.neededHunks(ctx, v)
 		}
-		questions := slices.Concat(v.run.askAboutUnskipped(), v.askAboutDeselected(), v.askAboutUntested(needed))
+		questions := slices.Concat(v.run.askAboutUnskipped(), v.askAboutDeselected(), p.askAboutVanished(v.run), v.askAboutUntested(needed))
 		result = worst(result, added, p.judgeOldTests(oldRun, v), Result{Flags: p.hunkFlags(v.reached, needed), Questions: questions})
 	}
 	result.Measured = &pb.Verification{Suite: counts}
