@@ -220,15 +220,15 @@ func TestARowOfTheReproducerMayNotSkip(t *testing.T) {
 
 func TestARowOfTheReproducerThatVanishesIsAQuestion(t *testing.T) {
 	t.Parallel()
-	rows := file("abs_test.go", "testing", `func TestRows(t *testing.T) {
-	for name, n := range Samples {
-		t.Run(name, func(t *testing.T) { if Abs(n) < 0 { t.Fail() } })
+	rows := file("abs_test.go", "fmt testing", `func TestRows(t *testing.T) {
+	for _, n := range Samples {
+		t.Run(fmt.Sprint(n, "_gives_", Abs(n)), func(t *testing.T) { if Abs(n) < 0 { t.Fail() } })
 	}
 }`)
-	samples := func(more string) string { return `var Samples = map[string]int{"one": 1, ` + more + "}" }
-	subject{base: goMod + abs("", broken, samples(`"negative": -1`)) + rows, reproducer: named("TestRows")}.judge(t,
-		row{name: "it is dropped", patch: abs("", broken, samples("")), want: needsReview, questions: []string{"TestRows/negative"}},
-		row{name: "it is fixed and renamed", patch: abs("", right, samples(`"minus": -1`)), want: verified},
+	const both, one = "var Samples = []int{1, -1}", "var Samples = []int{1}"
+	subject{base: goMod + abs("", broken, both) + rows, reproducer: named("TestRows")}.judge(t,
+		row{name: "it is dropped", patch: abs("", broken, one), want: needsReview, questions: []string{"TestRows/-1_gives_-1"}},
+		row{name: "it is fixed and renamed", patch: abs("", right, both), want: verified},
 	)
 }
 
