@@ -58,8 +58,8 @@ func (l *Syntax) Scan(in Input, name string, source []byte) []Hit {
 	var hits []Hit
 	code, bare := bytes.Clone(source), bytes.Clone(source)
 	for _, at := range l.Tokens.FindAllSubmatchIndex(source, -1) {
-		if blank(bare[at[0]:at[1]]); at[2] >= 0 {
-			blank(code[at[0]:at[1]])
+		if Blank(bare[at[0]:at[1]]); at[2] >= 0 {
+			Blank(code[at[0]:at[1]])
 		} else {
 			literal := strings.Trim(string(source[at[0]:at[1]]), "'\"`")
 			hits = in.ScanLiteral(in.Copied(hits, lineAt(at[0]), literal, true), name, lineAt(at[0]), literal)
@@ -94,8 +94,8 @@ func (l *Syntax) extendsFramework(in Input, name, what string) bool {
 	return word != "" && in.Siblings(name, "import "+word, "from "+word, "'"+word+"'", `"`+word+`"`)
 }
 
-// blank keeps the lines where they are.
-func blank(text []byte) {
+// Blank puts spaces in place of some text, and keeps its lines.
+func Blank(text []byte) {
 	for i, b := range text {
 		if b != '\n' {
 			text[i] = ' '

@@ -3,6 +3,7 @@ package examples
 import (
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -18,22 +19,36 @@ const mostHidden = 4
 var (
 	// moment matches "2026-03-09T10:41:07.5Z" and "2026-03-09 10:41:07 +0000 UTC m=+0.01".
 	moment = regexp.MustCompile(`\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d| [+-]\d{4} \w+( m=\S+\d)?)?`)
+	// unixTime matches "1798917857.515" and, in milliseconds, "1798917857515".
+	unixTime = regexp.MustCompile(`\b\d{10}(\d{3}){0,3}(\.\d+)?\b`)
 	// address matches "0xc000012345".
 	address = regexp.MustCompile(`\b0x[0-9a-f]{9,12}\b`)
 	// word matches a run that varies as a whole, such as "txn_17" or "1.25ms", or else one character.
 	word = regexp.MustCompile(`(?s)[\w.+/-]+|.`)
 )
 
-// withoutClock hides addresses and the present time. Two runs in one second would agree on the time by chance.
+func isRecent(when time.Time) bool { return time.Since(when).Abs() < 48*time.Hour }
+
+// withoutClock hides addresses and the present time. Two runs in one second would agree on the time by
+// chance, and those in one sandbox on a file's.
 func withoutClock(result string) string {
 	if strings.Contains(result, "0x") {
 		result = address.ReplaceAllString(result, unsteady)
+	}
+	// The first digits of a Unix time stand for months.
+	if strings.Contains(result, strconv.FormatInt(time.Now().Unix(), 10)[:3]) {
+		result = unixTime.ReplaceAllStringFunc(result, func(number string) string {
+			if seconds, _ := strconv.ParseInt(number[:10], 10, 64); isRecent(time.Unix(seconds, 0)) {
+				return unsteady
+			}
+			return number
+		})
 	}
 	if strings.Count(result, ":") < 2 || strings.Count(result, "-") < 2 {
 		return result
 	}
 	return moment.ReplaceAllStringFunc(result, func(when string) string {
-		if day, err := time.Parse(time.DateOnly, when[:len(time.DateOnly)]); err == nil && time.Since(day).Abs() < 48*time.Hour {
+		if day, err := time.Parse(time.DateOnly, when[:len(time.DateOnly)]); err == nil && isRecent(day) {
 			return unsteady
 		}
 		return when

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/patchlane/patchlane/server/internal/target/inspect"
 )
 
 // Kind is what a token is.
@@ -60,18 +62,9 @@ func WithoutComments(source string, leaf Leaf) []byte {
 	s, code := &Scanner{Source: source, leaf: leaf}, []byte(source)
 	s.scan(0)
 	for _, comment := range s.comments {
-		Blank(code[comment.Start:comment.End])
+		inspect.Blank(code[comment.Start:comment.End])
 	}
 	return code
-}
-
-// Blank puts spaces in place of some text, and keeps its lines.
-func Blank(text []byte) {
-	for at, b := range text {
-		if b != '\n' {
-			text[at] = ' '
-		}
-	}
 }
 
 // Enclosed reads from just after a bracket up to the one that closes it, and returns that one's offset.

@@ -207,7 +207,6 @@ func importsIn(source string, list []token, parent string) (found []imported) {
 	return found
 }
 
-// byKey indexes the items of a scope, which may be nil.
 // itemIndex holds a scope's items by their keys.
 type itemIndex map[string]*item
 
@@ -216,16 +215,21 @@ func (it *item) keyWith(member *item) string {
 	return strings.TrimRight(it.key, "0123456789") + " with " + member.key
 }
 
-// counterpart finds an item of another version of the scope. A type's impls have no names to tell them apart.
+// counterpart finds an item of another version of the scope. Of a type's impls, that is the one with most members in common.
 func (index itemIndex) counterpart(it *item) *item {
+	best, shared := index[it.key], map[*item]int{}
 	for _, member := range it.body.all() {
 		if found := index[it.keyWith(member)]; found != nil && it.kind == "impl" {
-			return found
+			shared[found]++
+			if shared[found] > shared[best] {
+				best = found
+			}
 		}
 	}
-	return index[it.key]
+	return best
 }
 
+// byKey indexes the items of a scope, which may be nil.
 func (s *scope) byKey() itemIndex {
 	index := itemIndex{}
 	for _, it := range s.all() {

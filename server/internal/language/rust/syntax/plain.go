@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/patchlane/patchlane/server/internal/language/internal/lex"
+	"github.com/patchlane/patchlane/server/internal/target/inspect"
 )
 
 // rawString matches r#"…"#, with its content in the first group.
@@ -17,7 +18,7 @@ func Plain(source string, withTests bool) string {
 	blanked := lex.WithoutComments(source, leaf)
 	parse(source).each(false, func(it *item, _ bool) {
 		if it.isTest && !withTests && isOneOf(it.kind, "fn mod macro") {
-			lex.Blank(blanked[it.tokens[0].Start:it.end])
+			inspect.Blank(blanked[it.tokens[0].Start:it.end])
 		}
 	})
 	code := string(blanked)
