@@ -18,6 +18,13 @@ test("a wrong token or link is reported at once, and a revoked token signs out",
   await expect(page.getByRole("heading", { name: "Incidents", exact: true })).toBeVisible();
   server.run(["token", "revoke", "leaver"]);
   await expect(page.getByText("Your token no longer works")).toBeVisible();
+
+  // Coming back to the tab asks again who is calling, and the reason stays.
+  const asked = page.waitForResponse(/GetCaller/);
+  await page.evaluate(() => dispatchEvent(new Event("visibilitychange")));
+  await asked;
+  await inspect(page, "signed-out");
+  await expect(page.getByText("Your token no longer works")).toBeVisible();
 });
 
 test("a sign-in link works once, and for every tab until one signs out", async ({ page, context }) => {

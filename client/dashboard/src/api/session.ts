@@ -14,8 +14,10 @@ export interface Session {
 /** A server that takes longer to say who is calling counts as gone. */
 const patienceMs = 20_000;
 
+/** Outlasts the load that met it, since the next load has no token or link left to try. */
+let problem: string | undefined;
+
 export async function loadSession(): Promise<Session> {
-  let problem: string | undefined;
   const code = new URLSearchParams(location.hash.slice(1)).get("signin");
   if (code) {
     history.replaceState(null, "", location.pathname + location.search);
@@ -27,14 +29,17 @@ export async function loadSession(): Promise<Session> {
     }
   }
   try {
-    return { caller: (await api.getCaller({}, { timeoutMs: patienceMs })).caller };
+    const { caller } = await api.getCaller({}, { timeoutMs: patienceMs });
+    problem = undefined;
+    return { caller };
   } catch (error) {
     if (!hasCode(error, Code.Unauthenticated)) throw error;
     if (token.get() === null) return { problem };
     token.clear();
+    problem = "Your token no longer works.";
     // On a public demo the pages stay open, and must not go on showing what only the token could read.
     queries.removeQueries({ predicate: ({ queryKey }) => queryKey[0] !== "caller" });
-    return { problem: "Your token no longer works.", ...(await loadVisitor()) };
+    return { problem, ...(await loadVisitor()) };
   }
 }
 
