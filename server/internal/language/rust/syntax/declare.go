@@ -107,21 +107,21 @@ func (d *declarer) isWanted(it *item) bool {
 }
 
 func (d *declarer) scope(before, after *scope) (edits []edit) {
-	old, declared := before.byKey(), map[string]bool{}
+	old, declared := after.counterpartsIn(before), map[string]bool{}
 	for _, it := range before.items {
 		for _, name := range it.declares() {
 			declared[name] = true
 		}
 	}
 	for _, it := range after.items {
-		switch counterpart := old.counterpart(it); {
+		switch counterpart := old[it]; {
 		case counterpart != nil && it.kind == "enum":
 			edits = append(edits, d.variants(counterpart, it, after.source)...)
 		case counterpart.bodyOrNil() != nil && it.body != nil:
 			if it.implementsTrait() {
 				// A method that overrides a trait's own changes what old code does.
-				methods := counterpart.body.byKey()
-				it.body.items = slices.DeleteFunc(it.body.items, func(method *item) bool { return methods[method.key] == nil })
+				methods := it.body.counterpartsIn(counterpart.body)
+				it.body.items = slices.DeleteFunc(it.body.items, func(method *item) bool { return methods[method] == nil })
 			}
 			edits = append(edits, d.scope(counterpart.body, it.body)...)
 		case counterpart != nil:

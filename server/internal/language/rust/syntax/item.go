@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -21,9 +22,9 @@ type scope struct {
 type item struct {
 	// kind is its keyword, "macro" for a macro's call, "#!" for an inner attribute or "//!" for inner documentation.
 	kind, name string
-	// key tells it from its neighbours, and is the same in another version of the file.
-	key    string
-	isTest bool
+	// heading is what another version of it would have too. gist is that, less what a fix may reword in an impl's.
+	heading, gist string
+	isTest        bool
 	// isCase marks a test function, which a helper under cfg(test) is not.
 	isCase bool
 	// code is tokens less the attributes and docs.
@@ -44,7 +45,7 @@ var commentBeside = regexp.MustCompile(`^[ \t]*//(?:[^/!\r\n][^\r\n]*)`)
 
 func parseScope(source string, tokens []token, start int) *scope {
 	s := &scope{source: source, end: start}
-	seen, allTests := map[string]int{}, false
+	allTests := false
 	for len(tokens) > 0 {
 		it := parseItem(source, tokens)
 		tokens = tokens[len(it.tokens):]
@@ -55,9 +56,7 @@ func parseScope(source string, tokens []token, start int) *scope {
 		} else if allTests && it.kind != "//!" {
 			it.isTest = true
 		}
-		it.key = fmt.Sprint(it.key, " ", it.isTest)
-		seen[it.key]++
-		it.key = fmt.Sprint(it.key, seen[it.key])
+		it.heading, it.gist = fmt.Sprint(it.heading, " ", it.isTest), fmt.Sprint(cmp.Or(it.gist, it.heading), " ", it.isTest)
 		s.items, s.end = append(s.items, it), it.end
 	}
 	return s
@@ -75,10 +74,10 @@ func parseItem(source string, tokens []token) *item {
 		at++
 	}
 	if at > 0 {
-		return &item{kind: "//!", key: "//!", tokens: tokens[:at], docs: tokens[:at]}
+		return &item{kind: "//!", heading: "//!", tokens: tokens[:at], docs: tokens[:at]}
 	}
 	if lex.TextAt(tokens, 0) == "#" && lex.TextAt(tokens, 1) == "!" && lex.TextAt(tokens, 2) == "[" {
-		return &item{kind: "#!", key: lex.Spell(tokens[:3]), tokens: tokens[:3], code: tokens[:3]}
+		return &item{kind: "#!", heading: lex.Spell(tokens[:3]), tokens: tokens[:3], code: tokens[:3]}
 	}
 	it := &item{}
 	for ; at < len(tokens); at++ {
@@ -94,7 +93,7 @@ func parseItem(source string, tokens []token) *item {
 		it.isCase = it.isCase || marksCase(attribute)
 		it.isTest = it.isTest || it.isCase || isOnlyForTests(attribute)
 		if lex.TextAt(attribute, 0) == "cfg" {
-			it.key += lex.Spell(attribute)
+			it.heading += lex.Spell(attribute)
 		}
 	}
 	keyword := at + keywordAt(tokens[at:])
@@ -140,22 +139,23 @@ func endOfItem(tokens []token, keyword int) int {
 func (it *item) describe(rest []token) {
 	switch {
 	case it.kind == "impl":
-		it.key += implKey(lex.Before(rest, "where", "{"))
+		it.gist = it.heading + gistOfImpl(lex.Before(rest, "where", "{"))
+		it.heading += lex.Spell(lex.Before(rest, "{"))
 	case isOneOf(it.kind, "use extern {"):
-		it.key += lex.Spell(rest)
+		it.heading += lex.Spell(rest)
 	case isOneOf(it.kind, "fn mod struct enum union trait type const static macro_rules"):
 		if at := slices.IndexFunc(rest, func(t token) bool { return t.Kind == lex.Word && t.Text != "mut" }); at >= 0 {
 			it.name = rest[at].Text
 		}
 	default:
-		it.key, it.kind = it.key+it.kind, "macro"
+		it.heading, it.kind = it.heading+it.kind, "macro"
 		it.isTest = it.isTest || declaresTest.MatchString(lex.Spell(rest))
 	}
-	it.key += it.kind + " " + it.name
+	it.heading += it.kind + " " + it.name
 }
 
-// implKey gives the trait with its arguments, which tell From<A> from From<B>, and the type without its own.
-func implKey(header []token) string {
+// gistOfImpl gives the trait with its arguments, which tell From<A> from From<B>, and the type without its own.
+func gistOfImpl(header []token) string {
 	outside := lex.OutsideAngles(header)
 	words := lex.Words(outside)
 	if at := lex.Index(outside, "for"); at > 0 {
@@ -205,40 +205,6 @@ func importsIn(source string, list []token, parent string) (found []imported) {
 		}
 	}
 	return found
-}
-
-// itemIndex holds a scope's items by their keys.
-type itemIndex map[string]*item
-
-// keyWith knows an item by one of its members, and not by its place among those of its name.
-func (it *item) keyWith(member *item) string {
-	return strings.TrimRight(it.key, "0123456789") + " with " + member.key
-}
-
-// counterpart finds an item of another version of the scope. Of a type's impls, that is the one with most members in common.
-func (index itemIndex) counterpart(it *item) *item {
-	best, shared := index[it.key], map[*item]int{}
-	for _, member := range it.body.all() {
-		if found := index[it.keyWith(member)]; found != nil && it.kind == "impl" {
-			shared[found]++
-			if shared[found] > shared[best] {
-				best = found
-			}
-		}
-	}
-	return best
-}
-
-// byKey indexes the items of a scope, which may be nil.
-func (s *scope) byKey() itemIndex {
-	index := itemIndex{}
-	for _, it := range s.all() {
-		index[it.key] = it
-		for _, member := range it.body.all() {
-			index[it.keyWith(member)] = it
-		}
-	}
-	return index
 }
 
 func (s *scope) all() []*item {

@@ -1,7 +1,10 @@
 package syntax_test
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -128,6 +131,35 @@ func TestAnItemAddedAmongItsLikeChangesNoTest(t *testing.T) {
 		before, after := strings.Replace(old, "HERE", "", 1), strings.Replace(old, "HERE", added, 1)
 		if got := syntax.ChangedTest(before, after); got != "" {
 			t.Errorf("got %q for %s", got, after)
+		}
+	}
+}
+
+func TestImplsOfOneTypeKeepTheirOwnDoctests(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	headers := []string{"impl<'a, T> Items for &'a Cart<T>", "impl<'a, T> Items for &'a mut Cart<T>", "impl<T> Items for Cart<T>", "impl Cart<u8>", "impl Cart<u16>"}
+	write := func(order []int, documented int, reword *strings.Replacer) (source string) {
+		for _, at := range order {
+			docs := ""
+			if documented>>at&1 == 1 {
+				docs = fmt.Sprintf("/// ~~~\n/// check(%d);\n/// ~~~\n", at)
+			}
+			source += reword.Replace(headers[at]+" {\n") + docs + "fn items(self) { 1 }\n}\n"
+		}
+		return source
+	}
+	for range 200 {
+		order, documented, same := random.Perm(len(headers)), random.IntN(1<<len(headers)), strings.NewReplacer()
+		before := write(order[1:], documented, same)
+		for fix, after := range map[string]string{
+			"mends a body":   strings.Replace(before, "{ 1 }", "{ 2 }", 1),
+			"adds an impl":   write(order, documented&^(1<<order[0]), same),
+			"reorders":       write(append(slices.Clone(order[2:]), order[1]), documented, same),
+			"rewords bounds": write(order[1:], documented, strings.NewReplacer("T> Items", "T: Clone> Items")),
+		} {
+			if red := syntax.WithTests(before, after); red != before || syntax.WithTests(after, before) != after || syntax.ChangedTest(before, after) != "" {
+				t.Fatalf("a fix that only %s changes the tests of\n%s\nto\n%s", fix, before, red)
+			}
 		}
 	}
 }

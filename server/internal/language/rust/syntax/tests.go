@@ -34,7 +34,7 @@ func (s *scope) meaning() string {
 
 // withTestsOf puts each of the other's tests before the next item that both have. other may be nil.
 func (s *scope) withTestsOf(other *scope) (edits []edit) {
-	own, theirs := s.byKey(), other.byKey()
+	own, theirs := other.counterpartsIn(s), s.counterpartsIn(other)
 	var waiting []string
 	place := func(at int) {
 		for _, text := range waiting {
@@ -45,7 +45,7 @@ func (s *scope) withTestsOf(other *scope) (edits []edit) {
 	for _, it := range other.all() {
 		if it.isTest {
 			waiting = append(waiting, other.source[it.lead:it.end])
-		} else if shared := own.counterpart(it); shared != nil {
+		} else if shared := own[it]; shared != nil {
 			place(shared.lead)
 		} else if helpers := it.onlyHelpers(other.source); helpers != "" {
 			waiting = append(waiting, helpers)
@@ -57,7 +57,7 @@ func (s *scope) withTestsOf(other *scope) (edits []edit) {
 			edits = append(edits, edit{it.lead, it.end, ""})
 			continue
 		}
-		counterpart := theirs.counterpart(it)
+		counterpart := theirs[it]
 		edits = append(edits, it.withDoctestsOf(s.source, counterpart)...)
 		if it.body != nil {
 			edits = append(edits, it.body.withTestsOf(counterpart.bodyOrNil())...)
@@ -93,7 +93,7 @@ func ChangedTest(before, after string) string { return changedTest(parse(before)
 const changedOrRemoved = "was changed or removed"
 
 func changedTest(before, after *scope, inTest bool) string {
-	now := after.byKey()
+	now := before.counterpartsIn(after)
 	// Calls of a macro have no names, and one may be added between two others.
 	calls := map[string]*item{}
 	for _, it := range after.all() {
@@ -102,7 +102,7 @@ func changedTest(before, after *scope, inTest bool) string {
 		}
 	}
 	for _, old := range before.all() {
-		it, isTest := now.counterpart(old), inTest || old.isTest
+		it, isTest := now[old], inTest || old.isTest
 		if isTest && old.kind == "macro" {
 			it = calls[lex.Spell(old.tokens)]
 		}
@@ -127,7 +127,7 @@ func redefinition(before, after *scope, inTest bool) string {
 	if before == nil {
 		return ""
 	}
-	old, used, imported := before.byKey(), map[string]bool{}, map[string]bool{}
+	old, used, imported := after.counterpartsIn(before), map[string]bool{}, map[string]bool{}
 	before.each(inTest, func(it *item, inTest bool) {
 		if inTest && it.body == nil {
 			addFreeNames(used, it.code)
@@ -139,7 +139,7 @@ func redefinition(before, after *scope, inTest bool) string {
 		}
 	}
 	for _, it := range after.all() {
-		if old[it.key] != nil || !inTest && !it.isTest {
+		if old[it] != nil || !inTest && !it.isTest {
 			continue
 		}
 		if it.kind == "#!" {
