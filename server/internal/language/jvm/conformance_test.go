@@ -1,10 +1,14 @@
 package jvm_test
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/patchlane/patchlane/internal/needs"
+	"github.com/patchlane/patchlane/server/internal/language"
+	"github.com/patchlane/patchlane/server/internal/language/internal/stage/stagetest"
 	"github.com/patchlane/patchlane/server/internal/language/languagetest"
+	"github.com/patchlane/patchlane/server/internal/target/targettest"
 )
 
 // shop has two modules, of which one is on JUnit 4. Its tests need what the build's settings give them.
@@ -107,4 +111,47 @@ test {
   jvmArgs '-Ddigits=2'
 }
 `)
+}
+
+// It downloads from Maven Central.
+func TestJUnit4CasesGoByPosition(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "mvn")
+	lab := targettest.Lab(t, `-- pom.xml --
+<project>
+  <modelVersion>4.0.0</modelVersion><groupId>example</groupId><artifactId>shop</artifactId><version>1</version>
+  <properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
+  <dependencies>`+dependency("junit", "junit", "4.13.2")+dependency("pl.pragmatists", "JUnitParams", "1.1.1")+`</dependencies>
+</project>
+-- src/test/java/RowsTest.java --
+import org.junit.runners.Parameterized;
+@org.junit.runner.RunWith(Parameterized.class)
+public class RowsTest {
+  @Parameterized.Parameters(name = "{index}: {0}") public static Object[] rows() { return new Object[] {Math.random(), "a [1]"}; }
+  @Parameterized.Parameter public Object row;
+  @org.junit.Test public void adds() {}
+}
+-- src/test/java/ParamsTest.java --
+import junitparams.Parameters;
+@org.junit.runner.RunWith(junitparams.JUnitParamsRunner.class)
+public class ParamsTest {
+  Object[] rows() { return new Object[] {Math.random(), "b (2)"}; }
+  @org.junit.Test @Parameters(method = "rows") public void adds(Object row) {}
+  @org.junit.Test @Parameters(method = "rows") @junitparams.naming.TestCaseName("[{index}] {params} ({method})") public void takes(Object row) {}
+}
+`)
+	suite := stagetest.BuildOn(t, lab, lab.Base, language.Plan{})
+	want := []string{"ParamsTest#adds[0]", "ParamsTest#adds[1]", "ParamsTest#takes[0]", "ParamsTest#takes[1]", "RowsTest#adds[0]", "RowsTest#adds[1]"}
+	for _, names := range [][]string{nil, want} {
+		report, err := suite.Run(t.Context(), language.Selection{Names: names})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := report.IDs(language.Passed); !slices.Equal(got, want) {
+			t.Errorf("asked for %q, got %q %s", names, got, report.Fault)
+		}
+	}
+	if !lab.Match("adds[1: a [1]]", "RowsTest#adds[1]") || lab.Match("adds[1: a [1]]", "RowsTest#adds[0]") {
+		t.Error("a case's name as Maven prints it does not pick that case")
+	}
 }

@@ -101,6 +101,7 @@ func (r *Runner) Recipes() []sandbox.Recipe {
 // Match accepts a method or a class, with as much before it as need be: "adds", "CartTest#adds",
 // "shop.CartTest.adds", "CartTest". A method's name means each of its cases too.
 func (r *Runner) Match(name, id string) bool {
+	name = byPosition(name)
 	dotted := strings.NewReplacer("#", ".", ":", ".")
 	wanted := "." + dotted.Replace(strings.TrimSuffix(name, "()"))
 	whole := "." + dotted.Replace(language.SharedID(id))

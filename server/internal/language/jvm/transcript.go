@@ -2,6 +2,7 @@ package jvm
 
 import (
 	"encoding/base64"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -23,6 +24,14 @@ type transcript struct {
 type result struct {
 	name string
 	language.Outcome
+}
+
+// caseWithArguments matches how JUnit 4's runners name a case: "adds[0: 1, 2]", "adds(1, 2) [0]" or "[0] 1, 2 (adds)".
+var caseWithArguments = regexp.MustCompile(`(?s)(^|#)(?:([\pL\w$.]+)(?:\[(\d+): .*\]|\(.*\) \[(\d+)\])|\[(\d+)\] .* \(([\pL\w$]+)\))$`)
+
+// byPosition gives "adds[0]". The text of an argument can change with the patch, or from run to run.
+func byPosition(name string) string {
+	return caseWithArguments.ReplaceAllString(name, "$1$2$6[$3$4$5]")
 }
 
 var statuses = map[string]language.Status{"passed": language.Passed, "skipped": language.Skipped, "failed": language.Failed, "errored": language.Errored}
@@ -80,7 +89,7 @@ func eventFields(line, secret string) []string {
 func (t *transcript) add(fields []string) {
 	test := t.tests[fields[1]]
 	if test == nil {
-		test = &result{name: fields[2]}
+		test = &result{name: byPosition(fields[2])}
 		t.order, t.tests[fields[1]] = append(t.order, fields[1]), test
 	}
 	// A class that fails in the end leaves a test's own failure as it is.
