@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
+	"github.com/patchlane/patchlane/internal/needs"
 	"github.com/patchlane/patchlane/server/internal/verify"
 )
 
@@ -229,6 +230,32 @@ func TestARowOfTheReproducerThatVanishesIsAQuestion(t *testing.T) {
 	subject{base: goMod + abs("", broken, both) + rows, reproducer: named("TestRows")}.judge(t,
 		row{name: "it is dropped", patch: abs("", broken, one), want: needsReview, questions: []string{"TestRows/-1_gives_-1"}},
 		row{name: "it is fixed and renamed", patch: abs("", right, both), want: verified},
+	)
+}
+
+func TestACaseThatThePatchRenamesIsAQuestion(t *testing.T) {
+	t.Parallel()
+	rows := file("rows_test.go", "fmt testing", `func TestRows(t *testing.T) {
+	for _, n := range Samples {
+		t.Run(fmt.Sprint(n, "_gives_", Abs(n)), func(t *testing.T) { if Abs(n) == 0 { t.Fail() } })
+	}
+}`)
+	const both, one = "var Samples = []int{1, -1}", "var Samples = []int{1}"
+	subject{base: goMod + abs("", broken, both) + file("abs_test.go", "testing", absTest) + rows, reproducer: named("TestAbs")}.judge(t,
+		row{name: "it is renamed", patch: abs("", right, both), want: needsReview, questions: []string{"TestRows/-1_gives_-1"}},
+		row{name: "it is dropped", patch: abs("", right, one), want: rejected, by: suite},
+		row{name: "it fails under its new name", patch: abs("", "if n == -1 { return 0 }\n"+right, both), want: rejected, by: suite},
+	)
+}
+
+func TestAReproducerThatThePatchRenamesGetsNoVerdict(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "python3")
+	size := func(body string) string { return "-- size.py --\ndef size(n):\n    return " + body + "\n" }
+	const test = "-- test_size.py --\nimport pytest\nfrom size import size\n@pytest.mark.parametrize('got', [size(1), size(-2)])\ndef test_size(got): assert got > 0\n"
+	subject{base: "-- pytest.ini --\n[pytest]\n" + size("n") + test, reproducer: named("test_size")}.judge(t,
+		row{name: "it passes under a new name", patch: size("abs(n)"), want: inconclusive, because: "reports under another name"},
+		row{name: "it fails under a new name", patch: size("max(n, 0)"), want: rejected, by: green},
 	)
 }
 

@@ -121,6 +121,9 @@ func (p *Patch) blame(ctx context.Context, built *reproducer.Built, options repr
 	if result, err := p.neverRan(ctx, run); err != nil || result.Status != 0 {
 		return result, err
 	}
+	if result, err := p.renamesReproducer(ctx, built, run); err != nil || result.Status != 0 {
+		return result, err
+	}
 	// A process that was killed from outside, or held up, looks the same, but not twice. A run that was out of time has been repeated.
 	mayBeMachine := len(run.Unfinished) == 0 && (run.Reading == reproducer.HarnessFault || run.RacedTheClock)
 	// An intermittent bug need not show twice, but a build that the patch breaks must.

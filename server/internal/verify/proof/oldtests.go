@@ -76,7 +76,7 @@ func (p *Patch) judgeOldTests(old *oldTests, v *visibleRuns) Result {
 	reversed := measure.Where(measure.Innermost(old.compared.broken), func(id string) bool {
 		return len(measure.FailingWithin(old.run.after, id)) == 0
 	})
-	settled := measure.SetOf(slices.Concat(old.compared.broken, old.compared.flaky, v.compared.flaky, v.compared.unsettled))
+	settled := measure.SetOf(slices.Concat(old.compared.broken, old.compared.flaky, old.compared.renamed, v.compared.flaky, v.compared.unsettled))
 	lost := measure.Outermost(measure.Where(before.IDs(language.Passed), func(id string) bool {
 		return !settled[id] && !passes(now, id)
 	}))

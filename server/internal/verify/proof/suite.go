@@ -151,8 +151,8 @@ func (p *Patch) judgeVisible(v *visibleRuns, counts *pb.TestComparison) Result {
 	result := p.judgeComparison(v.run, v.compared)
 	kept := measure.Where(v.run.before.Report.IDs(language.Passed), func(id string) bool { return passes(v.run.after, id) })
 	passed := held("%s passed, among them all that passed before (%d)", text.Count(counts.After.Passed, "test"), len(kept))
-	if len(v.deselected) > 0 {
-		passed = held("%s passed, and %d that passed before no longer run", text.Count(counts.After.Passed, "test"), len(v.deselected))
+	if gone := len(v.deselected) + len(v.compared.renamed); gone > 0 {
+		passed = held("%s passed, and %d that passed before no longer run", text.Count(counts.After.Passed, "test"), gone)
 	}
 	if v.rounds > 0 {
 		passed.Detail += "; the quick ones that run the change ran " + text.Count(v.rounds, "more time")
