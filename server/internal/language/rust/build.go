@@ -159,8 +159,8 @@ func (s *suite) edit(cover []string, probes *syntax.Probes) map[string]string {
 	}
 	var canaries strings.Builder
 	for name, canary := range s.canaries() {
-		// A crate may import something else as "test".
-		fmt.Fprintf(&canaries, "\n#[core::prelude::v1::test]\nfn %s() { assert_eq!(false, %t); }\n", name, canary.Fails)
+		// A crate may call something else "test" or "core", and no plain path to the real one serves every edition.
+		fmt.Fprintf(&canaries, "\nextern crate core as %[1]s;\n#[%[1]s::prelude::v1::test]\nfn %[1]s() { assert_eq!(false, %t); }\n", name, canary.Fails)
 	}
 	for _, pkg := range s.packages {
 		for _, target := range pkg.Targets {

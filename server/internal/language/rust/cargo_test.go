@@ -89,6 +89,19 @@ pub fn run() {}
 	stagetest.Expect(t, stagetest.BuildOn(t, lab, lab.Base, language.Plan{Canaries: language.NewCanaries()}), language.Selection{}, "tests/own.rs::main passed")
 }
 
+func TestCanariesBuildBesideAModuleCalledCore(t *testing.T) {
+	t.Parallel()
+	needs.Program(t, "cargo")
+	for _, edition := range []string{"2015", "2024"} {
+		lab := targettest.Lab(t, "-- Cargo.toml --\n"+manifest("shop", edition)+`-- src/lib.rs --
+#![forbid(warnings, rust_2018_idioms, unused_qualifications)]
+pub mod core {}
+#[test] fn passes() {}
+`)
+		stagetest.Expect(t, stagetest.BuildOn(t, lab, lab.Base, language.Plan{Canaries: language.NewCanaries()}), language.Selection{}, "src/lib.rs::passes passed")
+	}
+}
+
 func TestEditsToManifests(t *testing.T) {
 	t.Parallel()
 	const locked = "[[package]]\nname = \"shop\"\nversion = "

@@ -130,10 +130,19 @@ func (d *declarer) scope(before, after *scope) (edits []edit) {
 			edits = append(edits, d.imports(before, it, declared)...)
 		case d.isWanted(it) && !declared[it.name]:
 			d.give(it)
-			edits = append(edits, before.insertion(before.end, after.source[it.lead:it.end]))
+			edits = append(edits, before.insertion(before.placeFor(it), after.source[it.lead:it.end]))
 		}
 	}
 	return edits
+}
+
+// placeFor puts a macro first, since only what follows one can call it.
+func (s *scope) placeFor(it *item) int {
+	first := slices.IndexFunc(s.items, func(other *item) bool { return !isOneOf(other.kind, "#! //!") })
+	if it.kind == "macro_rules" && first >= 0 {
+		return s.items[first].lead
+	}
+	return s.end
 }
 
 // imports gives the wanted names of a new use, and all those of a module that was given.

@@ -177,8 +177,9 @@ fn old(_: HashMap<u8, u8>, _: HashSet<u8>) {}
 		After: `use std::{collections::{BTreeSet, HashMap}, fmt::{self}};
 mod limit { pub struct Limit; }
 pub use limit::*;
+macro_rules! high { () => { 1 << 1 } }
 enum Fault { Old(String), String }
-enum Bits { Low = 1 << 0, High = 1 << 1 }
+enum Bits { Low = 1 << 0, High = high!() }
 impl From<Limit> for Fault { fn from(_: Limit) -> Self { let _ = fmt::Error; Fault::String } }
 impl From<u8> for Fault { fn from(_: u8) -> Self { todo!() } }
 mod errors { pub struct Unused; }
