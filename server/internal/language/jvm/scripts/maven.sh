@@ -16,7 +16,8 @@ describe() {
 		set -- "-D$plugin.skip=true" "$@"
 	done
 	# A long chain of calls in source can overflow the compiler's usual stack.
-	MAVEN_OPTS="-Xss16m -XX:TieredStopAtLevel=1 $MAVEN_OPTS" mvn --batch-mode --quiet "-Dmaven.ext.class.path=$JVM/extension" "$@" test
+	# Even in batch mode, Maven resets the terminal's colours unless told not to.
+	MAVEN_OPTS="-Xss16m -XX:TieredStopAtLevel=1 -Djansi.noreset=true $MAVEN_OPTS" mvn --batch-mode --quiet "-Dmaven.ext.class.path=$JVM/extension" "$@" test
 }
 
 # Each argument is "group:artifact:version:classifier". A project of its own has each, since Maven keeps
