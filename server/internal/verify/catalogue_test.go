@@ -248,6 +248,18 @@ func TestACaseThatThePatchRenamesIsAQuestion(t *testing.T) {
 	)
 }
 
+func TestACaseNamedAfterAnAddressIsTheSameCase(t *testing.T) {
+	t.Parallel()
+	rows := file("rows_test.go", "fmt testing", `func TestRows(t *testing.T) { t.Run(fmt.Sprintf("%p", testing.Short), func(*testing.T) {}) }`)
+	subject{base: goMod + abs("", broken) + file("abs_test.go", "testing", absTest) + rows, reproducer: named("TestAbs")}.judge(t,
+		row{name: "the patch moves it", patch: abs("math/big", "return int(new(big.Int).Abs(big.NewInt(int64(n))).Int64())"), want: verified, check: func(t *testing.T, v *pb.Verification) {
+			if flaky := v.GetSuite().GetFlaky(); len(flaky) > 0 {
+				t.Errorf("left out as flaky: %q", flaky)
+			}
+		}},
+	)
+}
+
 func TestAReproducerThatThePatchRenamesGetsNoVerdict(t *testing.T) {
 	t.Parallel()
 	needs.Program(t, "python3")

@@ -2,6 +2,7 @@ package proof
 
 import (
 	"context"
+	"regexp"
 	"slices"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
@@ -62,10 +63,24 @@ func newNames(before, after *language.Report) func(id string) []string {
 	}
 }
 
-// askAboutRenamed leaves it to a person whether the new cases stand for the old.
+// address matches the "0x4b4480" that a case's name has for a pointer, and that any edit can move.
+var address = regexp.MustCompile(`0x[0-9a-f]{6,}`)
+
+// askAboutRenamed leaves it to a person whether the new cases stand for the old, unless only an address has changed.
 func (c *comparison) askAboutRenamed() []*pb.Question {
+	if len(c.renamed) == 0 {
+		return nil
+	}
+	arrivals := map[string]int{}
+	for _, id := range onlyIn(c.after, c.before, language.Passed) {
+		arrivals[address.ReplaceAllString(id, "0x")]++
+	}
 	var questions []*pb.Question
-	for _, id := range measure.Outermost(c.renamed) {
+	for _, id := range measure.Innermost(c.renamed) {
+		if masked := address.ReplaceAllString(id, "0x"); arrivals[masked] > 0 {
+			arrivals[masked]--
+			continue
+		}
 		questions = append(questions, aboutTest(ChangedTest, c.before, id, "New cases: "+measure.Listed(c.newNames(id)),
 			"With the patch %s no longer runs, and a case of another name passes in its place.", wording.Test(id)))
 	}
