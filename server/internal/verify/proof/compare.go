@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	pb "github.com/patchlane/patchlane/gen/go/patchlane/v1"
 	"github.com/patchlane/patchlane/internal/wording"
@@ -20,15 +21,15 @@ type comparison struct {
 	// broken fail because of the patch, and flaky fail without it too or cannot reach it. unsettled
 	// failed with it and never without it, too rarely to be sure.
 	broken, flaky, unsettled []string
-	// renamed are cases that vanish with the patch, and newNames gives those that may stand for one.
+	// renamed are cases that vanish with the patch, and turnover gives those that may stand for them.
 	renamed  []string
-	newNames func(id string) []string
+	turnover func() *turnover
 	// doubts holds a result for each test whose failure could not be put down to either side.
 	doubts []Result
 	// failedIn holds the run in which a test failed, where that was not the suite's own.
-	failedIn      map[string]*language.Report
-	tallies       map[string]tally
-	before, after *language.Report
+	failedIn map[string]*language.Report
+	tallies  map[string]tally
+	after    *language.Report
 }
 
 func (c *comparison) doubt(id, why string) {
@@ -100,7 +101,8 @@ func passes(report *language.Report, id string) bool {
 // compare finds which of the expected tests the patch broke. isOutOfReach may be nil.
 func (p *Patch) compare(ctx context.Context, run *suiteRun, expected []string, isOutOfReach func(id string) bool) (*comparison, error) {
 	before := run.before.Report
-	c := &comparison{before: before, after: run.after, newNames: newNames(before, run.after), failedIn: map[string]*language.Report{}, tallies: map[string]tally{}}
+	c := &comparison{after: run.after, failedIn: map[string]*language.Report{}, tallies: map[string]tally{}}
+	c.turnover = sync.OnceValue(func() *turnover { return newTurnover(before, run.after) })
 	packageOf := func(id string) string { return cmp.Or(before.Tests[id].Package, run.after.Tests[id].Package) }
 	packages, suspects := map[string]bool{}, map[string]tally{}
 	for _, id := range expected {

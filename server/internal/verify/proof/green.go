@@ -170,7 +170,7 @@ func (p *Patch) neverRan(ctx context.Context, run reproducer.Run) (Result, error
 	if err != nil {
 		return Result{}, err
 	}
-	left := measure.Where(p.base.bug.Tests, func(id string) bool { return !passes(run.Report, id) })
+	left := p.notYetGreen(run)
 	isNew := func(id string) bool {
 		return run.Report.Tests[id].Status != language.Errored || !reproducer.FailsAlike(before.Report, run.Report, id)
 	}
@@ -178,6 +178,11 @@ func (p *Patch) neverRan(ctx context.Context, run reproducer.Run) (Result, error
 		return Result{}, nil
 	}
 	return unmeasured("with the patch or without it, %s", run.Summary).showing(run.Output), nil
+}
+
+// notYetGreen lists the reproducer's tests that did not pass in a run of them.
+func (p *Patch) notYetGreen(run reproducer.Run) []string {
+	return measure.Where(p.base.bug.Tests, func(id string) bool { return !passes(run.Report, id) })
 }
 
 func notGreen(run reproducer.Run) Result {

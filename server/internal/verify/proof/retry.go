@@ -107,7 +107,7 @@ func (p *Patch) settle(ctx context.Context, run *suiteRun, c *comparison, r retr
 		}
 		switch {
 		case t.alike():
-		case c.newNames(id) != nil:
+		case c.turnover().newNames(id) != nil:
 			c.renamed = append(c.renamed, id)
 		case t.hidden:
 			c.doubt(id, "without it a failing test hides how a clean run ends")
